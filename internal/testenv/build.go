@@ -1,0 +1,99 @@
+package testenv
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// CC compiles a C program with every warning as an error and returns the result's
+// path. The arguments after the source go to the compiler: more sources, -lOpenCL,
+// or -shared -fPIC for a library.
+func CC(t testing.TB, source string, args ...string) string {
+	t.Helper()
+	cc := Tool(t, cmp.Or(os.Getenv("CC"), "cc"), "gcc")
+	if slices.Contains(args, "-lOpenCL") {
+		File(t, "/usr/include/CL/cl.h", "ocl-icd-opencl-dev")
+	}
+	if slices.Contains(args, "-lze_loader") {
+		File(t, "/usr/include/level_zero/ze_api.h", "libze-dev")
+	}
+	out := filepath.Join(t.TempDir(), strings.TrimSuffix(filepath.Base(source), ".c"))
+	if slices.Contains(args, "-shared") {
+		out += ".so"
+	}
+	OK(t, cc, append([]string{"-O1", "-g", "-Wall", "-Wextra", "-Werror", "-pthread", "-o", out, source}, args...)...)
+	return out
+}
+
+// Ptirec returns the path of a ptirec built from this tree.
+func Ptirec(t testing.TB) string {
+	t.Helper()
+	return built(t, buildPtirec)
+}
+
+// Ptian returns the path of a ptian built from this tree. It lies beside ptirec.
+func Ptian(t testing.TB) string {
+	t.Helper()
+	return built(t, buildPtian)
+}
+
+var (
+	buildPtirec = sync.OnceValues(func() (string, error) { return build("ptirec") })
+	buildPtian  = sync.OnceValues(func() (string, error) { return build("ptian") })
+)
+
+func built(t testing.TB, once func() (string, error)) string {
+	t.Helper()
+	path, err := once()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// build writes a command to one place for all test packages. The go tool leaves an
+// up-to-date binary alone, so only the first package pays for the link.
+func build(name string) (string, error) {
+	dir := filepath.Join(Root(), ".cache", "testbin")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	lock, err := os.Open(dir)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return "", fmt.Errorf("locking %s: %w", dir, err)
+	}
+
+	path := filepath.Join(dir, name)
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/"+name)
+	cmd.Dir = Root()
+	cmd.Env = slices.Concat(startEnv, []string{"CGO_ENABLED=0"})
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building %s: %w\n%s", name, err, out)
+	}
+	watchSources()
+	return path, nil
+}
+
+// startEnv is the environment before any test changed it, HOME above all.
+var startEnv = os.Environ()
+
+// watchSources lists the commands' source folders. `go test` notes what a test opens,
+// and so will not serve a cached result after one of the commands has changed.
+func watchSources() {
+	for _, dir := range []string{"cmd", "format", "record", "analyze"} {
+		_ = filepath.WalkDir(filepath.Join(Root(), dir), func(string, fs.DirEntry, error) error { return nil })
+	}
+}

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Runs the linters and type checkers on every tracked or new source file.
+#
+#   scripts/lint.sh [go] [generated] [c] [shell] [python] [js]     (default: all)
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH=${PTITRACE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/ptitrace-tools}/lint/bin:$PATH
+
+sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
+lint_go() {
+	go vet ./...
+	golangci-lint run ./...
+}
+
+lint_generated() {
+	local before
+	before=$(sources | xargs -0 sha256sum)
+	go generate ./...
+	if ! diff <(echo "$before") <(sources | xargs -0 sha256sum); then
+		echo "generated code was stale: commit what go generate wrote" >&2
+		return 1
+	fi
+}
+
+# With the optimiser on, because some warnings need its analysis.
+lint_c() {
+	sources '*.c' | xargs -0 -r -n 1 -P "$(nproc)" "${CC:-cc}" -O2 -fPIC -Wall -Wextra -Werror -S -o /dev/null
+}
+
+lint_shell() {
+	sources '*.sh' .ci/run | xargs -0 shellcheck
+}
+
+# One file at a time: they are separate scripts, and two may share a name.
+lint_python() {
+	sources '*.py' | xargs -0 -r ruff check --quiet --cache-dir .cache/ruff --extend-select B,I,UP
+	sources '*.py' | xargs -0 -r -n 1 mypy --no-error-summary --cache-dir .cache/mypy --ignore-missing-imports --check-untyped-defs
+	sources '*.py' ':!*/testdata/*' ':!testdata/*' |
+		xargs -0 -r -n 1 mypy --no-error-summary --cache-dir .cache/mypy --ignore-missing-imports --disallow-untyped-defs
+}
+
+# A folder of scripts is one page: they are checked together.
+lint_js() {
+	local js=scripts/jslint dir
+	[ -d $js/node_modules ] || npm ci --silent --prefix $js
+	sources '*.js' | xargs -0 -r $js/node_modules/.bin/eslint --config $js/eslint.config.mjs
+	sources '*.js' | xargs -0 -r dirname | sort -u | while read -r dir; do
+		$js/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict --target es2022 --lib es2023,dom,dom.iterable "$dir"/*.js
+	done
+}
+
+[ $# -gt 0 ] || set -- go generated c shell python js
+for language; do
+	echo "lint: $language"
+	"lint_$language"
+done
