@@ -1,30 +1,57 @@
 # `make demo` and `make test` install what they need; see scripts/setup.sh.
 
-RELEASE ?= 0.1.0
+RELEASE ?= $(shell sed -n 's/^\#\# \([0-9][^ ]*\).*/\1/p' CHANGELOG.md | head -n 1)
 LDFLAGS := -s -w -X ptitrace/format.Release=$(RELEASE)
+COMPILE := $(CC) -O2 -Wall -Wextra -Werror
 export CGO_ENABLED := 0
 
-.PHONY: build demo test test-all lint bench dist test-dist clean
+.PHONY: build demo test test-all lint bench bench-kit dist test-dist clean
 
-build: ## bin/ptirec, with the shim ready-made inside it, and bin/ptian
+# bin/ptirec, with the shim ready-made inside it, and bin/ptian. Recording needs Linux.
+build:
+ifeq ($(shell uname),Linux)
 	go run ./record/shim/build -o record/shim/prebuilt
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+else
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/ptian
+endif
 
-demo: build ## record a matrix multiply and print its report
+# Record a matrix multiply and print its report.
+demo: build
 	@scripts/demo.sh
 
+bin/matmul: examples/matmul.c
+	$(COMPILE) -o $@ $< -lOpenCL
+
 # A test whose package could not be installed skips and names it.
-test: ## the tests that need only a few distribution packages
+test:
 	@scripts/setup.sh test || true
 	go test -count=1 ./...
 
-test-all: ## also real programs, other runtimes and slow tests
+# Also real programs, other runtimes and slow tests.
+test-all:
 	@scripts/setup.sh test-all || true
 	PTITRACE_TEST_ALL=1 go test -count=1 -timeout 30m ./...
 
-lint: ## linters and type checkers for every language
+lint:
 	@scripts/setup.sh lint
 	scripts/lint.sh
+
+# make bench BENCH='--run record/calls --cliloader PATH'; see docs/benchmarks.md.
+bench: bench-kit
+	bin/bench/bench $(BENCH)
+
+# bin/bench/ holds all that the benchmarks run, so that it can be copied to another machine.
+bench-kit: build
+	@scripts/setup.sh demo || true
+	mkdir -p bin/bench/loader
+	cp bin/ptirec bin/ptian bin/bench/
+	cp "$$($(CC) -print-file-name=libOpenCL.so.1)" bin/bench/loader/
+	$(COMPILE) -o bin/bench/matmul examples/matmul.c -lOpenCL
+	$(COMPILE) -o bin/bench/clstorm scripts/bench/workloads/clstorm.c -lOpenCL -pthread
+	$(COMPILE) -o bin/bench/floor.so scripts/bench/workloads/floor.c -shared -fPIC -ldl
+	$(COMPILE) -o bin/bench/stopwatch scripts/bench/workloads/stopwatch.c
+	go build -ldflags '-s -w' -o bin/bench/ ./scripts/bench
 
 clean:
 	rm -rf bin dist .cache
