@@ -1,0 +1,184 @@
+package format
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+
+	"github.com/tinylib/msgp/msgp"
+)
+
+const (
+	// MaxValues is the most values that one call's arguments may take.
+	MaxValues = 62
+	// ShortData is the size up to which pointed-to data is stored as a value.
+	ShortData = 8
+	// MaxData is how many bytes are kept of what one argument points to.
+	MaxData = 1 << 20
+
+	lanes = 16
+)
+
+// Args are one call's arguments.
+type Args struct {
+	Function *Function
+	// Values holds one value per parameter, then the result, then two for each
+	// parameter that has data: the data's size plus one (0 if it was not read),
+	// and the data itself, little-endian, if it is short.
+	Values []uint64
+	// Long joins the data that is not short, in order.
+	Long []byte
+}
+
+// Result is the handle or pointer that the call returned.
+func (a Args) Result() uint64 { return a.Values[len(a.Function.Params)] }
+
+// Data returns what parameter i pointed to, if that was kept. Short data is placed in buf.
+func (a Args) Data(i int, buf *[ShortData]byte) ([]byte, bool) {
+	items, long := a.Values[len(a.Function.Params)+1:], a.Long
+	for j := range i + 1 {
+		if a.Function.Params[j].Data == "" {
+			continue
+		}
+		size := items[0] - 1
+		switch {
+		case items[0] == 0:
+		case size > ShortData && j == i:
+			return long[:size], true
+		case size > ShortData:
+			long = long[size:]
+		case j == i:
+			binary.LittleEndian.PutUint64(buf[:], items[1])
+			return buf[:size], true
+		}
+		items = items[2:]
+	}
+	return nil, false
+}
+
+// history holds the last values seen for each function and lane. A call stores
+// only how it differs from them, which in a loop is next to nothing.
+type history struct {
+	at     []int32 // by function and lane: 1 + an index into values
+	values []uint64
+}
+
+func (h *history) of(function uint16, lane, n int) []uint64 {
+	key := int(function)*lanes + lane
+	if key >= len(h.at) || h.at[key] == 0 {
+		h.add(key, n)
+	}
+	return h.values[h.at[key]-1:][:n]
+}
+
+func (h *history) add(key, n int) {
+	if key >= len(h.at) {
+		h.at = append(h.at, make([]int32, key+1-len(h.at))...)
+	}
+	h.at[key] = int32(len(h.values) + 1)
+	h.values = append(h.values, make([]uint64, n)...)
+}
+
+func (h *history) reset() {
+	clear(h.at)
+	h.values = h.values[:0]
+}
+
+type argWriter struct {
+	history
+	ints  []byte
+	count int
+	long  []byte
+}
+
+func (w *argWriter) append(function uint16, values []uint64, long []byte) {
+	// Where kernel arguments are set, the second value is the index: each
+	// index gets a history of its own.
+	lane := 0
+	if len(values) > 1 && values[1] < 1<<10 {
+		lane = int(values[1] % lanes)
+	}
+	last := w.of(function, lane, len(values))
+	var changed uint64
+	for i, v := range values {
+		if v != last[i] {
+			changed |= 1 << (i & 63)
+		}
+	}
+	b := appendInt(append(w.ints, byte(lane)), int64(changed))
+	w.count += 2 + bits.OnesCount64(changed)
+	for ; changed != 0; changed &= changed - 1 {
+		i := bits.TrailingZeros64(changed)
+		b, last[i] = appendInt(b, int64(values[i]-last[i])), values[i]
+	}
+	w.ints = b
+	if len(long) > 0 {
+		w.long = append(w.long, long...)
+	}
+}
+
+func (w *argWriter) reset() {
+	w.history.reset()
+	w.ints, w.count, w.long = w.ints[:0], 0, w.long[:0]
+}
+
+// CallArgs holds the arguments of a chunk of calls, for access by row.
+type CallArgs struct {
+	// Row i has Values[ValueAt[i]:ValueAt[i+1]] and Long[LongAt[i]:LongAt[i+1]].
+	Values          []uint64
+	Long            []byte
+	ValueAt, LongAt []int32
+
+	history history
+}
+
+// Row returns the arguments of row i, which is a call of f.
+func (t *CallArgs) Row(i int, f *Function) Args {
+	return Args{f, t.Values[t.ValueAt[i]:t.ValueAt[i+1]], t.Long[t.LongAt[i]:t.LongAt[i+1]]}
+}
+
+var errArgs = errors.New("the arguments do not fit the calls")
+
+// decode reads the integers in b, given t.Long and each row's function.
+func (t *CallArgs) decode(b []byte, functions []uint16, api *API) (err error) {
+	t.history.reset()
+	t.Values, t.ValueAt, t.LongAt = t.Values[:0], append(t.ValueAt[:0], 0), append(t.LongAt[:0], 0)
+	if _, b, err = msgp.ReadArrayHeaderBytes(b); err != nil {
+		return err
+	}
+	var long uint64
+	for _, id := range functions {
+		var lane, mask, step int64
+		if lane, b, err = readInt(b); err != nil {
+			return err
+		}
+		if mask, b, err = readInt(b); err != nil {
+			return err
+		}
+		if int(id) >= len(api.Functions) {
+			return errArgs
+		}
+		f := &api.Functions[id]
+		if uint64(lane) >= lanes || uint64(mask)>>f.values != 0 {
+			return errArgs
+		}
+		last := t.history.of(id, int(lane), f.values)
+		for changed := uint64(mask); changed != 0; changed &= changed - 1 {
+			if step, b, err = readInt(b); err != nil {
+				return err
+			}
+			last[bits.TrailingZeros64(changed)] += uint64(step)
+		}
+		for i := len(f.Params) + 1; i < len(last); i += 2 {
+			if last[i] > ShortData+1 {
+				if last[i]-1 > uint64(len(t.Long))-long {
+					return errArgs
+				}
+				long += last[i] - 1
+			}
+		}
+		t.Values = append(t.Values, last...)
+		t.ValueAt, t.LongAt = append(t.ValueAt, int32(len(t.Values))), append(t.LongAt, int32(long))
+	}
+	return nil
+}

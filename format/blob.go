@@ -1,0 +1,85 @@
+package format
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+)
+
+const blobPiece = 4 << 20
+
+// Blob refers to bytes that are stored once however often they occur.
+type Blob struct {
+	// Hash is the SHA-256 of the bytes, in hex. It is empty if there are none.
+	Hash string `msgpack:"hash,omitempty"`
+	Size int64  `msgpack:"size,omitempty"`
+	// Chunks numbers the chunks that hold the pieces. A redacted blob has none.
+	Chunks []uint32 `msgpack:"chunks,omitempty"`
+}
+
+// ErrRedacted is returned for a blob whose bytes were removed from the trace.
+var ErrRedacted = errors.New("the contents were redacted")
+
+func hashOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// WriteBlob stores data, unless the trace already holds the same bytes.
+func (w *Writer) WriteBlob(data []byte) (Blob, error) {
+	if len(data) == 0 {
+		return Blob{}, nil
+	}
+	blob := Blob{Hash: hashOf(data), Size: int64(len(data))}
+	if blob.Size > MaxBlobSize {
+		return Blob{}, fmt.Errorf("%d bytes are over the format's limit for one object", blob.Size)
+	}
+	w.blobMu.Lock()
+	defer w.blobMu.Unlock()
+	if known, ok := w.blobs[blob.Hash]; ok {
+		return known, nil
+	}
+	for piece := range slices.Chunk(data, blobPiece) {
+		seq, err := w.chunk(Chunk{Kind: KindBlob}, func(e *encoder) error {
+			e.bytes("data", piece)
+			return nil
+		})
+		if err != nil {
+			return Blob{}, err
+		}
+		blob.Chunks = append(blob.Chunks, seq)
+	}
+	w.blobs[blob.Hash] = blob
+	return blob, nil
+}
+
+// Blob reads a blob's bytes.
+func (d *Decoder) Blob(r *Reader, blob Blob) ([]byte, error) {
+	if blob.Size > 0 && len(blob.Chunks) == 0 {
+		return nil, ErrRedacted
+	}
+	var data []byte
+	for _, seq := range blob.Chunks {
+		i := sort.Search(len(r.Chunks), func(i int) bool { return r.Chunks[i].Seq >= seq })
+		if i == len(r.Chunks) || r.Chunks[i].Seq != seq {
+			return nil, &Damage{Offset: r.next, Problem: fmt.Sprintf("chunk %d, which holds stored contents, is missing", seq)}
+		}
+		if err := d.Load(r, r.Chunks[i]); err != nil {
+			return nil, err
+		}
+		var err error
+		if data, err = d.appendBytes(data, "data"); err != nil {
+			return nil, err
+		}
+		if int64(len(data)) > min(blob.Size, MaxBlobSize) {
+			break
+		}
+	}
+	if int64(len(data)) != blob.Size || blob.Size > 0 && hashOf(data) != blob.Hash {
+		return nil, d.damage(errors.New("stored contents do not match their hash"))
+	}
+	return data, nil
+}

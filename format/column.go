@@ -1,0 +1,271 @@
+package format
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/tinylib/msgp/msgp"
+)
+
+// A Table is a chunk's worth of rows, held by column: Calls, Commands, Objects or Marks.
+type Table interface {
+	Len() int
+	kind() Kind
+	times() []int64
+	// columns lists the table's columns, each after any that it is coded against.
+	columns() []column
+}
+
+// coding is how a column's values become the integers that are stored.
+type coding uint8
+
+const (
+	plain coding = iota // the values
+	runs                // pairs of a count and a value
+	delta               // each value less the one before
+	since               // each value less the same row of another column
+	after               // each value less the one before and that row's other column
+	ids                 // as delta, but 0 stands for 0 and is left out of the chain
+)
+
+type integer interface {
+	~uint8 | ~uint16 | ~uint32 | ~uint64 | ~int32 | ~int64
+}
+
+type column interface {
+	name() string
+	// encode appends the column as a msgpack array, or nothing if all its values are 0.
+	encode(b []byte) []byte
+	// decode fills the column from such an array, or with zeros if b is nil.
+	decode(b []byte, rows int) error
+	reset()
+}
+
+type ints[T integer] struct {
+	label  string
+	coding coding
+	values *[]T
+	other  *[]T
+}
+
+func col[T integer](name string, c coding, values *[]T) column {
+	return ints[T]{label: name, coding: c, values: values}
+}
+
+func colAgainst[T integer](name string, c coding, values, other *[]T) column {
+	return ints[T]{name, c, values, other}
+}
+
+func (c ints[T]) name() string { return c.label }
+func (c ints[T]) reset()       { *c.values = (*c.values)[:0] }
+
+// openArray leaves room for an array's length, which closeArray fills in.
+func openArray(b []byte) []byte { return append(b, 0xdd, 0, 0, 0, 0) }
+
+func closeArray(array []byte, n int) { binary.BigEndian.PutUint32(array[1:], uint32(n)) }
+
+func appendInt(b []byte, v int64) []byte {
+	if uint64(v+32) < 160 {
+		return append(b, byte(v))
+	}
+	return appendWide(b, v)
+}
+
+func appendWide(b []byte, v int64) []byte {
+	if v > 0 {
+		return msgp.AppendUint64(b, uint64(v))
+	}
+	return msgp.AppendInt64(b, v)
+}
+
+func (c ints[T]) encode(b []byte) []byte {
+	values, start := *c.values, len(b)
+	if !slices.ContainsFunc(values, func(v T) bool { return v != 0 }) {
+		return b
+	}
+	b = openArray(b)
+	n := len(values)
+	var last int64
+	switch c.coding {
+	case plain:
+		for _, v := range values {
+			b = appendInt(b, int64(v))
+		}
+	case runs:
+		for n = 0; len(values) > 0; n += 2 {
+			v, run := values[0], 1
+			for run < len(values) && values[run] == v {
+				run++
+			}
+			b = appendInt(appendInt(b, int64(run)), int64(v))
+			values = values[run:]
+		}
+	case delta:
+		for _, v := range values {
+			b, last = appendInt(b, int64(v)-last), int64(v)
+		}
+	case since:
+		for i, other := range (*c.other)[:n] {
+			b = appendInt(b, int64(values[i]-other))
+		}
+	case after:
+		for i, other := range (*c.other)[:n] {
+			b, last = appendInt(b, int64(values[i])-last), int64(values[i]+other)
+		}
+	case ids:
+		for _, v := range values {
+			if v == 0 {
+				b = append(b, 0)
+			} else {
+				b, last = appendInt(b, idStep(int64(v)-last)), int64(v)
+			}
+		}
+	}
+	closeArray(b[start:], n)
+	return b
+}
+
+// idStep keeps 0 free to mean "no id".
+func idStep(d int64) int64 {
+	if d >= 0 {
+		return d + 1
+	}
+	return d
+}
+
+var errColumnLength = errors.New("its length is not the chunk's row count")
+
+func (c ints[T]) decode(b []byte, rows int) error {
+	values := slices.Grow((*c.values)[:0], rows)[:rows]
+	*c.values = values
+	if b == nil {
+		clear(values)
+		return nil
+	}
+	n, b, err := msgp.ReadArrayHeaderBytes(b)
+	switch {
+	case err != nil:
+		return err
+	case c.coding == runs:
+		return readRuns(values, b)
+	case int(n) != rows:
+		return errColumnLength
+	}
+	if c.coding == ids {
+		return readIDs(values, b)
+	}
+	if _, err := readInts(values, b); err != nil {
+		return err
+	}
+	var last T
+	switch c.coding {
+	case delta:
+		for i, v := range values {
+			last += v
+			values[i] = last
+		}
+	case since:
+		for i, other := range (*c.other)[:rows] {
+			values[i] += other
+		}
+	case after:
+		for i, other := range (*c.other)[:rows] {
+			last += values[i]
+			values[i] = last
+			last += other
+		}
+	default:
+	}
+	return nil
+}
+
+// readInts fills dst from the integers at the start of b and returns the rest of b.
+func readInts[T integer](dst []T, b []byte) ([]byte, error) {
+	at := 0
+	for i := 0; i < len(dst); {
+		if at+8 <= len(b) && i+8 <= len(dst) {
+			w := binary.LittleEndian.Uint64(b[at:])
+			if w&0x8080808080808080 == 0 { // eight one-byte values, the usual case
+				d := dst[i : i+8 : i+8]
+				d[0], d[1], d[2], d[3] = T(byte(w)), T(byte(w>>8)), T(byte(w>>16)), T(byte(w>>24))
+				d[4], d[5], d[6], d[7] = T(byte(w>>32)), T(byte(w>>40)), T(byte(w>>48)), T(byte(w>>56))
+				i, at = i+8, at+8
+				continue
+			}
+			switch lead := int8(w); {
+			case lead >= -32:
+				dst[i], i, at = T(lead), i+1, at+1
+				continue
+			case byte(lead) == 0xcc:
+				dst[i], i, at = T(b[at+1]), i+1, at+2
+				continue
+			case byte(lead) == 0xcd:
+				dst[i], i, at = T(binary.BigEndian.Uint16(b[at+1:])), i+1, at+3
+				continue
+			}
+		}
+		v, rest, err := msgp.ReadInt64Bytes(b[at:])
+		if err != nil {
+			return nil, err
+		}
+		dst[i], i, at = T(v), i+1, len(b)-len(rest)
+	}
+	return b[at:], nil
+}
+
+func readInt(b []byte) (int64, []byte, error) {
+	if len(b) > 0 && int8(b[0]) >= -32 {
+		return int64(int8(b[0])), b[1:], nil
+	}
+	return msgp.ReadInt64Bytes(b)
+}
+
+func readRuns[T integer](dst []T, b []byte) (err error) {
+	for len(dst) > 0 {
+		var run, v int64
+		if run, b, err = readInt(b); err != nil {
+			return err
+		}
+		if v, b, err = readInt(b); err != nil {
+			return err
+		}
+		if run < 1 || run > int64(len(dst)) {
+			return errColumnLength
+		}
+		fill(dst[:run], T(v))
+		dst = dst[run:]
+	}
+	if len(b) > 0 {
+		return errColumnLength
+	}
+	return nil
+}
+
+func fill[T any](dst []T, v T) {
+	n := min(len(dst), 16)
+	for i := range n {
+		dst[i] = v
+	}
+	for n < len(dst) {
+		n += copy(dst[n:], dst[:n])
+	}
+}
+
+func readIDs[T integer](dst []T, b []byte) error {
+	if _, err := readInts(dst, b); err != nil {
+		return err
+	}
+	var last T
+	for i, step := range dst {
+		if step > 0 {
+			last += step - 1
+		} else {
+			last += step
+		}
+		if step != 0 {
+			dst[i] = last
+		}
+	}
+	return nil
+}

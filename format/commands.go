@@ -1,0 +1,119 @@
+package format
+
+// Outcome is what the recorder learned of a command's timing.
+type Outcome uint8
+
+// The outcomes. Only a Stamped command has stamps, and those are the driver's:
+// it is for the reader to judge whether they are possible.
+const (
+	Stamped Outcome = iota
+	// Pending: not seen to finish before its process or the recording ended.
+	Pending
+	// Failed: it ended with an error status.
+	Failed
+	// NoStamps: the driver gave no event or no profiling information.
+	NoStamps
+	// NotSampled: --device-sample left it out.
+	NotSampled
+)
+
+// CommandFlags qualify a command.
+type CommandFlags uint8
+
+// The flags of a command.
+const (
+	// Sampled: it was chosen at random, and stands for the NotSampled commands
+	// of its kernel or function.
+	Sampled CommandFlags = 1 << iota
+	// Captured: the recorder copied its memory, which disturbs its times.
+	Captured
+	// Batch: it runs a command buffer, whose START and END do not span the work.
+	Batch
+)
+
+// Command is one row of Commands.
+type Command struct {
+	ID int64
+	// Enqueue and Enqueued are when the enqueuing call began and returned, and
+	// Seen is a time by which the command had ended. These are host times.
+	Enqueue, Enqueued, Seen int64
+	// These four are the driver's stamps: nanoseconds on the device's clock.
+	Queued, Submit, Start, End int64
+	Bytes                      int64
+	// Unused dimensions are 1, and a local size left to the driver is all 0.
+	Global, Local         [3]int64
+	Thread, Queue, Kernel uint32
+	SIMD                  uint32
+	Function              uint16
+	Outcome               Outcome
+	Flags                 CommandFlags
+}
+
+// Commands holds the device commands that a driver accepted, by column, in the
+// order in which the recorder learned their outcome.
+type Commands struct {
+	ID, Enqueue, Enqueued, Seen []int64
+	Queued, Submit, Start, End  []int64
+	Bytes                       []int64
+	Global, Local               [3][]int64
+	Thread, Queue, Kernel, SIMD []uint32
+	Function                    []uint16
+	Outcome                     []Outcome
+	Flags                       []CommandFlags
+}
+
+// Len is the number of rows.
+func (t *Commands) Len() int       { return len(t.Enqueue) }
+func (t *Commands) kind() Kind     { return KindCommands }
+func (t *Commands) times() []int64 { return t.Enqueue }
+
+func (t *Commands) columns() []column {
+	return []column{
+		col("id", delta, &t.ID),
+		col("thread", runs, &t.Thread),
+		col("function", runs, &t.Function),
+		col("queue", runs, &t.Queue),
+		col("kernel", runs, &t.Kernel),
+		col("outcome", runs, &t.Outcome),
+		col("flags", runs, &t.Flags),
+		col("enqueue", delta, &t.Enqueue),
+		colAgainst("enqueued", since, &t.Enqueued, &t.Enqueue),
+		col("seen", delta, &t.Seen),
+		col("queued", delta, &t.Queued),
+		colAgainst("submit", since, &t.Submit, &t.Queued),
+		colAgainst("start", since, &t.Start, &t.Submit),
+		colAgainst("end", since, &t.End, &t.Start),
+		col("bytes", runs, &t.Bytes),
+		col("simd", runs, &t.SIMD),
+		col("global0", runs, &t.Global[0]),
+		col("global1", runs, &t.Global[1]),
+		col("global2", runs, &t.Global[2]),
+		col("local0", runs, &t.Local[0]),
+		col("local1", runs, &t.Local[1]),
+		col("local2", runs, &t.Local[2]),
+	}
+}
+
+// Append adds a command.
+func (t *Commands) Append(c *Command) {
+	t.ID = append(t.ID, c.ID)
+	t.Enqueue = append(t.Enqueue, c.Enqueue)
+	t.Enqueued = append(t.Enqueued, c.Enqueued)
+	t.Seen = append(t.Seen, c.Seen)
+	t.Queued = append(t.Queued, c.Queued)
+	t.Submit = append(t.Submit, c.Submit)
+	t.Start = append(t.Start, c.Start)
+	t.End = append(t.End, c.End)
+	t.Bytes = append(t.Bytes, c.Bytes)
+	for d := range 3 {
+		t.Global[d] = append(t.Global[d], c.Global[d])
+		t.Local[d] = append(t.Local[d], c.Local[d])
+	}
+	t.Thread = append(t.Thread, c.Thread)
+	t.Queue = append(t.Queue, c.Queue)
+	t.Kernel = append(t.Kernel, c.Kernel)
+	t.SIMD = append(t.SIMD, c.SIMD)
+	t.Function = append(t.Function, c.Function)
+	t.Outcome = append(t.Outcome, c.Outcome)
+	t.Flags = append(t.Flags, c.Flags)
+}

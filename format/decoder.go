@@ -1,0 +1,154 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/tinylib/msgp/msgp"
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// Decoder reads the bodies of chunks, reusing its buffers. Its zero value is
+// ready; each goroutine needs its own. Every error that it returns for a
+// fault in the file is a *Damage.
+type Decoder struct {
+	zstd      *zstd.Decoder
+	chunk     Chunk
+	body, raw []byte
+}
+
+// Load reads a chunk and verifies its checksum. The other methods decode it.
+func (d *Decoder) Load(r *Reader, c Chunk) error {
+	d.chunk, d.body = c, slices.Grow(d.body[:0], c.Size)[:c.Size]
+	if n, err := r.File.ReadAt(d.body, c.Offset+headSize); n < c.Size {
+		return d.damage(err)
+	}
+	if crc32.Checksum(d.body, castagnoli) != c.sum {
+		return d.damage(errors.New("its checksum is wrong"))
+	}
+	return nil
+}
+
+func (d *Decoder) damage(err error) error {
+	if err == nil {
+		return nil
+	}
+	c := d.chunk
+	return &Damage{Offset: c.Offset, Problem: fmt.Sprintf("chunk %d is damaged: %v", c.Seq, err), Lost: &c}
+}
+
+// packed returns a part as it is stored, or nil if the chunk has none of that name.
+func (d *Decoder) packed(name string) ([]byte, error) {
+	n, b, err := msgp.ReadMapHeaderBytes(d.body)
+	for ; err == nil && n > 0; n-- {
+		var key, value []byte
+		if key, b, err = msgp.ReadStringZC(b); err != nil {
+			break
+		}
+		if value, b, err = msgp.ReadBytesZC(b); err == nil && string(key) == name {
+			return value, nil
+		}
+	}
+	return nil, err
+}
+
+// part returns a part decompressed, valid until the next call.
+func (d *Decoder) part(name string) ([]byte, error) {
+	packed, err := d.packed(name)
+	if packed == nil {
+		return nil, err
+	}
+	if d.zstd == nil {
+		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxPartSize))
+		if err != nil {
+			return nil, err
+		}
+	}
+	d.raw, err = d.zstd.DecodeAll(packed, d.raw[:0])
+	return d.raw, err
+}
+
+// Table decodes the named columns into t, or all of them if none is named. A
+// column that is coded against another needs that one named too. The columns
+// that are left out come back empty.
+func (d *Decoder) Table(t Table, names ...string) error {
+	for _, c := range t.columns() {
+		if len(names) > 0 && !slices.Contains(names, c.name()) {
+			c.reset()
+			continue
+		}
+		raw, err := d.part(c.name())
+		if err == nil {
+			err = c.decode(raw, d.chunk.Rows)
+		}
+		if err != nil {
+			return d.damage(fmt.Errorf("column %s: %w", c.name(), err))
+		}
+	}
+	return nil
+}
+
+// Args decodes the arguments of a chunk of calls, given its function column.
+func (d *Decoder) Args(t *CallArgs, functions []uint16, api *API) (err error) {
+	if t.Long, err = d.appendBytes(t.Long[:0], "data"); err != nil {
+		return err
+	}
+	raw, err := d.part("args")
+	if err == nil {
+		err = t.decode(raw, functions, api)
+	}
+	return d.damage(err)
+}
+
+func (d *Decoder) appendBytes(dst []byte, name string) ([]byte, error) {
+	raw, err := d.part(name)
+	if raw != nil && err == nil {
+		raw, _, err = msgp.ReadBytesZC(raw)
+	}
+	return append(dst, raw...), d.damage(err)
+}
+
+// Record decodes a chunk that holds one value into v, such as a *Descriptions.
+func (d *Decoder) Record(v any) error { return d.unmarshal("value", v) }
+
+func (d *Decoder) unmarshal(name string, v any) error {
+	raw, err := d.part(name)
+	if err == nil {
+		err = checkRecord(raw)
+	}
+	if err == nil {
+		err = msgpack.Unmarshal(raw, v)
+	}
+	return d.damage(err)
+}
+
+// checkRecord bounds the nesting and the number of values, since decoding
+// recurses and turns a one-byte value into a whole struct.
+func checkRecord(b []byte) error {
+	budget := maxRecordValues
+	var walk func(depth int) error
+	walk = func(depth int) (err error) {
+		if budget--; budget < 0 || depth > maxRecordDepth {
+			return fmt.Errorf("a record has over %d values or %d levels", maxRecordValues, maxRecordDepth)
+		}
+		var n uint32
+		each := 1
+		switch msgp.NextType(b) {
+		case msgp.ArrayType:
+			n, b, err = msgp.ReadArrayHeaderBytes(b)
+		case msgp.MapType:
+			n, b, err = msgp.ReadMapHeaderBytes(b)
+			each = 2
+		default:
+			b, err = msgp.Skip(b)
+		}
+		for i := 0; i < each*int(n) && err == nil; i++ {
+			err = walk(depth + 1)
+		}
+		return err
+	}
+	return walk(0)
+}

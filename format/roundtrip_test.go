@@ -1,0 +1,146 @@
+package format
+
+import (
+	"bytes"
+	"encoding/binary"
+	"flag"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	os.Exit(m.Run())
+}
+
+type fataler interface{ Fatal(args ...any) }
+
+func must(t fataler, err error) {
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// write makes a whole trace around what fill writes.
+func write(t fataler, fill func(*Writer)) []byte {
+	var file bytes.Buffer
+	w, err := NewWriter(&file, &Header{Command: []string{"app"}, API: Builtin()})
+	must(t, err)
+	fill(w)
+	must(t, w.WriteRecord(KindEnd, End{Time: 9}))
+	return file.Bytes()
+}
+
+func open(t fataler, file []byte) (*Reader, *Decoder) {
+	r, err := NewReader(bytes.NewReader(file), int64(len(file)))
+	must(t, err)
+	d := &Decoder{}
+	must(t, d.Load(r, r.Chunks[0]))
+	return r, d
+}
+
+func TestCallsSurviveARoundTrip(t *testing.T) {
+	api := Builtin()
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.SliceOfN(rapid.Make[Call](), 1, 40).Draw(t, "calls")
+		var calls Calls
+		var wantValues [][]uint64
+		var wantData [][][]byte
+		for i := range want {
+			want[i].Function %= uint16(len(api.Functions))
+			want[i].Command = want[i].Command % (1 << 62)
+			f := &api.Functions[want[i].Function]
+			values := rapid.SliceOfN(rapid.Uint64(), len(f.Params)+1, len(f.Params)+1).Draw(t, "values")
+			data := make([][]byte, len(f.Params))
+			var long []byte
+			for j, p := range f.Params {
+				if p.Data == "" {
+					continue
+				}
+				var short [ShortData]byte
+				data[j] = rapid.SliceOfN(rapid.Byte(), 0, 20).Draw(t, "data")
+				if len(data[j]) > ShortData {
+					long = append(long, data[j]...)
+				} else {
+					copy(short[:], data[j])
+				}
+				values = append(values, uint64(len(data[j]))+1, binary.LittleEndian.Uint64(short[:]))
+			}
+			calls.Append(&want[i], values, long)
+			wantValues, wantData = append(wantValues, values), append(wantData, data)
+		}
+
+		r, d := open(t, write(t, func(w *Writer) { must(t, w.WriteTable(&calls)) }))
+		var args CallArgs
+		must(t, d.Table(&calls))
+		must(t, d.Args(&args, calls.Function, r.Header.API))
+		for i, call := range want {
+			got := args.Row(i, &r.Header.API.Functions[call.Function])
+			if calls.Row(i) != call || !slices.Equal(got.Values, wantValues[i]) {
+				t.Fatalf("row %d is %v %v, want %v %v", i, calls.Row(i), got.Values, call, wantValues[i])
+			}
+			for j, p := range got.Function.Params {
+				data, ok := got.Data(j, new([ShortData]byte))
+				if ok != (p.Data != "") || !bytes.Equal(data, wantData[i][j]) {
+					t.Fatalf("row %d: %s points to %x, want %x", i, p.Name, data, wantData[i][j])
+				}
+			}
+		}
+	})
+}
+
+func tableSurvives[Row, T any, P interface {
+	*T
+	Table
+}](t *testing.T, add func(P, Row)) {
+	rapid.Check(t, func(t *rapid.T) {
+		var want, written, got T
+		for _, row := range rapid.SliceOfN(rapid.Make[Row](), 1, 20).Draw(t, "rows") {
+			for range rapid.IntRange(1, 20).Draw(t, "repeats") {
+				add(&want, row)
+				add(&written, row)
+			}
+		}
+		_, d := open(t, write(t, func(w *Writer) { must(t, w.WriteTable(P(&written))) }))
+		must(t, d.Table(P(&got)))
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
+
+func TestOtherTablesSurviveARoundTrip(t *testing.T) {
+	tableSurvives(t, func(t *Commands, c Command) { t.Append(&c) })
+	tableSurvives(t, (*Objects).Append)
+	tableSurvives(t, (*Marks).Append)
+}
+
+func TestTheHeaderCarriesTheTable(t *testing.T) {
+	r, _ := open(t, write(t, func(*Writer) {}))
+	if diff := cmp.Diff(Builtin(), r.Header.API, cmpopts.EquateEmpty(), cmp.AllowUnexported(Function{}),
+		cmpopts.IgnoreFields(Function{}, "Rules"), cmpopts.IgnoreFields(Param{}, "Count")); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestBlobsAreStoredOnce(t *testing.T) {
+	data := bytes.Repeat([]byte("0123456789"), 1<<20)
+	var blob Blob
+	r, d := open(t, write(t, func(w *Writer) {
+		for range 2 {
+			var err error
+			blob, err = w.WriteBlob(data)
+			must(t, err)
+		}
+	}))
+	got, err := d.Blob(r, blob)
+	must(t, err)
+	if !bytes.Equal(got, data) || len(r.Chunks) != 3+1 {
+		t.Errorf("got %d bytes from %d chunks, want 10 MiB from three pieces and the end", len(got), len(r.Chunks))
+	}
+}

@@ -1,0 +1,100 @@
+package format
+
+import (
+	"embed"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Each file is one API's part of the table; api/README.md gives the syntax.
+//
+//go:embed api/*.api
+var tableFiles embed.FS
+
+var tableAPIs = []string{OpenCL}
+
+// Builtin returns the table of the functions that this release records.
+var Builtin = sync.OnceValue(func() *API {
+	api := &API{}
+	for _, name := range tableAPIs {
+		text, err := tableFiles.ReadFile("api/" + name + ".api")
+		if err == nil {
+			err = api.parse(name, string(text))
+		}
+		if err != nil {
+			panic(err) // the table is part of the program, and every test reads it
+		}
+	}
+	return api
+})
+
+var scalarTypes = []string{"u32", "i32", "u64", "size", "bool", "ptr"}
+
+func (a *API) parse(name, text string) error {
+	for n, line := range strings.Split(text, "\n") {
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		f, err := parseFunction(line)
+		if err != nil {
+			return fmt.Errorf("%s.api:%d: %w", name, n+1, err)
+		}
+		f.API = name
+		a.Functions = append(a.Functions, f)
+	}
+	return a.countValues()
+}
+
+// parseFunction reads "RESULT NAME(PARAM, ...) RULE RULE=VALUE ...".
+func parseFunction(line string) (f Function, err error) {
+	head, rest, opened := strings.Cut(line, "(")
+	params, rules, closed := strings.Cut(rest, ")")
+	var named bool
+	if f.Result, f.Name, named = strings.Cut(head, " "); !opened || !closed || !named {
+		return f, fmt.Errorf("want RESULT NAME(PARAMS), found %q", line)
+	}
+	if params != "" {
+		f.Params = make([]Param, 0, strings.Count(params, ",")+1)
+		for text := range strings.SplitSeq(params, ", ") {
+			p, err := parseParam(text)
+			if err != nil {
+				return f, err
+			}
+			f.Params = append(f.Params, p)
+		}
+	}
+	for rule := range strings.FieldsSeq(rules) {
+		if f.Rules == nil {
+			f.Rules = map[string]string{}
+		}
+		key, value, valued := strings.Cut(rule, "=")
+		if !valued {
+			value = "always"
+		}
+		f.Rules[key] = value
+	}
+	f.Command, f.Waits = f.Rules["command"], f.Rules["waits"]
+	return f, nil
+}
+
+// parseParam reads "TYPE NAME", where TYPE is T, T[COUNT], T[] or &T, and T may end in /ENUM.
+func parseParam(text string) (p Param, err error) {
+	typ, name, named := strings.Cut(text, " ")
+	typ, p.Out = strings.CutPrefix(typ, "&")
+	typ, count, array := strings.Cut(typ, "[")
+	typ, p.Enum, _ = strings.Cut(typ, "/")
+	p.Name, p.Type, p.Count = name, typ, strings.TrimSuffix(count, "]")
+	bytes := typ == "string" || typ == "bytes"
+	if !named || !bytes && !slices.Contains(scalarTypes, typ) && !slices.Contains(ObjectTypes[1:], typ) {
+		return p, fmt.Errorf("want TYPE NAME, found %q", text)
+	}
+	if p.Out && !array {
+		p.Count = "1"
+	}
+	if p.Out || array || bytes {
+		p.Type, p.Data = "ptr", typ
+	}
+	return p, nil
+}
