@@ -1,7 +1,7 @@
 # `make demo` and `make test` install what they need; see scripts/setup.sh.
 
 RELEASE ?= $(shell sed -n 's/^\#\# \([0-9][^ ]*\).*/\1/p' CHANGELOG.md | head -n 1)
-LDFLAGS := -s -w -X ptitrace/format.Release=$(RELEASE)
+GO_LDFLAGS := -s -w -X ptitrace/format.Release=$(RELEASE)
 COMPILE := $(CC) -O2 -Wall -Wextra -Werror
 export CGO_ENABLED := 0
 
@@ -11,9 +11,9 @@ export CGO_ENABLED := 0
 build:
 ifeq ($(shell uname),Linux)
 	go run ./record/shim/build -o record/shim/prebuilt
-	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	go build -ldflags '$(GO_LDFLAGS)' -o bin/ ./cmd/...
 else
-	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/ptian
+	go build -ldflags '$(GO_LDFLAGS)' -o bin/ ./cmd/ptian
 endif
 
 # Record a matrix multiply and print its report.
@@ -52,6 +52,16 @@ bench-kit: build
 	$(COMPILE) -o bin/bench/floor.so scripts/bench/workloads/floor.c -shared -fPIC -ldl
 	$(COMPILE) -o bin/bench/stopwatch scripts/bench/workloads/stopwatch.c
 	go build -ldflags '-s -w' -o bin/bench/ ./scripts/bench
+
+# make dist TARGETS=linux-amd64 builds only that one.
+dist:
+	@scripts/setup.sh dist
+	RELEASE='$(RELEASE)' GO_LDFLAGS='$(GO_LDFLAGS)' scripts/dist.sh $(TARGETS)
+
+# Install what `make dist` wrote, and use it as a user would.
+test-dist:
+	@scripts/setup.sh dist test-dist
+	RELEASE='$(RELEASE)' scripts/test-dist.sh $(CHECKS)
 
 clean:
 	rm -rf bin dist .cache

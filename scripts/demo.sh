@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # `make demo`: records examples/matmul.c and prints its report. On a machine that has no
 # OpenCL and cannot get it, reports on a bundled recording of the same program.
-set -euo pipefail
-cd "$(dirname "$0")/.."
+source "$(dirname "$0")/common.sh"
 
 show() {
 	echo "\$ $*"
@@ -18,6 +17,6 @@ if [ $ready = yes ] || { make -s bin/matmul && bin/matmul 16 1 && [ -x bin/ptire
 	show bin/ptirec bin/matmul
 	show bin/ptian report run.ptr
 else
-	echo "Nothing can be recorded here, so this is a bundled recording of examples/matmul.c." >&2
+	say "nothing can be recorded here, so this is a bundled recording of examples/matmul.c"
 	show bin/ptian report testdata/traces/matmul.ptr
 fi

@@ -2,9 +2,8 @@
 # Runs the linters and type checkers on every tracked or new source file.
 #
 #   scripts/lint.sh [go] [generated] [c] [shell] [python] [js]     (default: all)
-set -euo pipefail
-cd "$(dirname "$0")/.."
-PATH=${PTITRACE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/ptitrace-tools}/lint/bin:$PATH
+source "$(dirname "$0")/common.sh"
+PATH=$PTITRACE_TOOLS/lint/bin:$PATH
 
 sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
@@ -52,6 +51,6 @@ lint_js() {
 
 [ $# -gt 0 ] || set -- go generated c shell python js
 for language; do
-	echo "lint: $language"
+	say "$language"
 	"lint_$language"
 done

@@ -7,9 +7,8 @@
 # linters that Debian lacks come from conda-forge, with micromamba, mamba or conda,
 # and go under $PTITRACE_TOOLS (default ~/.cache/ptitrace-tools).
 # Exits with 1, having named it, if something is still missing at the end.
-set -euo pipefail
+source "$(dirname "$0")/common.sh"
 
-tools=${PTITRACE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/ptitrace-tools}
 incomplete=0
 
 level_demo() {
@@ -38,7 +37,18 @@ level_lint() {
 	conda_prefix lint golangci-lint=2.12 ruff mypy shellcheck
 }
 
-say() { echo "setup: $*" >&2; }
+# Compilers with a glibc 2.28 sysroot, so that the packages run on cluster distributions.
+level_dist() {
+	debian zip
+	conda_prefix cc-amd64 gcc_impl_linux-64=14 sysroot_linux-64=2.28
+	conda_prefix cc-arm64 gcc_impl_linux-aarch64=14 sysroot_linux-aarch64=2.28
+}
+
+level_test-dist() {
+	level_demo
+	debian man-db unzip qemu-user-static wine wine64 debootstrap debian-archive-keyring
+	conda_prefix pocl7 pocl-cpu=7.1
+}
 
 give_up() {
 	say "$*"
@@ -83,9 +93,9 @@ debian() {
 		give_up "could not install ${wanted[*]}"
 }
 
-# conda_prefix NAME PACKAGE... makes the prefix $tools/NAME hold these conda-forge packages.
+# conda_prefix NAME PACKAGE... makes the prefix $PTITRACE_TOOLS/NAME hold these conda-forge packages.
 conda_prefix() {
-	local prefix=$tools/$1 spec missing=() conda verb=create
+	local prefix=$PTITRACE_TOOLS/$1 spec missing=() conda verb=create
 	shift
 	for spec; do
 		compgen -G "$prefix/conda-meta/${spec%%=*}-[0-9]*.json" >/dev/null || missing+=("$spec")

@@ -1,0 +1,82 @@
+#!/usr/bin/env bash
+# `make dist`: writes the release's packages, and their checksums, to dist/.
+#
+#   scripts/dist.sh [OS-ARCH...]
+#
+# Linux gets both commands, as a tar.gz and a .deb. Other systems get ptian.
+source "$(dirname "$0")/common.sh"
+: "${RELEASE:?run make dist}" "${GO_LDFLAGS:?run make dist}"
+[ $# -gt 0 ] || set -- linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
+
+umask 022
+dist=$PWD/dist
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+rm -rf "$dist"
+mkdir "$dist"
+
+# build OS ARCH FOLDER COMMAND...
+build() {
+	local packages=("${@:4}")
+	GOOS=$1 GOARCH=$2 go build -trimpath -ldflags "$GO_LDFLAGS" -o "$3/" "${packages[@]/#/./cmd/}"
+}
+
+# add_documents FOLDER COMMAND... adds the manual, and the licences of all that the commands link.
+add_documents() {
+	local packages=("${@:2}") module folder
+	mkdir -p "$1"
+	cp -r README.md CHANGELOG.md LICENSE docs examples "$1/"
+	{
+		echo "Go $(go env GOROOT)"
+		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' "${packages[@]/#/./cmd/}" | sort -u
+	} | while read -r module folder; do
+		printf '\n==== %s ====\n\n' "$module"
+		find "$folder/" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'notice*' \) -exec cat {} +
+	done >"$1/THIRD-PARTY-LICENSES"
+}
+
+# add_manuals PREFIX COMMAND... adds man pages and shell completions.
+add_manuals() {
+	local command
+	for command in "${@:2}"; do
+		[ -d "$stage/manuals/$command" ] || go test -count=1 "./cmd/$command" -run '^TestManuals$' -manuals "$stage/manuals/$command" >/dev/null
+		cp -r "$stage/manuals/$command/." "$1/share/"
+	done
+}
+
+# deb TREE ARCH
+deb() {
+	local root=$stage/deb-$2
+	mkdir -p "$root/DEBIAN"
+	cp -r "$1" "$root/usr"
+	gzip -9n "$root"/usr/share/man/man1/*
+	mv "$root/usr/share/doc/ptitrace/LICENSE" "$root/usr/share/doc/ptitrace/copyright"
+	mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
+	sed "s/@RELEASE@/$RELEASE/; s/@ARCH@/$2/; s/@SIZE@/$(du -sk "$root/usr" | cut -f1)/" scripts/control.in >"$root/DEBIAN/control"
+	dpkg-deb --root-owner-group -Zgzip --build "$root" "$dist/ptitrace_${RELEASE}_$2.deb" >/dev/null
+}
+
+for target; do
+	say "$target"
+	os=${target%-*} arch=${target#*-}
+	name=ptian-$RELEASE-$target commands=(ptian)
+	if [ "$os" = linux ]; then
+		name=ptitrace-$RELEASE-$target commands=(ptirec ptian)
+		CC=$(old_glibc_cc "$arch") go run ./record/shim/build -arch "$arch" -o record/shim/prebuilt
+	fi
+	tree=$stage/$name
+	if [ "$os" = windows ]; then
+		build "$os" "$arch" "$tree" "${commands[@]}"
+		add_documents "$tree" "${commands[@]}"
+		(cd "$stage" && zip -qr "$dist/$name.zip" "$name")
+		continue
+	fi
+	build "$os" "$arch" "$tree/bin" "${commands[@]}"
+	add_documents "$tree/share/doc/ptitrace" "${commands[@]}"
+	add_manuals "$tree" "${commands[@]}"
+	tar -C "$stage" --owner=0 --group=0 --sort=name -czf "$dist/$name.tar.gz" "$name"
+	[ "$os" != linux ] || deb "$tree" "$arch"
+done
+
+(cd "$dist" && sha256sum -- pti* >SHA256SUMS)
+du -h dist/*
