@@ -29,7 +29,25 @@ const (
 	Captured
 	// Batch: it runs a command buffer, whose START and END do not span the work.
 	Batch
+	// HostClock: the recorder placed its stamps on the host's timeline, from the
+	// driver's clock pairs. End - Start is still the driver's. Queued is the append,
+	// which on a regular command list comes before Enqueue, the call that executed it.
+	HostClock
 )
+
+// Direction says between which kinds of memory a transfer goes: the source in
+// the high four bits, the destination in the low four. 0 is not known.
+type Direction uint8
+
+// String gives "H2D" for a copy and "D" for a fill. M is memory that the driver
+// does not know, such as malloc's; H, D and S are host, device and shared allocations.
+func (d Direction) String() string {
+	kinds := [16]string{"", "M", "H", "D", "S"}
+	if from := kinds[d>>4]; from != "" {
+		return from + "2" + kinds[d&15]
+	}
+	return kinds[d&15]
+}
 
 // Command is one row of Commands.
 type Command struct {
@@ -47,6 +65,7 @@ type Command struct {
 	Function              uint16
 	Outcome               Outcome
 	Flags                 CommandFlags
+	Direction             Direction
 }
 
 // Commands holds the device commands that a driver accepted, by column, in the
@@ -60,6 +79,7 @@ type Commands struct {
 	Function                    []uint16
 	Outcome                     []Outcome
 	Flags                       []CommandFlags
+	Direction                   []Direction
 }
 
 // Len is the number of rows.
@@ -84,6 +104,7 @@ func (t *Commands) columns() []column {
 		colAgainst("start", since, &t.Start, &t.Submit),
 		colAgainst("end", since, &t.End, &t.Start),
 		col("bytes", runs, &t.Bytes),
+		col("direction", runs, &t.Direction),
 		col("simd", runs, &t.SIMD),
 		col("global0", runs, &t.Global[0]),
 		col("global1", runs, &t.Global[1]),
@@ -116,4 +137,5 @@ func (t *Commands) Append(c *Command) {
 	t.Function = append(t.Function, c.Function)
 	t.Outcome = append(t.Outcome, c.Outcome)
 	t.Flags = append(t.Flags, c.Flags)
+	t.Direction = append(t.Direction, c.Direction)
 }
