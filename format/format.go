@@ -23,6 +23,7 @@ const (
 	KindBlob
 	KindCheckpoint
 	KindEnd
+	KindCaptures
 )
 
 // Limits that writers keep to and readers enforce, so that a small damaged or

@@ -1,0 +1,48 @@
+package format
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Ranges is a set of launch numbers, written as "3", "2-5", "10-" or "1,7-9".
+// The zero value holds every number. A pointer to it is a flag's value.
+type Ranges [][2]int
+
+// Has reports whether n is in the set.
+func (r Ranges) Has(n int) bool {
+	return r == nil || slices.ContainsFunc(r, func(span [2]int) bool { return span[0] <= n && n <= span[1] })
+}
+
+// Set adds the numbers that text names.
+func (r *Ranges) Set(text string) error {
+	for part := range strings.SplitSeq(text, ",") {
+		from, to, isSpan := strings.Cut(part, "-")
+		first, _ := strconv.Atoi(strings.TrimSpace(from))
+		last := first
+		if to = strings.TrimSpace(to); isSpan && to == "" {
+			last = math.MaxInt
+		} else if isSpan {
+			last, _ = strconv.Atoi(to)
+		}
+		if first < 1 || last < first {
+			return fmt.Errorf("%q is not a launch number or a range such as 2-5 or 10-; launches count from 1", part)
+		}
+		*r = append(*r, [2]int{first, last})
+	}
+	return nil
+}
+
+func (r *Ranges) String() string {
+	var parts []string
+	for _, span := range *r {
+		parts = append(parts, fmt.Sprintf("%d-%d", span[0], span[1]))
+	}
+	return strings.Join(parts, ",")
+}
+
+// Type names the value in a command's help.
+func (*Ranges) Type() string { return "LIST" }

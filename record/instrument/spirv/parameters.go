@@ -1,0 +1,70 @@
+package spirv
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Parameter is one parameter of a kernel.
+type Parameter struct {
+	// Name is empty if the module has been stripped of names.
+	Name string
+	// Type is as in OpenCL C, such as "float4*", or empty if it is unknown.
+	Type string
+}
+
+// Parameters describes a kernel's parameters. SPIR-V's integer types have no
+// sign: unless the module also lists the C types, they are given as signed,
+// except for bytes.
+func Parameters(data []byte, kernel string) ([]Parameter, error) {
+	m, err := parse(data)
+	if err != nil {
+		return nil, err
+	}
+	_, body, err := m.kernel(kernel)
+	if err != nil {
+		return nil, err
+	}
+	var declared []string
+	for _, in := range m.globals {
+		if in.op != opString {
+			continue
+		}
+		if list, ok := strings.CutPrefix(m.names[in.operands[0]], "kernel_arg_type."+kernel+"."); ok {
+			declared = strings.Split(strings.TrimSuffix(list, ","), ",")
+		}
+	}
+	head := m.functions[body].head[1:]
+	parameters := make([]Parameter, len(head))
+	for i, in := range head {
+		parameters[i] = Parameter{m.names[in.operands[1]], m.cType(in.operands[0])}
+		if len(declared) == len(head) && strings.TrimPrefix(declared[i], "u") == strings.TrimPrefix(parameters[i].Type, "u") {
+			parameters[i].Type = declared[i]
+		}
+	}
+	return parameters, nil
+}
+
+// cType names a number, a vector of numbers, or a pointer to either.
+func (m *module) cType(id uint32) string {
+	t, suffix := m.types[id], ""
+	if t.op == opTypePointer {
+		t, suffix = m.types[t.operands[2]], "*"
+	}
+	if t.op == opTypeVector {
+		t, suffix = m.types[t.operands[1]], fmt.Sprint(t.operands[2])+suffix
+	}
+	var name string
+	switch t.op {
+	case opTypeInt:
+		if name = intNames[t.operands[1]]; t.operands[1] > 8 {
+			name = strings.TrimPrefix(name, "u")
+		}
+	case opTypeFloat:
+		name = floatNames[t.operands[1]]
+	}
+	if name == "" {
+		return ""
+	}
+	return name + suffix
+}

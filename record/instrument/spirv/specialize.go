@@ -1,0 +1,68 @@
+package spirv
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"slices"
+)
+
+const (
+	opSpecConstantTrue, opSpecConstantFalse, opSpecConstant = 48, 49, 50
+
+	decorationSpecID = 1
+)
+
+// Specialize returns a module whose specialisation constants default to the
+// given values. It then means the same to any driver and any translator.
+func Specialize(data []byte, constants map[uint32][]byte) ([]byte, error) {
+	if len(constants) == 0 {
+		return data, nil
+	}
+	m, err := parse(data)
+	if err != nil {
+		return nil, err
+	}
+	values := map[uint32][]byte{}
+	for _, in := range m.globals {
+		if in.op == opDecorate && in.operands[1] == decorationSpecID && len(in.operands) == 3 {
+			values[in.operands[0]] = constants[in.operands[2]]
+		}
+	}
+	for _, in := range m.globals {
+		if in.op < opSpecConstantTrue || in.op > opSpecConstant || len(in.operands) < 2 || values[in.operands[1]] == nil {
+			continue
+		}
+		value := append(slices.Clone(values[in.operands[1]]), make([]byte, 8)...)
+		if head := &m.words[in.offset/4]; in.op != opSpecConstant {
+			*head = *head&^0xffff | opSpecConstantTrue
+			if value[0] == 0 {
+				*head = *head&^0xffff | opSpecConstantFalse
+			}
+		}
+		for i := range min(len(in.operands)-2, 2) {
+			in.operands[2+i] = binary.LittleEndian.Uint32(value[4*i:])
+		}
+	}
+	return appendWords(nil, m.words...), nil
+}
+
+// Embedded returns the module that a device binary is, or that it carries in a
+// section as those of Intel's GPU driver do. It returns nil if there is none.
+func Embedded(deviceBinary []byte) []byte {
+	if Is(deviceBinary) {
+		return deviceBinary
+	}
+	file, err := elf.NewFile(bytes.NewReader(deviceBinary))
+	if err != nil {
+		return nil
+	}
+	for _, s := range file.Sections {
+		if size := uint64(len(deviceBinary)); s.Offset <= size && s.FileSize <= size-s.Offset {
+			if section := deviceBinary[s.Offset : s.Offset+s.FileSize]; Is(section) {
+				return section
+			}
+		}
+	}
+	return nil
+}
