@@ -1,0 +1,255 @@
+// Package instcount counts how often each instruction of a captured kernel
+// ran, by replaying its launches with counters in the kernel.
+//
+// The traced program always runs its own kernels. Counting comes afterwards,
+// and checks that the counting kernel wrote what the program's did.
+package instcount
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"ptitrace/format"
+	"ptitrace/record/instrument"
+	"ptitrace/record/replay"
+	"ptitrace/record/replay/cl"
+	"ptitrace/record/replay/worker"
+)
+
+// Options says what to count.
+type Options struct {
+	// Wanted chooses kernels by name.
+	Wanted func(name string) bool
+	// Device is as for replay.ChooseDevice.
+	Device    string
+	Tolerance replay.Tolerance
+}
+
+// Count counts the kernels that t holds captures of, and stores the counts with out.
+// A kernel that cannot be counted is stored too, with the reason.
+func Count(t *replay.Trace, w *worker.Client, opts Options, out *format.Writer) error {
+	c := &counter{Options: opts, trace: t, worker: w, modules: map[identity]preparedModule{}}
+	for _, k := range c.kernels() {
+		if err := c.count(k); err != nil {
+			k.note(err)
+		}
+		if err := k.store(out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type counter struct {
+	Options
+	trace   *replay.Trace
+	worker  *worker.Client
+	devices []cl.Device
+	modules map[identity]preparedModule
+}
+
+// identity is the same for equal programs on equal devices, in any process.
+type identity [sha256.Size]byte
+
+type preparedModule struct {
+	*Module
+	err error
+}
+
+// kernel is one kernel of one program on one device, and its counts so far.
+type kernel struct {
+	format.InstCounts
+	device   format.Device
+	captures []*format.Capture
+	program  worker.Program
+	identity identity
+	// problem is why there is no program.
+	problem error
+
+	module    *Module
+	rewritten *instrument.Kernel
+	totals    []uint64
+}
+
+// kernels groups the captures, in the order of their first launches.
+func (c *counter) kernels() []*kernel {
+	type key struct{ kernel, device uint32 }
+	captures := map[key][]*format.Capture{}
+	for i := range c.trace.Launches {
+		capture := &c.trace.Launches[i]
+		captures[key{capture.KernelID, capture.Device}] = append(captures[key{capture.KernelID, capture.Device}], capture)
+	}
+	var kernels []*kernel
+	seen := map[string]*kernel{}
+	for _, tally := range c.trace.Tallies {
+		if !c.Wanted(tally.Name) {
+			continue
+		}
+		own := captures[key{tally.KernelID, tally.Device}]
+		k := c.newKernel(tally, own)
+		if name := string(k.identity[:]) + k.Name; seen[name] != nil {
+			k = seen[name]
+		} else {
+			seen[name], kernels = k, append(kernels, k)
+		}
+		k.Runs += tally.Launches
+		k.captures = append(k.captures, own...)
+		if tally.OverBudget > 0 {
+			k.note(errors.New("launches did not fit in the capture budget; --capture-budget raises it"))
+		}
+	}
+	return kernels
+}
+
+func (c *counter) newKernel(tally format.Tally, captures []*format.Capture) *kernel {
+	k := &kernel{device: c.trace.Device(tally.Device)}
+	k.Name, k.Device = tally.Name, k.device.Name
+	var constants map[uint32][]byte
+	if len(captures) > 0 {
+		constants = captures[0].Constants
+	}
+	k.program, k.problem = c.trace.Program(tally.KernelID, constants)
+	k.identity = sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%x", k.device.Name, k.device.Platform, k.program.Hash()))
+	return k
+}
+
+// note keeps the first few distinct problems.
+func (k *kernel) note(problem error) {
+	const most = 5
+	if text := problem.Error(); len(k.Notes) < most && !slices.Contains(k.Notes, text) {
+		k.Notes = append(k.Notes, text)
+	}
+}
+
+func (c *counter) count(k *kernel) (err error) {
+	if k.problem != nil || len(k.captures) == 0 {
+		return k.problem
+	}
+	if c.devices == nil {
+		if c.devices, err = c.worker.Devices(); err != nil {
+			return err
+		}
+	}
+	device, err := replay.ChooseDevice(c.devices, c.Device, k.device)
+	if err != nil {
+		return err
+	}
+	k.Device = c.devices[device].Name
+	m, known := c.modules[k.identity]
+	if !known {
+		m.Module, m.err = NewModule(c.worker, c.devices, device, k.program)
+		c.modules[k.identity] = m
+	}
+	if m.err != nil {
+		return m.err
+	}
+	k.module, k.Set, k.From = m.Module, m.Set, m.From
+	var program worker.Program
+	var groupSize uint64
+	for _, capture := range k.captures {
+		groupSize = max(groupSize, capture.GroupSize())
+	}
+	if k.rewritten, program, err = m.Counting(k.Name, groupSize); err != nil {
+		return err
+	}
+	k.totals = make([]uint64, len(k.rewritten.Instructions))
+	for _, capture := range k.captures {
+		if capture.Obstacle != "" || capture.Unfinished {
+			k.note(errors.New(cmp.Or(capture.Obstacle, "a launch did not finish in the program")))
+			continue
+		}
+		if err := c.worker.Build(device, program); err != nil {
+			return err
+		}
+		// What stops one launch, a hang above all, is likely to stop the rest.
+		if err := c.countLaunch(k, capture, device); err != nil {
+			return fmt.Errorf("launch %d: %w", capture.Number, err)
+		}
+	}
+	return nil
+}
+
+// WithCounters returns a launch and its memory with the rewritten kernel's extra argument.
+func WithCounters(k *instrument.Kernel, l format.Launch, contents [][]byte) (*format.Launch, [][]byte) {
+	size := uint64(k.BufferSize())
+	l.Args = append(slices.Clip(l.Args), format.LaunchArg{Passed: format.PassedMemory, Region: len(l.Regions), Size: size})
+	l.Regions = append(slices.Clip(l.Regions), format.Region{Storage: format.StorageBuffer, Size: size})
+	return &l, append(slices.Clip(contents), make([]byte, size))
+}
+
+func (c *counter) countLaunch(k *kernel, capture *format.Capture, device int) error {
+	before, err := c.trace.Contents(capture.Before)
+	if err != nil {
+		return err
+	}
+	launch, contents := WithCounters(k.rewritten, capture.Launch, before)
+	after, err := replay.RunOnce(c.worker, launch, contents)
+	if err != nil {
+		return err
+	}
+	after, counters := after[:len(before)], after[len(before)]
+	counts, err := k.rewritten.Counts(counters, capture.WorkItems())
+	if err != nil {
+		return err
+	}
+	if err := c.checkOutputs(k, capture, device, before, after); err != nil {
+		return err
+	}
+	for i, n := range counts {
+		k.totals[i] += n
+	}
+	k.Collected++
+	k.WorkItems += capture.WorkItems()
+	return nil
+}
+
+// checkOutputs notes outputs that differ from the program's. Another compiler
+// may round in another way; the same module without counters tells whether that is all.
+func (c *counter) checkOutputs(k *kernel, capture *format.Capture, device int, before, after [][]byte) error {
+	comparison, err := c.trace.Check(capture, before, after, c.Tolerance)
+	if err != nil || comparison.Verdict != replay.Different {
+		return err
+	}
+	if k.Mismatched++; k.Mismatched > 1 {
+		return nil
+	}
+	cause := "The kernel's results may depend on the order of its work-items"
+	if c.plainAgrees(k, capture, device, before, after) {
+		cause = "The counters are not the cause, as the same " + k.Set + " gives these outputs without them"
+	}
+	k.note(fmt.Errorf("in launch %d, %s. %s", capture.Number, comparison.Differences[0], cause))
+	return nil
+}
+
+func (c *counter) plainAgrees(k *kernel, capture *format.Capture, device int, before, after [][]byte) bool {
+	program, err := k.module.Plain()
+	if err != nil || c.worker.Build(device, program) != nil {
+		return false
+	}
+	plain, err := replay.RunOnce(c.worker, &capture.Launch, before)
+	return err == nil && c.Tolerance.Compare(&capture.Launch, plain, after).Verdict != replay.Different
+}
+
+func (k *kernel) store(out *format.Writer) error {
+	if k.Collected == 0 {
+		return out.WriteCounts(k.InstCounts)
+	}
+	files := map[string]int{}
+	for i, in := range k.rewritten.Instructions {
+		if _, known := files[in.File]; !known && in.Line > 0 {
+			name, text := k.module.source(in.File)
+			blob, err := out.WriteBlob(text)
+			if err != nil {
+				return err
+			}
+			files[in.File], k.Files = len(k.Files), append(k.Files, format.SourceFile{Name: name, Text: blob})
+		}
+		k.Instructions = append(k.Instructions, format.InstCount{
+			Offset: in.Offset, Opcode: in.Opcode, Text: in.Text, Count: k.totals[i], File: files[in.File], Line: in.Line,
+		})
+	}
+	return out.WriteCounts(k.InstCounts)
+}

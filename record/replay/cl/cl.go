@@ -1,0 +1,116 @@
+// Package cl calls the few OpenCL functions that a replay needs, without cgo.
+//
+// A driver can crash or hang the process that loads it, so only the replay
+// worker uses this package. It is not safe for concurrent use.
+package cl
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"strings"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+)
+
+// Handle is any OpenCL object, or an SVM pointer.
+type Handle uintptr
+
+// Error is a call that returned a status other than CL_SUCCESS.
+type Error struct {
+	Function string
+	Status   int32
+}
+
+func (e Error) Error() string { return fmt.Sprintf("%s returned %d", e.Function, e.Status) }
+
+// Library is an OpenCL loader or driver.
+type Library struct {
+	handle    uintptr
+	functions map[string]uintptr
+}
+
+// Open loads an OpenCL library.
+func Open(path string) (*Library, error) {
+	handle, err := purego.Dlopen(path, purego.RTLD_NOW)
+	if err != nil {
+		return nil, fmt.Errorf("cannot load OpenCL (Debian's package is ocl-icd-libopencl1): %w", err)
+	}
+	return &Library{handle, map[string]uintptr{}}, nil
+}
+
+// call passes integers by value, and pointers and slices by address.
+func (l *Library) call(name string, args ...any) (uintptr, error) {
+	if l.functions[name] == 0 {
+		address, err := purego.Dlsym(l.handle, name)
+		if err != nil {
+			return 0, err
+		}
+		l.functions[name] = address
+	}
+	var pinned runtime.Pinner
+	defer pinned.Unpin()
+	words := make([]uintptr, len(args))
+	for i, arg := range args {
+		switch v := reflect.ValueOf(arg); {
+		case arg == nil, v.Kind() == reflect.Slice && v.Len() == 0:
+		case v.CanInt():
+			words[i] = uintptr(v.Int())
+		case v.CanUint():
+			words[i] = uintptr(v.Uint())
+		default:
+			pinned.Pin(v.UnsafePointer())
+			words[i] = v.Pointer()
+		}
+	}
+	result, _, _ := purego.SyscallN(l.functions[name], words...)
+	return result, nil
+}
+
+// do calls a function that returns its status.
+func (l *Library) do(name string, args ...any) error {
+	result, err := l.call(name, args...)
+	if status := int32(result); status != 0 {
+		return Error{name, status}
+	}
+	return err
+}
+
+// create calls a function that returns an object, and its status through one more argument.
+func (l *Library) create(name string, args ...any) (Handle, error) {
+	var status int32
+	result, err := l.call(name, append(args, &status)...)
+	if status != 0 {
+		return 0, Error{name, status}
+	}
+	return Handle(result), err
+}
+
+// info calls a clGet*Info function for a value of any length.
+func (l *Library) info(name string, args ...any) ([]byte, error) {
+	var size uint64
+	if err := l.do(name, append(args, 0, nil, &size)...); err != nil {
+		return nil, err
+	}
+	value := make([]byte, size)
+	return value, l.do(name, append(args, size, value, nil)...)
+}
+
+// text is info for a string. It is empty if the driver does not know the query.
+func (l *Library) text(name string, args ...any) string {
+	value, _ := l.info(name, args...)
+	return strings.TrimSpace(strings.TrimRight(string(value), "\x00"))
+}
+
+// number is info for an integer. It is 0 if the driver does not know the query.
+func number[T uint32 | uint64](l *Library, name string, args ...any) T {
+	var value T
+	_ = l.do(name, append(args, unsafe.Sizeof(value), &value, nil)...)
+	return value
+}
+
+func cString(s string) []byte { return append([]byte(s), 0) }
+
+// addressOf makes the one-element array of pointers that several functions take.
+func addressOf(data []byte) []*byte { return []*byte{unsafe.SliceData(data)} }

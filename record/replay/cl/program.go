@@ -1,0 +1,111 @@
+package cl
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	programBinarySizes, programBinaries, programBuildLog = 0x1165, 0x1166, 0x1183
+	kernelNumArgs, eventStatus                           = 0x1191, 0x11D3
+	profilingStart, profilingEnd                         = 0x1282, 0x1283
+)
+
+// FromSource makes a program from OpenCL C.
+func (q *Queue) FromSource(source []byte) (Handle, error) {
+	return q.l.create("clCreateProgramWithSource", q.context, 1, addressOf(cString(string(source))), nil)
+}
+
+// FromIL makes a program from SPIR-V.
+func (q *Queue) FromIL(module []byte) (Handle, error) {
+	return q.l.create("clCreateProgramWithIL", q.context, module, len(module))
+}
+
+// FromBinary makes a program from what Binary returned.
+func (q *Queue) FromBinary(binary []byte) (Handle, error) {
+	size := uint64(len(binary))
+	// NVIDIA's binaries are text, and its driver reads up to a terminator.
+	return q.l.create("clCreateProgramWithBinary", q.context, 1, &q.Device.id, &size, addressOf(cString(string(binary))), nil)
+}
+
+// Build compiles and links a program.
+func (q *Queue) Build(program Handle, options string) error {
+	return q.withLog(program, q.l.do("clBuildProgram", program, 1, &q.Device.id, cString(options), nil, nil))
+}
+
+// Compile compiles a program for Link. Each header is a source program, included by the name at its index.
+func (q *Queue) Compile(program Handle, options string, headers []Handle, names []string) error {
+	var cNames []*byte
+	for _, name := range names {
+		cNames = append(cNames, addressOf(cString(name))...)
+	}
+	return q.withLog(program,
+		q.l.do("clCompileProgram", program, 1, &q.Device.id, cString(options), len(headers), headers, cNames, nil, nil))
+}
+
+// Link makes one program of several compiled ones.
+func (q *Queue) Link(inputs []Handle, options string) (Handle, error) {
+	return q.l.create("clLinkProgram", q.context, 1, &q.Device.id, cString(options), len(inputs), inputs, nil, nil)
+}
+
+func (q *Queue) withLog(program Handle, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w\n%s", err, q.l.text("clGetProgramBuildInfo", program, q.Device.id, programBuildLog))
+}
+
+// Binary returns a built program in the device's own form.
+func (q *Queue) Binary(program Handle) ([]byte, error) {
+	binary := make([]byte, number[uint64](q.l, "clGetProgramInfo", program, programBinarySizes))
+	return binary, q.l.do("clGetProgramInfo", program, programBinaries, 8, addressOf(binary), nil)
+}
+
+// Kernel makes a kernel.
+func (q *Queue) Kernel(program Handle, name string) (Handle, error) {
+	return q.l.create("clCreateKernel", program, cString(name))
+}
+
+// ArgCount returns how many arguments a kernel takes.
+func (q *Queue) ArgCount(kernel Handle) int {
+	return int(number[uint32](q.l, "clGetKernelInfo", kernel, kernelNumArgs))
+}
+
+// SetValue sets an argument to bytes, or to a size alone if value is empty.
+func (q *Queue) SetValue(kernel Handle, index int, size uint64, value []byte) error {
+	return q.l.do("clSetKernelArg", kernel, index, size, value)
+}
+
+// SetObject sets an argument to a buffer, an image or a sampler.
+func (q *Queue) SetObject(kernel Handle, index int, object Handle) error {
+	return q.l.do("clSetKernelArg", kernel, index, 8, &object)
+}
+
+// SetPointer sets an argument to an SVM pointer.
+func (q *Queue) SetPointer(kernel Handle, index int, pointer Handle) error {
+	return q.l.do("clSetKernelArgSVMPointer", kernel, index, pointer)
+}
+
+// Run runs a kernel and returns its time on the device, or 0 if the driver gives none.
+func (q *Queue) Run(kernel Handle, offset, global, local []uint64) (time.Duration, error) {
+	var event Handle
+	if err := q.l.do("clEnqueueNDRangeKernel", q.queue, kernel, len(global), offset, global, local, 0, nil, &event); err != nil {
+		return 0, err
+	}
+	defer q.Release("Event", event)
+	if err := q.l.do("clWaitForEvents", 1, &event); err != nil {
+		return 0, fmt.Errorf("the kernel failed on the device, with status %d: %w",
+			int32(number[uint32](q.l, "clGetEventInfo", event, eventStatus)), err)
+	}
+	start := number[uint64](q.l, "clGetEventProfilingInfo", event, profilingStart)
+	end := number[uint64](q.l, "clGetEventProfilingInfo", event, profilingEnd)
+	if start == 0 || end < start {
+		return 0, nil
+	}
+	return time.Duration(end - start), nil
+}
+
+// Release drops an object. Its kind is the rest of its clRelease function's name.
+func (q *Queue) Release(kind string, object Handle) {
+	_ = q.l.do("clRelease"+kind, object) // it can only fail for an invalid object
+}

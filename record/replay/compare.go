@@ -1,0 +1,116 @@
+package replay
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+
+	"ptitrace/format"
+)
+
+// Tolerance says how far a replayed number may lie from the captured one:
+// Absolute + Relative × |captured|. Relative applies to floating-point numbers
+// only. The zero value demands the same bits.
+type Tolerance struct{ Absolute, Relative float64 }
+
+// Verdict is how a replay's outputs compare with the captured ones. A greater one is worse.
+type Verdict int
+
+// The verdicts.
+const (
+	Identical Verdict = iota
+	WithinTolerance
+	// Unchecked: the launch did not finish in the program, so there is nothing to compare with.
+	Unchecked
+	Different
+	NotReplayed
+)
+
+// Comparison is a verdict, with a sentence for each argument that differs.
+type Comparison struct {
+	Verdict     Verdict
+	Differences []string
+}
+
+// Compare compares the regions that two runs of a launch left behind.
+func (tol Tolerance) Compare(l *format.Launch, want, got [][]byte) (c Comparison) {
+	for i, arg := range l.Args {
+		if arg.Passed != format.PassedMemory {
+			continue
+		}
+		window := func(regions [][]byte) []byte { return regions[arg.Region][arg.Offset:][:arg.Size] }
+		if bytes.Equal(window(want), window(got)) {
+			continue
+		}
+		c.Verdict = max(c.Verdict, WithinTolerance)
+		if difference := tol.describe(&arg, window(want), window(got)); difference != "" {
+			c.Verdict = Different
+			c.Differences = append(c.Differences, l.ArgLabel(i)+" "+difference)
+		}
+	}
+	// A kernel may also write before an interior pointer, where no argument's window lies.
+	for r := range l.Regions {
+		if start := firstOffset(l, r); !bytes.Equal(want[r][:start], got[r][:start]) {
+			c.Verdict = Different
+			c.Differences = append(c.Differences, "an allocation differs ahead of the pointers into it")
+		}
+	}
+	return c
+}
+
+func firstOffset(l *format.Launch, region int) uint64 {
+	first := l.Regions[region].Size
+	for _, arg := range l.Args {
+		if arg.Passed == format.PassedMemory && arg.Region == region {
+			first = min(first, arg.Offset)
+		}
+	}
+	return first
+}
+
+// describe says where and how much two versions of an argument differ beyond the tolerance, or nothing.
+func (tol Tolerance) describe(arg *format.LaunchArg, want, got []byte) string {
+	element, typed := arg.Element()
+	if whole := len(want) - len(want)%element.Size; !bytes.Equal(want[whole:], got[whole:]) {
+		element, typed = format.Byte, false
+	}
+	if !typed {
+		tol = Tolerance{} // nearly equal bytes of an unknown type mean nothing
+	}
+	first, count, worst := 0, 0, 0.0
+	total := len(want) / element.Size
+	for n := range total {
+		a, b := want[n*element.Size:][:element.Size], got[n*element.Size:][:element.Size]
+		if bytes.Equal(a, b) || tol.allows(element, a, b) {
+			continue
+		}
+		if count++; count == 1 {
+			first = n
+		}
+		worst = max(worst, math.Abs(element.Value(a)-element.Value(b)))
+	}
+	if count == 0 {
+		return ""
+	}
+	at := first * element.Size
+	values := fmt.Sprintf("captured %s, replayed %s", element.Format(want[at:]), element.Format(got[at:]))
+	if !typed {
+		return fmt.Sprintf("first differs at byte %d: %s (%d of %d bytes differ; its type is unknown)", at, values, count, total)
+	}
+	return fmt.Sprintf("first differs at %s: %s (%d of %d numbers differ, by up to %.3g)",
+		arg.Position(element, first), values, count, total, worst)
+}
+
+func (tol Tolerance) allows(element format.Element, want, got []byte) bool {
+	if tol == (Tolerance{}) {
+		return false
+	}
+	a, b := element.Value(want), element.Value(got)
+	switch {
+	case element.Class != 'f':
+		return float64(element.Distance(want, got)) <= tol.Absolute
+	case math.IsNaN(a) || math.IsInf(a, 0):
+		return math.IsNaN(a) && math.IsNaN(b)
+	}
+	return math.Abs(a-b) <= tol.Absolute+tol.Relative*math.Abs(a)
+}

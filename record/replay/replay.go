@@ -1,0 +1,239 @@
+// Package replay runs captured launches again, without their program, and
+// compares what they write with what they wrote then.
+//
+// A replay executes code from a trace. It does so in a child process (package
+// worker), which contains a crash or a hang but is no sandbox.
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"ptitrace/format"
+	"ptitrace/record/instrument/ptx"
+	"ptitrace/record/instrument/spirv"
+	"ptitrace/record/replay/cl"
+	"ptitrace/record/replay/toolchain"
+	"ptitrace/record/replay/worker"
+)
+
+// Options says what to replay, and what to change.
+type Options struct {
+	// Kernel and Launches choose the launches. Their zero values choose all.
+	Kernel   *regexp.Regexp
+	Launches format.Ranges
+	// Device is as for ChooseDevice.
+	Device string
+	// Repeats is the number of timed runs, which follow the one that is compared.
+	Repeats   int
+	Tolerance Tolerance
+	// Types is as for format.Launch.Retype.
+	Types map[string]string
+
+	// Source, BuildOptions and Local replace the captured ones unless they are nil.
+	// A Local of zeros leaves the size to the driver.
+	Source       []byte
+	BuildOptions *string
+	Local        []uint64
+	// MoreOptions is appended to the build options.
+	MoreOptions string
+}
+
+// Result is the outcome of replaying one launch.
+type Result struct {
+	// Capture has the sizes that the replay used.
+	Capture *format.Capture
+	Device  string
+	Comparison
+	// Err is set if the verdict is NotReplayed.
+	Err error
+	// Times holds the device's time for each repeat that it timed.
+	Times []time.Duration
+}
+
+// Run replays the launches that the options choose, and hands each result to report.
+func Run(t *Trace, w *worker.Client, opts Options, report func(Result)) error {
+	chosen := slices.DeleteFunc(slices.Clone(t.Launches), func(c format.Capture) bool {
+		return opts.Kernel != nil && !opts.Kernel.MatchString(c.Kernel) || !opts.Launches.Has(c.Number)
+	})
+	switch {
+	case t.reader.Header.Redacted:
+		return errors.New("the trace was redacted, which removes captured launches")
+	case len(t.Launches) == 0:
+		return errors.New("the trace holds no captured launch; record with --capture REGEX")
+	case len(chosen) == 0:
+		return fmt.Errorf("none of the trace's %d captured launches is among those asked for", len(t.Launches))
+	}
+	devices, err := w.Devices()
+	if err != nil {
+		return err
+	}
+	r := &replayer{Options: opts, trace: t, worker: w, devices: devices, builds: map[buildKey]preparedBuild{}}
+	for _, c := range chosen {
+		device, err := ChooseDevice(devices, opts.Device, t.Device(c.Device))
+		if err != nil {
+			return err
+		}
+		result := Result{Capture: &c, Device: devices[device].Name}
+		if result.Err = r.replay(&result, device); result.Err != nil {
+			result.Verdict = NotReplayed
+		}
+		report(result)
+	}
+	return nil
+}
+
+type replayer struct {
+	Options
+	trace   *Trace
+	worker  *worker.Client
+	devices []cl.Device
+	builds  map[buildKey]preparedBuild
+}
+
+type buildKey struct {
+	kernel, captured uint32
+	device           int
+}
+
+// preparedBuild keeps a failure too, so that a thousand launches do not each wait for it.
+type preparedBuild struct {
+	program worker.Program
+	err     error
+}
+
+func (r *replayer) replay(result *Result, device int) error {
+	c := result.Capture
+	c.Retype(r.Types)
+	if err := r.resize(&c.Launch); err != nil {
+		return err
+	}
+	if c.Obstacle != "" {
+		return errors.New(c.Obstacle)
+	}
+	if err := r.build(c, device); err != nil {
+		return err
+	}
+	before, err := r.trace.Contents(c.Before)
+	if err != nil {
+		return err
+	}
+	got, err := RunOnce(r.worker, &c.Launch, before)
+	if err != nil {
+		return err
+	}
+	if result.Comparison, err = r.trace.Check(c, before, got, r.Tolerance); err != nil {
+		return err
+	}
+	for range r.Repeats {
+		elapsed, err := r.worker.Run()
+		if err != nil {
+			return err
+		}
+		if elapsed > 0 {
+			result.Times = append(result.Times, elapsed)
+		}
+	}
+	return nil
+}
+
+// RunOnce runs a launch of the worker's current program, and returns its memory afterwards.
+func RunOnce(w *worker.Client, launch *format.Launch, before [][]byte) ([][]byte, error) {
+	if err := w.Load(launch, before); err != nil {
+		return nil, err
+	}
+	if _, err := w.Run(); err != nil {
+		return nil, err
+	}
+	after := make([][]byte, len(before))
+	for region := range after {
+		var err error
+		if after[region], err = w.Read(region); err != nil {
+			return nil, err
+		}
+	}
+	return after, nil
+}
+
+// Check compares the memory that a replay left with the capture's.
+func (t *Trace) Check(c *format.Capture, before, got [][]byte, tol Tolerance) (Comparison, error) {
+	if c.Unfinished {
+		return Comparison{Verdict: Unchecked}, nil
+	}
+	want := slices.Clone(before)
+	for region, blob := range c.After {
+		if blob.Hash == c.Before[region].Hash {
+			continue
+		}
+		var err error
+		if want[region], err = t.decoder.Blob(t.reader, blob); err != nil {
+			return Comparison{}, err
+		}
+	}
+	return tol.Compare(&c.Launch, want, got), nil
+}
+
+func (r *replayer) resize(l *format.Launch) error {
+	switch {
+	case r.Local == nil:
+	case slices.Max(r.Local) == 0:
+		l.Local = nil
+	case len(r.Local) != len(l.Global):
+		return fmt.Errorf("the launch has %d dimensions, and the local size has %d", len(l.Global), len(r.Local))
+	default:
+		l.Local = r.Local
+	}
+	return nil
+}
+
+func (r *replayer) build(c *format.Capture, device int) error {
+	key := buildKey{c.KernelID, c.Device, device}
+	b, known := r.builds[key]
+	if !known {
+		b.program, b.err = r.program(c, device)
+	}
+	if b.err == nil {
+		b.err = r.worker.Build(device, b.program)
+	}
+	r.builds[key] = b
+	return b.err
+}
+
+// program returns the capture's program with the options' changes, in a form that the device takes.
+func (r *replayer) program(c *format.Capture, device int) (worker.Program, error) {
+	p, err := r.trace.Program(c.KernelID, c.Constants)
+	if err != nil {
+		return p, err
+	}
+	if r.Source != nil {
+		if p.Form != worker.Source && p.Form != worker.Binary {
+			p.Options = ""
+		}
+		p = worker.Program{Form: worker.Source, Code: r.Source, Options: p.Options}
+	}
+	captured, target := r.trace.Device(c.Device), &r.devices[device]
+	if p.Form == worker.Binary && (captured.Name != target.Name || captured.Platform != target.Platform) {
+		if module := spirv.Embedded(p.Code); module != nil {
+			p.Form, p.Code = worker.IL, module
+		} else if !ptx.Is(p.Code) || !target.TakesPTX() {
+			return p, fmt.Errorf("its program is a binary for another device, %s. %s", captured.Name, CacheAdvice)
+		}
+	}
+	if r.BuildOptions != nil {
+		p.Options = *r.BuildOptions
+	}
+	if r.MoreOptions != "" {
+		p.Options += " " + r.MoreOptions
+	}
+	if p.Form == worker.IL {
+		return toolchain.Loadable(p.Code, p.Options, target)
+	}
+	return p, nil
+}
+
+// CacheAdvice tells how to make a program build from source.
+const CacheAdvice = "If the binary came from a cache, turn that off and record again: " +
+	"OPENCV_OPENCL_CACHE_ENABLE=0 for OpenCV, PYOPENCL_NO_CACHE=1 for PyOpenCL, SYCL_CACHE_PERSISTENT=0 for SYCL"

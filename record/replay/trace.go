@@ -1,0 +1,149 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"ptitrace/format"
+	"ptitrace/record/instrument/spirv"
+	"ptitrace/record/replay/worker"
+)
+
+// Trace is the part of a trace that a replay needs.
+type Trace struct {
+	format.Captures
+	// Damage lists what could not be read.
+	Damage []error
+
+	reader  *format.Reader
+	decoder format.Decoder
+
+	devices  map[uint32]format.Device
+	programs map[uint32]format.Program
+	kernels  map[uint32]format.Kernel
+	builds   map[uint32]format.Build
+	// buildsOf lists the successful builds of each program.
+	buildsOf map[uint32][]format.Build
+}
+
+// ReadTrace indexes a trace, which need not have ended yet.
+func ReadTrace(file io.ReaderAt, size int64) (*Trace, error) {
+	r, err := format.NewReader(file, size)
+	if err != nil {
+		return nil, err
+	}
+	t := &Trace{
+		reader: r, devices: map[uint32]format.Device{}, programs: map[uint32]format.Program{},
+		kernels: map[uint32]format.Kernel{}, builds: map[uint32]format.Build{}, buildsOf: map[uint32][]format.Build{},
+	}
+	t.Captures, t.Damage = format.ReadCaptures(r)
+	for _, damage := range r.Damage {
+		t.Damage = append(t.Damage, damage)
+	}
+	for _, chunk := range r.Chunks {
+		if chunk.Kind != format.KindDescriptions {
+			continue
+		}
+		if err := t.describe(chunk); err != nil {
+			t.Damage = append(t.Damage, err)
+		}
+	}
+	return t, nil
+}
+
+func (t *Trace) describe(chunk format.Chunk) error {
+	var d format.Descriptions
+	if err := t.decoder.Load(t.reader, chunk); err != nil {
+		return err
+	}
+	if err := t.decoder.Record(&d); err != nil {
+		return err
+	}
+	for _, device := range d.Devices {
+		t.devices[device.ID] = device
+	}
+	for _, program := range d.Programs {
+		t.programs[program.ID] = program
+	}
+	for _, kernel := range d.Kernels {
+		t.kernels[kernel.ID] = kernel
+	}
+	for _, build := range d.Builds {
+		if t.builds[build.ID] = build; !build.Failed {
+			t.buildsOf[build.Program] = append(t.buildsOf[build.Program], build)
+		}
+	}
+	return nil
+}
+
+// Device returns the device that a capture's Device names.
+func (t *Trace) Device(id uint32) format.Device { return t.devices[id] }
+
+// Contents reads the blobs of a capture's memory.
+func (t *Trace) Contents(blobs []format.Blob) ([][]byte, error) {
+	contents := make([][]byte, len(blobs))
+	for i, blob := range blobs {
+		var err error
+		if contents[i], err = t.decoder.Blob(t.reader, blob); err != nil {
+			return nil, err
+		}
+	}
+	return contents, nil
+}
+
+// Program returns the recipe for the program of a kernel.
+func (t *Trace) Program(kernelID uint32, constants map[uint32][]byte) (worker.Program, error) {
+	kernel, budget := t.kernels[kernelID], maxParts
+	p, err := t.recipe(kernel.Program, t.builds[kernel.Build], &budget)
+	if err == nil && p.Form == worker.IL {
+		p.Code, err = spirv.Specialize(p.Code, constants)
+	}
+	return p, err
+}
+
+// maxParts bounds the programs that one is linked from, and so ends a cycle in a damaged trace.
+const maxParts = 4096
+
+var forms = map[format.Origin]worker.Form{
+	format.FromSource: worker.Source, format.FromIL: worker.IL, format.FromBinary: worker.Binary, format.FromLink: worker.Linked,
+}
+
+func (t *Trace) recipe(id uint32, build format.Build, budget *int) (p worker.Program, err error) {
+	program, described := t.programs[id]
+	form, rebuildable := forms[program.Origin]
+	switch *budget--; {
+	case !described:
+		return p, errors.New("the trace does not hold its program")
+	case !rebuildable:
+		return p, errors.New("it is built into its device")
+	case *budget < 0:
+		return p, fmt.Errorf("its program is linked from more than %d parts", maxParts)
+	}
+	p = worker.Program{Form: form, Options: build.Options, Headers: map[string]string{}}
+	if p.Code, err = t.decoder.Blob(t.reader, program.Content); err != nil {
+		return p, err
+	}
+	for i, input := range build.Inputs {
+		part, err := t.recipe(input, t.lastBuild(input, build.Time), budget)
+		if err != nil {
+			return p, err
+		}
+		if i < len(build.HeaderNames) {
+			p.Headers[build.HeaderNames[i]] = string(part.Code)
+		} else {
+			p.Inputs = append(p.Inputs, part)
+		}
+	}
+	return p, nil
+}
+
+// lastBuild returns the build of a program that was in force at a time, if there was one.
+func (t *Trace) lastBuild(program uint32, at int64) (last format.Build) {
+	for _, build := range t.buildsOf[program] {
+		if build.Time <= at && build.Time >= last.Time {
+			last = build
+		}
+	}
+	return last
+}

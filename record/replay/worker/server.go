@@ -1,0 +1,141 @@
+package worker
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+
+	"ptitrace/record/replay/cl"
+)
+
+// processName is the worker's argv[0], by which it knows that it is one.
+const processName = "ptirec: replay worker"
+
+// Main serves the parent and exits if this process is a worker. Otherwise it returns.
+func Main() {
+	if os.Args[0] != processName {
+		return
+	}
+	const socket = 3
+	syscall.CloseOnExec(socket)
+	// Drivers keep state by thread.
+	runtime.LockOSThread()
+	s := &server{queues: map[int]*cl.Queue{}, programs: map[programKey]cl.Handle{}}
+	// The parent ends a worker by closing the socket, and it reports any other end itself.
+	_ = s.serve(newChannel(os.NewFile(socket, "parent")))
+	os.Exit(0)
+}
+
+type programKey struct {
+	device int
+	hash   [sha256.Size]byte
+}
+
+type server struct {
+	library  *cl.Library
+	devices  []cl.Device
+	queues   map[int]*cl.Queue
+	programs map[programKey]cl.Handle
+
+	// What the last stepBuild and stepLoad made.
+	queue   *cl.Queue
+	program cl.Handle
+	launch  *loadedLaunch
+}
+
+func (s *server) serve(c *channel) error {
+	for {
+		var req request
+		if err := c.receive(&req); err != nil {
+			return err
+		}
+		var contents [][]byte
+		if req.Step == stepLoad {
+			s.unload()
+			for _, region := range req.Launch.Regions {
+				data, err := c.receiveRaw(region.Size)
+				if err != nil {
+					return err
+				}
+				contents = append(contents, data)
+			}
+		}
+		r, raw, err := s.do(req, contents)
+		if err != nil {
+			r, raw = reply{Error: err.Error()}, nil
+		}
+		if err := c.send(r, raw); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *server) do(req request, contents [][]byte) (r reply, raw []byte, err error) {
+	if err := s.open(req.Library); err != nil {
+		return r, nil, err
+	}
+	switch req.Step {
+	case stepDevices:
+		r.Devices = s.devices
+	case stepBuild:
+		err = s.build(req)
+	case stepBinary:
+		r.Binary, err = s.queue.Binary(s.program)
+	case stepLoad:
+		s.launch = &loadedLaunch{q: s.queue, Launch: req.Launch, contents: contents}
+		err = s.launch.load(s.program)
+	case stepRun:
+		r.Time, err = s.launch.run()
+	case stepRead:
+		raw, err = s.launch.read(req.Region)
+	}
+	return r, raw, err
+}
+
+func (s *server) open(library string) (err error) {
+	if s.devices != nil {
+		return nil
+	}
+	if err := cl.DieOnFaults(); err != nil {
+		return err
+	}
+	if s.library, err = cl.Open(library); err != nil {
+		return err
+	}
+	s.devices, err = s.library.Devices()
+	return err
+}
+
+func (s *server) unload() {
+	if s.launch != nil {
+		s.launch.release()
+		s.launch = nil
+	}
+}
+
+func (s *server) build(req request) error {
+	if req.Device >= len(s.devices) {
+		return fmt.Errorf("device %d is gone", req.Device)
+	}
+	if s.queues[req.Device] == nil {
+		q, err := s.library.NewQueue(s.devices[req.Device])
+		if err != nil {
+			return err
+		}
+		s.queues[req.Device] = q
+	}
+	s.queue = s.queues[req.Device]
+
+	key := programKey{req.Device, req.Program.Hash()}
+	if s.programs[key] == 0 {
+		program, err := build(s.queue, req.Program)
+		if err != nil {
+			return err
+		}
+		s.programs[key] = program
+	}
+	s.program = s.programs[key]
+	return nil
+}
