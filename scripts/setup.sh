@@ -29,6 +29,10 @@ level_test-all() {
 	conda_prefix intel intel-opencl-rt
 	conda_prefix pocl7 pocl-cpu=7.1
 	conda_prefix ze level-zero intel-sycl-rt
+	if [ "$(uname -m)" = x86_64 ]; then
+		debian libigc1 libigdfcl1 libigdgmm12
+		unpacked_prefix intel-gpu intel-opencl-icd
+	fi
 }
 
 level_lint() {
@@ -91,6 +95,16 @@ debian() {
 	[ ${#wanted[@]} -gt 0 ] || return 0
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-remove "${wanted[@]}" >/dev/null ||
 		give_up "could not install ${wanted[*]}"
+}
+
+# unpacked_prefix NAME PACKAGE unpacks a package under $PTITRACE_TOOLS/NAME. Installing a
+# driver would make every program on the machine load it.
+unpacked_prefix() {
+	local prefix=$PTITRACE_TOOLS/$1
+	[ ! -d "$prefix/usr" ] || return 0
+	say "unpacking $2 in $prefix"
+	mkdir -p "$prefix"
+	(cd "$prefix" && apt-get download -qq "$2" && dpkg -x ./*.deb . && rm ./*.deb) || give_up "could not unpack $2"
 }
 
 # conda_prefix NAME PACKAGE... makes the prefix $PTITRACE_TOOLS/NAME hold these conda-forge packages.

@@ -1,0 +1,160 @@
+// A Level Zero driver for tests. It runs kernels on the first OpenCL device, keeps a
+// log of what ran, and ends the process when a caller breaks a rule of the
+// specification. ../zetest.go lists its settings.
+#pragma once
+#define _GNU_SOURCE
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_icd.h>
+#include <level_zero/ze_ddi.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#pragma GCC visibility push(hidden)
+// Most entry points have no use for some of their parameters.
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+// From versions of the specification that are newer than the headers.
+enum {
+	QUEUE_FLAG_IN_ORDER = 2,
+	LIST_FLAG_IN_ORDER = 8,
+	POOL_FLAG_MAPPED_TIMESTAMP = 8,
+	COUNTER_FLAG_TIMESTAMP = 16,
+	STYPE_COUNTER_BASED_POOL = 0x20014,
+};
+
+enum { MAX_ARGS = 32, MAX_ARG_SIZE = 256 };
+
+struct _ze_context_handle_t {
+	_Atomic int pools;
+};
+
+struct _ze_event_pool_handle_t {
+	ze_context_handle_t context;
+	uint32_t flags, count, live;
+	bool counter_based;
+	bool used[];
+};
+
+struct _ze_event_handle_t {
+	ze_context_handle_t context;
+	ze_event_pool_handle_t pool;
+	uint32_t index;
+	bool stamped, counter_based, signalled;
+	// Submitted commands that will signal it. Only the latest counts if it is counter based.
+	int in_flight;
+	uint64_t latest, reached;
+	ze_kernel_timestamp_data_t stamps;
+};
+
+struct arguments {
+	int count;
+	struct {
+		size_t size;
+		bool local;
+		char value[MAX_ARG_SIZE];
+	} at[MAX_ARGS];
+};
+
+struct _ze_kernel_handle_t {
+	cl_kernel cl;
+	char *name;
+	uint32_t group[3];
+	struct arguments arguments;
+};
+
+struct command {
+	enum { KERNEL, COPY, FILL, NOTHING, RESET, TIMESTAMP, FENCE } op;
+	ze_event_handle_t signal, *waits, target;
+	uint32_t wait_count;
+	bool drops_signal;
+	struct _ze_kernel_handle_t *kernel;
+	ze_group_count_t groups;
+	char *dst;
+	const char *src;
+	size_t size, pattern_size;
+	char pattern[128];
+	ze_fence_handle_t fence;
+};
+
+// An engine runs the commands of one queue or immediate list, in order, on a thread.
+struct engine {
+	pthread_t thread;
+	struct job *first, **last;
+	bool synchronous, stopping, idle;
+};
+
+struct _ze_command_queue_handle_t {
+	struct engine engine;
+};
+
+struct _ze_command_list_handle_t {
+	ze_context_handle_t context;
+	bool immediate, in_order;
+	struct engine engine;
+	struct command *commands;
+	size_t count;
+};
+
+struct _ze_fence_handle_t {
+	bool signalled;
+};
+
+// One lock guards every event, fence and engine; any change wakes every waiter.
+extern pthread_mutex_t lock;
+extern pthread_cond_t changed;
+
+// Calls go straight to the OpenCL vendor's table, so that no tracer takes them for the program's.
+extern const cl_icd_dispatch *cl;
+extern cl_device_id cl_device;
+extern cl_context cl_ctx;
+extern cl_command_queue cl_queue;
+
+// device.c
+long setting(const char *name, long otherwise);
+bool fault(const char *name);
+void require(bool kept, const char *rule);
+uint64_t host_now(void);
+uint64_t ticks_at(uint64_t host);
+uint64_t kernel_stamp(uint64_t ticks);
+void log_command(const char *name, uint64_t start, uint64_t end);
+void fill_global(ze_global_dditable_t *, ze_api_version_t);
+void fill_driver(ze_driver_dditable_t *, ze_api_version_t);
+void fill_device(ze_device_dditable_t *, ze_api_version_t);
+void fill_context(ze_context_dditable_t *, ze_api_version_t);
+
+// memory.c
+bool allocated(const void *p);
+void fill_mem(ze_mem_dditable_t *, ze_api_version_t);
+
+// module.c
+void run_kernel(const struct _ze_kernel_handle_t *k, ze_group_count_t groups);
+void fill_module(ze_module_dditable_t *, ze_api_version_t);
+void fill_module_build_log(ze_module_build_log_dditable_t *, ze_api_version_t);
+void fill_kernel(ze_kernel_dditable_t *, ze_api_version_t);
+
+// event.c
+ze_result_t await(const bool *condition, uint64_t timeout);
+ze_result_t counter_event_create(ze_context_handle_t, ze_device_handle_t, const void *desc, ze_event_handle_t *);
+void fill_event_pool(ze_event_pool_dditable_t *, ze_api_version_t);
+void fill_event(ze_event_dditable_t *, ze_api_version_t);
+void fill_fence(ze_fence_dditable_t *, ze_api_version_t);
+
+// engine.c
+void engine_start(struct engine *, const ze_command_queue_desc_t *);
+void engine_submit(struct engine *, const struct command *, size_t count);
+void engine_stop(struct engine *);
+
+// list.c
+void fill_command_queue(ze_command_queue_dditable_t *, ze_api_version_t);
+void fill_command_list(ze_command_list_dditable_t *, ze_api_version_t);
+void fill_command_list_exp(void *, ze_api_version_t);
+
+// newer_slot fills an entry that the headers lack, if the caller's table is new enough to have it.
+#define newer_slot(table, version, minor, index, function) \
+	if ((version) >= ZE_MAKE_VERSION(1, minor)) \
+	((void **)(table))[index] = (void *)(function)

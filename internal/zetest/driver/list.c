@@ -1,0 +1,207 @@
+// Command queues and command lists.
+#include "driver.h"
+
+static ze_result_t queue_create(ze_context_handle_t context, ze_device_handle_t device,
+		const ze_command_queue_desc_t *desc, ze_command_queue_handle_t *out) {
+	*out = malloc(sizeof **out);
+	engine_start(&(*out)->engine, desc);
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t queue_destroy(ze_command_queue_handle_t queue) {
+	engine_stop(&queue->engine);
+	free(queue);
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t submit_lists(struct engine *engine, uint32_t count, ze_command_list_handle_t *lists) {
+	if (!count || !lists)
+		return ZE_RESULT_ERROR_INVALID_SIZE;
+	for (uint32_t i = 0; i < count; i++)
+		if (lists[i]->immediate)
+			return ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE;
+	for (uint32_t i = 0; i < count; i++)
+		engine_submit(engine, lists[i]->commands, lists[i]->count);
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t execute(ze_command_queue_handle_t queue, uint32_t count, ze_command_list_handle_t *lists,
+		ze_fence_handle_t fence) {
+	ze_result_t status = submit_lists(&queue->engine, count, lists);
+	if (fence && !status)
+		engine_submit(&queue->engine, &(struct command){FENCE, .fence = fence}, 1);
+	return status;
+}
+
+static ze_result_t queue_wait(ze_command_queue_handle_t queue, uint64_t timeout) {
+	return await(&queue->engine.idle, timeout);
+}
+
+void fill_command_queue(ze_command_queue_dditable_t *t, ze_api_version_t version) {
+	*t = (ze_command_queue_dditable_t){queue_create, queue_destroy, execute, queue_wait};
+}
+
+static ze_result_t list_create(ze_context_handle_t context, ze_device_handle_t device,
+		const ze_command_list_desc_t *desc, ze_command_list_handle_t *out) {
+	*out = malloc(sizeof **out);
+	**out = (struct _ze_command_list_handle_t){context, .in_order = desc->flags & LIST_FLAG_IN_ORDER};
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t list_create_immediate(ze_context_handle_t context, ze_device_handle_t device,
+		const ze_command_queue_desc_t *desc, ze_command_list_handle_t *out) {
+	*out = malloc(sizeof **out);
+	**out = (struct _ze_command_list_handle_t){context, .immediate = true, .in_order = desc->flags & QUEUE_FLAG_IN_ORDER};
+	engine_start(&(*out)->engine, desc);
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t list_reset(ze_command_list_handle_t list) {
+	for (size_t i = 0; i < list->count; i++) {
+		free(list->commands[i].waits);
+		free(list->commands[i].kernel);
+	}
+	free(list->commands);
+	list->commands = NULL, list->count = 0;
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t list_destroy(ze_command_list_handle_t list) {
+	if (list->immediate)
+		engine_stop(&list->engine);
+	list_reset(list);
+	free(list);
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t list_close(ze_command_list_handle_t list) { return ZE_RESULT_SUCCESS; }
+
+static ze_result_t list_wait(ze_command_list_handle_t list, uint64_t timeout) {
+	return list->immediate ? await(&list->engine.idle, timeout) : ZE_RESULT_ERROR_INVALID_ARGUMENT;
+}
+
+static void *duplicate(const void *p, size_t size) { return p ? memcpy(malloc(size + 1), p, size) : NULL; }
+
+static void keep(ze_command_list_handle_t list, struct command c) {
+	c.waits = duplicate(c.waits, c.wait_count * sizeof *c.waits);
+	c.kernel = duplicate(c.kernel, sizeof *c.kernel);
+	list->commands = realloc(list->commands, (list->count + 1) * sizeof c);
+	list->commands[list->count++] = c;
+}
+
+#define EVENTS ze_event_handle_t signal, uint32_t wait_count, ze_event_handle_t *waits
+
+static ze_result_t append(ze_command_list_handle_t list, struct command c, EVENTS) {
+	if (signal) {
+		require(signal->context == list->context, "a list and its events are of one context");
+		if (signal->counter_based && !list->in_order)
+			return ZE_RESULT_ERROR_INVALID_ARGUMENT;
+		if (list->in_order && !signal->counter_based && fault("in-order-refuses"))
+			return ZE_RESULT_ERROR_INVALID_ARGUMENT;
+		c.drops_signal = list->in_order && !signal->counter_based && fault("in-order-drops");
+	}
+	c.signal = signal, c.wait_count = wait_count, c.waits = waits;
+	if (list->immediate)
+		engine_submit(&list->engine, &c, 1);
+	else
+		keep(list, c);
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t append_kernel(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
+		const ze_group_count_t *groups, EVENTS) {
+	if (!kernel || !groups)
+		return kernel ? ZE_RESULT_ERROR_INVALID_NULL_POINTER : ZE_RESULT_ERROR_INVALID_NULL_HANDLE;
+	return append(list, (struct command){KERNEL, .kernel = kernel, .groups = *groups}, signal, wait_count, waits);
+}
+
+// The arguments' sizes are not passed. The test programs' kernels take one pointer.
+static ze_result_t append_kernel_with_arguments(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
+		ze_group_count_t groups, ze_group_count_t size, void **arguments, const void *next, EVENTS) {
+	require(kernel->arguments.count == 1, "a kernel that is launched with its arguments has one");
+	memcpy(kernel->group, &size, sizeof size);
+	kernel->arguments.at[0].size = sizeof(void *);
+	memcpy(kernel->arguments.at[0].value, arguments[0], sizeof(void *));
+	return append_kernel(list, kernel, &groups, signal, wait_count, waits);
+}
+
+static ze_result_t append_copy(ze_command_list_handle_t list, void *dst, const void *src, size_t size, EVENTS) {
+	if (!dst || !src)
+		return ZE_RESULT_ERROR_INVALID_NULL_POINTER;
+	return append(list, (struct command){COPY, .dst = dst, .src = src, .size = size}, signal, wait_count, waits);
+}
+
+static ze_result_t append_fill(ze_command_list_handle_t list, void *dst, const void *pattern, size_t pattern_size,
+		size_t size, EVENTS) {
+	struct command c = {FILL, .dst = dst, .size = size, .pattern_size = pattern_size};
+	if (!pattern_size || pattern_size > sizeof c.pattern)
+		return ZE_RESULT_ERROR_INVALID_SIZE;
+	memcpy(c.pattern, pattern, pattern_size);
+	return append(list, c, signal, wait_count, waits);
+}
+
+static ze_result_t append_timestamp(ze_command_list_handle_t list, uint64_t *dst, EVENTS) {
+	return append(list, (struct command){TIMESTAMP, .dst = (char *)dst}, signal, wait_count, waits);
+}
+
+static ze_result_t append_barrier(ze_command_list_handle_t list, EVENTS) {
+	return append(list, (struct command){.op = NOTHING}, signal, wait_count, waits);
+}
+
+static ze_result_t append_signal(ze_command_list_handle_t list, ze_event_handle_t event) {
+	return append_barrier(list, event, 0, NULL);
+}
+
+static ze_result_t append_wait(ze_command_list_handle_t list, uint32_t count, ze_event_handle_t *events) {
+	return append_barrier(list, NULL, count, events);
+}
+
+static ze_result_t append_reset(ze_command_list_handle_t list, ze_event_handle_t event) {
+	require(!event->counter_based, "a counter-based event is never reset");
+	return append(list, (struct command){RESET, .target = event}, NULL, 0, NULL);
+}
+
+// On Intel's driver this hangs an in-order list. Ending the process is quicker to test for.
+static ze_result_t append_query(ze_command_list_handle_t list, uint32_t count, ze_event_handle_t *events, void *dst,
+		const size_t *offsets, EVENTS) {
+	require(!list->in_order || !signal, "a timestamp query on an in-order list signals no event");
+	return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
+void fill_command_list(ze_command_list_dditable_t *t, ze_api_version_t version) {
+	t->pfnCreate = list_create;
+	t->pfnCreateImmediate = list_create_immediate;
+	t->pfnDestroy = list_destroy;
+	t->pfnClose = list_close;
+	t->pfnReset = list_reset;
+	t->pfnAppendLaunchKernel = t->pfnAppendLaunchCooperativeKernel = append_kernel;
+	t->pfnAppendMemoryCopy = append_copy;
+	t->pfnAppendMemoryFill = append_fill;
+	t->pfnAppendWriteGlobalTimestamp = append_timestamp;
+	t->pfnAppendBarrier = append_barrier;
+	t->pfnAppendSignalEvent = append_signal;
+	t->pfnAppendWaitOnEvents = append_wait;
+	t->pfnAppendEventReset = append_reset;
+	t->pfnAppendQueryKernelTimestamps = append_query;
+	newer_slot(t, version, 6, 28, list_wait);
+	newer_slot(t, version, 14, 37, append_kernel_with_arguments);
+}
+
+static ze_result_t list_clone(ze_command_list_handle_t list, ze_command_list_handle_t *out) {
+	*out = malloc(sizeof **out);
+	**out = (struct _ze_command_list_handle_t){list->context, .in_order = list->in_order};
+	for (size_t i = 0; i < list->count; i++)
+		keep(*out, list->commands[i]);
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t append_lists(ze_command_list_handle_t list, uint32_t count, ze_command_list_handle_t *lists, EVENTS) {
+	append_wait(list, wait_count, waits);
+	ze_result_t status = submit_lists(&list->engine, count, lists);
+	return status ? status : append_signal(list, signal);
+}
+
+void fill_command_list_exp(void *t, ze_api_version_t version) {
+	newer_slot(t, version, 9, 0, list_clone);
+	newer_slot(t, version, 9, 1, append_lists);
+}

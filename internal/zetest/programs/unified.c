@@ -1,0 +1,79 @@
+// unified MODULE does through SYCL's Unified Runtime what a SYCL program would: on an in-order
+// queue it clears a buffer, launches `one` ten times, copies the buffer back and prints a number of it.
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if __has_include(<ur_api.h>)
+#include <ur_api.h>
+
+#define OK(call) \
+	do { \
+		ur_result_t status = (call); \
+		if (status) { \
+			fprintf(stderr, "%s: %d\n", #call, status); \
+			exit(1); \
+		} \
+	} while (0)
+
+static ur_device_handle_t level_zero_device(void) {
+	ur_adapter_handle_t adapters[8];
+	uint32_t count;
+	OK(urLoaderInit(0, NULL));
+	OK(urAdapterGet(8, adapters, &count));
+	for (uint32_t i = 0; i < count; i++) {
+		ur_backend_t backend;
+		ur_platform_handle_t platform = NULL;
+		ur_device_handle_t device;
+		OK(urAdapterGetInfo(adapters[i], UR_ADAPTER_INFO_BACKEND, sizeof backend, &backend, NULL));
+		if (backend != UR_BACKEND_LEVEL_ZERO || urPlatformGet(adapters[i], 1, &platform, NULL) || !platform)
+			continue;
+		OK(urDeviceGet(platform, UR_DEVICE_TYPE_GPU, 1, &device, NULL));
+		return device;
+	}
+	exit(3);
+}
+
+int main(int argc, char **argv) {
+	static uint8_t input[1 << 16];
+	FILE *f = argc == 2 ? fopen(argv[1], "rb") : NULL;
+	if (!f)
+		return 2;
+	size_t size = fread(input, 1, sizeof input, f), items = 64, group = 16;
+
+	ur_device_handle_t device = level_zero_device();
+	ur_context_handle_t context;
+	ur_queue_handle_t queue;
+	ur_program_handle_t program;
+	ur_kernel_handle_t kernel;
+	OK(urContextCreate(1, &device, NULL, &context));
+	OK(urQueueCreate(context, device, &(ur_queue_properties_t){.stype = UR_STRUCTURE_TYPE_QUEUE_PROPERTIES}, &queue));
+	if (strstr(argv[1], ".spv"))
+		OK(urProgramCreateWithIL(context, input, size, NULL, &program));
+	else
+		OK(urProgramCreateWithBinary(context, 1, &device, &size, &(const uint8_t *){input}, NULL, &program));
+	OK(urProgramBuildExp(program, 1, &device, ""));
+	OK(urKernelCreate(program, "one", &kernel));
+
+	int result[64], zero = 0;
+	void *data;
+	OK(urUSMDeviceAlloc(context, device, NULL, NULL, sizeof result, &data));
+	OK(urEnqueueUSMFill(queue, data, sizeof zero, &zero, sizeof result, 0, NULL, NULL));
+	OK(urKernelSetArgPointer(kernel, 0, NULL, data));
+	for (int i = 0; i < 10; i++) {
+		ur_event_handle_t event;
+		OK(urEnqueueKernelLaunch(queue, kernel, 1, NULL, &items, &group, 0, NULL, 0, NULL, &event));
+		OK(urEventRelease(event));
+	}
+	OK(urEnqueueUSMMemcpy(queue, true, result, data, sizeof result, 0, NULL, NULL));
+	OK(urQueueFinish(queue));
+	printf("%d\n", result[63]);
+
+	OK(urUSMFree(context, data));
+	OK(urKernelRelease(kernel));
+	OK(urProgramRelease(program));
+	OK(urQueueRelease(queue));
+	OK(urContextRelease(context));
+}
+#endif
