@@ -138,3 +138,10 @@ func (r *Reader) findChunk(size int64) (Chunk, bool, error) {
 	}
 	return Chunk{}, false, nil
 }
+
+// IsTrace reports whether a file begins as a trace of any version does.
+func IsTrace(file io.ReaderAt) bool {
+	var start [len(magic)]byte
+	n, _ := file.ReadAt(start[:], 0)
+	return string(start[:n]) == magic
+}

@@ -1,0 +1,137 @@
+package analyze
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"ptitrace/format"
+)
+
+// Calls is a batch of API calls. One that never returned has the Duration
+// format.Unreturned. A call that named no device has its process's Backend.
+type Calls struct {
+	Head
+	format.Calls
+
+	args      format.CallArgs
+	functions []format.Function
+}
+
+// Len is the number of rows.
+func (b *Calls) Len() int { return b.rows }
+
+// Record views the batch as an Arrow record.
+func (b *Calls) Record() arrow.Record { return record(b) }
+
+// Args returns the arguments of row i. The query must have asked for Arguments.
+func (b *Calls) Args(i int) format.Args { return b.args.Row(i, &b.functions[b.Function[i]]) }
+
+func (b *Calls) keys() keys { return keys{b.Start, b.Thread, b.Kernel, b.Function} }
+
+func (b *Calls) fields() []field {
+	return []field{
+		column(Time, "start", &b.Start),
+		column(Durations, "duration", &b.Duration),
+		column(Threads, "thread", &b.Thread),
+		column(Functions|Arguments, "function", &b.Function),
+		column(Kernels, "kernel", &b.Kernel),
+		column(IDs, "command", &b.Command),
+		column(Backends, "backend", &b.Backend),
+		column(Statuses, "status", &b.Status),
+		column(Nesting, "depth", &b.Depth),
+		column(Nesting, "nested", &b.Nested),
+	}
+}
+
+func (b *Calls) decode(l *loader, columns Columns) error {
+	t := b.Trace
+	b.functions = l.run.Functions
+	if columns&Time != 0 {
+		columns |= Durations
+	}
+	if l.job.chunk == checkpointCalls {
+		b.fillOpen(t)
+	} else {
+		if err := l.decoder.Table(&b.Calls, stored(b, columns)...); err != nil {
+			return err
+		}
+		if columns&Arguments != 0 {
+			if err := l.decoder.Args(&b.args, b.Function, t.Header.API); err != nil {
+				return err
+			}
+		}
+	}
+	shift(b.Start, t.Offset)
+	t.ids.threads.apply(b.Thread)
+	t.ids.kernels.apply(b.Kernel)
+	if err := b.placeBackends(l); err != nil {
+		return err
+	}
+	return t.translateFunctions(b.Function)
+}
+
+// placeBackends gives the calls that have no backend that of their process.
+func (b *Calls) placeBackends(l *loader) error {
+	threads := b.Thread
+	for i, backend := range b.Backend {
+		if backend-1 < format.Accelerator {
+			continue
+		}
+		if len(threads) == 0 {
+			if err := l.decoder.Table(&l.threads, "thread"); err != nil {
+				return err
+			}
+			threads = l.threads.Thread
+			b.Trace.ids.threads.apply(threads)
+		}
+		b.Backend[i] = l.run.Processes[l.run.Threads[threads[i]].Process].Backend
+	}
+	return nil
+}
+
+// fillOpen makes rows of the calls that were running at the trace's last checkpoint.
+func (b *Calls) fillOpen(t *Trace) {
+	b.Calls, b.args = format.Calls{}, format.CallArgs{ValueAt: []int32{0}, LongAt: []int32{0}}
+	depths := map[uint32]uint8{}
+	for _, c := range t.Checkpoint.Open {
+		f := &t.Header.API.Functions[c.Function]
+		values := make([]uint64, f.Values())
+		copy(values[:len(f.Params)], c.Args)
+		b.Append(&format.Call{
+			Start: c.Start, Duration: format.Unreturned, Thread: c.Thread, Kernel: c.Kernel,
+			Function: c.Function, Depth: depths[c.Thread],
+		}, values, nil)
+		depths[c.Thread]++
+		b.appendArgs(format.Args{Values: values})
+	}
+}
+
+func (b *Calls) appendArgs(row format.Args) {
+	a := &b.args
+	a.Values, a.Long = append(a.Values, row.Values...), append(a.Long, row.Long...)
+	a.ValueAt, a.LongAt = append(a.ValueAt, int32(len(a.Values))), append(a.LongAt, int32(len(a.Long)))
+}
+
+func (b *Calls) takeArgs(from *Calls, rows []int32) {
+	a := &b.args
+	a.Values, a.Long, a.ValueAt, a.LongAt = a.Values[:0], a.Long[:0], append(a.ValueAt[:0], 0), append(a.LongAt[:0], 0)
+	b.functions = from.functions
+	for _, row := range rows {
+		b.appendArgs(from.args.Row(int(row), nil))
+	}
+}
+
+// translateFunctions turns indexes of the trace's API table into the run's.
+func (t *Trace) translateFunctions(column []uint16) error {
+	if len(column) > 0 && int(slices.Max(column)) >= len(t.functions) {
+		return errors.New("it names a function that the trace's table lacks")
+	}
+	if !t.sameFunctions {
+		for i, f := range column {
+			column[i] = t.functions[f]
+		}
+	}
+	return nil
+}

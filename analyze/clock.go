@@ -1,0 +1,307 @@
+package analyze
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"ptitrace/format"
+)
+
+// A device's clock is mapped to the host's by an offset that is a line in host
+// time. Each command bounds it: QUEUED lies inside the enqueue call, and END
+// comes before Seen. The line is kept for as long as the bounds allow, so a
+// clock that does not drift gets one constant offset. When they no longer do,
+// it is fitted again to the recent bounds, and the offset glides over to the
+// new line during that chunk, so that neighbouring commands keep their order.
+//
+// A chunk's line depends on the chunks before it and never on the query, so
+// every command of ptian gives a device command the same times.
+
+const (
+	// Each chunk gives its tightest bounds from this many stretches of rows.
+	stretches = 32
+	// window is how many recent bounds of each side a fit uses.
+	window = 512
+	// The first fit looks this far ahead, so that most traces need no second.
+	aheadRows, aheadChunks = format.ChunkRows, 64
+)
+
+// clock aligns the devices of one trace.
+type clock struct {
+	chunks []*clockChunk
+
+	mu      sync.Mutex
+	fitted  int // how many chunks have their lines
+	devices map[uint32]*deviceClock
+}
+
+// clockChunk is one chunk of commands.
+type clockChunk struct {
+	index   int
+	measure sync.Once
+	bounds  map[uint32]*bounds // by device, until the chunk has its lines
+	lines   map[uint32]glide
+}
+
+// glide is the offset during one chunk: from one line at first to another at last.
+type glide struct {
+	from, to    line
+	first, last int64
+}
+
+func (g *glide) at(time int64) int64 {
+	offset := g.to.at(time)
+	if g.from != g.to && time < g.last {
+		left := float64(g.last-max(time, g.first)) / float64(g.last-g.first+1)
+		offset += int64(left * float64(g.from.at(time)-offset))
+	}
+	return offset
+}
+
+type deviceClock struct {
+	recent bounds
+	line   line
+	fitted bool
+}
+
+func (c *clock) add(index int) { c.chunks = append(c.chunks, &clockChunk{index: index}) }
+
+// decodeAligned decodes a chunk of commands with its stamps on the host's clock.
+func (c *clock) decodeAligned(b *Commands, l *loader, columns Columns) error {
+	at, _ := slices.BinarySearchFunc(c.chunks, l.job.chunk, func(k *clockChunk, i int) int { return k.index - i })
+	chunk := c.chunks[at]
+	// Decoding is part of measuring, so that another worker waits for it and does not repeat it.
+	var err error
+	decode := sync.OnceFunc(func() { err = b.decodeRaw(l, columns) })
+	chunk.measure.Do(func() {
+		if decode(); err == nil {
+			chunk.bounds = measure(b, l.run)
+		}
+	})
+	if decode(); err != nil {
+		return err
+	}
+	c.fitUpTo(at, l)
+	b.lines = chunk.lines
+	b.align(l.run)
+	return nil
+}
+
+// boundsOf returns a chunk's bounds, reading it if no scan has.
+func (c *clock) boundsOf(chunk *clockChunk, l *loader) map[uint32]*bounds {
+	chunk.measure.Do(func() {
+		if l.earlier == nil {
+			l.earlier = &loader{run: l.run}
+		}
+		t, e := l.job.trace, l.earlier
+		b := e.decoded.of(format.KindCommands).(*Commands)
+		j := &job{trace: t, chunk: chunk.index, rows: t.reader.Chunks[chunk.index].Rows}
+		if e.begin(b, j) && e.ok(b.decodeRaw(e, Stamps)) {
+			chunk.bounds = measure(b, l.run)
+		}
+	})
+	return chunk.bounds
+}
+
+func (c *clock) fitUpTo(last int, l *loader) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.devices == nil {
+		c.devices = map[uint32]*deviceClock{}
+		c.lookAhead(l)
+	}
+	for ; c.fitted <= last; c.fitted++ {
+		chunk := c.chunks[c.fitted]
+		chunk.lines = map[uint32]glide{}
+		for device, b := range c.boundsOf(chunk, l) {
+			chunk.lines[device] = c.device(device).advance(b)
+		}
+		chunk.bounds = nil
+	}
+}
+
+func (c *clock) device(id uint32) *deviceClock {
+	if c.devices[id] == nil {
+		c.devices[id] = new(deviceClock)
+	}
+	return c.devices[id]
+}
+
+// lookAhead gives each device the line that fits the opening of the trace, if one does.
+func (c *clock) lookAhead(l *loader) {
+	opening, rows := map[uint32]*bounds{}, 0
+	for _, chunk := range c.chunks[:min(len(c.chunks), aheadChunks)] {
+		for device, b := range c.boundsOf(chunk, l) {
+			if opening[device] == nil {
+				opening[device] = new(bounds)
+			}
+			opening[device].add(b)
+		}
+		if rows += l.job.trace.reader.Chunks[chunk.index].Rows; rows >= aheadRows {
+			break
+		}
+	}
+	for device, b := range opening {
+		if fit := b.fit(); b.allow(fit) {
+			*c.device(device) = deviceClock{line: fit, fitted: true}
+		}
+	}
+}
+
+// advance takes in the bounds of the next chunk.
+func (d *deviceClock) advance(b *bounds) glide {
+	d.recent.add(b)
+	d.recent.keepLast(window)
+	if d.fitted && b.allow(d.line) {
+		return glide{from: d.line, to: d.line}
+	}
+	// A clock that wanders or was stepped fits a line only over a shorter past.
+	fit := d.recent.fit()
+	for !d.recent.allow(fit) && len(d.recent.lower) > len(b.lower) {
+		d.recent.keepLast(max(len(d.recent.lower)/2, len(b.lower)))
+		fit = d.recent.fit()
+	}
+	g := glide{from: d.line, to: fit, first: b.first, last: b.last}
+	if gap := fit.at(b.first) - d.line.at(b.first); !d.fitted || max(gap, -gap) > 4*fit.doubt+minStep {
+		g.from = fit
+	}
+	d.line, d.fitted = fit, true
+	return g
+}
+
+// minStep is the least change of offset that is taken for a step of the clock, which is not glided over.
+const minStep = 10_000
+
+// slack is how far a coarse timer can put a stamp before the moment that it marks.
+func (d *Device) slack() int64 { return int64(min(d.Resolution, spanSlack)) }
+
+// measure finds the tightest bounds that a batch puts on each device's offset.
+func measure(b *Commands, r *Run) map[uint32]*bounds {
+	all := map[uint32]*bounds{}
+	length := (b.rows + stretches - 1) / stretches
+	var (
+		device  uint32
+		current *bounds
+		slack   int64
+	)
+	for i, timing := range b.Timing {
+		if timing != Timed {
+			continue
+		}
+		if current == nil || b.Device[i] != device {
+			device, slack = b.Device[i], r.Devices[b.Device[i]].slack()
+			if current = all[device]; current == nil {
+				current = &bounds{first: math.MaxInt64, last: math.MinInt64}
+				all[device] = current
+			}
+		}
+		lower := bound{b.Enqueue[i], b.Enqueue[i] - b.Queued[i] - slack}
+		upper := bound{b.Enqueue[i], b.Enqueued[i] - b.Queued[i] + slack}
+		if ended := b.Seen[i] - b.End[i] + slack; ended-upper.offset < 0 {
+			upper = bound{b.Seen[i], ended}
+		}
+		current.first, current.last = min(current.first, lower.time), max(current.last, lower.time)
+		if i >= current.stretchEnd {
+			current.lower, current.upper = append(current.lower, lower), append(current.upper, upper)
+			current.stretchEnd = i + length
+			continue
+		}
+		if last := &current.lower[len(current.lower)-1]; lower.offset-last.offset > 0 {
+			*last = lower
+		}
+		if last := &current.upper[len(current.upper)-1]; upper.offset-last.offset < 0 {
+			*last = upper
+		}
+	}
+	return all
+}
+
+// align adds one offset to all four stamps of each timed command. Where the
+// line would put QUEUED outside the enqueue call, the call has the last word.
+func (b *Commands) align(r *Run) {
+	var (
+		device uint32 = math.MaxUint32
+		g      glide
+		slack  int64
+	)
+	for i, timing := range b.Timing {
+		if timing != Timed {
+			continue
+		}
+		if b.Device[i] != device {
+			device = b.Device[i]
+			g, slack = b.lines[device], r.Devices[device].slack()
+		}
+		queued := b.Queued[i] + g.at(b.Enqueue[i])
+		kept := max(min(queued, b.Enqueued[i]+slack), b.Enqueue[i]-slack)
+		offset := kept - b.Queued[i]
+		b.Queued[i], b.Submit[i], b.Start[i], b.End[i] = kept, b.Submit[i]+offset, b.Start[i]+offset, b.End[i]+offset
+	}
+}
+
+// Alignment is how well a device's clock is known in terms of the host's.
+type Alignment struct {
+	// Error bounds how far an aligned QUEUED stamp can be from the true host time, in nanoseconds.
+	Error int64
+	// Drift is how much faster than the host's the clock runs, in parts per million, at the end of the trace.
+	Drift float64
+}
+
+// Alignments returns, by device, the alignment of those that have timed commands.
+// It reads the stamps of all commands.
+func (r *Run) Alignments() (map[uint32]Alignment, error) {
+	parts, err := Scan(r, Query{Commands: Stamps | Time | Durations | Queues, Filter: &Filter{}},
+		func() alignments { return alignments{} })
+	all := map[uint32]Alignment{}
+	for _, part := range parts {
+		for device, a := range part {
+			all[device] = Alignment{Error: max(a, all[device].Error)}
+		}
+	}
+	for _, t := range r.Traces {
+		for device, d := range t.clock.devices {
+			if a, timed := all[device]; timed {
+				all[device] = Alignment{a.Error + r.Devices[device].slack(), (1/(1+d.line.slope) - 1) * 1e6}
+			}
+		}
+	}
+	return all, err
+}
+
+// alignments is, by device, the greatest error of any command.
+type alignments map[uint32]int64
+
+func (a alignments) Consume(batch Batch) error {
+	b := batch.(*Commands)
+	var (
+		device uint32 = math.MaxUint32
+		g      glide
+		worst  int64
+	)
+	for i, timing := range b.Timing {
+		if timing != Timed {
+			continue
+		}
+		if b.Device[i] != device {
+			device = b.Device[i]
+			g, worst = b.lines[device], a[device]
+			a[device] = worst
+		}
+		// The truth lies inside the enqueue call, and near the line if there was one that fitted.
+		doubt := max(b.Queued[i]-b.Enqueue[i], b.Enqueued[i]-b.Queued[i])
+		if g.to.holds {
+			doubt = min(doubt, g.doubt())
+		}
+		if doubt > worst {
+			worst, a[device] = doubt, doubt
+		}
+	}
+	return nil
+}
+
+// doubt adds to the new line's doubt how far the old one is from it.
+func (g *glide) doubt() int64 {
+	gap := g.from.at(g.first) - g.to.at(g.first)
+	return g.to.doubt + max(gap, -gap)
+}

@@ -1,0 +1,195 @@
+package analyze
+
+import (
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"ptitrace/format"
+)
+
+// Timing says whether a command's stamps can be used, and if not, why.
+type Timing uint8
+
+// The timings. All but Timed leave the four stamps 0.
+const (
+	Timed Timing = iota
+	Pending
+	Failed
+	NoStamps
+	NotSampled
+	ZeroStamp
+	ReversedStamps
+	TooLong
+	CommandBuffer
+
+	// Timings is the number of timings.
+	Timings
+)
+
+var timingNames = [Timings]struct{ key, reason string }{
+	Timed:          {"timed", "timed"},
+	Pending:        {"pending", "not seen to finish"},
+	Failed:         {"failed", "ended with an error"},
+	NoStamps:       {"no_stamps", "the driver gave no stamps"},
+	NotSampled:     {"not_sampled", "left out by --device-sample"},
+	ZeroStamp:      {"zero_stamp", "the driver left a stamp at 0"},
+	ReversedStamps: {"reversed_stamps", "the driver's stamps run backwards"},
+	TooLong:        {"too_long", "the driver's stamps span more time than passed on the host"},
+	CommandBuffer:  {"command_buffer", "a command buffer's stamps do not span its work"},
+}
+
+// String is a key for JSON and columns, such as "zero_stamp".
+func (t Timing) String() string { return timingNames[t].key }
+
+// Reason says it in words.
+func (t Timing) Reason() string { return timingNames[t].reason }
+
+// Commands is a batch of device commands. A command's ID is unique within its Trace.
+type Commands struct {
+	Head
+	format.Commands
+	// Device indexes Run.Devices, and Operation indexes Run.Operations.
+	Device, Operation []uint32
+	Timing            []Timing
+
+	lines map[uint32]glide // by device, the offsets that aligned the stamps
+}
+
+// Len is the number of rows.
+func (b *Commands) Len() int { return b.rows }
+
+// Record views the batch as an Arrow record.
+func (b *Commands) Record() arrow.Record { return record(b) }
+
+func (b *Commands) keys() keys { return keys{b.Enqueue, b.Thread, b.Kernel, b.Function} }
+
+func (b *Commands) fields() []field {
+	return []field{
+		column(IDs, "id", &b.ID),
+		column(Time, "enqueue", &b.Enqueue),
+		column(Durations, "enqueued", &b.Enqueued),
+		column(Durations, "seen", &b.Seen),
+		column(Threads, "thread", &b.Thread),
+		column(Functions, "function", &b.Function),
+		column(Kernels, "kernel", &b.Kernel),
+		column(Kernels, "operation", &b.Operation),
+		column(Queues, "queue", &b.Queue),
+		column(Queues, "device", &b.Device),
+		column(Intervals, "timing", &b.Timing),
+		column(Intervals, "flags", &b.Flags),
+		column(Intervals, "queued", &b.Queued),
+		column(Intervals, "submit", &b.Submit),
+		column(Intervals, "start", &b.Start),
+		column(Intervals, "end", &b.End),
+		column(Sizes, "bytes", &b.Bytes),
+		column(Shapes, "simd", &b.SIMD),
+		column(Shapes, "global0", &b.Global[0]),
+		column(Shapes, "global1", &b.Global[1]),
+		column(Shapes, "global2", &b.Global[2]),
+		column(Shapes, "local0", &b.Local[0]),
+		column(Shapes, "local1", &b.Local[1]),
+		column(Shapes, "local2", &b.Local[2]),
+	}
+}
+
+func (b *Commands) decode(l *loader, columns Columns) error {
+	if columns&aligned != 0 {
+		return b.Trace.clock.decodeAligned(b, l, columns)
+	}
+	return b.decodeRaw(l, columns)
+}
+
+// decodeRaw leaves the stamps on the device's clock.
+func (b *Commands) decodeRaw(l *loader, columns Columns) error {
+	t, r := b.Trace, l.run
+	if columns&aligned != 0 {
+		columns |= Durations | Queues
+	}
+	if columns&(Durations|Intervals) != 0 {
+		columns |= Time
+	}
+	if columns&Kernels != 0 {
+		columns |= Functions
+	}
+	names := stored(b, columns)
+	if columns&Intervals != 0 {
+		names = append(names, "outcome", "seen")
+	}
+	if err := l.decoder.Table(&b.Commands, names...); err != nil {
+		return err
+	}
+	if err := t.translateFunctions(b.Function); err != nil {
+		return err
+	}
+	if columns&Intervals != 0 {
+		b.judge()
+	}
+	shift(b.Enqueue, t.Offset)
+	shift(b.Enqueued, t.Offset)
+	shift(b.Seen, t.Offset)
+	t.ids.threads.apply(b.Thread)
+	t.ids.kernels.apply(b.Kernel)
+	t.ids.queues.apply(b.Queue)
+
+	b.Device = resize(b.Device, len(b.Queue))
+	for i, q := range b.Queue {
+		b.Device[i] = r.Queues[q].Device
+	}
+	b.Operation = resize(b.Operation, len(b.Kernel))
+	for i, k := range b.Kernel {
+		if k != 0 {
+			b.Operation[i] = r.Kernels[k].Operation
+		} else {
+			b.Operation[i] = r.enqueued[b.Function[i]]
+		}
+	}
+	return nil
+}
+
+// A command's stamps may span this much more than the host saw pass, for a
+// coarse timer and a clock that runs fast: a millisecond and one part in 64.
+const (
+	spanSlack = 1_000_000
+	spanShift = 6
+)
+
+// judge fills Timing, and clears the stamps that cannot be used.
+func (b *Commands) judge() {
+	n := len(b.Outcome)
+	b.Timing = resize(b.Timing, n)
+	queued, submit, start, end := b.Queued[:n], b.Submit[:n], b.Start[:n], b.End[:n]
+	enqueue, seen, flags, timings := b.Enqueue[:n], b.Seen[:n], b.Flags[:n], b.Timing[:n]
+	for i, outcome := range b.Outcome {
+		// Stamps are unsigned, and a clock on another epoch may use the top bit.
+		q, s, t, e := uint64(queued[i]), uint64(submit[i]), uint64(start[i]), uint64(end[i])
+		passed := uint64(max(0, seen[i]-enqueue[i]))
+		var timing Timing
+		switch {
+		case outcome != format.Stamped:
+			timing = untimedBy(outcome)
+		case flags[i]&format.Batch != 0:
+			timing = CommandBuffer
+		case q == 0 || s == 0 || t == 0 || e == 0:
+			timing = ZeroStamp
+		case s < q || t < s || e < t:
+			timing = ReversedStamps
+		case e-q > min(passed+passed>>spanShift+spanSlack, 1<<62):
+			timing = TooLong
+		}
+		if timings[i] = timing; timing != Timed {
+			queued[i], submit[i], start[i], end[i] = 0, 0, 0, 0
+		}
+	}
+}
+
+func untimedBy(outcome format.Outcome) Timing {
+	switch outcome {
+	case format.Pending:
+		return Pending
+	case format.Failed:
+		return Failed
+	case format.NotSampled:
+		return NotSampled
+	default:
+		return NoStamps
+	}
+}

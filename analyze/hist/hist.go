@@ -1,0 +1,155 @@
+// Package hist summarises durations: exact counts, sums and extremes, and
+// percentiles within 1%, in a form that is quick to add to and can be merged.
+package hist
+
+import (
+	"iter"
+	"math"
+	"math/bits"
+)
+
+// Each power of two is split into 64 buckets, so the middle of a bucket is
+// within 0.8% of any value in it. Values below 128 have a bucket each.
+const subBits = 6
+
+// Histogram summarises values that are not negative. Its zero value is empty.
+type Histogram struct {
+	Count, Sum, Min, Max int64
+
+	// counts covers the buckets from first on. Its counters are narrow, since
+	// a run can have 100,000 histograms; carry holds what they overflow.
+	first  int
+	counts []uint16
+	carry  map[int]int64
+}
+
+func bucket(v int64) int {
+	shift := max(0, bits.Len64(uint64(v))-subBits-1)
+	return shift<<subBits + int(v>>(shift&63))
+}
+
+// span returns the least and greatest value of a bucket.
+func span(bucket int) (low, high int64) {
+	shift := max(0, bucket>>subBits-1)
+	low = int64(bucket-shift<<subBits) << shift
+	return low, low + (1<<shift - 1)
+}
+
+// Add counts a value. A negative one counts as 0.
+func (h *Histogram) Add(v int64) {
+	v = max(v, 0)
+	b := bucket(v)
+	if i := uint(b - h.first); i < uint(len(h.counts)) && h.counts[i] < math.MaxUint16 {
+		h.counts[i]++
+		h.Count, h.Sum, h.Min, h.Max = h.Count+1, h.Sum+v, min(h.Min, v), max(h.Max, v)
+		return
+	}
+	h.AddMany(v, 1)
+}
+
+// AddMany counts a value n times.
+func (h *Histogram) AddMany(v, n int64) {
+	if n > 0 {
+		v = max(v, 0)
+		h.addBucket(bucket(v), n)
+		h.addTotals(n, n*v, v, v)
+	}
+}
+
+func (h *Histogram) addTotals(count, sum, least, greatest int64) {
+	if h.Count == 0 {
+		h.Min = least
+	}
+	h.Count, h.Sum, h.Min, h.Max = h.Count+count, h.Sum+sum, min(h.Min, least), max(h.Max, greatest)
+}
+
+func (h *Histogram) addBucket(b int, n int64) {
+	h.cover(b, b+1)
+	counter := &h.counts[b-h.first]
+	if n += int64(*counter); n <= math.MaxUint16 {
+		*counter = uint16(n)
+		return
+	}
+	if h.carry == nil {
+		h.carry = map[int]int64{}
+	}
+	h.carry[b], *counter = h.carry[b]+n-1, 1
+}
+
+// cover makes counts reach from bucket from up to bucket to.
+func (h *Histogram) cover(from, to int) {
+	const step = 16
+	if len(h.counts) == 0 {
+		h.first = from &^ (step - 1)
+	}
+	if end := h.first + len(h.counts); from < h.first || to > end {
+		from, to = min(from, h.first)&^(step-1), (max(to, end)+step-1)&^(step-1)
+		counts := make([]uint16, to-from)
+		copy(counts[h.first-from:], h.counts)
+		h.first, h.counts = from, counts
+	}
+}
+
+// filled yields the buckets that are not empty, in order, with their counts.
+func (h *Histogram) filled(yield func(int, int64) bool) {
+	for i, n := range h.counts {
+		if n == 0 {
+			continue
+		}
+		count := int64(n)
+		if h.carry != nil {
+			count += h.carry[h.first+i]
+		}
+		if !yield(h.first+i, count) {
+			return
+		}
+	}
+}
+
+// Merge adds all that other has counted.
+func (h *Histogram) Merge(other *Histogram) {
+	if other.Count == 0 {
+		return
+	}
+	h.cover(other.first, other.first+len(other.counts))
+	for b, n := range other.filled {
+		h.addBucket(b, n)
+	}
+	h.addTotals(other.Count, other.Sum, other.Min, other.Max)
+}
+
+// Mean is rounded down, and 0 for no values.
+func (h *Histogram) Mean() int64 { return h.Sum / max(h.Count, 1) }
+
+// Quantile returns, within 1%, the least value that the share q of all values
+// does not exceed. It is 0 for no values.
+func (h *Histogram) Quantile(q float64) int64 {
+	// The small term keeps 0.99 * 100 from being rounded up to 100.
+	rank := int64(math.Ceil(q*float64(h.Count) - 1e-6))
+	if rank <= 1 {
+		return h.Min
+	}
+	if rank < h.Count {
+		for b, n := range h.filled {
+			if rank -= n; rank <= 0 {
+				low, high := span(b)
+				return min(max(low+(high-low)/2, h.Min), h.Max)
+			}
+		}
+	}
+	return h.Max
+}
+
+// Bucket is the values from Low to High, both included.
+type Bucket struct{ Low, High, Count int64 }
+
+// Buckets yields those that are not empty, in order.
+func (h *Histogram) Buckets() iter.Seq[Bucket] {
+	return func(yield func(Bucket) bool) {
+		for b, n := range h.filled {
+			if low, high := span(b); !yield(Bucket{max(low, h.Min), min(high, h.Max), n}) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,170 @@
+package analyze
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"ptitrace/format"
+)
+
+// mostDamage is how many damaged places of one trace are listed.
+const mostDamage = 5
+
+// Verify checks the checksum of every chunk that no scan has read.
+func (r *Run) Verify() {
+	var unread []job
+	for _, t := range r.Traces {
+		for i, checked := range t.checked {
+			if !checked {
+				unread = append(unread, job{trace: t, chunk: i})
+			}
+		}
+	}
+	decoders := make([]format.Decoder, workers(len(unread)))
+	_ = inParallel(len(decoders), len(unread), func(worker, i int) error {
+		unread[i].trace.load(&decoders[worker], unread[i].chunk)
+		return nil
+	})
+}
+
+// Complete reports whether every trace is whole. Call it after the scans: it
+// reads the chunks that they did not.
+func (r *Run) Complete() bool {
+	r.Verify()
+	return len(r.unreadable) == 0 && !slices.ContainsFunc(r.Traces, func(t *Trace) bool { return len(t.Losses()) > 0 })
+}
+
+// Notes says, in a line each, what was lost, what the recorder noted, and which
+// signal ended a program. Like Complete, it reads what the scans did not. The
+// lines hold text from the traces, which is not yet safe to print.
+func (r *Run) Notes() []string {
+	r.Verify()
+	notes := []string{}
+	for _, err := range r.unreadable {
+		notes = append(notes, fmt.Sprintf("%v; it is left out", err))
+	}
+	for _, t := range r.Traces {
+		for _, loss := range t.Losses() {
+			notes = append(notes, t.Path+": "+loss)
+		}
+	}
+	// What many traces have in common is said once.
+	var remarks []string
+	sayers := map[string][]*Trace{}
+	for _, t := range r.Traces {
+		for _, remark := range t.remarks() {
+			if known := sayers[remark]; known == nil {
+				remarks = append(remarks, remark)
+			} else if known[len(known)-1] == t {
+				continue
+			}
+			sayers[remark] = append(sayers[remark], t)
+		}
+	}
+	for _, remark := range remarks {
+		switch by := sayers[remark]; len(by) {
+		case len(r.Traces):
+			notes = append(notes, remark)
+		case 1:
+			notes = append(notes, by[0].Path+": "+remark)
+		default:
+			notes = append(notes, fmt.Sprintf("%s and %d more: %s", by[0].Path, len(by)-1, remark))
+		}
+	}
+	return append(notes, r.missingRanks()...)
+}
+
+// Losses says why the trace is not whole, as far as its chunks have been read.
+func (t *Trace) Losses() []string {
+	damage := slices.AppendSeq(slices.Clone(t.reader.Damage), maps.Values(t.damage))
+	slices.SortStableFunc(damage, func(a, b *format.Damage) int { return cmp.Compare(a.Offset, b.Offset) })
+	var losses []string
+	for _, d := range damage[:min(len(damage), mostDamage)] {
+		losses = append(losses, d.Error()+t.lostWith(d.Lost))
+	}
+	if len(damage) > mostDamage {
+		losses = append(losses, fmt.Sprintf("%d more places are damaged", len(damage)-mostDamage))
+	}
+	if !t.reader.Ended {
+		loss := fmt.Sprintf("the trace has no end: it is still being recorded or was cut off, and reads up to %s", seconds(t.Offset+t.Duration))
+		if unread := t.Size - t.reader.Indexed(); unread > 0 {
+			loss += fmt.Sprintf(" (its last %d bytes are not a whole chunk)", unread)
+		}
+		losses = append(losses, loss)
+	}
+	if t.End != nil && t.End.Stopped != "" {
+		losses = append(losses, "recording stopped early: "+t.End.Stopped)
+	}
+	for _, note := range t.Notes {
+		if note.Loss {
+			losses = append(losses, note.Text)
+		}
+	}
+	return losses
+}
+
+var tableNames = map[format.Kind]string{
+	format.KindCalls: "calls", format.KindCommands: "commands",
+	format.KindObjects: "creations and releases", format.KindMarks: "marks of the recorder's time",
+}
+
+func (t *Trace) lostWith(c *format.Chunk) string {
+	switch {
+	case c == nil:
+		return ""
+	case c.Kind == format.KindDescriptions:
+		return "; some names are lost"
+	case c.Kind == format.KindBlob:
+		return "; a source, a log or captured memory is lost"
+	case tableNames[c.Kind] != "":
+		return fmt.Sprintf("; %d %s between %s and %s are lost", c.Rows, tableNames[c.Kind], seconds(t.Offset+c.From), seconds(t.Offset+c.To))
+	default:
+		return ""
+	}
+}
+
+func seconds(ns int64) string { return fmt.Sprintf("%.3f s", time.Duration(ns).Seconds()) }
+
+// remarks are what a reader should know of a trace, apart from its losses.
+func (t *Trace) remarks() []string {
+	var remarks []string
+	if t.End != nil && t.End.Signal != "" {
+		remarks = append(remarks, "the program was ended by "+t.End.Signal)
+	}
+	for _, note := range t.Notes {
+		if !note.Loss {
+			remarks = append(remarks, note.Text)
+		}
+	}
+	return remarks
+}
+
+// missingRanks names the ranks of a job that have no trace, when more than one was given.
+func (r *Run) missingRanks() []string {
+	first := r.Traces[0].Header
+	if len(r.Traces) < 2 || r.Filter.Ranks != nil || first.Job == "" ||
+		slices.ContainsFunc(r.Traces, func(t *Trace) bool { return t.Header.Job != first.Job }) {
+		return nil
+	}
+	var spans []string
+	next := 0
+	gap := func(upTo int) {
+		if upTo-next == 1 {
+			spans = append(spans, fmt.Sprint(next))
+		} else if upTo > next {
+			spans = append(spans, fmt.Sprintf("%d-%d", next, upTo-1))
+		}
+		next = upTo + 1
+	}
+	for _, t := range r.Traces {
+		gap(t.Header.Rank)
+	}
+	if gap(first.Ranks); spans == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("the job had %d ranks; these are not included: %s", first.Ranks, strings.Join(spans, ", "))}
+}

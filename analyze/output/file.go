@@ -1,0 +1,147 @@
+// Package output writes the files that are made from traces, and shows progress.
+package output
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"sync"
+	"syscall"
+)
+
+// File is an output file that its owner alone can read. It has a temporary
+// name until Commit, so a failed or interrupted run leaves nothing that looks
+// whole, and an earlier file of that name stays as it was.
+type File struct {
+	*os.File
+	// path is empty for a destination that is written in place.
+	path string
+}
+
+// unfinished holds the files to remove if a signal ends the program.
+var unfinished struct {
+	sync.Mutex
+	files   map[*File]bool
+	signals chan os.Signal
+}
+
+// Create begins a file. "-" is stdout, and a pipe or a device is written in place.
+func Create(path string) (*File, error) {
+	if path == "-" {
+		return &File{File: os.Stdout}, nil
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return nil, cannotWrite(path, err)
+		}
+		return &File{File: file}, nil
+	}
+	unfinished.Lock()
+	defer unfinished.Unlock()
+	if len(unfinished.files) == 0 {
+		watchSignals()
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".ptian-*.part")
+	if err != nil {
+		return nil, cannotWrite(path, err)
+	}
+	f := &File{file, path}
+	unfinished.files[f] = true
+	return f, nil
+}
+
+func cannotWrite(path string, err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	} else if failed, ok := errors.AsType[*os.LinkError](err); ok {
+		err = failed.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}
+
+func watchSignals() {
+	if unfinished.signals == nil {
+		unfinished.files, unfinished.signals = map[*File]bool{}, make(chan os.Signal, 1)
+		go func() {
+			caught := <-unfinished.signals
+			unfinished.Lock() // for good: nothing more may be created or committed
+			for f := range unfinished.files {
+				f.File.Close()
+				os.Remove(f.Name())
+			}
+			signal.Reset(caught)
+			if self, err := os.FindProcess(os.Getpid()); err != nil || self.Signal(caught) != nil {
+				os.Exit(1) // Windows cannot raise a signal
+			}
+		}()
+	}
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) {
+			signal.Notify(unfinished.signals, s)
+		}
+	}
+}
+
+// Write names the file as the user did, if it fails.
+func (f *File) Write(b []byte) (int, error) {
+	n, err := f.File.Write(b)
+	if err != nil && f.path != "" {
+		err = cannotWrite(f.path, err)
+	}
+	return n, err
+}
+
+// Close does nothing, so that a library that closes its writer cannot get ahead of Commit.
+func (f *File) Close() error { return nil }
+
+// Commit gives the file its name.
+func (f *File) Commit() error { return f.finish(true) }
+
+// Discard removes the file, unless it was committed. It is meant to be deferred.
+func (f *File) Discard() { _ = f.finish(false) }
+
+func (f *File) finish(keep bool) error {
+	if f.path == "" {
+		if f.File == os.Stdout {
+			return nil
+		}
+		return f.File.Close()
+	}
+	unfinished.Lock()
+	defer unfinished.Unlock()
+	if !unfinished.files[f] {
+		return nil
+	}
+	err := f.File.Close()
+	if keep && err == nil {
+		err = os.Rename(f.Name(), f.path)
+	}
+	if !keep || err != nil {
+		os.Remove(f.Name())
+	}
+	if delete(unfinished.files, f); len(unfinished.files) == 0 {
+		signal.Stop(unfinished.signals)
+	}
+	if err != nil {
+		return cannotWrite(f.path, err)
+	}
+	return nil
+}
+
+// WriteFile creates a file, and commits it if write succeeds.
+func WriteFile(path string, write func(io.Writer) error) error {
+	f, err := Create(path)
+	if err != nil {
+		return err
+	}
+	defer f.Discard()
+	if err := write(f); err != nil {
+		return err
+	}
+	return f.Commit()
+}

@@ -1,0 +1,189 @@
+// Package analyze turns traces into Arrow record batches. Open reads the index
+// and the descriptions of a run; Scan hands its tables to parallel consumers,
+// and Run.Ordered hands them over in time order. Each question that can be
+// asked of a run, and each output, is a subpackage.
+//
+// Everything that leaves this package is in the run's terms, not a trace's:
+// IDs index the slices of Run, and times are nanoseconds since the earliest
+// trace began. Only the IDs of commands and objects stay those of their trace.
+package analyze
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"ptitrace/format"
+)
+
+// Run is a set of traces on one timeline.
+type Run struct {
+	// Traces are in order of rank, then of starting time.
+	Traces []*Trace
+	// Filter applies to every scan that does not bring its own.
+	Filter Filter
+	// WallStart is the Unix time, in nanoseconds, of the run's time 0.
+	WallStart int64
+	// Progress, if set, is told how many rows a scan has read. Calls do not overlap.
+	Progress func(done, total int64)
+
+	// Functions joins the API tables of the traces.
+	Functions []format.Function
+
+	// In these, element 0 stands for none, or for one whose description was lost.
+	Processes  []Process
+	Threads    []Thread
+	Devices    []Device
+	Queues     []Queue
+	Programs   []Program
+	Builds     []Build
+	Kernels    []Kernel
+	Operations []Operation
+
+	unreadable []error
+	operations map[operationKey]uint32
+	// enqueued is, by function, the operation of a command that runs no kernel.
+	enqueued []uint32
+	labels   []string
+	labelsMu sync.Mutex
+}
+
+// Open reads the traces that the paths name: files, folders, or "-" for stdin.
+// A folder must hold one run. An unreadable trace among readable ones is not an
+// error: it leaves the run incomplete, and Notes names it.
+func Open(paths []string, filter Filter) (*Run, error) {
+	sources, err := openAll(paths)
+	if err != nil {
+		return nil, err
+	}
+	if err := oneRunPerFolder(sources); err != nil {
+		closeAll(sources)
+		return nil, err
+	}
+	return newRun(sources, filter)
+}
+
+// OpenRuns is Open for one who wants separate runs kept apart, in order of
+// starting time. An unreadable trace leaves all of them incomplete.
+func OpenRuns(paths []string, filter Filter) ([]*Run, error) {
+	sources, err := openAll(paths)
+	if err != nil {
+		return nil, err
+	}
+	unreadable := slices.DeleteFunc(slices.Clone(sources), func(s source) bool { return s.err == nil })
+	var runs []*Run
+	for _, group := range groupRuns(sources) {
+		run, err := newRun(append(group, unreadable...), filter)
+		if err != nil {
+			closeAll(sources)
+			return nil, err
+		}
+		runs = append(runs, run)
+	}
+	return runs, nil
+}
+
+func newRun(sources []source, filter Filter) (*Run, error) {
+	r := &Run{
+		Filter: filter, operations: map[operationKey]uint32{},
+		Processes: make([]Process, 1), Threads: make([]Thread, 1), Devices: []Device{unknownDevice},
+		Queues: make([]Queue, 1), Programs: make([]Program, 1), Builds: make([]Build, 1),
+		Kernels: make([]Kernel, 1), Operations: []Operation{{Name: unknown, Kind: format.OtherCommand}},
+	}
+	for _, s := range sources {
+		if s.err != nil {
+			r.unreadable = append(r.unreadable, s.err)
+		} else {
+			r.Traces = append(r.Traces, s.trace)
+		}
+	}
+	// Time 0 is fixed before ranks are left out, so that --rank does not move it.
+	r.WallStart = slices.MinFunc(r.Traces, byStart).Header.WallStart
+	r.Traces = slices.DeleteFunc(r.Traces, func(t *Trace) bool {
+		unwanted := !filter.keepsRank(t.Header.Rank)
+		if unwanted {
+			t.file.Close()
+		}
+		return unwanted
+	})
+	if len(r.Traces) == 0 {
+		return nil, errors.New("no trace has the rank that --rank asks for")
+	}
+	slices.SortStableFunc(r.Traces, func(a, b *Trace) int {
+		return cmp.Or(cmp.Compare(a.Header.Rank, b.Header.Rank), byStart(a, b))
+	})
+	tables := map[*format.API][]uint16{}
+	for i, t := range r.Traces {
+		t.Index, t.Offset = i, t.Header.WallStart-r.WallStart
+		if tables[t.Header.API] == nil {
+			functions, err := r.addFunctions(t.Header.API)
+			if err != nil {
+				r.Close()
+				return nil, fmt.Errorf("%s: %w", t.Path, err)
+			}
+			tables[t.Header.API] = functions
+		}
+		t.functions = tables[t.Header.API]
+		t.sameFunctions = t.Header.API == r.Traces[0].Header.API
+		r.describe(t)
+	}
+	return r, nil
+}
+
+func byStart(a, b *Trace) int { return cmp.Compare(a.Header.WallStart, b.Header.WallStart) }
+
+// Refresh takes in what growing traces have gained, and reports whether there
+// was anything. No scan may be running.
+func (r *Run) Refresh() (bool, error) {
+	grew := false
+	var d format.Decoder
+	for _, t := range r.Traces {
+		if err := t.extend(&d); err != nil {
+			return false, fmt.Errorf("%s: %w", t.Path, err)
+		}
+		r.describe(t)
+		grew = grew || t.fresh < len(t.reader.Chunks)
+	}
+	return grew, nil
+}
+
+// Close releases the files.
+func (r *Run) Close() {
+	for _, t := range r.Traces {
+		t.file.Close()
+	}
+}
+
+// End is the time at which the last trace ends.
+func (r *Run) End() int64 {
+	var end int64
+	for _, t := range r.Traces {
+		end = max(end, t.Offset+t.Duration)
+	}
+	return end
+}
+
+// Duration is how long at least one trace was being recorded, within the
+// filter's --since and --until. The pause between separate runs is left out.
+func (r *Run) Duration() int64 {
+	var total int64
+	at, until := r.Filter.Window()
+	for _, t := range slices.SortedFunc(slices.Values(r.Traces), byStart) {
+		from, to := max(at, t.Offset), min(until, t.Offset+t.Duration)
+		if to > from {
+			total, at = total+to-from, to
+		}
+	}
+	return total
+}
+
+// Rows counts the rows of one table in all traces, before any filter.
+func (r *Run) Rows(kind format.Kind) int64 {
+	var n int64
+	for _, t := range r.Traces {
+		n += t.Rows(kind)
+	}
+	return n
+}

@@ -1,0 +1,177 @@
+package analyze
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"pgregory.net/rapid"
+
+	"ptitrace/format"
+	"ptitrace/internal/tracegen"
+)
+
+func open(t testing.TB, filter Filter, paths ...string) *Run {
+	t.Helper()
+	r, err := Open(paths, filter)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(r.Close)
+	return r
+}
+
+// event is a call or a command as the tests know it.
+type event struct {
+	time             int64
+	rank, tid        int
+	function, kernel string
+	command          bool
+	argument         uint64
+}
+
+type collector struct {
+	run    *Run
+	events []event
+}
+
+func (c *collector) Consume(b Batch) error { return c.add(b, 0, b.Len()) }
+
+func (c *collector) add(b Batch, from, to int) error {
+	k := b.keys()
+	for i := from; i < to; i++ {
+		thread := c.run.Threads[k.thread[i]]
+		e := event{k.time[i], thread.Rank, thread.TID, c.run.Functions[k.function[i]].Name, c.run.Kernels[k.kernel[i]].Name, true, 0}
+		if calls, ok := b.(*Calls); ok {
+			e.command, e.argument = false, calls.Args(i).Values[0]
+		}
+		c.events = append(c.events, e)
+	}
+	return nil
+}
+
+func sorted(events []event) []event {
+	return slices.SortedFunc(slices.Values(events), func(a, b event) int {
+		return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)))
+	})
+}
+
+// Both scans must give exactly the rows that were written and that a plain loop lets through the filter.
+func TestScansGiveTheFilteredRows(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		var (
+			written []event
+			paths   []string
+		)
+		for rank := range rapid.IntRange(1, 3).Draw(rt, "traces") {
+			offset := int64(rank * 70)
+			h := format.Header{Job: "j", Rank: rank, Ranks: 3, WallStart: tracegen.Epoch + offset}
+			paths = append(paths, tracegen.File(t, h, func(b *tracegen.Builder) {
+				b.Processes = append(b.Processes, format.Process{ID: 9, PID: 900, Name: "child"})
+				b.Threads = append(b.Threads, format.Thread{ID: 4_000_000_000, Process: 9, TID: 900})
+				for n := range rapid.IntRange(0, 60).Draw(rt, "rows") {
+					at, thread := rapid.Int64Range(0, 300).Draw(rt, "time"), uint32(1)
+					e := event{time: at + offset, rank: rank, tid: 100 + rank, function: "clSetKernelArg", argument: uint64(n)}
+					if rapid.Bool().Draw(rt, "child") {
+						thread, e.tid = 4_000_000_000, 900
+					}
+					e.kernel = rapid.SampledFrom([]string{"blur", "add", "sum"}).Draw(rt, "kernel")
+					if e.command = rapid.Bool().Draw(rt, "command"); e.command {
+						e.function, e.argument = "clEnqueueTask", 0
+						b.Command(e.function, format.Command{Enqueue: at, Thread: thread, Kernel: b.Kernel(e.kernel)})
+					} else {
+						b.Call(e.function, format.Call{Start: at, Duration: 5, Thread: thread, Kernel: b.Kernel(e.kernel)}, e.argument)
+					}
+					if written = append(written, e); rapid.IntRange(0, 7).Draw(rt, "cut") == 0 {
+						b.Flush()
+					}
+				}
+			}))
+		}
+		f := Filter{Since: time.Duration(rapid.IntRange(0, 100).Draw(rt, "since")), Until: time.Duration(rapid.IntRange(0, 500).Draw(rt, "until"))}
+		if rapid.Bool().Draw(rt, "by kernel") {
+			f.Kernel = regexp.MustCompile("u")
+		}
+		if rapid.Bool().Draw(rt, "by process") {
+			f.Processes = []string{"child"}
+		}
+		if rapid.IntRange(0, 3).Draw(rt, "by function") == 0 {
+			f.Function = regexp.MustCompile("Task")
+		}
+		want := sorted(slices.DeleteFunc(written, func(e event) bool {
+			return e.time < int64(f.Since) || f.Until != 0 && e.time >= int64(f.Until) || f.Kernel != nil && e.kernel == "add" ||
+				f.Processes != nil && e.tid != 900 || f.Function != nil && !e.command
+		}))
+
+		r, q := open(t, f, paths...), Query{Calls: All | Arguments, Commands: All}
+		defer r.Close()
+		parts, err := Scan(r, q, func() *collector { return &collector{run: r} })
+		var scanned []event
+		for _, part := range parts {
+			scanned = append(scanned, part.events...)
+		}
+		if err != nil || !slices.Equal(sorted(scanned), want) {
+			rt.Fatalf("Scan gave %v, %v\nwant %v", sorted(scanned), err, want)
+		}
+		ordered := collector{run: r}
+		if err := r.Ordered(q, ordered.add); err != nil || !slices.Equal(sorted(ordered.events), want) ||
+			!slices.IsSortedFunc(ordered.events, func(a, b event) int { return cmp.Compare(a.time, b.time) }) {
+			rt.Fatalf("Ordered gave %v, %v\nwant %v", ordered.events, err, want)
+		}
+		if !r.Complete() {
+			rt.Fatal(r.Notes())
+		}
+	})
+}
+
+func TestOrderedHoldsPiecesOfOverlappingChunks(t *testing.T) {
+	const traces, events = 40, 30_000
+	folder := t.TempDir()
+	for rank := range traces {
+		spec := tracegen.Spec{Events: events, Threads: 2, Seed: uint64(rank), Header: format.Header{Job: "j", Rank: rank}}
+		if err := spec.WriteFile(filepath.Join(folder, fmt.Sprint(rank, ".ptr"))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var rows, last int64
+	err := open(t, Filter{}, folder).Ordered(Query{Calls: Time}, func(b Batch, from, to int) error {
+		if b.Len() >= events {
+			return fmt.Errorf("a whole chunk of %d rows is held", b.Len())
+		}
+		for _, start := range b.(*Calls).Start[from:to] {
+			if start < last {
+				return fmt.Errorf("%d follows %d", start, last)
+			}
+			rows, last = rows+1, start
+		}
+		return nil
+	})
+	if err != nil || rows != traces*events {
+		t.Errorf("%d rows, %v; want %d", rows, err, traces*events)
+	}
+}
+
+func TestRecordSharesTheColumns(t *testing.T) {
+	r := open(t, Filter{}, tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+		b.Launch("blur", 0, 700)
+		b.Launch("blur", 5000, 900)
+	}))
+	batches := 0
+	err := r.Ordered(Query{Commands: Stamps}, func(b Batch, _, _ int) error {
+		batches++
+		record := b.Record()
+		ends := record.Column(record.Schema().FieldIndices("end")[0]).(*array.Int64).Int64Values()
+		if want := []int64{1700, 6900}; !slices.Equal(ends, want) || &ends[0] != &b.(*Commands).End[0] {
+			t.Errorf("the record's ends are %v at %p; want %v at %p", ends, ends, want, b.(*Commands).End)
+		}
+		return ErrStop
+	})
+	if err != nil || batches != 1 {
+		t.Errorf("%d batches, %v", batches, err)
+	}
+}

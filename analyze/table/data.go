@@ -1,0 +1,157 @@
+package table
+
+import (
+	"bufio"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+)
+
+// WriteJSON writes any value as the JSON of a result.
+func WriteJSON(w io.Writer, v any) error {
+	compact, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, 1<<16)
+	layOut(out, compact)
+	return out.Flush()
+}
+
+// layOut puts each key of the outer object, and each element of its arrays, on a
+// line of its own. It also escapes the characters that JSON allows and a terminal acts on.
+func layOut(out *bufio.Writer, compact []byte) {
+	const indents = "\n    "
+	depth, quoted, escaped := 0, false, false
+	for i, r := range string(compact) {
+		switch {
+		case quoted && r >= 0x7f && !strconv.IsPrint(r):
+			for _, unit := range utf16.AppendRune(nil, r) {
+				fmt.Fprintf(out, `\u%04x`, unit)
+			}
+			continue
+		case quoted:
+			quoted, escaped = r != '"' || escaped, r == '\\' && !escaped
+		case r == '"':
+			quoted = true
+		case r == '{' || r == '[':
+			depth++
+		case r == '}' || r == ']':
+			if depth--; depth < 2 && compact[i-1] != '{' && compact[i-1] != '[' {
+				out.WriteString(indents[:1+2*depth])
+			}
+		}
+		out.WriteRune(r)
+		switch {
+		case quoted:
+		case depth <= 2 && (r == ',' || (r == '{' || r == '[') && compact[i+1] != '}' && compact[i+1] != ']'):
+			out.WriteString(indents[:1+2*depth])
+		case r == ',' || r == ':':
+			out.WriteByte(' ')
+		}
+	}
+	out.WriteByte('\n')
+}
+
+func writeJSON(out *bufio.Writer, tables []*Table) {
+	b := []byte{'{'}
+	for _, t := range tables {
+		if len(t.Columns) == 0 {
+			continue
+		}
+		b = append(appendJSON(comma(b), t.Name), ":["...)
+		for _, row := range t.Rows {
+			b = append(comma(b), '{')
+			for i, c := range t.Columns {
+				if c.Key != "" {
+					b = appendJSON(append(appendJSON(comma(b), c.Key), ':'), row[i])
+				}
+			}
+			b = append(b, '}')
+		}
+		b = append(b, ']')
+	}
+	layOut(out, append(b, '}'))
+}
+
+func comma(b []byte) []byte {
+	if last := b[len(b)-1]; last == '{' || last == '[' {
+		return b
+	}
+	return append(b, ',')
+}
+
+func appendJSON(b []byte, cell any) []byte {
+	cell, _ = uncolored(cell)
+	text, err := json.Marshal(cell)
+	if err != nil { // not a number, or infinite
+		return append(b, "null"...)
+	}
+	return append(b, text...)
+}
+
+func writeCSV(out *bufio.Writer, tables []*Table) {
+	tables = slices.DeleteFunc(slices.Clone(tables), func(t *Table) bool { return len(t.Columns) == 0 })
+	var keys []string
+	if len(tables) > 1 {
+		keys = append(keys, "section")
+	}
+	for _, t := range tables {
+		for _, c := range t.Columns {
+			if c.Key != "" && !slices.Contains(keys, c.Key) {
+				keys = append(keys, c.Key)
+			}
+		}
+	}
+	// out keeps the first error, for its Flush to return.
+	w := csv.NewWriter(out)
+	_ = w.Write(keys)
+	for _, t := range tables {
+		record, places := make([]string, len(keys)), make([]int, len(t.Columns))
+		for i, c := range t.Columns {
+			places[i] = slices.Index(keys, c.Key)
+		}
+		if len(tables) > 1 {
+			record[0] = t.Name
+		}
+		for _, row := range t.Rows {
+			for i, place := range places {
+				if place >= 0 {
+					record[place] = csvCell(row[i])
+				}
+			}
+			_ = w.Write(record)
+		}
+	}
+	w.Flush()
+}
+
+func csvCell(cell any) string {
+	switch v, _ := uncolored(cell); v := v.(type) {
+	case nil:
+		return ""
+	case int64:
+		return strconv.FormatInt(v, 10)
+	case float64:
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			return ""
+		}
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	case []string:
+		return csvCell(strings.Join(v, "; "))
+	case string:
+		// A spreadsheet would run such a cell as a formula.
+		if lead := strings.TrimLeft(v, " "); lead != "" && strings.IndexByte("=+-@", lead[0]) >= 0 {
+			return "'" + Safe(v)
+		}
+		return Safe(v)
+	default:
+		return Safe(fmt.Sprint(v))
+	}
+}

@@ -1,0 +1,220 @@
+package analyze
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"sync"
+
+	"ptitrace/format"
+)
+
+// Trace is one file of a run.
+type Trace struct {
+	// Index is its place in Run.Traces.
+	Index  int
+	Path   string
+	Size   int64
+	Header *format.Header
+	// Offset is the run's time at which the trace began, and Duration how long it lasts.
+	Offset, Duration int64
+	// End is nil if the trace is still growing or was cut off.
+	End *format.End
+	// Checkpoint is the last one of a trace without an end, in the trace's own
+	// terms. Its open calls are those that no later chunk shows to have returned;
+	// scans deliver them as calls with the duration format.Unreturned.
+	Checkpoint *format.Checkpoint
+	// Notes are the recorder's.
+	Notes []format.Note
+
+	file   *traceFile
+	reader *format.Reader
+	// fresh is the first chunk that the latest indexing added.
+	fresh int
+	// described waits here between reading, which is parallel, and Run.describe.
+	described []format.Descriptions
+	ids       traceIDs
+	// functions maps the trace's API table to the run's, and is the identity if sameFunctions.
+	functions     []uint16
+	sameFunctions bool
+	clock         clock
+
+	mu      sync.Mutex
+	checked []bool
+	damage  map[int64]*format.Damage
+}
+
+func openTrace(name string, d *format.Decoder) (*Trace, error) {
+	file, err := openFile(name)
+	if err != nil {
+		return nil, err
+	}
+	t := &Trace{Path: name, file: file, damage: map[int64]*format.Damage{}}
+	if name == "-" {
+		t.Path = stdinName
+	}
+	if t.Size, err = file.size(); err == nil {
+		t.reader, err = format.NewReader(file, t.Size)
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	t.Header = &t.reader.Header
+	t.readRecords(d)
+	file.rest()
+	return t, nil
+}
+
+func (t *Trace) extend(d *format.Decoder) (err error) {
+	t.fresh = len(t.reader.Chunks)
+	if t.Size, err = t.file.size(); err != nil {
+		return err
+	}
+	if err := t.reader.Extend(t.Size); err != nil {
+		return err
+	}
+	t.readRecords(d)
+	return nil
+}
+
+// readRecords reads what the fresh chunks say about the trace as a whole.
+func (t *Trace) readRecords(d *format.Decoder) {
+	chunks := t.reader.Chunks
+	t.checked = append(t.checked, make([]bool, len(chunks)-len(t.checked))...)
+	for i := t.fresh; i < len(chunks); i++ {
+		switch chunks[i].Kind {
+		case format.KindDescriptions:
+			var described format.Descriptions
+			if t.record(d, i, &described) {
+				t.described = append(t.described, described)
+				t.Notes = append(t.Notes, described.Notes...)
+			}
+		case format.KindEnd:
+			if end := new(format.End); t.record(d, i, end) {
+				t.End, t.Checkpoint, t.Duration = end, nil, max(t.Duration, end.Time)
+			}
+		case format.KindCommands:
+			t.clock.add(i)
+			fallthrough
+		case format.KindCalls, format.KindObjects, format.KindMarks:
+			t.Duration = max(t.Duration, chunks[i].To)
+		default:
+		}
+	}
+	if t.End == nil {
+		t.readCheckpoint(d)
+	}
+}
+
+func (t *Trace) readCheckpoint(d *format.Decoder) {
+	chunks, at := t.reader.Chunks, len(t.reader.Chunks)-1
+	for ; at >= t.fresh; at-- {
+		if last := new(format.Checkpoint); chunks[at].Kind == format.KindCheckpoint && t.record(d, at, last) {
+			t.Checkpoint, t.Duration = last, max(t.Duration, last.Time)
+			break
+		}
+	}
+	if t.Checkpoint == nil {
+		return
+	}
+	type call struct {
+		thread uint32
+		start  int64
+	}
+	running := map[call]bool{}
+	for _, c := range t.Checkpoint.Open {
+		running[call{c.Thread, c.Start}] = int(c.Function) < len(t.Header.API.Functions)
+	}
+	var later format.Calls
+	for i := at + 1; i < len(chunks) && len(running) > 0; i++ {
+		if chunks[i].Kind == format.KindCalls && chunks[i].From <= t.Checkpoint.Time &&
+			t.load(d, i) && t.ok(d.Table(&later, "thread", "duration", "start")) {
+			for row, start := range later.Start {
+				delete(running, call{later.Thread[row], start})
+			}
+		}
+	}
+	t.Checkpoint.Open = slices.DeleteFunc(t.Checkpoint.Open, func(c format.OpenCall) bool {
+		return !running[call{c.Thread, c.Start}]
+	})
+}
+
+// load reads chunk i into d and reports whether its checksum holds.
+func (t *Trace) load(d *format.Decoder, i int) bool {
+	err := d.Load(t.reader, t.reader.Chunks[i])
+	t.mu.Lock()
+	t.checked[i] = true
+	t.mu.Unlock()
+	return t.ok(err)
+}
+
+func (t *Trace) record(d *format.Decoder, i int, v any) bool {
+	return t.load(d, i) && t.ok(d.Record(v))
+}
+
+// ok keeps a decoder's error as damage, and reports whether there was none.
+func (t *Trace) ok(err error) bool {
+	if err == nil {
+		return true
+	}
+	damage, known := errors.AsType[*format.Damage](err)
+	if !known {
+		damage = &format.Damage{Problem: err.Error()}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.damage[damage.Offset] = damage
+	return false
+}
+
+// Chunks is the trace's index. Load reads one of them.
+func (t *Trace) Chunks() []format.Chunk { return t.reader.Chunks }
+
+// Load reads chunk i into d, for kinds of chunk that no scan delivers. Damage
+// is returned, and also leaves the run incomplete.
+func (t *Trace) Load(d *format.Decoder, i int) error {
+	if t.load(d, i) {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return fmt.Errorf("%s: %w", t.Path, t.damage[t.reader.Chunks[i].Offset])
+}
+
+// Blob reads stored contents, such as a program's source or a build log. The
+// error is format.ErrRedacted, or damage, which also leaves the run incomplete.
+func (t *Trace) Blob(blob format.Blob) ([]byte, error) {
+	if blob.Size == 0 {
+		return nil, nil
+	}
+	var d format.Decoder
+	data, err := d.Blob(t.reader, blob)
+	if err == nil {
+		return data, nil
+	}
+	if !errors.Is(err, format.ErrRedacted) {
+		t.ok(err)
+	}
+	return nil, fmt.Errorf("%s: %w", t.Path, err)
+}
+
+// Rows counts the rows of one table, before any filter.
+func (t *Trace) Rows(kind format.Kind) int64 {
+	var n int64
+	for _, c := range t.reader.Chunks {
+		if c.Kind == kind {
+			n += int64(c.Rows)
+		}
+	}
+	return n
+}
+
+// Program names the recorded program, without its folder or its arguments.
+func (t *Trace) Program() string {
+	if len(t.Header.Command) == 0 {
+		return "(redacted)"
+	}
+	return path.Base(t.Header.Command[0])
+}

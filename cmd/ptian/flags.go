@@ -1,0 +1,144 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/table"
+)
+
+// needTraces is the Args of a command that takes TRACE....
+func needTraces(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return fmt.Errorf("name a trace, as in '%s run.ptr'", cmd.CommandPath())
+	}
+	return nil
+}
+
+// filterFlags are the filters, which mean the same in every command.
+type filterFlags struct{ analyze.Filter }
+
+func addFilters(cmd *cobra.Command) *filterFlags {
+	f, flags := new(filterFlags), cmd.Flags()
+	flags.Func("since", "keep what began at or after this `TIME` of the run, such as 1.5s or 200ms", timeInto(&f.Since))
+	flags.Func("until", "keep what began before this `TIME` of the run", func(text string) error {
+		if err := timeInto(&f.Until)(text); err != nil || f.Until > 0 {
+			return err
+		}
+		return errors.New("nothing comes before time 0")
+	})
+	flags.Func("kernel", "keep the kernels whose name matches `REGEX`, and the calls that name them", patternInto(&f.Kernel))
+	flags.Func("function", "keep the calls whose name matches `REGEX`, and their commands", patternInto(&f.Function))
+	flags.Func("process", "keep the processes in this `LIST` of pids or names", func(text string) error {
+		for item := range strings.SplitSeq(text, ",") {
+			if item = strings.TrimSpace(item); item == "" {
+				return errors.New("want pids or process names, joined by commas")
+			}
+			f.Processes = append(f.Processes, item)
+		}
+		return nil
+	})
+	flags.Func("rank", "keep the ranks in this `LIST`, such as 0,4-7", f.addRanks)
+	return f
+}
+
+func timeInto(to *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		// Tables print times with a space, and people paste them.
+		if *to, err = time.ParseDuration(strings.ReplaceAll(text, " ", "")); err != nil || *to < 0 {
+			return errors.New("want a time since the run began, with its unit, such as 1.5s or 200ms")
+		}
+		return nil
+	}
+}
+
+// patternInto lets a flag that is given twice match either pattern.
+func patternInto(to **regexp.Regexp) func(string) error {
+	return func(text string) error {
+		pattern, err := regexp.Compile(text)
+		if err == nil && *to != nil {
+			pattern, err = regexp.Compile(fmt.Sprintf("(?:%s)|(?:%s)", *to, text))
+		}
+		*to = pattern
+		return err
+	}
+}
+
+func (f *filterFlags) addRanks(text string) error {
+	for item := range strings.SplitSeq(text, ",") {
+		first, last, span := strings.Cut(item, "-")
+		if !span {
+			last = first
+		}
+		from, badFrom := strconv.Atoi(strings.TrimSpace(first))
+		to, badTo := strconv.Atoi(strings.TrimSpace(last))
+		if badFrom != nil || badTo != nil || to < from {
+			return errors.New("want ranks or spans of them, such as 0,4-7")
+		}
+		f.Ranks = append(f.Ranks, [2]int{from, to})
+	}
+	return nil
+}
+
+func (f *filterFlags) check() error {
+	if f.Until != 0 && f.Until <= f.Since {
+		return usagef("--until %v is not after --since %v", f.Until, f.Since)
+	}
+	return nil
+}
+
+// open opens the traces as one run.
+func (f *filterFlags) open(paths []string) (*analyze.Run, error) {
+	if err := f.check(); err != nil {
+		return nil, err
+	}
+	return analyze.Open(paths, f.Filter)
+}
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value string
+	words []string
+}
+
+// addChoice adds such a flag, with its default.
+func addChoice(cmd *cobra.Command, name, usage, value string, words ...string) *choice {
+	c := &choice{value, words}
+	cmd.Flags().Var(c, name, usage+": "+strings.Join(words, ", "))
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+	return c
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return "WORD" }
+
+func (c *choice) Set(text string) error {
+	if c.value = strings.ToLower(text); !slices.Contains(c.words, c.value) {
+		return fmt.Errorf("want one of %s", strings.Join(c.words, ", "))
+	}
+	return nil
+}
+
+// formatFlag is --format.
+type formatFlag struct{ *choice }
+
+// addFormat offers the formats of tables, and any more that the command has.
+func addFormat(cmd *cobra.Command, more ...string) formatFlag {
+	var words []string
+	for _, f := range table.Formats {
+		words = append(words, string(f))
+	}
+	return formatFlag{addChoice(cmd, "format", "`FORMAT` of the result", words[0], append(words, more...)...)}
+}
+
+func (f formatFlag) style() table.Style { return table.StyleFor(os.Stdout, table.Format(f.value)) }

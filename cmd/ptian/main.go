@@ -1,0 +1,110 @@
+// Command ptian answers questions about the traces that ptirec records. Each
+// subcommand is a file that registers itself; the work is done in analyze.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/table"
+	"ptitrace/format"
+)
+
+// exitCode is an error that has been explained already, and only sets the exit code.
+type exitCode int
+
+const (
+	failed exitCode = iota + 1
+	wrongUsage
+	incomplete
+	gateFailed
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+var subcommands []func() *cobra.Command
+
+// register adds a subcommand. Each calls it from its file's init.
+func register(newCommand func() *cobra.Command) { subcommands = append(subcommands, newCommand) }
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "ptian",
+		Short: "Analyse traces of OpenCL and Level Zero programs",
+		Long: `ptian analyses the traces that ptirec records. It needs no driver and no device.
+A TRACE is a .ptr file, a folder that holds one run, or - for stdin.
+
+Exit codes: 0 done; 1 failed; 2 wrong usage; 3 a trace is cut off, damaged or
+stopped early, and what could be read was printed; 4 the gate of diff failed.`,
+		Example:       "  ptirec ./app && ptian report run.ptr",
+		Version:       fmt.Sprintf("%s (trace format %d)", format.Release, format.Version),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	for _, newCommand := range subcommands {
+		root.AddCommand(newCommand())
+	}
+	return root
+}
+
+func main() { os.Exit(int(execute(newRoot()))) }
+
+func execute(root *cobra.Command) exitCode {
+	// Cobra's errors have no type: those that come before a command runs are mistakes of usage.
+	running := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		running = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return code
+	}
+	if _, usage := errors.AsType[usageError](err); usage || !running {
+		fmt.Fprintf(os.Stderr, "ptian: %s\nRun '%s --help' for usage.\n", table.SafeLines(err.Error()), cmd.CommandPath())
+		return wrongUsage
+	}
+	note(err.Error())
+	if several, ok := errors.AsType[*analyze.SeveralRunsError](err); ok {
+		for _, run := range several.Runs {
+			fmt.Fprintln(os.Stderr, "  "+table.Safe(run))
+		}
+		return wrongUsage
+	}
+	return failed
+}
+
+// note prints a line, which may hold text from a trace, on stderr.
+func note(line string) { fmt.Fprintln(os.Stderr, "ptian: "+table.Safe(line)) }
+
+// finish prints the notes of runs whose results are out, and sets the exit code if one is not whole.
+func finish(runs ...*analyze.Run) error {
+	var err error
+	said := map[string]bool{}
+	for _, run := range runs {
+		for _, line := range run.Notes() {
+			if !said[line] {
+				said[line] = true
+				note(line)
+			}
+		}
+		if !run.Complete() {
+			err = incomplete
+		}
+	}
+	return err
+}
