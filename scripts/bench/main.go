@@ -152,4 +152,9 @@ func (b *bench) prepare(scratch string) error {
 // tool returns the path of a file in the kit.
 func (b *bench) tool(name string) string { return filepath.Join(b.kit, name) }
 
+// shown returns a command line without the kit's folder.
+func (b *bench) shown(words []string) string {
+	return strings.TrimPrefix(strings.Join(words, " "), b.kit+"/")
+}
+
 func (b *bench) scaled(count int) int { return max(1, int(float64(count)*b.scale)) }

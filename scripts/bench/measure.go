@@ -19,7 +19,7 @@ import (
 // A benchCase is one job, and the ways of doing it that are compared.
 type benchCase struct {
 	name, title string
-	prepare     func(dir string) error // writes the job's input, if it has any
+	prepare     func(ctx context.Context, dir string) error // writes the job's input, if it has any
 	variants    []variant
 	columns     []column
 }
@@ -73,7 +73,7 @@ func (b *bench) measure(ctx context.Context, c benchCase) ([]row, error) {
 	}
 	defer os.RemoveAll(caseDir)
 	if c.prepare != nil {
-		if err := c.prepare(caseDir); err != nil {
+		if err := c.prepare(ctx, caseDir); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
@@ -147,17 +147,17 @@ func (b *bench) timed(ctx context.Context, dir string, env []string, stdout io.W
 	return read()
 }
 
-// folderSize adds up the files below dir.
-func folderSize(dir string) (total float64, err error) {
-	err = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+// sample returns the figures of a run that worked in dir, with its wall time as the result.
+func (r reading) sample(dir string) (sample, error) {
+	s := sample{result: r.end - r.start, cpu: r.cpu, peak: r.peak}
+	return s, filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		info, err := entry.Info()
 		if err == nil {
-			total += float64(info.Size())
+			s[outputSize] += float64(info.Size())
 		}
 		return err
 	})
-	return total, err
 }

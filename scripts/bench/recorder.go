@@ -187,7 +187,7 @@ func (b *bench) programCases() []benchCase {
 func (b *bench) programCase(name string, j job, tracers []tracer) benchCase {
 	c := benchCase{
 		name:  "record/" + name,
-		title: strings.TrimPrefix(strings.Join(j.program, " "), b.kit+"/"),
+		title: b.shown(j.program),
 		columns: slices.Concat([]column{
 			medianColumn("ms", result, millisecond), spreadColumn, ratioColumn("× untraced"),
 			medianColumn("file kB", outputSize, 1<<10),
@@ -212,7 +212,7 @@ func (b *bench) samplingCase() benchCase {
 	j := job{program: []string{b.tool("matmul"), size, strconv.Itoa(b.scaled(4000))}}
 	c := benchCase{
 		name:    "record/sampling-error",
-		title:   "matmul " + strings.Join(j.program[1:], " "),
+		title:   b.shown(j.program),
 		columns: []column{medianColumn("kernel ms", result, millisecond), spreadColumn, ratioColumn("× fully timed")},
 	}
 	full := b.fullTrace()

@@ -112,19 +112,13 @@ func (b *bench) trace(ctx context.Context, dir string, t tracer, j job) (sample,
 	if err != nil {
 		return nil, "", err
 	}
-	s := sample{result: all.end - all.start, cpu: all.cpu, peak: all.peak}
-	if inner != nil {
-		program, err := readInner()
-		if err != nil {
-			return nil, "", err
-		}
-		s[peak], s[toolPeak] = program.peak, program.parentPeak
-		s[toolCPU], s[wait] = all.cpu-program.cpu, all.end-program.end
+	s, err := all.sample(dir)
+	if err != nil || inner == nil {
+		return s, stdout.String(), err
 	}
-	size, err := folderSize(dir)
-	if size > 0 {
-		s[outputSize] = size
-	}
+	program, err := readInner()
+	s[peak], s[toolPeak] = program.peak, program.parentPeak
+	s[toolCPU], s[wait] = all.cpu-program.cpu, all.end-program.end
 	return s, stdout.String(), err
 }
 

@@ -1,0 +1,9 @@
+package main
+
+import (
+	"testing"
+
+	"ptitrace/internal/manuals"
+)
+
+func TestManuals(t *testing.T) { manuals.Test(t, newRoot()) }
