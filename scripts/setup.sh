@@ -17,7 +17,7 @@ level_demo() {
 
 level_test() {
 	level_demo
-	debian clinfo clpeak oclgrind libze1 libze-dev python3-msgpack python3-zstandard
+	debian groff-base clinfo clpeak oclgrind libze1 libze-dev python3-msgpack python3-zstandard
 	debian clang-15 llvm-spirv-15 spirv-tools spirv-headers
 }
 
@@ -43,7 +43,7 @@ level_lint() {
 
 # Compilers with a glibc 2.28 sysroot, so that the packages run on cluster distributions.
 level_dist() {
-	debian zip
+	debian zip groff-base
 	conda_prefix cc-amd64 gcc_impl_linux-64=14 sysroot_linux-64=2.28
 	conda_prefix cc-arm64 gcc_impl_linux-aarch64=14 sysroot_linux-aarch64=2.28
 }

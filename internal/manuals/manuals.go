@@ -9,18 +9,17 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/cobra/doc"
-	"github.com/spf13/pflag"
+
+	"ptitrace/internal/testenv"
 )
 
 var keepIn = flag.String("manuals", "", "write man pages and completions below this `folder`, laid out as /usr/share")
 
-// Test writes the manuals of a command and its subcommands, and checks that every flag
-// came through the man page's markup.
+// Test writes the manuals of a command and its subcommands, and checks that groff takes
+// the man pages without a warning.
 func Test(t *testing.T, root *cobra.Command) {
 	share := cmp.Or(*keepIn, t.TempDir())
 	place := func(folder, name string) string {
@@ -29,10 +28,8 @@ func Test(t *testing.T, root *cobra.Command) {
 		}
 		return filepath.Join(share, folder, name)
 	}
-	root.DisableAutoGenTag = true
-	name, pages := root.Name(), place("man/man1", "")
+	name := root.Name()
 	if err := errors.Join(
-		doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "ptitrace", Manual: "User Commands"}, pages),
 		root.GenBashCompletionFileV2(place("bash-completion/completions", name), true),
 		root.GenZshCompletionFile(place("zsh/site-functions", "_"+name)),
 		root.GenFishCompletionFile(place("fish/vendor_completions.d", name+".fish"), true),
@@ -40,18 +37,14 @@ func Test(t *testing.T, root *cobra.Command) {
 		t.Fatal(err)
 	}
 
-	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
-		if cmd != root && !cmd.IsAvailableCommand() {
-			continue
-		}
-		file := strings.ReplaceAll(cmd.CommandPath(), " ", "-") + ".1"
-		page, err := os.ReadFile(filepath.Join(pages, file))
-		if err != nil {
+	for _, cmd := range append(subcommands(root), root) {
+		page := place("man/man1", pageName(cmd)+".1")
+		if err := os.WriteFile(page, []byte(manPage(cmd)), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			if !f.Hidden && !strings.Contains(string(page), "--"+f.Name) {
-				t.Errorf("%s lacks --%s", file, f.Name)
+		t.Run(pageName(cmd), func(t *testing.T) {
+			if r := testenv.OK(t, testenv.Tool(t, "groff", "groff-base"), "-man", "-Tutf8", "-Kutf8", "-ww", "-z", page); r.Stderr != "" {
+				t.Error(r.Stderr)
 			}
 		})
 	}
