@@ -1,0 +1,94 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/docker/go-units"
+	"github.com/spf13/pflag"
+)
+
+func (in *invocation) addFlags(flags *pflag.FlagSet) {
+	flags.SetInterspersed(false)
+	flags.SortFlags = false
+	flags.StringArrayVarP(&in.outputs, "output", "o", nil,
+		"write the trace to `FILE`, which ends in .ptr (default run.ptr)")
+	flags.BoolVar(&in.Conditional, "conditional-collection", false, "record only while PTI_ENABLE_COLLECTION is on")
+	flags.BoolVar(&in.HostOnly, "host-only", false, "no device timing: leave queues and events alone")
+	flags.IntVar(&in.DeviceSample, "device-sample", 1, "count every command, and time about one in `N`")
+	flags.Var((*size)(&in.MaxSize), "max-size", "stop recording at this `SIZE`, such as 500M (default 90% of the free space)")
+	flags.BoolVar(&in.NoWait, "no-wait", false, "end with the program, even if a child that has made calls lives on")
+	flags.StringVar(&in.OpenCLLibrary, "opencl-library", "", "forward OpenCL calls to the library at `PATH`")
+	flags.BoolVarP(&in.quiet, "quiet", "q", false, "print no closing line")
+	flags.BoolVar(&in.debug, "debug", false, "say what was loaded, hooked and set")
+	// Defined here so that cobra does not take -h and -v for them.
+	flags.Bool("help", false, "print this help")
+	flags.Bool("version", false, "print the release and the trace format's version")
+}
+
+// settle completes the options from the environment, and checks them.
+func (in *invocation) settle(flags *pflag.FlagSet) error {
+	if err := fromEnvironment(flags); err != nil {
+		return err
+	}
+	for _, name := range in.outputs {
+		switch {
+		case !strings.HasSuffix(name, ".ptr"):
+			return usagef("-o %s: a trace's name ends in .ptr, and no text report was asked for", name)
+		case in.Output != "":
+			return usagef("-o names two traces, %s and %s", in.Output, name)
+		}
+		in.Output = name
+	}
+	if in.DeviceSample < 1 || in.DeviceSample > math.MaxInt32 {
+		return usagef("--device-sample %d: want a number from 1 to %d", in.DeviceSample, math.MaxInt32)
+	}
+	if in.DeviceSample > 1 && in.HostOnly {
+		return usagef("--device-sample times some commands and --host-only times none: choose one")
+	}
+	if in.Say = say; in.debug {
+		in.Debug = say
+		flags.Visit(func(f *pflag.Flag) { say(fmt.Sprintf("set --%s=%s", f.Name, f.Value)) })
+	}
+	return nil
+}
+
+// fromEnvironment sets each flag that the command line did not from PTIREC_<FLAG>.
+func fromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		name := "PTIREC_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		value := os.Getenv(name)
+		if value == "" || f.Changed || f.Name == "help" || f.Name == "version" || err != nil {
+			return
+		}
+		if f.Value.Type() == "bool" {
+			value = strings.NewReplacer("yes", "1", "on", "1", "no", "0", "off", "0").Replace(strings.ToLower(strings.TrimSpace(value)))
+		}
+		if setErr := flags.Set(f.Name, value); setErr != nil {
+			err = usagef("%s: %w", name, setErr)
+		}
+	})
+	return err
+}
+
+// size is a number of bytes. Its suffixes are powers of 1024.
+type size int64
+
+func (s *size) Type() string   { return "size" }
+func (s *size) String() string { return strconv.FormatInt(int64(*s), 10) }
+
+func (s *size) Set(text string) error {
+	n, err := units.RAMInBytes(strings.TrimSpace(text))
+	switch {
+	case err != nil:
+		return errors.New("want a size such as 800K, 500M or 2G")
+	case n < 16<<10:
+		return errors.New("want at least 16K")
+	}
+	*s = size(n)
+	return nil
+}

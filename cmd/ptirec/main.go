@@ -1,0 +1,101 @@
+// Command ptirec runs a program and records its OpenCL and Level Zero calls and
+// device commands. The work is done in record.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"ptitrace/analyze/table"
+	"ptitrace/format"
+	"ptitrace/record"
+)
+
+// The recorder's own exit codes are those of env(1), so that they stand apart from the program's.
+const (
+	recorderFailed = 125
+	cannotRun      = 126
+	notFound       = 127
+	wrongUsage     = 2
+)
+
+// usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// invocation is one use of ptirec: what was asked for, and how it is to end.
+type invocation struct {
+	record.Options
+	outputs      []string
+	quiet, debug bool
+
+	exit record.Exit
+}
+
+func newRoot(in *invocation) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "ptirec [flags] [--] PROGRAM [ARGS...]",
+		Short: "Record an OpenCL or Level Zero program",
+		Long: `ptirec runs a program and records every OpenCL and Level Zero call and device
+command of it and its children in one trace, which ptian reads.
+
+Each flag can also be set in the environment, as in PTIREC_HOST_ONLY=1.
+ptirec ends as the program ended. Its own exit codes are 125 (the recorder
+failed), 126 (the program cannot be run), 127 (not found) and 2 (wrong usage).`,
+		Example:               "  ptirec ./app && ptian report run.ptr",
+		Version:               fmt.Sprintf("%s (trace format %d)", format.Release, format.Version),
+		Args:                  cobra.ArbitraryArgs,
+		DisableFlagsInUseLine: true,
+		SilenceErrors:         true,
+		SilenceUsage:          true,
+		RunE:                  in.run,
+	}
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.CompletionOptions.DisableDefaultCmd = true
+	in.addFlags(root.Flags())
+	return root
+}
+
+func main() {
+	var in invocation
+	err := newRoot(&in).Execute()
+	if err == nil {
+		in.exit.Raise()
+		os.Exit(in.exit.Code)
+	}
+	say(err.Error())
+	if _, ok := errors.AsType[usageError](err); ok {
+		fmt.Fprintln(os.Stderr, "Run 'ptirec --help' for usage.")
+		os.Exit(wrongUsage)
+	}
+	if start, ok := errors.AsType[*record.StartError](err); ok && start.NotFound {
+		os.Exit(notFound)
+	} else if ok {
+		os.Exit(cannotRun)
+	}
+	os.Exit(recorderFailed)
+}
+
+func say(line string) { fmt.Fprintln(os.Stderr, "ptirec: "+table.SafeLines(line)) }
+
+func (in *invocation) run(cmd *cobra.Command, args []string) error {
+	if err := in.settle(cmd.Flags()); err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	in.Command = args
+	result, err := record.Run(in.Options)
+	if err != nil {
+		return err
+	}
+	in.exit = result.Exit
+	in.summarize(result)
+	return nil
+}

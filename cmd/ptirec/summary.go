@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"ptitrace/analyze/table"
+	"ptitrace/record"
+)
+
+// summarize prints the closing line. What is known to be missing is said even under --quiet.
+func (in *invocation) summarize(r *record.Result) {
+	for _, note := range r.Notes {
+		if note.Loss || !in.quiet {
+			say(note.Text)
+		}
+	}
+	if r.Stopped != "" {
+		say("recording stopped early: " + r.Stopped)
+	}
+	switch {
+	case in.quiet:
+	case r.Empty != "":
+		say(fmt.Sprintf("nothing was recorded in %s: %s", r.Path, r.Empty))
+	default:
+		what := table.Counted(r.Calls, "call")
+		if !in.HostOnly {
+			what += " and " + table.Counted(r.Commands, "device command")
+		}
+		if r.Processes > 1 {
+			what += fmt.Sprintf(" from %d processes", r.Processes)
+		}
+		if r.Signal != 0 {
+			what += ", up to the program's " + r.SignalName() + ","
+		}
+		say(fmt.Sprintf("recorded %s in %s (%s); read it with: ptian report %s",
+			what, r.Path, table.Bytes.Show(r.Size), shellWord(r.Path)))
+	}
+}
+
+func shellWord(word string) string {
+	if !strings.ContainsAny(word, " \t\n\"'`$&|;<>()[]{}*?!#~\\") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

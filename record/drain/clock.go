@@ -1,0 +1,104 @@
+package drain
+
+import (
+	"math"
+	"time"
+)
+
+// Clock turns the shim's ticks into nanoseconds since the run began.
+//
+// Ticks are the processor's counter where the kernel keeps time by it, and
+// CLOCK_MONOTONIC elsewhere. The counter is mapped by a line that is steered
+// toward the system clock and never jumps, so durations and order stay true.
+type Clock struct {
+	// Start is time 0.
+	Start time.Time
+	// Counter is set if ticks are the processor's.
+	Counter bool
+
+	line
+	// The rate is measured from older to newest; newer becomes older every second or so.
+	older, newer, newest point
+	// used is the last tick that the present line may have been applied to.
+	used uint64
+}
+
+type point struct {
+	tick uint64
+	ns   int64
+}
+
+type line struct {
+	point
+	slope float64
+}
+
+func (l line) at(tick uint64) int64 { return l.ns + int64(float64(int64(tick-l.tick))*l.slope) }
+
+const steerEvery = 5 * time.Millisecond
+
+// NewClock starts a clock.
+func NewClock() *Clock {
+	c := &Clock{Counter: kernelUsesCounter(), Start: time.Now()}
+	if c.Counter {
+		c.point = c.readPair()
+		c.older, c.newer, c.newest, c.used = c.point, c.point, c.point, c.tick
+	} else {
+		c.line = line{point{monotonic(), 0}, 1}
+	}
+	return c
+}
+
+// Now is the time since the run began.
+func (c *Clock) Now() int64 {
+	if c.Counter {
+		return int64(time.Since(c.Start))
+	}
+	return c.at(monotonic())
+}
+
+// readPair reads both clocks at once, as nearly as it can.
+func (c *Clock) readPair() (best point) {
+	narrowest := uint64(math.MaxUint64)
+	for range 5 {
+		before, ns, after := counter(), c.Now(), counter()
+		if after-before < narrowest {
+			narrowest, best = after-before, point{before + (after-before)/2, ns}
+		}
+	}
+	return best
+}
+
+// beforePass makes the line fit the ticks that are about to be read.
+func (c *Clock) beforePass() {
+	if c.Counter && (c.slope == 0 || c.Now()-c.newest.ns >= int64(steerEvery)) {
+		c.steer(c.readPair())
+	}
+}
+
+func (c *Clock) afterPass() {
+	if c.Counter {
+		c.used = counter()
+	}
+}
+
+func (c *Clock) steer(now point) {
+	if now.ns-c.newer.ns >= int64(time.Second) {
+		c.older, c.newer = c.newer, now
+	}
+	c.newest = now
+	rate := float64(now.ns-c.older.ns) / float64(int64(now.tick-c.older.tick))
+	// Aim to meet the system clock a little way ahead, which spreads out a reading's noise.
+	const ahead = float64(4 * steerEvery)
+	from := point{c.used, c.at(c.used)}
+	slope := (float64(now.ns-from.ns) + ahead) / (float64(int64(now.tick-from.tick)) + ahead/rate)
+	switch {
+	case math.Abs(slope/rate-1) < 0.01 && (c.slope == 0 || math.Abs(rate/c.slope-1) < 0.01):
+		c.line = line{from, slope}
+	case c.slope == 0:
+		c.line = line{now, rate}
+	default:
+		// The counter jumped, as it does when a machine sleeps. Its rate is what it was.
+		c.point, c.older, c.newer = now, now, now
+	}
+}

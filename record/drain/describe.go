@@ -1,0 +1,66 @@
+package drain
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"ptitrace/format"
+	"ptitrace/record/ring"
+)
+
+var origins = []format.Origin{format.FromSource, format.FromIL, format.FromBinary, format.FromBuiltIn, format.FromLink}
+
+// describe reads a description, whose values and items layout.h lists, and reports whether it made sense.
+func (w *worker) describe(t *thread, topic uint8, values []uint64) bool {
+	var v [8]uint64
+	copy(v[:], values)
+	id := uint32(v[0])
+	// Text must be UTF-8 for msgpack readers in other languages.
+	text := func(i int) string { return strings.ToValidUTF8(string(t.item(i)), "\uFFFD") }
+
+	switch topic {
+	case ring.TopicProcess:
+		p := format.Process{ID: id, PID: int(v[1]), Parent: int(v[2]), Start: w.clock.at(v[3]), Name: text(0)}
+		w.out.describe(func(all *format.Descriptions) { all.Processes = append(all.Processes, p) })
+	case ring.TopicDevice:
+		d := format.Device{
+			ID: id, Process: t.Process, Handle: v[1], Backend: format.Backend(v[2]),
+			ComputeUnits: v[3], MaxGroupSize: v[4], Memory: v[5], Resolution: v[6],
+			Name: text(0), Vendor: text(1), Platform: text(2), Version: text(3), Driver: text(4),
+		}
+		w.out.describe(func(all *format.Descriptions) { all.Devices = append(all.Devices, d) })
+	case ring.TopicQueue:
+		q := format.Queue{ID: id, Process: t.Process, Handle: v[1], Device: uint32(v[2]), OutOfOrder: v[3] != 0}
+		w.out.describe(func(all *format.Descriptions) { all.Queues = append(all.Queues, q) })
+	case ring.TopicProgram:
+		if v[3] >= uint64(len(origins)) {
+			return false
+		}
+		p := format.Program{
+			ID: id, Process: t.Process, Handle: v[1], Time: w.clock.at(v[2]), Origin: origins[v[3]],
+			Content: w.out.blob(t.item(0)),
+		}
+		w.out.describe(func(all *format.Descriptions) { all.Programs = append(all.Programs, p) })
+	case ring.TopicBuild:
+		b := format.Build{
+			ID: id, Program: uint32(v[1]), Thread: uint32(v[2]), Function: uint16(v[3]), Time: w.clock.at(v[4]),
+			Failed: v[5] != 0, Options: text(0), Log: w.out.blob(t.item(1)),
+		}
+		for input := range slices.Chunk(t.item(2), 4) {
+			if len(input) == 4 {
+				b.Inputs = append(b.Inputs, binary.LittleEndian.Uint32(input))
+			}
+		}
+		if names, ok := strings.CutSuffix(text(3), "\x00"); ok {
+			b.HeaderNames = strings.Split(names, "\x00")
+		}
+		w.out.describe(func(all *format.Descriptions) { all.Builds = append(all.Builds, b) })
+	case ring.TopicKernel:
+		k := format.Kernel{ID: id, Program: uint32(v[1]), Build: uint32(v[2]), Name: text(0)}
+		w.out.describe(func(all *format.Descriptions) { all.Kernels = append(all.Kernels, k) })
+	default:
+		return false
+	}
+	return true
+}

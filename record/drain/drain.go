@@ -1,0 +1,229 @@
+// Package drain moves records from the shim's rings into a trace.
+//
+// It works in passes. A pass reads what each ring holds, on several goroutines
+// if there is much; between passes, one goroutine owns everything.
+package drain
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"ptitrace/format"
+	"ptitrace/record/ring"
+)
+
+const (
+	// flushEvery bounds how far the file lags behind the program.
+	flushEvery = 250 * time.Millisecond
+	// brief is the least bookkeeping that is marked.
+	brief = 20 * time.Microsecond
+
+	shortestSleep, longestSleep = 100 * time.Microsecond, 50 * time.Millisecond
+)
+
+// Drain reads a region's rings and writes a trace.
+type Drain struct {
+	region *ring.Region
+	clock  *Clock
+	out    *output
+
+	threads   []*thread // by slot
+	processes map[uint32]ring.Owner
+	workers   []*worker
+	commands  joiner
+
+	lastPass, lastFlush, lastCheck int64
+	unflushed                      bool
+	err                            error
+}
+
+// New returns a drain that writes to w, cutting table chunks at the given number of rows.
+func New(region *ring.Region, clock *Clock, w *format.Writer, rows int) *Drain {
+	d := &Drain{region: region, clock: clock, out: &output{w: w, rows: rows}, processes: map[uint32]ring.Owner{}}
+	d.commands = joiner{out: d.out, waiting: map[int64]*halfCommand{}}
+	for range min(runtime.GOMAXPROCS(0), 32) {
+		d.workers = append(d.workers, &worker{out: d.out, commands: &d.commands, functions: format.Builtin().Functions})
+	}
+	return d
+}
+
+// Pass drains every ring once, and returns how long the next pass can wait.
+// With check set it also finds out now which processes have ended.
+func (d *Drain) Pass(check bool) time.Duration {
+	now := d.clock.Now()
+	d.openRings()
+	var ended map[uint32]bool
+	if check || now-d.lastCheck >= int64(flushEvery) {
+		ended, d.lastCheck = d.endedProcesses(), now
+		d.openRings() // an ended process may have started threads since the last look
+	}
+	fullest := d.readRings()
+	d.retire(ended, true)
+	if d.unflushed && now-d.lastFlush >= int64(flushEvery) {
+		d.flush()
+		d.checkpoint(now)
+		d.unflushed, d.lastFlush = false, now
+	}
+	if d.Err() != nil {
+		d.region.Stop()
+	}
+
+	// Come back when the busiest ring is a quarter full, before its writer has to wake us.
+	interval := max(now-d.lastPass, int64(shortestSleep))
+	d.lastPass = now
+	next := min(interval*int64(d.region.RingWords()/4)/int64(max(fullest, 1)), 4*interval, int64(longestSleep))
+	return time.Duration(next - (d.clock.Now() - now))
+}
+
+func (d *Drain) openRings() {
+	for len(d.threads) < d.region.Slots() {
+		d.threads = append(d.threads, nil)
+	}
+	for i, t := range d.threads {
+		if t != nil {
+			continue
+		}
+		r, err := d.region.Open(i)
+		if err != nil {
+			d.err = err
+		}
+		if r != nil {
+			d.threads[i] = &thread{Ring: r}
+			d.processes[r.Process] = r.Owner
+			d.out.describe(func(all *format.Descriptions) {
+				all.Threads = append(all.Threads, format.Thread{ID: r.Thread, Process: r.Process, TID: r.TID})
+			})
+		}
+	}
+}
+
+func (d *Drain) endedProcesses() map[uint32]bool {
+	ended := map[uint32]bool{}
+	for id, owner := range d.processes {
+		if !d.region.Alive(owner) {
+			ended[id] = true
+		}
+	}
+	return ended
+}
+
+// A thread always has the same worker, so that its rows stay in order.
+func (d *Drain) workerOf(slot int) *worker { return d.workers[slot%len(d.workers)] }
+
+// readRings returns the most words that one ring held.
+func (d *Drain) readRings() (fullest int) {
+	total := 0
+	for i, t := range d.threads {
+		if t == nil {
+			continue
+		}
+		t.closed = t.Closed()
+		if t.unread = t.Unread(); t.unread > 0 {
+			w := d.workerOf(i)
+			w.todo = append(w.todo, t)
+			total, fullest = total+t.unread, max(fullest, t.unread)
+		}
+	}
+	if total == 0 {
+		return 0
+	}
+	d.unflushed = true
+	d.clock.beforePass()
+	d.region.SetBrief(uint64(float64(brief) / d.clock.slope))
+	var group sync.WaitGroup
+	for _, w := range d.workers {
+		w.clock = d.clock.line
+		if len(w.todo) > 0 && total-fullest > 1<<12 {
+			group.Go(w.run)
+		} else {
+			w.run()
+		}
+	}
+	group.Wait()
+	d.clock.afterPass()
+	return fullest
+}
+
+// retire closes the books of threads and processes that have ended.
+func (d *Drain) retire(ended map[uint32]bool, free bool) {
+	for i, t := range d.threads {
+		if t != nil && (t.closed || ended[t.Process]) {
+			d.unflushed = d.unflushed || t.depth > 0
+			d.workerOf(i).abandon(t, 0)
+			if d.threads[i] = nil; free {
+				t.Free()
+			}
+		}
+	}
+	for id := range ended {
+		delete(d.processes, id)
+	}
+	if len(ended) > 0 && d.commands.abandon(ended) {
+		d.unflushed = true
+	}
+}
+
+func (d *Drain) flush() {
+	d.out.flushDescriptions()
+	for _, w := range d.workers {
+		d.out.write(&w.calls)
+		d.out.write(&w.objects)
+		d.out.write(&w.marks)
+	}
+	d.out.write(&d.commands.table)
+}
+
+func (d *Drain) checkpoint(now int64) {
+	// A call is stamped just before it is published; the margin covers that.
+	c := format.Checkpoint{Time: max(now-int64(time.Millisecond), 0), Pending: int64(len(d.commands.waiting))}
+	for _, t := range d.threads {
+		for i := 0; t != nil && i < t.depth; i++ {
+			f := t.frames[i]
+			c.Open = append(c.Open, format.OpenCall{
+				Thread: f.Thread, Function: f.Function, Kernel: f.Kernel, Start: f.Start, Args: f.values[:f.params],
+			})
+		}
+	}
+	_ = d.out.w.WriteRecord(format.KindCheckpoint, c) // the writer keeps its first error
+}
+
+// Living lists the pids of the processes that have made calls and were alive at the last check.
+func (d *Drain) Living() (pids []int) {
+	for _, owner := range d.processes {
+		pids = append(pids, owner.PID)
+	}
+	return pids
+}
+
+// Note adds a note to the trace.
+func (d *Drain) Note(n format.Note) {
+	d.out.note(n)
+	d.unflushed = true
+}
+
+// Err returns what has stopped the recording, if anything has.
+func (d *Drain) Err() error {
+	if _, err := d.out.w.Status(); err != nil {
+		return err
+	}
+	return d.err
+}
+
+// Finish stops the shim and writes all that is left, but for the end chunk.
+func (d *Drain) Finish() Totals {
+	d.region.Stop()
+	d.Pass(true)
+	all := map[uint32]bool{}
+	for id := range d.processes {
+		all[id] = true
+	}
+	d.retire(all, false) // a process that lives on still writes to its ring
+	if n := d.region.LostThreads(); n > 0 {
+		d.Note(format.Note{Loss: true, Text: fmt.Sprintf(
+			"the calls of %d threads are missing: they could not open a ring (too many threads or open files, or a change of user)", n)})
+	}
+	d.flush()
+	return d.out.totals
+}

@@ -1,0 +1,91 @@
+package drain
+
+import (
+	"sync"
+
+	"ptitrace/format"
+)
+
+// Totals say what a trace holds.
+type Totals struct {
+	Calls, Commands int64
+	Processes       int
+	Notes           []format.Note
+}
+
+// output is the workers' way to the file. It drops the writer's errors, since
+// the writer keeps the first and Drain.Err reports it.
+type output struct {
+	w    *format.Writer
+	rows int
+
+	mu           sync.Mutex
+	descriptions format.Descriptions
+	described    int
+	totals       Totals
+}
+
+// describedAtOnce keeps a chunk of descriptions well within the format's limits.
+const describedAtOnce = 1024
+
+func (o *output) describe(add func(*format.Descriptions)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	add(&o.descriptions)
+	if o.described++; o.described >= describedAtOnce {
+		o.flushLocked()
+	}
+}
+
+func (o *output) note(n format.Note) {
+	o.describe(func(all *format.Descriptions) {
+		all.Notes = append(all.Notes, n)
+		o.totals.Notes = append(o.totals.Notes, n)
+	})
+}
+
+func (o *output) flushDescriptions() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.flushLocked()
+}
+
+func (o *output) flushLocked() {
+	if o.described > 0 {
+		o.totals.Processes += len(o.descriptions.Processes)
+		_ = o.w.WriteRecord(format.KindDescriptions, &o.descriptions)
+		o.descriptions, o.described = format.Descriptions{}, 0
+	}
+}
+
+// write writes a table and empties it. Descriptions go first, so that a file
+// that is cut off still has the names for its rows.
+func (o *output) write(t format.Table) {
+	rows := int64(t.Len())
+	if rows == 0 {
+		return
+	}
+	o.flushDescriptions()
+	if o.w.WriteTable(t) != nil {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch t.(type) {
+	case *format.Calls:
+		o.totals.Calls += rows
+	case *format.Commands:
+		o.totals.Commands += rows
+	}
+}
+
+func (o *output) writeIfFull(t format.Table) {
+	if t.Len() >= o.rows {
+		o.write(t)
+	}
+}
+
+func (o *output) blob(data []byte) format.Blob {
+	blob, _ := o.w.WriteBlob(data)
+	return blob
+}

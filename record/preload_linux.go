@@ -1,0 +1,101 @@
+package record
+
+import (
+	"debug/elf"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"ptitrace/record/shim"
+)
+
+// preload returns the settings that put the shim into the program.
+func (r *recording) preload() ([]string, error) {
+	path, err := shim.Path()
+	if err != nil {
+		return nil, err
+	}
+	if r.Debug != nil {
+		r.Debug("preloading " + path)
+	}
+	var env []string
+	// The dynamic linker would complain, on the program's stderr, of a library of the wrong class.
+	if inspect(r.Command[0]) != thirtyTwoBit {
+		env = []string{
+			prepend("LD_PRELOAD", path),
+			// AddressSanitizer otherwise refuses to start behind a preload.
+			prepend("ASAN_OPTIONS", "verify_asan_link_order=0"),
+		}
+	}
+	if library := r.OpenCLLibrary; library != "" {
+		if strings.ContainsRune(library, '/') {
+			if _, err := os.Stat(library); err != nil {
+				return nil, fmt.Errorf("--opencl-library: %w", err)
+			}
+			library, _ = filepath.Abs(library)
+		}
+		env = append(env, "PTITRACE_OPENCL_LIBRARY="+library)
+	}
+	return env, nil
+}
+
+func prepend(name, value string) string {
+	return strings.TrimSuffix(name+"="+value+":"+os.Getenv(name), ":")
+}
+
+// sessionVariable tells the shim how to open these files of ours, and how to know them.
+func sessionVariable(files ...*os.File) string {
+	// In a pid namespace, /proc may know us by another number.
+	self, _ := os.Readlink("/proc/self")
+	var words []string
+	for _, file := range files {
+		var st unix.Stat_t
+		_ = unix.Fstat(int(file.Fd()), &st)
+		words = append(words, fmt.Sprintf("/proc/%s/fd/%d,%d", self, file.Fd(), st.Ino))
+	}
+	return "PTITRACE_SESSION=" + strings.Join(words, ",")
+}
+
+// An obstacle keeps the shim out of a program.
+type obstacle string
+
+const (
+	thirtyTwoBit obstacle = "is a 32-bit program, and the recorder is 64-bit"
+	static       obstacle = "is statically linked, so the recorder cannot be loaded into it"
+	setuid       obstacle = "is setuid or setgid, so the system does not let the recorder into it"
+)
+
+func inspect(program string) obstacle {
+	path, _ := exec.LookPath(program)
+	file, err := elf.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	info, err := os.Stat(path)
+	switch {
+	case file.Class == elf.ELFCLASS32:
+		return thirtyTwoBit
+	case !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }):
+		return static
+	case err == nil && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0:
+		return setuid
+	default:
+		return ""
+	}
+}
+
+// freeSpace is 0 where it is not known, as for a pipe.
+func freeSpace(file *os.File) int64 {
+	var st unix.Statfs_t
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || unix.Fstatfs(int(file.Fd()), &st) != nil {
+		return 0
+	}
+	return int64(st.Bavail) * st.Bsize
+}

@@ -1,0 +1,61 @@
+package ring
+
+// The kinds of record. layout.h says what each holds.
+const (
+	RecordWrap = iota + 1
+	RecordEnter
+	RecordLeave
+	RecordResult
+	RecordShort
+	RecordData
+	RecordDescribe
+	RecordCommand
+	RecordStamps
+	RecordObject
+	RecordMark
+)
+
+// The topics of a RecordDescribe.
+const (
+	TopicProcess = iota + 1
+	TopicDevice
+	TopicQueue
+	TopicProgram
+	TopicBuild
+	TopicKernel
+)
+
+// The kinds of notice.
+const (
+	NoticeLibrary = iota + 1
+	NoticeRebound
+	NoticeUncalled
+	NoticeNoLibrary
+	NoticeEscaped
+	NoticeUnseen
+	NoticeLost
+)
+
+// Notice is a message from a process that may have no ring.
+type Notice struct {
+	Kind, PID uint32
+	Text      [248]byte
+}
+
+// CommandWords is the size of the shim's struct command.
+const CommandWords = 13
+
+// Header is the first word of a record.
+type Header uint64
+
+// Kind is one of the Record constants.
+func (h Header) Kind() uint8 { return uint8(h) }
+
+// A is the record's 8-bit field.
+func (h Header) A() uint8 { return uint8(h >> 8) }
+
+// B is the record's 16-bit field.
+func (h Header) B() uint16 { return uint16(h >> 16) }
+
+// C is the record's 32-bit field.
+func (h Header) C() uint32 { return uint32(h >> 32) }

@@ -1,0 +1,111 @@
+/* The steps of one wrapped call, in the order in which a wrapper takes them. */
+#pragma once
+#include "collection.h"
+
+struct call {
+  struct library *lib;
+  struct object *subject; /* the first handle among the arguments, if we know it */
+  uint64_t start, end;
+  uint32_t kernel;
+  int32_t status;
+  uint16_t function;
+  uint8_t backend;
+  bool on;      /* collection was on at its entry */
+  bool entered; /* it is open in the ring */
+  /* The rest is zeroed only for functions that have hooks. */
+  struct {
+    int saved_errno;
+    uint64_t command_flags;
+    void *state;            /* from a before hook to its after hook */
+    struct object *dropped; /* the object that it releases */
+    struct object last;     /* that object as it was, if this is the last reference */
+  } hook;
+};
+
+/* Finds the real function. *track is left false if the call must only be forwarded. */
+void *begin_slowly(struct call *c, const void *caller, bool *track);
+
+INLINE void *begin(struct call *c, unsigned function, bool *track) {
+  c->lib = &linked;
+  c->function = function;
+  if (UNLIKELY(self.route)) {
+    c->lib = self.route;
+    self.route = NULL;
+  }
+  void *real = LOAD(c->lib->fn[function]);
+  *track = true;
+  if (UNLIKELY(!real || self.busy || !self.ring)) {
+    bool tracked = false;
+    real = begin_slowly(c, __builtin_return_address(0), &tracked);
+    if (!(*track = tracked)) return real;
+  }
+  self.busy = c;
+  c->entered = false;
+  c->on = !session.gated || (!session.stopped && collection_on());
+  return real;
+}
+
+INLINE void about(struct call *c, const void *handle) {
+  c->subject = find(handle);
+  c->backend = c->subject ? c->subject->backend : NO_BACKEND;
+}
+
+INLINE uint32_t kernel_id(const struct object *o) { return o && o->type == TYPE_KERNEL ? o->id : 0; }
+
+/* Hooks call libc and the driver, and must not show in errno. */
+INLINE void hooks_begin(struct call *c) { c->hook.saved_errno = errno; }
+INLINE void hooks_end(struct call *c) { errno = c->hook.saved_errno; }
+void hooks_end_timed(struct call *c);
+
+/* Publishes the call before the driver runs, so that a crash or a hang shows it. */
+static inline void enter(struct call *c, const uint64_t *args, size_t count) {
+  uint64_t *w = reserve(2 + count);
+  w[0] = HEADER(RECORD_ENTER, self.depth, c->function, c->kernel);
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; i++) w[2 + i] = args[i];
+  c->entered = true;
+  w[1] = c->start = tick();
+  publish(w + 2 + count);
+}
+
+/* The keep functions store what an argument points to. index is its place among the call's values. */
+void keep_slowly(struct call *c, unsigned index, const void *data, size_t size);
+void keep_string(struct call *c, unsigned index, const char *text);
+void keep_pairs(struct call *c, unsigned index, const uint64_t *list);
+
+static inline void keep(struct call *c, unsigned index, const void *data, size_t size) {
+  if (!data) return;
+  if (UNLIKELY(c->status || (size != 4 && size != 8))) return keep_slowly(c, index, data, size);
+  uint64_t *w = reserve(2), value = 0;
+  size == 4 ? memcpy(&value, data, 4) : memcpy(&value, data, 8);
+  w[0] = HEADER(RECORD_SHORT, index, 0, size);
+  w[1] = value;
+  self.pos = w + 2; /* leave publishes it */
+}
+
+static inline void leave(struct call *c) {
+  uint64_t *w = reserve(2);
+  w[0] = HEADER(RECORD_LEAVE, c->backend, 0, c->status);
+  w[1] = c->end;
+  c->entered = false;
+  publish(w + 2);
+}
+
+INLINE void finish(void) { self.busy = NULL; }
+
+/* Brackets the program's own code, when a driver calls back into it. */
+struct callback_frame {
+  struct call *busy;
+  uint32_t depth, process;
+};
+struct callback_frame callback_begins(void);
+void callback_ends(struct callback_frame frame);
+
+/* Brackets work of ours that no call of the program leads to: in a callback, or at exit. */
+struct call *errand_begins(struct call *c, struct library *lib);
+void errand_ends(struct call *c, struct call *outer);
+
+/* Reads a list of pairs that ends with a 0 key. Returns its words, that 0
+ * included, or 0 if it is unreadable or too long. */
+enum { MAX_LIST_WORDS = 65 };
+size_t peek_pairs(uint64_t to[MAX_LIST_WORDS], const void *list);

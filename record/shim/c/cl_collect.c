@@ -1,0 +1,239 @@
+/* Reading the stamps of finished commands. Nothing here waits for a command or
+ * flushes a queue. It runs whenever the program may have seen a command finish,
+ * so that a crash right afterwards loses nothing that the program knew, and
+ * every so many enqueues, so that a program that never waits stays small. */
+#include "opencl.h"
+
+#include <stdlib.h>
+
+enum {
+  POLL_EVERY = 512, /* enqueues */
+  SWEEP_COST = 64,  /* commands of an out-of-order queue that one wait pays to look at */
+  BATCH = 64,       /* commands that share one "seen" time */
+};
+
+struct pending {
+  struct pending *next;
+  void *event; /* NULL once it has been read out of turn */
+  uint64_t command;
+  struct object *shared; /* the event's entry, whose state points back here */
+  int32_t status;
+};
+
+static bool exiting;
+
+static void take_incoming(struct queue *q) {
+  struct pending *newest = SWAP(q->incoming, NULL), *oldest = NULL;
+  if (!newest) return;
+  for (struct pending *p = newest, *next; p; p = next) {
+    next = p->next;
+    p->next = oldest;
+    oldest = p;
+  }
+  *q->last = oldest;
+  q->last = &newest->next;
+}
+
+/* Enqueues never take this lock. It is held across driver calls, and a driver
+ * may hold locks of its own around a callback that wants it, so a wait for it
+ * gives up rather than deadlock. */
+static bool lock(struct queue *q) {
+  if (self.collecting) return false;
+  if (pthread_mutex_trylock(&q->lock)) {
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += (limit.tv_nsec + 250000000) / 1000000000;
+    limit.tv_nsec = (limit.tv_nsec + 250000000) % 1000000000;
+    if (pthread_mutex_timedlock(&q->lock, &limit)) return false;
+  }
+  self.collecting = true;
+  take_incoming(q);
+  return true;
+}
+
+static void unlock(struct queue *q) {
+  self.collecting = false;
+  pthread_mutex_unlock(&q->lock);
+}
+
+static bool has_ended(struct queue *q, struct pending *p) {
+  if (p->event && REAL(q->lib, clGetEventInfo)(p->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof p->status,
+                                               &p->status, NULL))
+    p->status = -1;
+  return p->status <= CL_COMPLETE;
+}
+
+static void read_stamps(struct queue *q, struct pending *p, uint64_t seen) {
+  if (!p->event) return;
+  uint64_t stamps[4] = {0};
+  enum outcome outcome = p->status == CL_COMPLETE ? OUTCOME_STAMPED : OUTCOME_FAILED;
+  for (int i = 0; i < 4 && outcome == OUTCOME_STAMPED; i++)
+    if (REAL(q->lib, clGetEventProfilingInfo)(p->event, CL_PROFILING_COMMAND_QUEUED + i, 8, &stamps[i], NULL))
+      outcome = OUTCOME_NO_STAMPS;
+  put_stamps(p->command, outcome, seen, stamps);
+  if (p->shared) STORE(p->shared->state, NULL);
+  if (!exiting) REAL(q->lib, clReleaseEvent)(p->event);
+  p->event = NULL;
+}
+
+/* Collects up to the first command that is still running, or with sweep set, past it too. */
+static void collect_locked(struct queue *q, bool sweep) {
+  struct pending **link = &q->first, *ended[BATCH];
+  for (size_t n = BATCH; n == BATCH;) {
+    for (n = 0; *link && n < BATCH;) {
+      if (has_ended(q, *link))
+        *link = (ended[n++] = *link)->next;
+      else if (sweep)
+        link = &(*link)->next;
+      else
+        break;
+    }
+    if (!*link) q->last = link;
+    uint64_t seen = tick();
+    for (size_t i = 0; i < n; i++) {
+      read_stamps(q, ended[i], seen);
+      free(ended[i]);
+    }
+    ADD(q->count, -n);
+  }
+  uint64_t left = LOAD(q->count);
+  STORE(q->next_poll, left + POLL_EVERY);
+  if (sweep) q->waits = 0;
+  if (sweep || 2 * left < q->next_sweep) q->next_sweep = 2 * left;
+}
+
+enum occasion { POLL, WAIT, FINISH };
+
+/* Sweeps are rationed so that their cost per command and per wait is constant. */
+static void collect(struct queue *q, enum occasion occasion, struct object *event) {
+  if (!LOAD(q->count) || !lock(q)) return;
+  uint64_t count = LOAD(q->count);
+  bool paid = occasion == WAIT ? ++q->waits * SWEEP_COST >= count : count >= q->next_sweep;
+  collect_locked(q, occasion == FINISH || (q->out_of_order && paid));
+  struct pending *p = event ? event->state : NULL;
+  if (p && has_ended(q, p)) read_stamps(q, p, tick());
+  unlock(q);
+}
+
+static void collect_all(enum occasion occasion) {
+  for (struct queue *q = LOAD(queues); q; q = q->next) collect(q, occasion, NULL);
+}
+
+static void seen_to_finish(struct queue *q, enum occasion occasion, struct object *event) {
+  if (!q) return;
+  collect(q, occasion, event);
+  if (LOAD(q->follows_others)) collect_all(WAIT);
+}
+
+static void collect_at_exit(void) {
+  struct call c;
+  if (!session.process || self.busy) return;
+  struct call *outer = errand_begins(&c, NULL);
+  exiting = true;
+  collect_all(FINISH);
+  errand_ends(&c, outer);
+}
+
+/* The parent's commands are the parent's to report. The lists may have been
+ * in mid-change, so they are left as they are, where a leak checker finds them. */
+static void forget_after_fork(void) {
+  for (struct queue *q = queues; q; q = q->next) {
+    pthread_mutex_init(&q->lock, NULL);
+    q->inherited[0] = q->first;
+    q->inherited[1] = q->incoming;
+    q->first = q->incoming = NULL;
+    q->last = &q->first;
+    q->count = 0;
+  }
+}
+
+void prepare_queue(struct queue *q) {
+  static bool registered;
+  pthread_mutex_init(&q->lock, NULL);
+  q->last = &q->first;
+  q->next_poll = POLL_EVERY;
+  if (SWAP(registered, true)) return;
+  /* Registered after the driver has started, so it runs before the driver's own. */
+  atexit(collect_at_exit);
+  pthread_atfork(NULL, NULL, forget_after_fork);
+}
+
+bool watch(struct queue *q, uint64_t command, void *event, struct object *o) {
+  struct pending *p = malloc(sizeof *p);
+  if (!p) return false;
+  *p = (struct pending){.next = LOAD(q->incoming), .event = event, .command = command, .shared = o};
+  if (o) o->state = p;
+  ADD(q->count, 1);
+  while (!CAS(q->incoming, &p->next, p)) {
+  }
+  return true;
+}
+
+void poll_if_due(struct queue *q) {
+  if (LOAD(q->count) >= LOAD(q->next_poll)) collect(q, POLL, NULL);
+}
+
+void opencl_waited(struct call *c) { seen_to_finish(queue_of(c->subject), WAIT, NULL); }
+
+void queue_finished(struct call *c) { seen_to_finish(queue_of(c->subject), FINISH, NULL); }
+
+static void collect_object(struct object *event) {
+  if (event && event->type == TYPE_EVENT) seen_to_finish(queue_of(event), WAIT, event);
+}
+
+void collect_event(void *event) { collect_object(find(event)); }
+
+void events_awaited(struct call *c, uint32_t count, void **events) {
+  if (c->status && c->status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return;
+  for (uint32_t i = 0; i < count; i++) collect_event(events[i]);
+}
+
+void stamp_queried(struct call *c) {
+  if (!c->status && c->subject && LOAD(c->subject->state)) collect_object(c->subject);
+}
+
+void event_queried(struct call *c, uint32_t name, void *value) {
+  int32_t answer;
+  if (c->status || !value || !c->subject) return;
+  if (name == CL_EVENT_COMMAND_EXECUTION_STATUS) {
+    memcpy(&answer, value, sizeof answer);
+    if (answer <= CL_COMPLETE) collect_object(c->subject);
+  } else if (name == CL_EVENT_REFERENCE_COUNT && LOAD(c->subject->state)) {
+    memcpy(&answer, value, sizeof answer);
+    answer -= answer > 1;
+    memcpy(value, &answer, sizeof answer);
+  }
+}
+
+void collect_everywhere(struct call *c) {
+  (void)c;
+  collect_all(WAIT);
+}
+
+/* The events that we hold refer to their queue, context and buffers. */
+void collect_before_count(struct call *c, uint32_t name) {
+  if (name == CL_CONTEXT_REFERENCE_COUNT || name == CL_QUEUE_REFERENCE_COUNT || name == CL_MEM_REFERENCE_COUNT ||
+      name == CL_EVENT_REFERENCE_COUNT)
+    collect_everywhere(c);
+}
+
+static void orphan_ended(void *event, int32_t status, void *queue) {
+  struct call c;
+  struct call *outer = errand_begins(&c, NULL);
+  (void)event, (void)status;
+  collect(queue, WAIT, NULL);
+  errand_ends(&c, outer);
+}
+
+/* No call may ever name this queue again, and our events would keep it and its
+ * context alive. So here, and only here, the driver is asked to call back. */
+void queue_released(struct call *c) {
+  struct queue *q = queue_of(&c->hook.last);
+  if (c->status || !q || !LOAD(q->count) || !lock(q)) return;
+  collect_locked(q, true);
+  for (struct pending *p = q->first; p && REAL(q->lib, clSetEventCallback); p = p->next)
+    if (p->event && (q->out_of_order || !p->next))
+      REAL(q->lib, clSetEventCallback)(p->event, CL_COMPLETE, orphan_ended, q);
+  collect_locked(q, true);
+  unlock(q);
+}

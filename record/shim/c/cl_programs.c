@@ -1,0 +1,190 @@
+/* Programs, their builds, and kernels. */
+#include "opencl.h"
+
+#include <stdlib.h>
+
+static void program_from(struct call *c, void *program, enum origin origin, const void *content, size_t size) {
+  struct object *o = c->status ? NULL : find_typed(program, TYPE_PROGRAM);
+  if (!o) return;
+  put_data(0, content, size);
+  describe_program(o, origin);
+}
+
+void program_from_source(struct call *c, void *program, uint32_t count, const char **strings, const size_t *lengths) {
+  if (c->status || !find_typed(program, TYPE_PROGRAM)) return;
+  for (uint32_t i = 0; i < count; i++) put_data(0, strings[i], lengths && lengths[i] ? lengths[i] : strlen(strings[i]));
+  program_from(c, program, FROM_SOURCE, NULL, 0);
+}
+
+void program_from_binary(struct call *c, void *program, const size_t *lengths, const void **binaries) {
+  if (!c->status) program_from(c, program, FROM_BINARY, binaries[0], lengths[0]);
+}
+
+void program_from_names(struct call *c, void *program, const char *names) {
+  if (!c->status) program_from(c, program, FROM_BUILT_IN, names, strlen(names));
+}
+
+void program_from_il(struct call *c, void *program, const void *il, size_t length) {
+  program_from(c, program, FROM_IL, il, length);
+}
+
+/* A build with a callback may end before its call returns or long after, on any
+ * thread, and the callback may create kernels or release the program. So what is
+ * needed to describe it is copied first, and whoever sees it end describes it. */
+struct build {
+  struct library *lib;
+  uint32_t thread, function, input_count;
+  uint8_t backend;
+  uint64_t time;
+  char *options, *header_names;
+  size_t header_bytes;
+  uint32_t *inputs;
+  void (*callback)(void *, void *), *data;
+  int owners;
+  bool adopted, described, refused;
+};
+
+enum { MAX_INPUTS = 1 << 16 };
+
+/* Appends a string that the driver has not yet accepted, with its 0. */
+static void append_unchecked(char **to, size_t *size, const char *text) {
+  for (size_t done = 0; text && done < MAX_DATA;) {
+    char piece[1024], *grown;
+    size_t read = peek(piece, text + done, sizeof piece), n = strnlen(piece, read);
+    if (!(grown = realloc(*to, *size + n + 1))) return;
+    *to = grown;
+    memcpy(grown + *size, piece, n);
+    grown[*size += n] = 0;
+    done += n;
+    if (n < sizeof piece) break;
+  }
+  *size += text && *to;
+}
+
+static void drop(struct build *b) {
+  if (ADD(b->owners, -1)) return;
+  free(b->options);
+  free(b->header_names);
+  free(b->inputs);
+  free(b);
+}
+
+/* A link's program first shows in its result or in its callback, whichever comes first. */
+static struct object *program_of(struct call *c, struct build *b, void *program) {
+  lock_process();
+  if (b->function == FN_clLinkProgram && !b->adopted) {
+    struct call link = {.function = b->function, .backend = b->backend, .on = c->on, .end = c->end};
+    struct object *o = created(&link, program, TYPE_PROGRAM, 0);
+    if (o) describe_program(o, FROM_LINK);
+    b->adopted = true;
+  }
+  unlock_process();
+  return find_typed(program, TYPE_PROGRAM);
+}
+
+static char *append_log(struct build *b, char *log, void *program, void *device) {
+  clGetProgramBuildInfo_fn *get = REAL(b->lib, clGetProgramBuildInfo);
+  size_t size = 0, had = log ? strlen(log) : 0;
+  char *grown;
+  if (get(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) || !size || !(grown = realloc(log, had + size + 1)))
+    return log;
+  grown[get(program, device, CL_PROGRAM_BUILD_LOG, size, grown + had, NULL) ? had : had + size] = 0;
+  return grown;
+}
+
+static void describe_build(struct build *b, struct object *o) {
+  if (!o || SWAP(b->described, true)) return;
+  void *program = (void *)o->key;
+  size_t size;
+  void **devices = query(REAL(b->lib, clGetProgramInfo), program, CL_PROGRAM_DEVICES, &size);
+  char *log = NULL;
+  bool failed = false;
+  for (size_t i = 0; i < size / sizeof *devices; i++) {
+    int32_t status = CL_BUILD_NONE;
+    REAL(b->lib, clGetProgramBuildInfo)(program, devices[i], CL_PROGRAM_BUILD_STATUS, sizeof status, &status, NULL);
+    failed |= status == CL_BUILD_ERROR;
+    if (status != CL_BUILD_NONE) log = append_log(b, log, program, devices[i]);
+  }
+  o->build = new_id();
+  put_string(0, b->options);
+  put_string(1, log);
+  put_data(2, b->inputs, b->input_count * sizeof *b->inputs);
+  put_data(3, b->header_names, b->header_bytes);
+  DESCRIBE(TOPIC_BUILD, o->build, o->id, b->thread, b->function, b->time, failed || b->refused);
+  free(log);
+  free(devices);
+}
+
+static void on_built(void *program, void *data) {
+  struct build *b = data, copy = *b;
+  struct call c;
+  struct call *outer = errand_begins(&c, b->lib);
+  if (program) describe_build(b, program_of(&c, b, program));
+  drop(b);
+  errand_ends(&c, outer);
+  struct callback_frame frame = callback_begins();
+  copy.callback(program, copy.data);
+  callback_ends(frame);
+}
+
+void build_begins(struct call *c, const char *options, uint32_t count, void **inputs, const char **names,
+                  void **callback, void **data) {
+  struct build *b = c->hook.state = malloc(sizeof *b);
+  if (!b) return;
+  *b = (struct build){.lib = c->lib, .thread = self.id, .function = c->function, .backend = c->backend, .owners = 1};
+  size_t size = 0;
+  append_unchecked(&b->options, &size, options);
+  b->inputs = count && count <= MAX_INPUTS ? calloc(count, sizeof *b->inputs) : NULL;
+  for (void *input; b->inputs && b->input_count < count && inputs; b->input_count++) {
+    const char *name = NULL;
+    if (peek(&input, inputs + b->input_count, sizeof input) != sizeof input) break;
+    struct object *o = find_typed(input, TYPE_PROGRAM);
+    b->inputs[b->input_count] = o ? o->id : 0;
+    if (names) peek(&name, names + b->input_count, sizeof name);
+    append_unchecked(&b->header_names, &b->header_bytes, name);
+  }
+  b->time = tick();
+  if (!*callback) return;
+  b->callback = *callback;
+  b->data = *data;
+  b->owners = 2;
+  *callback = on_built;
+  *data = b;
+}
+
+/* These statuses mean that the driver tried, so that there is a log. */
+static bool was_tried(int32_t status) {
+  return !status || status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE ||
+         status == CL_LINK_PROGRAM_FAILURE;
+}
+
+void build_returned(struct call *c, void *program) {
+  struct build *b = c->hook.state;
+  if (!b) return;
+  struct object *o = program ? program_of(c, b, program) : NULL;
+  b->refused = c->status != 0;
+  if (was_tried(c->status) && (!b->callback || c->status)) describe_build(b, o);
+  drop(b);
+}
+
+void kernel_created(struct call *c, void *kernel) {
+  struct object *o = c->status ? NULL : find_typed(kernel, TYPE_KERNEL);
+  if (!o) return;
+  info_fn *get = REAL(c->lib, clGetKernelInfo);
+  char *name = query(get, kernel, CL_KERNEL_FUNCTION_NAME, NULL);
+  name_kernel(o, find_typed(QUERY_HANDLE(get, kernel, CL_KERNEL_PROGRAM), TYPE_PROGRAM), name ? name : "");
+  free(name);
+}
+
+void kernels_created(struct call *c, void *program, void **kernels, uint32_t *count) {
+  uint32_t n = 0;
+  if (c->status || !kernels) return;
+  if (count)
+    n = *count;
+  else
+    REAL(c->lib, clCreateKernelsInProgram)(program, 0, NULL, &n);
+  for (uint32_t i = 0; i < n; i++) {
+    created(c, kernels[i], TYPE_KERNEL, 0);
+    kernel_created(c, kernels[i]);
+  }
+}

@@ -1,0 +1,42 @@
+#include "shim.h"
+
+#include <dlfcn.h>
+
+__thread struct environ_view environ_view;
+/* Starts at 1 so that a new thread's view is out of date. */
+uint64_t environ_edits = 1;
+bool collection_was_off;
+
+bool rescan_environ(void) {
+  struct environ_view view = {.array = environ, .edits = LOAD(environ_edits)};
+  for (char **slot = view.array; slot && !view.present && *slot; slot++) {
+    view.slot = slot;
+    view.entry = *slot;
+    view.present = names_collection(view.entry);
+  }
+  if (!view.slot) view.edits = 0; /* an empty environment has nothing to watch */
+  environ_view = view;
+
+  bool on = view.present && value_is_on(view.entry);
+  if (LOAD(collection_was_off) == on && SWAP(collection_was_off, !on) == on) {
+    uint64_t now = tick();
+    put_mark(on ? MARK_COLLECTION_ON : MARK_COLLECTION_OFF, now, now);
+  }
+  return on;
+}
+
+/* Several edits between two calls can put the variable in the middle and leave
+ * the last slot as it was, so the edits that go through libc are counted. */
+#define COUNT_EDITS(name, params, args)                           \
+  EXPORT int name params {                                        \
+    static __typeof__(name) *next;                                \
+    if (!LOAD(next)) STORE(next, real_dlsym(RTLD_NEXT, #name));   \
+    int result = next args;                                       \
+    ADD(environ_edits, 1);                                        \
+    return result;                                                \
+  }
+
+COUNT_EDITS(setenv, (const char *name, const char *value, int replace), (name, value, replace))
+COUNT_EDITS(putenv, (char *entry), (entry))
+COUNT_EDITS(unsetenv, (const char *name), (name))
+COUNT_EDITS(clearenv, (void), ())

@@ -1,0 +1,41 @@
+/* Conditional collection: whether PTI_ENABLE_COLLECTION is on, at every call.
+ *
+ * getenv costs more than the whole call may, and hooking setenv misses programs
+ * that edit environ or a putenv string themselves. So each thread remembers the
+ * slot of environ that holds the variable, or the last slot if none does, and
+ * looks again only when that has changed. */
+#pragma once
+
+#define COLLECTION_PREFIX "PTI_ENABLE_COLLECTION="
+
+struct environ_view {
+  char **array, **slot, *entry;
+  uint64_t edits;
+  bool present;
+};
+extern __thread struct environ_view environ_view __attribute__((tls_model("initial-exec")));
+extern uint64_t environ_edits;
+extern bool collection_was_off;
+
+bool rescan_environ(void);
+
+/* A freed entry's address may come back with other text, so the name is read every time. */
+INLINE bool names_collection(const char *entry) {
+  return entry[0] == 'P' && entry[1] == 'T' && entry[2] == 'I' &&
+         strncmp(entry, COLLECTION_PREFIX, sizeof COLLECTION_PREFIX - 1) == 0;
+}
+
+INLINE bool value_is_on(const char *entry) {
+  const char *value = entry + sizeof COLLECTION_PREFIX - 1;
+  return value[0] && (value[0] != '0' || value[1]);
+}
+
+INLINE bool collection_on(void) {
+  const struct environ_view *v = &environ_view;
+  if (UNLIKELY(environ != v->array || environ_edits != v->edits || *v->slot != v->entry))
+    return rescan_environ();
+  bool named = names_collection(v->entry);
+  if (UNLIKELY(named != v->present || (!named && v->slot[1]))) return rescan_environ();
+  bool on = named && value_is_on(v->entry);
+  return UNLIKELY(on == collection_was_off) ? rescan_environ() : on;
+}

@@ -1,0 +1,83 @@
+/* The memory that the shim shares with ptirec, and the records in its rings.
+ * record/ring states the invariants, and tests that Go agrees with this file. */
+#pragma once
+#include <stdint.h>
+
+enum slot_state { SLOT_FREE, SLOT_CLAIMED, SLOT_OPEN, SLOT_CLOSED };
+
+/* The state of one ring. Each side writes to a cache line of its own. */
+struct slot {
+  uint64_t head; /* bytes written, ever */
+  uint32_t state, process, thread, pid, tid;
+  uint32_t locked;  /* the process holds the lock that shows it to be alive */
+  uint32_t waiting; /* the writer is asleep on this futex */
+  uint32_t pad0[7];
+  uint64_t tail; /* bytes consumed, ever */
+  uint64_t pad1[7];
+};
+
+struct control {
+  /* Set by ptirec. */
+  uint64_t rings_offset, ring_bytes;
+  uint64_t brief_ticks; /* bookkeeping that is shorter than this is not marked */
+  uint32_t slot_count, use_counter, conditional, host_only, device_sample, stopped;
+  uint32_t pad0[4];
+  /* Changed by both sides. */
+  uint64_t next_command, next_object;
+  uint32_t next_id, slots_used, lost_threads;
+  uint32_t sleeping; /* ptirec is asleep on this futex */
+  uint32_t pad1[8];
+  struct slot slots[];
+};
+
+/* A record is a header word, then the words listed here. The header's fields
+ * are, from the low end: kind (8 bits), a (8), b (16) and c (32). */
+enum record_kind {
+  RECORD_WRAP = 1, /* the next record is at the start of the ring */
+  RECORD_ENTER,    /* a depth, b function, c kernel; start, the arguments */
+  RECORD_LEAVE,    /* a backend, c status; end */
+  RECORD_RESULT,   /* result, command */
+  RECORD_SHORT,    /* a value index, c size; up to 8 bytes that an argument points to */
+  RECORD_DATA,     /* a item, c size; bytes to append to an item of the next LEAVE or DESCRIBE */
+  RECORD_DESCRIBE, /* a topic, c count; that many values */
+  RECORD_COMMAND,  /* a outcome, b function, c kernel; struct command */
+  RECORD_STAMPS,   /* a outcome; command, seen, the four stamps */
+  RECORD_OBJECT,   /* a type, b function, c change; time, id, handle, size */
+  RECORD_MARK,     /* a kind; start, end */
+};
+
+enum { PIECE_BYTES = 2048, MAX_DATA = 1 << 20 };
+
+struct command {
+  uint64_t id, enqueue, enqueued, queue, simd, flags, bytes, global[3], local[3];
+};
+
+/* What a DESCRIBE record is about: its values; then its items. */
+enum topic {
+  TOPIC_PROCESS = 1, /* id, pid, ppid, time; name */
+  TOPIC_DEVICE,      /* id, handle, backend, units, group size, memory, resolution;
+                        name, vendor, platform, version, driver */
+  TOPIC_QUEUE,       /* id, handle, device, out of order */
+  TOPIC_PROGRAM,     /* id, handle, time, origin; content */
+  TOPIC_BUILD,       /* id, program, thread, function, time, failed;
+                        options, log, input ids, header names */
+  TOPIC_KERNEL,      /* id, program, build; name */
+};
+
+enum origin { FROM_SOURCE, FROM_IL, FROM_BINARY, FROM_BUILT_IN, FROM_LINK };
+
+/* Notices go through a pipe, since a process may have no ring. */
+enum notice {
+  NOTICE_LIBRARY = 1, /* calls are forwarded to this library */
+  NOTICE_REBOUND,     /* this object's imports were pointed at the shim */
+  NOTICE_UNCALLED,    /* this library was loaded and never called */
+  NOTICE_NO_LIBRARY,  /* this function was called with no library to forward to */
+  NOTICE_ESCAPED,     /* this program was started without the recorder's environment */
+  NOTICE_UNSEEN,      /* this call used an object whose creation was not seen */
+  NOTICE_LOST,        /* calls are not being recorded, for this reason */
+};
+
+struct notice_message {
+  uint32_t kind, pid;
+  char text[248];
+};

@@ -1,0 +1,99 @@
+/* A hash table that only grows, so that it needs no lock, and the lives of the objects in it. */
+#include "shim.h"
+
+#include <stdlib.h>
+
+struct object *buckets[1 << BUCKET_BITS];
+
+struct object *intern(enum space space, uint64_t key) {
+  struct object **first = bucket(key), *fresh = NULL;
+  for (;;) {
+    struct object *next = LOAD(*first), *o = lookup(space, key);
+    if (o || (!fresh && !(fresh = malloc(sizeof *fresh)))) {
+      free(fresh);
+      return o;
+    }
+    *fresh = (struct object){.key = key, .space = space, .next = next};
+    if (CAS(*first, &next, fresh)) return fresh;
+  }
+}
+
+struct object *find_typed(const void *handle, enum object_type type) {
+  struct object *o = find(handle);
+  return o && o->type == type ? o : NULL;
+}
+
+struct object *adopt(const void *handle, enum object_type type, enum backend backend) {
+  struct object *o = handle ? intern(HANDLES, (uintptr_t)handle) : NULL;
+  if (!o) return NULL;
+  /* Other threads may be walking past it, so the key, the space and the link stay. */
+  memset(&o->type, 0, sizeof *o - offsetof(struct object, type));
+  o->type = type;
+  o->backend = backend;
+  return o;
+}
+
+static void put_object(struct call *c, const struct object *o, int change) {
+  /* The release of a handle must come before its reuse, which another thread may see first. */
+  uint64_t time = !c->on ? tick() : change > 0 ? c->end : c->start;
+  put(HEADER(RECORD_OBJECT, o->type, c->function, change), WORDS(time, o->serial, o->key, o->size));
+}
+
+static void begin_life(struct call *c, struct object *o) {
+  o->logged = c->on || (o->type != TYPE_EVENT && !session.stopped);
+  o->serial = next_in_block(&self.objects, &session.control->next_object);
+  if (o->logged) put_object(c, o, 1);
+}
+
+struct object *created(struct call *c, const void *handle, enum object_type type, uint64_t size) {
+  struct object *o = adopt(handle, type, c->backend);
+  if (!o) return NULL;
+  o->size = size;
+  o->refs = 1;
+  begin_life(c, o);
+  return o;
+}
+
+void retained(struct call *c, const void *handle, enum object_type type) {
+  struct object *o = find_typed(handle, type);
+  /* A program can get back, by a query, an object that it had let go. */
+  if (o && o->serial && ADD(o->refs, 1) == 1) begin_life(c, o);
+}
+
+/* Runs before the driver does: once that has freed the object, another thread may get its address. */
+void releasing(struct call *c, const void *handle, enum object_type type) {
+  struct object *o = find_typed(handle, type);
+  if (!o || LOAD(o->refs) <= 0) return;
+  c->hook.dropped = o;
+  if (ADD(o->refs, -1) == 0) c->hook.last = *o;
+}
+
+void released(struct call *c) {
+  if (c->status && c->hook.dropped)
+    ADD(c->hook.dropped->refs, 1);
+  else if (c->hook.last.logged)
+    put_object(c, &c->hook.last, -1);
+  c->hook.dropped = NULL;
+}
+
+/* The content, if any, has been put as item 0. */
+void describe_program(struct object *program, enum origin origin) {
+  program->id = new_id();
+  DESCRIBE(TOPIC_PROGRAM, program->id, program->key, tick(), origin);
+}
+
+/* Programs such as OpenCV make a kernel object for every launch; they share one description. */
+void name_kernel(struct object *kernel, const struct object *program, const char *name) {
+  uint32_t program_id = program ? program->id : 0, build = program ? program->build : 0;
+  uint64_t key = mix(mix(0, program_id), build);
+  for (const char *p = name; *p; p++) key = mix(key, (unsigned char)*p);
+  struct object *named = intern(KERNEL_NAMES, key);
+  if (!named) return;
+  uint32_t id = LOAD(named->id), fresh = id ? 0 : new_id();
+  if (fresh && CAS(named->id, &id, fresh)) {
+    put_string(0, name);
+    DESCRIBE(TOPIC_KERNEL, fresh, program_id, build);
+    id = fresh;
+  }
+  kernel->id = id;
+}

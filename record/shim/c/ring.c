@@ -1,0 +1,97 @@
+/* The writing side of a ring. record/ring has the invariants. */
+#include "shim.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+enum { MARK_WORDS = 3 };
+
+void wake_recorder(void) {
+  uint32_t *sleeping = &session.control->sleeping;
+  if (LOAD(*sleeping) && SWAP(*sleeping, 0)) syscall(SYS_futex, sleeping, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+static void stop_recording(void) { session.gated = session.stopped = true; }
+
+/* Returns once ptirec has consumed up to the given byte, or is gone. */
+static void wait_for(struct slot *slot, uint64_t wanted) {
+  const struct timespec patience = {.tv_nsec = 100 * 1000 * 1000};
+  while (!session.stopped) {
+    (void)SWAP(slot->waiting, 1);
+    if (__atomic_load_n(&slot->tail, __ATOMIC_SEQ_CST) >= wanted) return;
+    wake_recorder();
+    if (syscall(SYS_futex, &slot->waiting, FUTEX_WAIT, 1, &patience, NULL, 0) < 0 && errno != EAGAIN &&
+        !recorder_alive())
+      stop_recording();
+  }
+}
+
+/* From now on this thread writes to a scrap of its own, which nobody reads. */
+static void discard(void) {
+  static uint64_t scrap[PIECE_BYTES / sizeof(uint64_t) + 64];
+  self.head = &self.unread_head;
+  self.pos = scrap; /* threads may trample each other here */
+  self.limit = scrap + COUNT(scrap);
+}
+
+void make_room(size_t words) {
+  struct slot *slot = self.slot;
+  if (LOAD(session.control->stopped)) stop_recording();
+  if (!slot || session.stopped) return discard();
+
+  int saved = errno;
+  const uint64_t size = session.control->ring_bytes;
+  uint64_t head = (uintptr_t)self.pos + self.bias;
+  uint64_t offset = (uintptr_t)self.pos - (uintptr_t)self.ring;
+  uint64_t need = (words + MARK_WORDS) * sizeof(uint64_t);
+  bool wrap = offset + need > size;
+  uint64_t start = wrap ? head + size - offset : head;
+
+  uint64_t stalled = 0;
+  if (start + need > LOAD(slot->tail) + size) {
+    stalled = tick();
+    publish(self.pos);
+    /* Wait for a good stretch, or every record from here on would wait again. */
+    wait_for(slot, start + need + size / 4 - size);
+  } else if (head - LOAD(slot->tail) >= size / 2) {
+    wake_recorder();
+  }
+  errno = saved;
+  if (session.stopped) return discard();
+
+  if (wrap) {
+    if (offset < size) *self.pos = RECORD_WRAP;
+    self.pos = self.ring;
+    self.bias += size;
+    offset = 0;
+  }
+  /* Come back within an eighth of the ring, to see whether ptirec needs waking. */
+  uint64_t room = MIN(MIN(size - offset, LOAD(slot->tail) + size - start), need + size / 8);
+  self.limit = self.pos + room / sizeof(uint64_t);
+  if (stalled) put_mark(MARK_STALL, stalled, tick());
+}
+
+void put(uint64_t header, const void *words, size_t count) {
+  uint64_t *w = reserve(1 + count);
+  w[0] = header;
+  memcpy(w + 1, words, count * sizeof *w);
+  publish(w + 1 + count);
+}
+
+void put_data(unsigned item, const void *data, size_t size) {
+  for (size_t done = 0; done < size && !session.stopped; done += PIECE_BYTES) {
+    size_t piece = MIN(size - done, (size_t)PIECE_BYTES), words = 1 + (piece + 7) / 8;
+    uint64_t *w = reserve(words);
+    w[0] = HEADER(RECORD_DATA, item, 0, piece);
+    memcpy(w + 1, (const char *)data + done, piece);
+    publish(w + words);
+  }
+}
+
+void put_string(unsigned item, const char *text) {
+  if (text) put_data(item, text, strlen(text));
+}
+
+void put_mark(unsigned kind, uint64_t start, uint64_t end) {
+  put(HEADER(RECORD_MARK, kind, 0, 0), WORDS(start, end));
+}

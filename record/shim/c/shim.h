@@ -1,0 +1,208 @@
+/* The part of the recorder that runs inside the traced process. It formats
+ * nothing, sums nothing, starts no thread, handles no signal and never aborts. */
+#pragma once
+#define _GNU_SOURCE
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#pragma GCC visibility push(hidden)
+#include "generated.h"
+#include "layout.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define INLINE static inline __attribute__((always_inline))
+#define UNLIKELY(x) __builtin_expect(!!(x), 0)
+#define LOAD(x) __atomic_load_n(&(x), __ATOMIC_ACQUIRE)
+#define STORE(x, v) __atomic_store_n(&(x), v, __ATOMIC_RELEASE)
+#define ADD(x, v) __atomic_add_fetch(&(x), v, __ATOMIC_ACQ_REL)
+#define SWAP(x, v) __atomic_exchange_n(&(x), v, __ATOMIC_SEQ_CST)
+#define CAS(x, expected, v) \
+  __atomic_compare_exchange_n(&(x), expected, v, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+
+/* ---- session.c: this process's tie to ptirec ---- */
+
+struct session {
+  struct control *control; /* NULL until the first call */
+  uint32_t process;        /* 0 until the first call, and again after a fork */
+  bool use_counter, host_only, stopped;
+  bool gated; /* conditional or stopped: not every call is recorded */
+};
+extern struct session session;
+
+struct id_block {
+  uint64_t next, end;
+};
+
+struct thread {
+  struct library *route; /* set by a thunk for the wrapper that it jumps to; entry.S needs it first */
+  struct call *busy;     /* while set, API calls are the driver's or ours, not the program's */
+  uint64_t *pos, *limit; /* words from pos to limit can be written without a check */
+  uint64_t *head, bias;  /* where to publish, and what turns pos into a byte count */
+  uint64_t *ring;
+  struct slot *slot; /* NULL if what this thread writes is thrown away */
+  uint32_t id, depth;
+  bool collecting;
+  uint64_t random, unread_head;
+  struct id_block commands, objects;
+};
+extern __thread struct thread self __attribute__((tls_model("initial-exec")));
+
+bool session_wanted(void);
+/* Every thread takes this lock before its first call. No driver may be called under it. */
+void lock_process(void);
+void unlock_process(void);
+bool attach_thread(void);
+bool recorder_alive(void);
+void notify(enum notice kind, const char *text);
+uint32_t new_id(void);
+uint64_t next_in_block(struct id_block *block, uint64_t *source);
+/* Copies what is readable of the program's memory, and returns how much that was. */
+size_t peek(void *to, const void *from, size_t size);
+
+INLINE uint64_t tick(void) {
+  if (__builtin_expect(session.use_counter, 1)) {
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#else
+    uint64_t count;
+    __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(count));
+    return count;
+#endif
+  }
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* ---- ring.c: writing records ---- */
+
+void make_room(size_t words);
+void wake_recorder(void);
+void put(uint64_t header, const void *words, size_t count);
+void put_data(unsigned item, const void *data, size_t size);
+void put_string(unsigned item, const char *text);
+void put_mark(unsigned kind, uint64_t start, uint64_t end);
+
+#define HEADER(kind, a, b, c) \
+  ((uint64_t)(kind) | (uint64_t)(a) << 8 | (uint64_t)(b) << 16 | (uint64_t)(uint32_t)(c) << 32)
+#define WORDS(...) (const uint64_t[]){__VA_ARGS__}, COUNT(((const uint64_t[]){__VA_ARGS__}))
+/* No driver may be called between a description's items and this. */
+#define DESCRIBE(topic, ...) describe(topic, WORDS(__VA_ARGS__))
+
+INLINE void describe(enum topic topic, const uint64_t *values, size_t count) {
+  put(HEADER(RECORD_DESCRIBE, topic, 0, count), values, count);
+}
+
+INLINE uint64_t *reserve(size_t words) {
+  if (UNLIKELY(self.pos + words > self.limit)) make_room(words);
+  return self.pos;
+}
+
+INLINE void publish(uint64_t *end) {
+  self.pos = end;
+  STORE(*self.head, (uintptr_t)end + self.bias);
+}
+
+/* ---- objects.c: what the shim remembers ---- */
+
+/* Keys of different spaces never meet. */
+enum space { HANDLES, QUEUES, MAPPINGS, KERNEL_NAMES, SIMD_WIDTHS, LAUNCH_COUNTS, CLOSURES };
+
+/* An entry is never freed. When a driver reuses an address, so do we. */
+struct object {
+  uint64_t key;
+  struct object *next;
+  uint8_t space, type, backend;
+  bool logged;     /* its creation is in the trace */
+  bool hidden;     /* an event whose profiling the program did not ask for */
+  int32_t refs;    /* the program's references */
+  uint32_t id;     /* its description: a device, queue, program or kernel */
+  uint32_t build;  /* a program's latest build */
+  uint64_t serial; /* its ID in the objects table */
+  uint64_t size;
+  void *owner, *state; /* the adapter's */
+};
+
+enum { BUCKET_BITS = 16 };
+extern struct object *buckets[1 << BUCKET_BITS];
+
+INLINE uint64_t mix(uint64_t hash, uint64_t value) {
+  return ((hash ^ hash >> 29) + value) * 0x9e3779b97f4a7c15u;
+}
+
+INLINE struct object **bucket(uint64_t key) { return &buckets[mix(0, key) >> (64 - BUCKET_BITS)]; }
+
+INLINE struct object *lookup(enum space space, uint64_t key) {
+  struct object *o = LOAD(*bucket(key));
+  while (o && (o->key != key || o->space != space)) o = o->next;
+  return o;
+}
+
+INLINE struct object *find(const void *handle) { return lookup(HANDLES, (uintptr_t)handle); }
+
+/* These return NULL only when memory has run out, or for a handle of another type. */
+struct object *find_typed(const void *handle, enum object_type type);
+struct object *intern(enum space space, uint64_t key);
+/* Starts an entry for a handle that the program holds no counted reference to. */
+struct object *adopt(const void *handle, enum object_type type, enum backend backend);
+struct object *created(struct call *c, const void *handle, enum object_type type, uint64_t size);
+void retained(struct call *c, const void *handle, enum object_type type);
+void releasing(struct call *c, const void *handle, enum object_type type);
+void released(struct call *c);
+void describe_program(struct object *program, enum origin origin);
+void name_kernel(struct object *kernel, const struct object *program, const char *name);
+
+/* ---- library.c, dl.c, rebind.c: finding the real functions, and being found ---- */
+
+struct library {
+  void *fn[FUNCTION_COUNT];
+  void *thunk[FUNCTION_COUNT];
+  const void *key, *parent;
+  struct library *next;
+};
+/* Where the exported wrappers forward to. */
+extern struct library linked;
+
+#define REAL(lib, name) ((name##_fn *)(lib)->fn[FN_##name])
+
+struct function {
+  const char *name;
+  void *wrapper;
+  uint8_t api;
+  bool exported;
+};
+extern const struct function functions[FUNCTION_COUNT];
+
+int function_named(const char *name);
+void *real_dlsym(void *handle, const char *name);
+void *open_loaded(const char *path);
+/* What a lookup by caller would find if the shim were not there. */
+void *unshimmed(const char *name, const void *caller);
+const char *chosen_library(unsigned function);
+void link_library(unsigned function, const void *caller);
+struct library *library_at(void *address, unsigned function);
+/* A copy of parent, one for each key, for functions that belong to one platform or driver. */
+struct library *library_variant(struct library *parent, const void *key);
+/* Returns a pointer that records a call and forwards it to real. */
+void *thunk_for(struct library *lib, unsigned function, void *real);
+bool is_ours(const void *address);
+void want_rebind(bool deep);
+void rebind(void);
+
+/* ---- commands.c: device commands, for every API ---- */
+
+/* Gives a command its ID and flags, and returns whether to time it. */
+bool start_command(struct command *command, unsigned function, uint32_t kernel);
+/* With the outcome PENDING, put_stamps must follow, from any thread. */
+void put_command(const struct command *command, unsigned function, uint32_t kernel, enum outcome outcome);
+void put_stamps(uint64_t command, enum outcome outcome, uint64_t seen, const uint64_t stamps[4]);
+
+#include "call.h"
+#pragma GCC visibility pop

@@ -1,0 +1,170 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ptitrace/format"
+)
+
+// wrapper gives the templates the pieces of C for one function.
+type wrapper struct{ format.Function }
+
+func isObject(typ string) bool { return typ != "" && slices.Contains(format.ObjectTypes, typ) }
+
+func typeConstant(typ string) string { return "TYPE_" + strings.ToUpper(typ) }
+
+func cType(typ string) string {
+	switch typ {
+	case "u32", "bool":
+		return "uint32_t "
+	case "i32", "status":
+		return "int32_t "
+	case "u64":
+		return "uint64_t "
+	case "size":
+		return "size_t "
+	case "void":
+		return "void "
+	default:
+		return "void *"
+	}
+}
+
+// Adapter names the header with the API's hooks, and prefixes those that every API has.
+func (w wrapper) Adapter() string { return strings.ReplaceAll(w.API, "-", "_") }
+
+func (w wrapper) Has(name string) bool { return w.Param(name) >= 0 }
+func (w wrapper) CResult() string      { return cType(w.Result) }
+func (w wrapper) ReturnsValue() bool   { return w.Result != "status" && w.Result != "void" }
+
+// passed lists the parameters, and after them the ones that are only forwarded.
+func (w wrapper) passed() []format.Param {
+	params := slices.Clone(w.Params)
+	more, _ := strconv.Atoi(w.Rules["more"])
+	for i := range more {
+		params = append(params, format.Param{Name: fmt.Sprint("more", i), Type: "ptr"})
+	}
+	return params
+}
+
+func join(params []format.Param, each func(format.Param) string) string {
+	parts := make([]string, len(params))
+	for i, p := range params {
+		parts[i] = each(p)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (w wrapper) Signature() string {
+	if len(w.Params) == 0 {
+		return "void"
+	}
+	return join(w.passed(), func(p format.Param) string { return cType(p.Type) + p.Name })
+}
+
+func (w wrapper) Arguments() string {
+	return join(w.passed(), func(p format.Param) string { return p.Name })
+}
+
+// Words are the arguments as they are recorded.
+func (w wrapper) Words() string {
+	if len(w.Params) == 0 {
+		return "0"
+	}
+	return join(w.Params, func(p format.Param) string { return "(uint64_t)" + p.Name })
+}
+
+// Forward is the expression that calls the driver.
+func (w wrapper) Forward() string {
+	if by := w.Rules["call"]; by != "" {
+		return fmt.Sprintf("%s(c, real, %s)", by, w.Arguments())
+	}
+	return "real(" + w.Arguments() + ")"
+}
+
+// Hook is the call that a rule names, with c and then extra before the listed arguments.
+func (w wrapper) Hook(rule string, extra ...string) string {
+	name, listed, ok := strings.Cut(strings.TrimSuffix(w.Rules[rule], ")"), "(")
+	if !ok {
+		return ""
+	}
+	args := append([]string{"c"}, extra...)
+	if listed != "" {
+		args = append(args, strings.Split(listed, ",")...)
+	}
+	return name + "(" + strings.Join(args, ", ") + ")"
+}
+
+func (w wrapper) first(match func(format.Param) bool) *format.Param {
+	if i := slices.IndexFunc(w.Params, match); i >= 0 {
+		return &w.Params[i]
+	}
+	return nil
+}
+
+// Subject is the first handle, and Handles the first array of handles.
+func (w wrapper) Subject() *format.Param {
+	return w.first(func(p format.Param) bool { return isObject(p.Type) })
+}
+
+func (w wrapper) Handles() *format.Param {
+	return w.first(func(p format.Param) bool { return isObject(p.Data) && !p.Out })
+}
+
+func (w wrapper) Kernel() *format.Param {
+	return w.first(func(p format.Param) bool { return p.Type == "kernel" })
+}
+
+// Counted is the arguments for the reference counting that a rule asks for.
+func (w wrapper) Counted(rule string) string {
+	if i := w.Param(w.Rules[rule]); i >= 0 {
+		return "c, " + w.Params[i].Name + ", " + typeConstant(w.Params[i].Type)
+	}
+	return ""
+}
+
+// Creates is the type of the object that the function returns, if it makes one.
+func (w wrapper) Creates() string {
+	if isObject(w.Result) && w.Rules["creates"] != "never" {
+		return typeConstant(w.Result)
+	}
+	return ""
+}
+
+func (w wrapper) HasHooksBefore() bool {
+	return w.Rules["before"] != "" || w.Rules["releases"] != "" || w.Command != ""
+}
+
+func (w wrapper) HasHooks() bool {
+	return w.HasHooksBefore() || w.Creates() != "" ||
+		w.Rules["after"]+w.Rules["learn"]+w.Rules["retains"]+w.Rules["call"] != ""
+}
+
+// Keeps are the statements that store what the arguments point to. They use the
+// recorded pointers, since hooks may have replaced the parameters.
+func (w wrapper) Keeps() []string {
+	var keeps []string
+	index := len(w.Params) + 1
+	for i, p := range w.Params {
+		if p.Data == "" {
+			continue
+		}
+		keep := fmt.Sprintf("(c, %d, (void *)words[%d]", index, i)
+		switch {
+		case p.Data == "string":
+			keep = "keep_string" + keep + ")"
+		case p.Count == "":
+			keep = "keep_pairs" + keep + ")"
+		default:
+			keep = fmt.Sprintf("keep%s, (size_t)%s * %d)", keep, p.Count, format.SizeOf(p.Data))
+		}
+		if p.Out {
+			keep = "if (!c->status) " + keep
+		}
+		keeps, index = append(keeps, keep), index+2
+	}
+	return keeps
+}

@@ -1,0 +1,67 @@
+package shim
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Path returns a name for LD_PRELOAD. It is a file in the user's cache, which
+// outlives ptirec, as a program's children may. Where there is no cache that
+// the dynamic linker can use, it is a file in ptirec's memory.
+func Path() (string, error) {
+	name := Name(runtime.GOARCH)
+	cache, cacheErr := os.UserCacheDir()
+	path := filepath.Join(cache, "ptirec", name)
+	if cacheErr == nil && loadable(path) {
+		return path, nil
+	}
+	library, err := os.ReadFile(path)
+	if cacheErr != nil || err != nil {
+		if library, err = contents(name); err != nil {
+			return "", err
+		}
+		if cacheErr == nil && store(path, library) == nil && loadable(path) {
+			return path, nil
+		}
+	}
+	return inMemory(name, library)
+}
+
+// loadable is false on a file system mounted noexec, and for a name that LD_PRELOAD would split or expand.
+func loadable(path string) bool {
+	return !strings.ContainsAny(path, " :$") && unix.Access(path, unix.R_OK|unix.X_OK) == nil
+}
+
+// store renames the file into place, since many recorders may start at once.
+func store(path string, library []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), "new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(library)
+	if err := errors.Join(err, f.Chmod(0o755), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}
+
+func inMemory(name string, library []byte) (string, error) {
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
+	if err == nil {
+		_, err = unix.Write(fd, library)
+	}
+	if err != nil {
+		return "", fmt.Errorf("no room for the shim, in the cache folder or in memory: %w", err)
+	}
+	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd), nil
+}
