@@ -75,6 +75,8 @@ type Batch interface {
 // Head is what all batches have.
 type Head struct {
 	Trace *Trace
+	// Chunk tells the batches of a trace apart, for Query.Only.
+	Chunk int
 
 	rows    int
 	columns Columns

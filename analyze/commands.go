@@ -1,6 +1,9 @@
 package analyze
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"ptitrace/format"
@@ -42,6 +45,35 @@ func (t Timing) String() string { return timingNames[t].key }
 
 // Reason says it in words.
 func (t Timing) Reason() string { return timingNames[t].reason }
+
+// Untimed counts commands by the reason why they have no times. Its Timed element stays 0.
+type Untimed [Timings]int64
+
+// Merge adds other's counts.
+func (u *Untimed) Merge(other *Untimed) {
+	for reason, n := range other {
+		u[reason] += n
+	}
+}
+
+// Total is the number of untimed commands.
+func (u *Untimed) Total() (n int64) {
+	for _, count := range u {
+		n += count
+	}
+	return n
+}
+
+// MarshalJSON gives an object with the reasons that occurred.
+func (u Untimed) MarshalJSON() ([]byte, error) {
+	var pairs []string
+	for reason, n := range u {
+		if n > 0 {
+			pairs = append(pairs, fmt.Sprintf("%q:%d", Timing(reason), n))
+		}
+	}
+	return []byte("{" + strings.Join(pairs, ",") + "}"), nil
+}
 
 // Commands is a batch of device commands. A command's ID is unique within its Trace.
 type Commands struct {

@@ -15,6 +15,8 @@ type Query struct {
 	Filter *Filter
 	// Fresh keeps to the chunks that the last Refresh added, and the calls that are still running.
 	Fresh bool
+	// Only, if set, chooses chunks, such as those where an earlier scan found something.
+	Only func(t *Trace, chunk int) bool
 	// CommandOrder is for Run.Ordered.
 	CommandOrder CommandOrder
 }
@@ -101,7 +103,7 @@ func (r *Run) plan(q Query) *plan {
 	p := &plan{run: r, sieve: r.newSieve(filter)}
 	add := func(t *Trace, i int, c format.Chunk) {
 		j := job{t, i, c.Kind, c.Rows, c.From + t.Offset, c.To + t.Offset}
-		if q.columns(c.Kind) != 0 && c.Rows > 0 && j.to >= p.sieve.since && j.from < p.sieve.until {
+		if q.columns(c.Kind) != 0 && c.Rows > 0 && j.to >= p.sieve.since && j.from < p.sieve.until && (q.Only == nil || q.Only(t, i)) {
 			p.jobs, p.total = append(p.jobs, j), p.total+int64(c.Rows)
 		}
 	}
@@ -192,7 +194,7 @@ func (l *loader) load(p *plan, j *job, columns Columns) (Batch, []int32) {
 
 // begin reads j's chunk, to be decoded into b, and reports whether its checksum holds.
 func (l *loader) begin(b Batch, j *job) bool {
-	l.job, *b.head() = j, Head{Trace: j.trace, rows: j.rows}
+	l.job, *b.head() = j, Head{Trace: j.trace, Chunk: j.chunk, rows: j.rows}
 	return j.chunk == checkpointCalls || j.trace.load(&l.decoder, j.chunk)
 }
 

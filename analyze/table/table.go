@@ -44,7 +44,7 @@ type Column struct {
 	// Key names it in JSON and CSV, and Title for people. Where the name is empty it is left out.
 	Key, Title string
 	Unit       Unit
-	// Drop lets a narrow terminal leave it out, the highest first. 0 always stays.
+	// Drop lets a narrow terminal leave it out: the highest first, and equal ones together. 0 always stays.
 	Drop int
 }
 

@@ -97,7 +97,7 @@ func (t *Table) fit(limit int) []*laid {
 		if most.Drop == 0 {
 			break
 		}
-		columns = slices.DeleteFunc(columns, func(c *laid) bool { return c == most })
+		columns = slices.DeleteFunc(columns, func(c *laid) bool { return c.Drop == most.Drop })
 	}
 	textWidth := limit
 	for textWidth > leastText && total(textWidth) > limit {

@@ -1,0 +1,186 @@
+package report
+
+import (
+	"slices"
+	"sync"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/hist"
+	"ptitrace/analyze/sample"
+	"ptitrace/format"
+)
+
+// commandSums sums commands by group, model of device, operation and shape.
+type commandSums struct {
+	run              *analyze.Run
+	verbose, sampled bool
+	groups           *grouping
+	models           []uint32
+
+	mu   sync.Mutex
+	sums map[commandKey]*commandSum
+	// last is, by operation, the sum that was used last, which spares most rows the map.
+	last   []*commandSum
+	shapes map[Shape]*Shape
+}
+
+type commandKey struct {
+	group, model, operation uint32
+	shape                   *Shape // one pointer for each shape
+}
+
+type commandSum struct {
+	key                               commandKey
+	times                             hist.Histogram
+	queued, submit, bytes, timedBytes int64
+	// rare is nil until a command is untimed, sampled or captured.
+	rare *rareSum
+}
+
+type rareSum struct {
+	untimed   analyze.Untimed
+	captured  int64
+	estimator sample.Estimator
+}
+
+// deviceModels returns, for each device, the first of the same backend and name.
+func deviceModels(run *analyze.Run) []uint32 {
+	type model struct {
+		backend format.Backend
+		name    string
+	}
+	first, models := map[model]uint32{}, make([]uint32, len(run.Devices))
+	for i, d := range run.Devices {
+		if _, known := first[model{d.Backend, d.Name}]; !known {
+			first[model{d.Backend, d.Name}] = uint32(i)
+		}
+		models[i] = first[model{d.Backend, d.Name}]
+	}
+	return models
+}
+
+func newCommandSums(run *analyze.Run, verbose bool, groups *grouping, models []uint32) *commandSums {
+	return &commandSums{
+		run: run, verbose: verbose, groups: groups, models: models,
+		sampled: slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return t.Header.DeviceSample > 1 }),
+		sums:    map[commandKey]*commandSum{}, last: make([]*commandSum, len(run.Operations)), shapes: map[Shape]*Shape{},
+	}
+}
+
+func (s *commandSums) add(b *analyze.Commands) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for from := 0; from < b.Len(); {
+		group, to := s.groups.ofCommands(b, from)
+		for i := from; i < to; i++ {
+			key := commandKey{group: group, model: s.models[b.Device[i]], operation: b.Operation[i]}
+			sum := s.last[key.operation]
+			if s.verbose {
+				key.shape = s.shapeOf(b, i, sum)
+			}
+			if sum == nil || sum.key != key {
+				sum = s.sum(key)
+				s.last[key.operation] = sum
+			}
+			ns := b.End[i] - b.Start[i]
+			if sum.bytes += b.Bytes[i]; b.Timing[i] == analyze.Timed {
+				sum.times.Add(ns)
+				sum.queued += b.Submit[i] - b.Queued[i]
+				sum.submit += b.Start[i] - b.Submit[i]
+				sum.timedBytes += b.Bytes[i]
+			}
+			if s.sampled || b.Timing[i] != analyze.Timed || b.Flags[i] != 0 {
+				sum.addRare(b.Timing[i], b.Flags[i], ns)
+			}
+		}
+		from = to
+	}
+}
+
+func (s *commandSums) shapeOf(b *analyze.Commands, i int, last *commandSum) *Shape {
+	shape := Shape{
+		b.SIMD[i], [3]int64{b.Global[0][i], b.Global[1][i], b.Global[2][i]},
+		[3]int64{b.Local[0][i], b.Local[1][i], b.Local[2][i]}, b.Bytes[i],
+	}
+	if last != nil && *last.key.shape == shape {
+		return last.key.shape
+	}
+	return s.intern(shape)
+}
+
+func (s *commandSums) intern(shape Shape) *Shape {
+	known := s.shapes[shape]
+	if known == nil {
+		known = new(shape)
+		s.shapes[shape] = known
+	}
+	return known
+}
+
+func (s *commandSums) sum(key commandKey) *commandSum {
+	sum := s.sums[key]
+	if sum == nil {
+		sum = &commandSum{key: key}
+		s.sums[key] = sum
+	}
+	return sum
+}
+
+func (s *commandSum) addRare(timing analyze.Timing, flags format.CommandFlags, ns int64) {
+	if s.rare == nil {
+		s.rare = new(rareSum)
+	}
+	if timing != analyze.Timed {
+		s.rare.untimed[timing]++
+	} else if flags&format.Captured != 0 {
+		s.rare.captured++
+	}
+	s.rare.estimator.Add(timing, flags, ns)
+}
+
+func (s *commandSums) merge(other *commandSums) {
+	for key, theirs := range other.sums {
+		if key.shape != nil {
+			key.shape = s.intern(*key.shape)
+		}
+		ours := s.sum(key)
+		ours.times.Merge(&theirs.times)
+		ours.queued, ours.submit = ours.queued+theirs.queued, ours.submit+theirs.submit
+		ours.bytes, ours.timedBytes = ours.bytes+theirs.bytes, ours.timedBytes+theirs.timedBytes
+		if ours.rare == nil {
+			ours.rare = theirs.rare
+		} else if theirs.rare != nil {
+			ours.rare.untimed.Merge(&theirs.rare.untimed)
+			ours.rare.captured += theirs.rare.captured
+			ours.rare.estimator.Merge(&theirs.rare.estimator)
+		}
+	}
+}
+
+// rows uses the sums up, so that their memory can go to the rows.
+func (s *commandSums) rows() []DeviceRow {
+	rows := make([]DeviceRow, 0, len(s.sums))
+	for key, sum := range s.sums {
+		op, device := &s.run.Operations[key.operation], &s.run.Devices[key.model]
+		row := DeviceRow{
+			Backend: device.Backend.String(), Device: device.Name, Name: op.Name, Kind: op.Kind,
+			Operation: key.operation, Program: op.Program, Options: op.Options,
+			Group: s.groups.group(key.group, true), Shape: key.shape,
+			Calls: sum.times.Count, Timed: sum.times.Count, Stats: statsOf(&sum.times),
+			QueuedNS: sum.queued, SubmitNS: sum.submit, Bytes: sum.bytes,
+		}
+		if row.TotalNS > 0 {
+			row.BytesPerSecond = int64(min(float64(sum.timedBytes)/float64(row.TotalNS)*1e9, 1<<62))
+		}
+		if rare := sum.rare; rare != nil {
+			if row.Captured = rare.captured; rare.untimed.Total() > 0 {
+				row.Calls, row.Untimed = row.Calls+rare.untimed.Total(), &rare.untimed
+			}
+			if s.sampled {
+				row.Estimate = estimateOf(rare.estimator.Total())
+			}
+		}
+		rows, sum.times = append(rows, row), hist.Histogram{}
+	}
+	return rows
+}

@@ -1,0 +1,160 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ptitrace/analyze"
+)
+
+// By is what a report's rows are split by. Calls name no device or queue, so
+// the last two leave the API rows whole.
+type By string
+
+// The ways to split.
+const (
+	Whole     By = ""
+	ByRank    By = "rank"
+	ByProcess By = "process"
+	ByThread  By = "thread"
+	ByDevice  By = "device"
+	ByQueue   By = "queue"
+)
+
+// Splits lists the ways to split.
+var Splits = []By{ByRank, ByProcess, ByThread, ByDevice, ByQueue}
+
+// Group is one rank, process, thread, device or queue.
+type Group struct {
+	// Label tells it from the others.
+	Label string `json:"group"`
+	Rank  int    `json:"rank"`
+	PID   int    `json:"pid,omitempty"`
+	TID   int    `json:"tid,omitempty"`
+
+	id uint32
+}
+
+func (g *Group) compare(h *Group) int {
+	if g == nil || h == nil {
+		return 0
+	}
+	return cmp.Compare(g.id, h.id)
+}
+
+// grouping gives each row the ID of its group: that of its process, thread,
+// device or queue, or for a rank the index of the rank's first trace.
+type grouping struct {
+	run    *analyze.Run
+	by     By
+	groups []Group
+}
+
+func newGrouping(run *analyze.Run, by By) *grouping {
+	g := &grouping{run: run, by: by}
+	// counts numbers the devices or queues of each process.
+	counts := map[uint32]int{}
+	numbered := func(process uint32) int {
+		counts[process]++
+		return counts[process]
+	}
+	switch by {
+	case ByRank:
+		for _, t := range run.Traces {
+			g.groups = append(g.groups, Group{Label: fmt.Sprint("rank ", t.Header.Rank), Rank: t.Header.Rank})
+		}
+	case ByProcess:
+		for _, p := range run.Processes {
+			g.add(p.ID, 0, p.Name)
+		}
+	case ByThread:
+		for _, t := range run.Threads {
+			g.add(t.Process, t.TID, fmt.Sprint("tid ", t.TID))
+		}
+	case ByDevice:
+		for _, d := range run.Devices {
+			g.add(d.Process, 0, fmt.Sprintf("%v %d", d.Backend, numbered(d.Process)))
+		}
+	case ByQueue:
+		for _, q := range run.Queues {
+			g.add(q.Process, 0, fmt.Sprint("queue ", numbered(q.Process)))
+		}
+	case Whole:
+	}
+	// Thread IDs are reused, and separate runs can have the same pids.
+	used := map[string]int{}
+	for i := range g.groups {
+		group := &g.groups[i]
+		if used[group.Label]++; used[group.Label] > 1 {
+			group.Label += fmt.Sprintf(" (%d)", used[group.Label])
+		}
+		group.id = uint32(i)
+	}
+	return g
+}
+
+// add labels a group with as much of its rank and pid as tells it apart.
+func (g *grouping) add(process uint32, tid int, label string) {
+	p, traces := &g.run.Processes[process], g.run.Traces
+	manyRanks := traces[0].Header.Rank != traces[len(traces)-1].Header.Rank
+	if g.by == ByProcess || len(g.run.Processes)-1 > len(traces) || len(traces) > 1 && !manyRanks {
+		label = fmt.Sprintf("pid %d %s", p.PID, label)
+	}
+	if manyRanks {
+		label = fmt.Sprintf("rank %d %s", p.Rank, label)
+	}
+	if len(g.groups) == 0 {
+		label = "(unknown)"
+	}
+	g.groups = append(g.groups, Group{Label: label, Rank: p.Rank, PID: p.PID, TID: tid})
+}
+
+func (g *grouping) columns() analyze.Columns {
+	if g.by == ByProcess || g.by == ByThread {
+		return analyze.Threads
+	}
+	return 0
+}
+
+// group returns nil for rows that are not split.
+func (g *grouping) group(id uint32, ofCommands bool) *Group {
+	if g.by == Whole || !ofCommands && (g.by == ByDevice || g.by == ByQueue) {
+		return nil
+	}
+	return &g.groups[id]
+}
+
+// ofCalls returns the group of row from, and the end of the rows after it that are known to share it.
+func (g *grouping) ofCalls(b *analyze.Calls, from int) (group uint32, to int) {
+	return g.of(b.Trace, b.Thread, from, b.Len())
+}
+
+func (g *grouping) ofCommands(b *analyze.Commands, from int) (group uint32, to int) {
+	switch g.by {
+	case ByDevice:
+		return b.Device[from], from + runLength(b.Device[from:])
+	case ByQueue:
+		return b.Queue[from], from + runLength(b.Queue[from:])
+	default:
+		return g.of(b.Trace, b.Thread, from, b.Len())
+	}
+}
+
+func (g *grouping) of(t *analyze.Trace, threads []uint32, from, rows int) (group uint32, to int) {
+	switch g.by {
+	case ByRank:
+		return g.ofRank(t.Header.Rank), rows
+	case ByProcess:
+		return g.run.Threads[threads[from]].Process, from + runLength(threads[from:])
+	case ByThread:
+		return threads[from], from + runLength(threads[from:])
+	default:
+		return 0, rows
+	}
+}
+
+func (g *grouping) ofRank(rank int) uint32 {
+	first, _ := slices.BinarySearchFunc(g.groups, rank, func(g Group, rank int) int { return cmp.Compare(g.Rank, rank) })
+	return uint32(first)
+}

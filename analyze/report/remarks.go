@@ -1,0 +1,104 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/table"
+)
+
+// mostInFlight is how many calls in flight are put into words.
+const mostInFlight = 8
+
+func duration(ns int64) string { return table.Nanoseconds.Show(ns) }
+
+func (r *Report) remarks() []string {
+	var remarks []string
+	for _, call := range r.InFlight[:min(len(r.InFlight), mostInFlight)] {
+		remarks = append(remarks, r.describeInFlight(call))
+	}
+	if more := len(r.InFlight) - mostInFlight; more > 0 {
+		remarks = append(remarks, table.Counted(more, "more call")+" never returned")
+	}
+	remarks = append(remarks, r.untimedRemarks()...)
+	if r.Recorder.Stalls > 0 {
+		remarks = append(remarks, fmt.Sprintf("the recorder held threads up for %s in %s on a full ring; that time is not the program's, and is in no call",
+			duration(r.Recorder.StallNS), table.Counted(r.Recorder.Stalls, "wait")))
+	}
+	if r.anyTrace(func(t *analyze.Trace) bool { return t.Header.Conditional }) {
+		remarks = append(remarks, "collection was conditional: only what began while PTI_ENABLE_COLLECTION was on is counted")
+	}
+	if r.Options.Sections != APITiming && r.anyTrace(func(t *analyze.Trace) bool { return t.Header.HostOnly }) {
+		remarks = append(remarks, "recorded with --host-only: device commands are not included")
+	}
+	return remarks
+}
+
+func (r *Report) anyTrace(is func(*analyze.Trace) bool) bool {
+	return slices.ContainsFunc(r.Run.Traces, is)
+}
+
+func (r *Report) describeInFlight(call InFlight) string {
+	what, where := call.Function, fmt.Sprintf("pid %d, thread %d", call.PID, call.TID)
+	if call.Kernel != "" {
+		what += " of " + r.Run.Label(call.operation)
+	}
+	if r.Run.Traces[0].Header.Job != "" {
+		where = fmt.Sprintf("rank %d, %s", call.Rank, where)
+	}
+	what = fmt.Sprintf("%s (%s), begun at %s,", what, where, duration(call.StartNS))
+	switch {
+	case call.Running:
+		return fmt.Sprintf("%s had been running for %s where the trace stops", what, duration(call.ElapsedNS))
+	case call.Signal != "":
+		return fmt.Sprintf("%s never returned: it was in flight when its process ended or %s ended the program", what, call.Signal)
+	default:
+		return what + " never returned"
+	}
+}
+
+func (r *Report) untimedRemarks() (remarks []string) {
+	var (
+		untimed  analyze.Untimed
+		names    [analyze.Timings][]string
+		captured int64
+	)
+	const mostNames = 3
+	for i := range r.Device {
+		row := &r.Device[i]
+		if captured += row.Captured; row.Untimed == nil {
+			continue
+		}
+		untimed.Merge(row.Untimed)
+		for reason, n := range row.Untimed {
+			if label := r.Run.Label(row.Operation); n > 0 && len(names[reason]) <= mostNames && !slices.Contains(names[reason], label) {
+				names[reason] = append(names[reason], label)
+			}
+		}
+	}
+	for reason, n := range untimed {
+		if len(names[reason]) > mostNames {
+			names[reason][mostNames] = "..."
+		}
+		switch reason := analyze.Timing(reason); {
+		case n == 0:
+		case reason == analyze.NotSampled:
+			remarks = append(remarks, fmt.Sprintf("%s untimed: %s; totals that cover them are estimates, with a 95%% error bound",
+				table.Counted(n, "command"), reason.Reason()))
+		default:
+			remarks = append(remarks, fmt.Sprintf("%s untimed (%s): %s", table.Counted(n, "command"), strings.Join(names[reason], ", "), reason.Reason()))
+		}
+	}
+	for _, t := range r.Run.Traces {
+		if last := t.Checkpoint; last != nil && last.Pending > 0 && len(remarks) < 2*mostInFlight {
+			remarks = append(remarks, fmt.Sprintf("%s: %s had not been seen to finish at the last checkpoint, and may be missing from the device rows",
+				t.Path, table.Counted(last.Pending, "command")))
+		}
+	}
+	if captured > 0 {
+		remarks = append(remarks, table.Counted(captured, "launch")+" captured: copying their memory disturbed their times")
+	}
+	return remarks
+}

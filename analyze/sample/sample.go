@@ -1,0 +1,93 @@
+// Package sample estimates the time of commands that --device-sample left untimed.
+//
+// Commands fall into two strata. Those that the recorder times whatever the
+// rate, such as a kernel's first launches, count exactly and stand for nothing
+// else. Of the rest it times a random share, whose mean stands for the others.
+package sample
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"ptitrace/analyze"
+	"ptitrace/format"
+)
+
+// Confidence is how often the true total lies within an Estimate's error.
+const Confidence = 0.95
+
+// Estimator takes the commands of one kernel or function. Its zero value is empty.
+type Estimator struct {
+	timed, timedNS int64
+	skipped        int64
+	// The random sample: its size, mean, and sum of squared deviations.
+	n, mean, squares float64
+}
+
+// Add counts a command. ns is its duration, if it is timed.
+func (e *Estimator) Add(timing analyze.Timing, flags format.CommandFlags, ns int64) {
+	if timing == analyze.NotSampled {
+		e.skipped++
+	}
+	if timing != analyze.Timed {
+		return
+	}
+	e.timed, e.timedNS = e.timed+1, e.timedNS+ns
+	if flags&format.Sampled != 0 {
+		e.n++
+		off := float64(ns) - e.mean
+		e.mean += off / e.n
+		e.squares += off * (float64(ns) - e.mean)
+	}
+}
+
+// Merge adds all that other has counted.
+func (e *Estimator) Merge(other *Estimator) {
+	e.timed, e.timedNS, e.skipped = e.timed+other.timed, e.timedNS+other.timedNS, e.skipped+other.skipped
+	if other.n > 0 {
+		n, off := e.n+other.n, other.mean-e.mean
+		e.squares += other.squares + off*off*e.n*other.n/n
+		e.n, e.mean = n, e.mean+off*other.n/n
+	}
+}
+
+// Estimate is the time of the timed and the skipped commands together.
+type Estimate struct {
+	TotalNS int64
+	// ErrorNS is half the width of the confidence interval. It is 0 if nothing
+	// was skipped, and Unbounded if fewer than two samples stand for the skipped.
+	ErrorNS int64
+}
+
+// Unbounded is the ErrorNS of an estimate that nothing can be said about.
+const Unbounded = -1
+
+// Total returns the estimate.
+func (e *Estimator) Total() Estimate {
+	skipped, mean := float64(e.skipped), e.mean
+	if e.n == 0 {
+		mean = float64(e.timedNS) / float64(max(1, e.timed))
+	}
+	estimate := Estimate{TotalNS: e.timedNS + int64(math.Round(skipped*mean))}
+	switch {
+	case e.skipped == 0:
+	case e.n < 2:
+		estimate.ErrorNS = Unbounded
+	default:
+		// The skipped commands vary among themselves, and the sample's mean is uncertain.
+		variance := e.squares / (e.n - 1) * (skipped + skipped*skipped/e.n)
+		t := distuv.StudentsT{Sigma: 1, Nu: e.n - 1}.Quantile((1 + Confidence) / 2)
+		estimate.ErrorNS = int64(math.Ceil(t * math.Sqrt(variance)))
+	}
+	return estimate
+}
+
+// Plus adds an estimate from an independent sample.
+func (a Estimate) Plus(b Estimate) Estimate {
+	sum := Estimate{a.TotalNS + b.TotalNS, Unbounded}
+	if a.ErrorNS != Unbounded && b.ErrorNS != Unbounded {
+		sum.ErrorNS = int64(math.Ceil(math.Hypot(float64(a.ErrorNS), float64(b.ErrorNS))))
+	}
+	return sum
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"ptitrace/analyze/output"
+	"ptitrace/analyze/report"
+)
+
+func init() { register(newReport) }
+
+// layouts are the formats that only report has.
+var layouts = map[string]func(io.Writer, *report.Report) error{}
+
+// How many rows of a table are shown by default, on a terminal and elsewhere.
+const terminalTop, fileTop = 15, 500
+
+func newReport() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report TRACE...",
+		Short: "Show API timing, device timing and submission intervals",
+		Long: `Show the time of each kernel, transfer and API function, and how long commands
+waited before they ran. Several traces are summed; --by splits them again and
+shows the imbalance.`,
+		Example: `  ptian report run.ptr
+  ptian report run.ptr --device-timing -v --since 1.5s
+  ptian report traces/ --by rank --format json`,
+		Args: needTraces,
+	}
+	var (
+		opt    report.Options
+		splits []string
+	)
+	flags := cmd.Flags()
+	sections := map[report.Sections]*bool{
+		report.APITiming:    flags.Bool("host-timing", false, "show API timing"),
+		report.DeviceTiming: flags.BoolP("device-timing", "d", false, "show device timing"),
+		report.Submission:   flags.BoolP("kernel-submission", "s", false, "show submission intervals"),
+	}
+	flags.BoolVarP(&opt.Verbose, "verbose", "v", false, "split device rows by SIMD width, work sizes and bytes")
+	top := flags.Uint("top", 0, "show the first `N` rows of each table, or all with 0 (default 15 on a terminal, else 500; json and csv have all)")
+	for _, by := range report.Splits {
+		splits = append(splits, string(by))
+	}
+	by := addChoice(cmd, "by", "split rows by `WHAT`", "", splits...)
+	format, filters := addFormat(cmd, slices.Sorted(maps.Keys(layouts))...), addFilters(cmd)
+
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		layout, style := layouts[format.value], format.style()
+		if opt.By = report.By(by.value); layout != nil && opt.By != report.Whole {
+			return usagef("--format %s has no place for --by", format.value)
+		}
+		for section, wanted := range sections {
+			if *wanted {
+				opt.Sections |= section
+			}
+		}
+		if !flags.Changed("top") {
+			if *top = fileTop; style.Width > 0 {
+				*top = terminalTop
+			}
+		}
+		run, err := filters.open(paths)
+		if err != nil {
+			return err
+		}
+		defer run.Close()
+		run.Progress = output.Progress("Reading")
+		result, err := report.Build(run, opt)
+		if err != nil {
+			return err
+		}
+		if layout != nil {
+			err = layout(os.Stdout, result)
+		} else {
+			err = result.Write(os.Stdout, style, int(*top))
+		}
+		if err != nil {
+			return err
+		}
+		if !style.ForPeople() {
+			for _, remark := range result.Remarks {
+				note(remark)
+			}
+		}
+		return finish(run)
+	}
+	return cmd
+}
