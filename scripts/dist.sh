@@ -11,9 +11,18 @@ source "$(dirname "$0")/common.sh"
 umask 022
 dist=$PWD/dist
 stage=$(mktemp -d)
-trap 'rm -rf "$stage"' EXIT
+trap 'rm -rf "$stage" record/shim/prebuilt/*.so' EXIT
 rm -rf "$dist"
 mkdir "$dist"
+
+# conda-forge's compilers add their own folder as an RPATH, where a traced program would then
+# look for libraries. The built-in specs do not.
+build_shim() {
+	local cc
+	cc=$(old_glibc_cc "$1")
+	"$cc" -dumpspecs >"$stage/specs"
+	CC=$cc CFLAGS=-specs=$stage/specs go run ./record/shim/build -arch "$1" -o record/shim/prebuilt
+}
 
 # build OS ARCH FOLDER COMMAND...
 build() {
@@ -62,7 +71,7 @@ for target; do
 	name=ptian-$RELEASE-$target commands=(ptian)
 	if [ "$os" = linux ]; then
 		name=ptitrace-$RELEASE-$target commands=(ptirec ptian)
-		CC=$(old_glibc_cc "$arch") go run ./record/shim/build -arch "$arch" -o record/shim/prebuilt
+		build_shim "$arch"
 	fi
 	tree=$stage/$name
 	if [ "$os" = windows ]; then

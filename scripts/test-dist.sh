@@ -10,6 +10,8 @@ source "$(dirname "$0")/common.sh"
 : "${RELEASE:?run make test-dist}"
 
 repo=$PWD
+GOCACHE=$(go env GOCACHE)
+export GOCACHE
 top=$(mktemp -d)
 trap 'rm -rf "$top"' EXIT
 
@@ -29,6 +31,7 @@ check_archive() {
 	unpack amd64
 	build_example
 	without_compiler record_and_report "$PWD/bin"
+	if grep -laF -e "$repo" -e "$PTITRACE_TOOLS" bin/*; then fail "a command holds a path of the machine that built it"; fi
 	bin/ptirec --version | expect "$RELEASE.*format"
 	bin/ptian --version | expect "$RELEASE.*format"
 	expect_manuals "$PWD"
@@ -39,7 +42,7 @@ check_source() {
 	GOBIN=$PWD/bin go install -C clone ./cmd/...
 	rm -rf clone
 	build_example
-	XDG_CACHE_HOME=$PWD/cache record_and_report "$PWD/bin"
+	record_and_report "$PWD/bin"
 }
 
 # The sysroot holds a whole glibc 2.28, and conda-forge's PoCL is built to run on it.
@@ -105,8 +108,6 @@ check_bare-root() {
 		fail "$(tail debootstrap.log)"
 	git clone --quiet "file://$repo" root/src
 	go mod download -C root/src
-	local goroot modules cache
-	goroot=$(go env GOROOT) modules=$(go env GOMODCACHE) cache=$(go env GOCACHE)
 	# shellcheck disable=SC2016 # The inner shell expands these.
 	unshare --mount sh -ec '
 		for folder in /dev /proc /sys "$1" "$2" "$3"; do
@@ -114,7 +115,7 @@ check_bare-root() {
 			mount --rbind "$folder" "root$folder"
 		done
 		chroot root env -i CI=true HOME=/root PATH="$1/bin:/usr/sbin:/usr/bin" GOMODCACHE="$2" GOCACHE="$3" \
-			make -C /src demo test' - "$goroot" "$modules" "$cache" 2>&1 | tee log
+			make -C /src demo test' - "$(go env GOROOT)" "$(go env GOMODCACHE)" "$GOCACHE" 2>&1 | tee log
 	expect 'setup: installing pocl-opencl-icd' <log
 	expect 'matmul_tiled: .* correct' <log
 }
@@ -148,12 +149,12 @@ expect_report() {
 	expect 'matmul_tiled, +3, +[1-9]' <report.txt
 }
 
-# without_compiler COMMAND... runs it with an empty cache and compilers that only fail.
+# without_compiler COMMAND... runs it with compilers that only fail.
 without_compiler() {
 	local name
 	mkdir broken
 	for name in cc gcc clang; do ln -s /bin/false "broken/$name"; done
-	CC=false PATH=$PWD/broken:$PATH XDG_CACHE_HOME=$PWD/cache "$@"
+	CC=false PATH=$PWD/broken:$PATH "$@"
 }
 
 expect_manuals() {
@@ -169,6 +170,8 @@ for check; do
 	mkdir "$top/$check"
 	(
 		cd "$top/$check"
+		# ptirec keeps its shim there, and each check must use the one that it installed.
+		export XDG_CACHE_HOME=$PWD/cache
 		"check_$check"
 	)
 	rm -rf "${top:?}/$check"
