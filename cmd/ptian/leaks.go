@@ -1,0 +1,43 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"ptitrace/analyze/leaks"
+	"ptitrace/analyze/output"
+	"ptitrace/analyze/table"
+)
+
+func init() { register(newLeaks) }
+
+func newLeaks() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "leaks TRACE...",
+		Short: "List the objects that were never released, and peak device memory",
+		Long: `leaks lists the objects that were never released, by type and creating call, and
+the most device memory that each process held. --since and --until choose
+objects by when they were created.`,
+		Example: "  ptian leaks run.ptr",
+		Args:    needTraces,
+	}
+	filters, format := addFilters(cmd), addFormat(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		run, err := filters.open(args)
+		if err != nil {
+			return err
+		}
+		defer run.Close()
+		run.Progress = output.Progress("Reading")
+		found, err := leaks.Find(run)
+		if err != nil {
+			return err
+		}
+		if err := table.Write(os.Stdout, format.style(), found.Tables(run, format.style())...); err != nil {
+			return err
+		}
+		return finish(run)
+	}
+	return cmd
+}
