@@ -142,11 +142,11 @@ record_and_report() {
 	expect_report "$1/ptian"
 }
 
-# expect_report PTIAN... demands the three launches of each of the example's kernels.
+# expect_report PTIAN... demands the three timed launches of each of the example's kernels.
 expect_report() {
-	"$@" report --format cliprof run.ptr >report.txt
-	expect 'matmul_naive, +3, +[1-9]' <report.txt
-	expect 'matmul_tiled, +3, +[1-9]' <report.txt
+	"$@" report --format json run.ptr | tr -d ' \n' >report.json
+	expect '"matmul_naive"[^}]*"calls":3,"timed":3,' <report.json
+	expect '"matmul_tiled"[^}]*"calls":3,"timed":3,' <report.json
 }
 
 # without_compiler COMMAND... runs it with compilers that only fail.

@@ -110,7 +110,9 @@ func (b *bench) run(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		fmt.Print(render(c, rows, b.markdown))
+		if rows != nil {
+			fmt.Print(render(c, rows, b.markdown))
+		}
 		failures = append(failures, err)
 	}
 	return errors.Join(failures...)
