@@ -40,7 +40,7 @@ const (
 	// Intervals is Timing and Flags of Commands, and Queued, Submit, Start and
 	// End on the device's clock: only their differences mean anything.
 	Intervals
-	// Sizes is Bytes of Commands and Size of Objects.
+	// Sizes is Bytes and Direction of Commands, and Size of Objects.
 	Sizes
 	// Shapes is SIMD, Global and Local of Commands.
 	Shapes

@@ -113,6 +113,7 @@ func (b *Commands) fields() []field {
 		column(Intervals, "start", &b.Start),
 		column(Intervals, "end", &b.End),
 		column(Sizes, "bytes", &b.Bytes),
+		column(Sizes, "direction", &b.Direction),
 		column(Shapes, "simd", &b.SIMD),
 		column(Shapes, "global0", &b.Global[0]),
 		column(Shapes, "global1", &b.Global[1]),
