@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"bytes"
 	"reflect"
 	"slices"
 
@@ -205,4 +206,18 @@ func shift(times []int64, by int64) {
 	for i := range times {
 		times[i] += by
 	}
+}
+
+// RunLength counts the leading values of a column that equal its first.
+func RunLength[T integer](column []T) int {
+	// Runs are long, so blocks are compared as bytes, which the processor does many at a time.
+	const block = 256
+	n, raw, size := 0, arrow.GetBytes(column), int(reflect.TypeFor[T]().Size())
+	for n+block < len(column) && bytes.Equal(raw[n*size:][:block*size], raw[(n+1)*size:][:block*size]) {
+		n += block
+	}
+	for n < len(column) && column[n] == column[0] {
+		n++
+	}
+	return n
 }

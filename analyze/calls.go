@@ -19,10 +19,6 @@ type Calls struct {
 	functions []format.Function
 }
 
-// IsError reports whether a call with this status failed. Level Zero's
-// ZE_RESULT_NOT_READY, which is 1, is an answer and not a failure.
-func IsError(status int32) bool { return uint32(status) > 1 }
-
 // Len is the number of rows.
 func (b *Calls) Len() int { return b.rows }
 

@@ -201,6 +201,11 @@ func (b *Commands) judge() {
 			timing = untimedBy(outcome)
 		case flags[i]&format.Batch != 0:
 			timing = CommandBuffer
+		case flags[i]&format.HostClock != 0:
+			// The recorder has judged and placed these, and Queued can be long before the enqueue.
+			if submit[i] < queued[i] || start[i] < submit[i] || end[i] < start[i] {
+				timing = ReversedStamps
+			}
 		case q == 0 || s == 0 || t == 0 || e == 0:
 			timing = ZeroStamp
 		case s < q || t < s || e < t:

@@ -93,16 +93,25 @@ func (f *traceFile) ReadAt(b []byte, offset int64) (int, error) {
 	return file.ReadAt(b, offset)
 }
 
-func (f *traceFile) size() (int64, error) {
-	stat := f.file.Stat
+func (f *traceFile) stat() (os.FileInfo, error) {
 	if f.file == nil {
-		stat = func() (os.FileInfo, error) { return os.Stat(f.path) }
+		return os.Stat(f.path)
 	}
-	info, err := stat()
+	return f.file.Stat()
+}
+
+func (f *traceFile) size() (int64, error) {
+	info, err := f.stat()
 	if err != nil {
 		return 0, err
 	}
 	return info.Size(), nil
+}
+
+// IsFile reports whether the trace is read from this file.
+func (t *Trace) IsFile(other os.FileInfo) bool {
+	info, err := t.file.stat()
+	return err == nil && os.SameFile(info, other)
 }
 
 func (f *traceFile) Close() {

@@ -218,3 +218,9 @@ func (t *Trace) Program() string {
 	}
 	return path.Base(t.Header.Command[0])
 }
+
+// Damaged takes a decoder's error for a chunk that Load read. It leaves the run incomplete.
+func (t *Trace) Damaged(err error) { t.ok(err) }
+
+// HasDamage reports whether any part of the file has turned out to be unreadable.
+func (t *Trace) HasDamage() bool { return len(t.damage)+len(t.reader.Damage) > 0 }

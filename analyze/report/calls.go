@@ -55,21 +55,11 @@ func (s *callSums) add(b *analyze.Calls) {
 	for from := 0; from < b.Len(); {
 		group, to := s.groups.ofCalls(b, from)
 		for from < to {
-			end := from + runLength(b.Backend[from:to])
+			end := from + analyze.RunLength(b.Backend[from:to])
 			s.addRun(s.table(callKey{group, b.Backend[from]}), b, from, end)
 			from = end
 		}
 	}
-}
-
-// runLength counts the leading elements that equal the first.
-func runLength[T comparable](s []T) int {
-	for i, v := range s {
-		if v != s[0] {
-			return i
-		}
-	}
-	return len(s)
 }
 
 func (s *callSums) addRun(table []*callSum, b *analyze.Calls, from, to int) {
@@ -87,7 +77,7 @@ func (s *callSums) addRun(table []*callSum, b *analyze.Calls, from, to int) {
 			s.unreturned[chunkKey{b.Trace, b.Chunk}] = true
 			continue
 		}
-		if analyze.IsError(statuses[i]) {
+		if format.IsError(statuses[i]) {
 			sum.errors++
 		}
 		sum.times.Add(durations[i] - nested[i])

@@ -97,10 +97,18 @@ func (s *commandSums) add(b *analyze.Commands) {
 	}
 }
 
+// directions spares each row the joining of a string.
+var directions = func() (names [256]string) {
+	for d := range names {
+		names[d] = format.Direction(d).String()
+	}
+	return names
+}()
+
 func (s *commandSums) shapeOf(b *analyze.Commands, i int, last *commandSum) *Shape {
 	shape := Shape{
 		b.SIMD[i], [3]int64{b.Global[0][i], b.Global[1][i], b.Global[2][i]},
-		[3]int64{b.Local[0][i], b.Local[1][i], b.Local[2][i]}, b.Bytes[i],
+		[3]int64{b.Local[0][i], b.Local[1][i], b.Local[2][i]}, b.Bytes[i], directions[b.Direction[i]],
 	}
 	if last != nil && *last.key.shape == shape {
 		return last.key.shape

@@ -133,9 +133,9 @@ func (g *grouping) ofCalls(b *analyze.Calls, from int) (group uint32, to int) {
 func (g *grouping) ofCommands(b *analyze.Commands, from int) (group uint32, to int) {
 	switch g.by {
 	case ByDevice:
-		return b.Device[from], from + runLength(b.Device[from:])
+		return b.Device[from], from + analyze.RunLength(b.Device[from:])
 	case ByQueue:
-		return b.Queue[from], from + runLength(b.Queue[from:])
+		return b.Queue[from], from + analyze.RunLength(b.Queue[from:])
 	default:
 		return g.of(b.Trace, b.Thread, from, b.Len())
 	}
@@ -146,9 +146,9 @@ func (g *grouping) of(t *analyze.Trace, threads []uint32, from, rows int) (group
 	case ByRank:
 		return g.ofRank(t.Header.Rank), rows
 	case ByProcess:
-		return g.run.Threads[threads[from]].Process, from + runLength(threads[from:])
+		return g.run.Threads[threads[from]].Process, from + analyze.RunLength(threads[from:])
 	case ByThread:
-		return threads[from], from + runLength(threads[from:])
+		return threads[from], from + analyze.RunLength(threads[from:])
 	default:
 		return 0, rows
 	}

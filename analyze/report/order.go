@@ -80,5 +80,5 @@ func sorted[Row any](rows []Row, standingOf func(*Row) standing) []Row {
 func (f *family) compare(g *family) int {
 	return cmp.Or(cmp.Compare(f.name, g.name), cmp.Compare(f.operation, g.operation),
 		slices.Compare(f.shape.Global[:], g.shape.Global[:]), slices.Compare(f.shape.Local[:], g.shape.Local[:]),
-		cmp.Compare(f.shape.SIMD, g.shape.SIMD), cmp.Compare(f.shape.Size, g.shape.Size))
+		cmp.Compare(f.shape.SIMD, g.shape.SIMD), cmp.Compare(f.shape.Size, g.shape.Size), cmp.Compare(f.shape.Direction, g.shape.Direction))
 }

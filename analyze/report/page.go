@@ -240,7 +240,7 @@ func (s *Shape) describe() string {
 	case s == nil || *s == Shape{}:
 		return ""
 	case s.Global == [3]int64{}:
-		return table.Count.Show(s.Size) + " B"
+		return strings.TrimSpace(s.Direction + " " + table.Count.Show(s.Size) + " B")
 	}
 	dimensions := func(size [3]int64) string {
 		text := fmt.Sprint(size[0])

@@ -115,6 +115,8 @@ type Shape struct {
 	Global [3]int64 `json:"global_size"`
 	Local  [3]int64 `json:"local_size"`
 	Size   int64    `json:"size,omitzero"`
+	// Direction is Level Zero's, such as "H2D".
+	Direction string `json:"direction,omitzero"`
 }
 
 // Estimate adds the commands that were not sampled to a row's total.

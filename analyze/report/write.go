@@ -36,7 +36,7 @@ func (r *Report) dataTables() []*table.Table {
 		group = []string{"group", "rank", "pid", "tid"}
 	}
 	if r.Options.Verbose {
-		shape = []string{"simd", "global_size", "local_size", "size"}
+		shape = []string{"simd", "global_size", "local_size", "size", "direction"}
 	}
 	stats := []string{"total_ns", "mean_ns", "min_ns", "max_ns", "p50_ns", "p99_ns"}
 	api := keyed("api", []string{"backend", "name"}, group, []string{"calls", "errors"}, stats)
@@ -74,7 +74,7 @@ func (s Stats) cells(cells []any, count int64) []any {
 	return append(cells, s.TotalNS, s.MeanNS, s.MinNS, s.MaxNS, s.P50NS, s.P99NS)
 }
 
-var noCells = make([]any, 4)
+var noCells = make([]any, 5)
 
 func (g *Group) cells() []any {
 	if g == nil {
@@ -88,10 +88,10 @@ func (s *Shape) cells() []any {
 	case s == nil:
 		return noCells
 	case s.Global == [3]int64{}:
-		return []any{nil, nil, nil, unlessZero(s.Size)}
+		return []any{nil, nil, nil, unlessZero(s.Size), s.Direction}
 	default:
 		triple := func(v [3]int64) string { return fmt.Sprintf("%dx%dx%d", v[0], v[1], v[2]) }
-		return []any{unlessZero(int64(s.SIMD)), triple(s.Global), triple(s.Local), unlessZero(s.Size)}
+		return []any{unlessZero(int64(s.SIMD)), triple(s.Global), triple(s.Local), nil, nil}
 	}
 }
 

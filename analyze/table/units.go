@@ -169,3 +169,11 @@ func SafeLines(s string) string {
 		s = s[end+1:]
 	}
 }
+
+// ShellWord quotes a word, if it needs it, so that it can be pasted into a shell.
+func ShellWord(word string) string {
+	if word != "" && !strings.ContainsAny(word, " \t\n\"'`$&|;<>()[]{}*?!#~\\") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"ptitrace/analyze/table"
 	"ptitrace/record"
@@ -34,13 +33,6 @@ func (in *invocation) summarize(r *record.Result) {
 			what += ", up to the program's " + r.SignalName() + ","
 		}
 		say(fmt.Sprintf("recorded %s in %s (%s); read it with: ptian report %s",
-			what, r.Path, table.Bytes.Show(r.Size), shellWord(r.Path)))
+			what, r.Path, table.Bytes.Show(r.Size), table.ShellWord(r.Path)))
 	}
-}
-
-func shellWord(word string) string {
-	if !strings.ContainsAny(word, " \t\n\"'`$&|;<>()[]{}*?!#~\\") {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
