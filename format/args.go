@@ -91,30 +91,46 @@ type argWriter struct {
 	long  []byte
 }
 
-func (w *argWriter) append(function uint16, values []uint64, long []byte) {
-	// Where kernel arguments are set, the second value is the index: each
-	// index gets a history of its own.
-	lane := 0
-	if len(values) > 1 && values[1] < 1<<10 {
-		lane = int(values[1] % lanes)
-	}
-	last := w.of(function, lane, len(values))
-	var changed uint64
-	for i, v := range values {
-		if v != last[i] {
-			changed |= 1 << (i & 63)
+// append adds the values of some calls of one function, which has width of them.
+func (w *argWriter) append(function uint16, width int, all []uint64) {
+	b, count := w.ints, w.count
+	var last []uint64
+	for lane := -1; len(all) > 0; all = all[width:] {
+		values := all[:width]
+		if lane >= 0 && width == 7 && onlyLastDiffers((*[7]uint64)(values), (*[7]uint64)(last)) {
+			b, last[6] = appendInt(append(b, byte(lane), 1<<6), int64(values[6]-last[6])), values[6]
+			count += 3
+			continue
+		}
+		// Where kernel arguments are set, the second value is the index: each
+		// index gets a history of its own.
+		next := 0
+		if width > 1 && values[1] < 1<<10 {
+			next = int(values[1] % lanes)
+		}
+		if next != lane {
+			lane, last = next, w.of(function, next, width)
+		}
+		last = last[:len(values)]
+		var changed uint64
+		for i, v := range values {
+			if v != last[i] {
+				changed |= 1 << (i & 63)
+			}
+		}
+		b = appendInt(append(b, byte(lane)), int64(changed))
+		for count += 2; changed != 0; changed &= changed - 1 {
+			i := bits.TrailingZeros64(changed)
+			b, last[i] = appendInt(b, int64(values[i]-last[i])), values[i]
+			count++
 		}
 	}
-	b := appendInt(append(w.ints, byte(lane)), int64(changed))
-	w.count += 2 + bits.OnesCount64(changed)
-	for ; changed != 0; changed &= changed - 1 {
-		i := bits.TrailingZeros64(changed)
-		b, last[i] = appendInt(b, int64(values[i]-last[i])), values[i]
-	}
-	w.ints = b
-	if len(long) > 0 {
-		w.long = append(w.long, long...)
-	}
+	w.ints, w.count = b, count
+}
+
+// onlyLastDiffers spots a kernel argument that is set to one value after another.
+func onlyLastDiffers(a, b *[7]uint64) bool {
+	return (a[0]^b[0])|(a[1]^b[1])|(a[2]^b[2])|(a[3]^b[3])|(a[4]^b[4])|(a[5]^b[5]) == 0
 }
 
 func (w *argWriter) reset() {

@@ -81,7 +81,7 @@ func appendWide(b []byte, v int64) []byte {
 
 func (c ints[T]) encode(b []byte) []byte {
 	values, start := *c.values, len(b)
-	if !slices.ContainsFunc(values, func(v T) bool { return v != 0 }) {
+	if values[0] == 0 && runLength(values) == len(values) {
 		return b
 	}
 	b = openArray(b)
@@ -94,11 +94,8 @@ func (c ints[T]) encode(b []byte) []byte {
 		}
 	case runs:
 		for n = 0; len(values) > 0; n += 2 {
-			v, run := values[0], 1
-			for run < len(values) && values[run] == v {
-				run++
-			}
-			b = appendInt(appendInt(b, int64(run)), int64(v))
+			run := runLength(values)
+			b = appendInt(appendInt(b, int64(run)), int64(values[0]))
 			values = values[run:]
 		}
 	case delta:
@@ -124,6 +121,21 @@ func (c ints[T]) encode(b []byte) []byte {
 	}
 	closeArray(b[start:], n)
 	return b
+}
+
+// runLength counts the values at the start that equal the first.
+func runLength[T integer](values []T) int {
+	v, n := values[0], 1
+	for ; n+8 <= len(values); n += 8 {
+		w := values[n : n+8 : n+8]
+		if (w[0]^v)|(w[1]^v)|(w[2]^v)|(w[3]^v)|(w[4]^v)|(w[5]^v)|(w[6]^v)|(w[7]^v) != 0 {
+			break
+		}
+	}
+	for n < len(values) && values[n] == v {
+		n++
+	}
+	return n
 }
 
 // idStep keeps 0 free to mean "no id".

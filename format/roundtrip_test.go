@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"encoding/binary"
 	"flag"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/klauspost/compress/zstd"
 	"pgregory.net/rapid"
 )
 
@@ -143,4 +145,22 @@ func TestBlobsAreStoredOnce(t *testing.T) {
 	if !bytes.Equal(got, data) || len(r.Chunks) != 3+1 {
 		t.Errorf("got %d bytes from %d chunks, want 10 MiB from three pieces and the end", len(got), len(r.Chunks))
 	}
+}
+
+func TestNoiseFramesAreZstd(t *testing.T) {
+	reader, err := zstd.NewReader(nil)
+	must(t, err)
+	defer reader.Close()
+	var n noiseEncoder
+	rapid.Check(t, func(t *rapid.T) {
+		raw := make([]byte, rapid.SampledFrom([]int{leastNoise, 1 << 16, 1<<16 + 1, 1<<16 + 20, 200_000}).Draw(t, "size"))
+		random, spread := rand.New(rand.NewPCG(1, 2)), rapid.IntRange(1, 256).Draw(t, "spread")
+		for i := range raw {
+			raw[i] = byte(random.IntN(spread))
+		}
+		got, err := reader.DecodeAll(n.appendFrame(nil, raw), nil)
+		if err != nil || !bytes.Equal(got, raw) {
+			t.Fatalf("%d bytes came back, with error %v", len(got), err)
+		}
+	})
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -67,7 +66,10 @@ func (w *Writer) WriteTable(t Table) error {
 	if len(times) == 0 {
 		return nil
 	}
-	head := Chunk{Kind: t.kind(), Rows: len(times), From: slices.Min(times), To: slices.Max(times)}
+	head := Chunk{Kind: t.kind(), Rows: len(times), From: times[0], To: times[0]}
+	for _, at := range times {
+		head.From, head.To = min(head.From, at), max(head.To, at)
+	}
 	_, err := w.chunk(head, func(e *encoder) error {
 		columns := t.columns()
 		for _, c := range columns {
@@ -138,6 +140,7 @@ func (w *Writer) takeEncoder() *encoder {
 // encoder builds one chunk: room for its head, then a map of compressed parts.
 type encoder struct {
 	zstd       *zstd.Encoder
+	noise      noiseEncoder
 	frame, raw []byte
 	parts      uint16
 }
@@ -151,7 +154,11 @@ func (e *encoder) part(name string, raw []byte) {
 	}
 	e.frame = append(msgp.AppendString(e.frame, name), 0xc6, 0, 0, 0, 0)
 	start := len(e.frame)
-	e.frame = e.zstd.EncodeAll(raw, e.frame)
+	if measured[name] && len(raw) >= leastNoise {
+		e.frame = e.noise.appendFrame(e.frame, raw)
+	} else {
+		e.frame = e.zstd.EncodeAll(raw, e.frame)
+	}
 	binary.BigEndian.PutUint32(e.frame[start-4:], uint32(len(e.frame)-start))
 	e.parts++
 }

@@ -40,6 +40,7 @@ type worker struct {
 	objects format.Objects
 	marks   format.Marks
 	long    []byte
+	batch   streakBatch
 	_       [64]byte // keeps workers off each other's cache lines
 }
 
@@ -68,7 +69,9 @@ func (w *worker) read(t *thread, words []uint64) int {
 		var n int
 		switch h.Kind() {
 		case ring.RecordEnter:
-			n = w.enter(t, h, body)
+			if n = w.streak(t, words[at:]) - 1; n < 0 {
+				n = w.enter(t, h, body)
+			}
 		case ring.RecordShort:
 			n = t.short(h, body)
 		case ring.RecordLeave:
@@ -111,11 +114,7 @@ func (w *worker) enter(t *thread, h ring.Header, body []uint64) int {
 	f.Start, f.Nested, f.Command = w.clock.at(body[0]), 0, 0
 	f.Thread, f.Kernel, f.Function, f.Depth = t.Thread, h.C(), h.B(), uint8(t.depth)
 	f.params, f.count = params, function.Values()
-	if f.count <= 8 && len(body) > 4 && params == 4 { // as when a kernel's argument is set
-		*(*[8]uint64)(f.values[:]) = [8]uint64{body[1], body[2], body[3], body[4]}
-	} else {
-		clear(f.values[copy(f.values[:], body[1:1+params]):f.count])
-	}
+	clear(f.values[copy(f.values[:], body[1:1+params]):f.count])
 	t.depth++
 	return 1 + params
 }
@@ -171,6 +170,10 @@ func (w *worker) leave(t *thread, h ring.Header, body []uint64) int {
 
 func (w *worker) add(f *frame, long []byte) {
 	w.calls.Append(&f.Call, f.values[:f.count], long)
+	w.writeIfFull()
+}
+
+func (w *worker) writeIfFull() {
 	if w.calls.Len() >= w.out.rows || w.calls.Full() {
 		w.out.write(&w.calls)
 	}

@@ -57,9 +57,19 @@ INLINE void hooks_begin(struct call *c) { c->hook.saved_errno = errno; }
 INLINE void hooks_end(struct call *c) { errno = c->hook.saved_errno; }
 void hooks_end_timed(struct call *c);
 
+/* ptirec's core has read these lines since we last wrote them. Asking for them early hides the wait. */
+INLINE void claim_ahead(const uint64_t *w) {
+#if defined(__x86_64__)
+  __asm__("prefetchw 1024(%0); prefetchw 1088(%0)" : : "r"(w));
+#else
+  __builtin_prefetch(w + 128, 1);
+#endif
+}
+
 /* Publishes the call before the driver runs, so that a crash or a hang shows it. */
 static inline void enter(struct call *c, const uint64_t *args, size_t count) {
   uint64_t *w = reserve(2 + count);
+  claim_ahead(w);
   w[0] = HEADER(RECORD_ENTER, self.depth, c->function, c->kernel);
 #pragma GCC unroll 4
   for (size_t i = 0; i < count; i++) w[2 + i] = args[i];
