@@ -23,6 +23,8 @@ const (
 	ReversedStamps
 	TooLong
 	CommandBuffer
+	Overwritten
+	Wrapped
 
 	// Timings is the number of timings.
 	Timings
@@ -38,6 +40,8 @@ var timingNames = [Timings]struct{ key, reason string }{
 	ReversedStamps: {"reversed_stamps", "the driver's stamps run backwards"},
 	TooLong:        {"too_long", "the driver's stamps span more time than passed on the host"},
 	CommandBuffer:  {"command_buffer", "a command buffer's stamps do not span its work"},
+	Overwritten:    {"overwritten", "its event was reset or used again before its stamps could be read"},
+	Wrapped:        {"wrapped", "seen to finish too late to tell how often the device's timer had wrapped"},
 }
 
 // String is a key for JSON and columns, such as "zero_stamp".
@@ -227,6 +231,10 @@ func untimedBy(outcome format.Outcome) Timing {
 		return Failed
 	case format.NotSampled:
 		return NotSampled
+	case format.Overwritten:
+		return Overwritten
+	case format.Wrapped:
+		return Wrapped
 	default:
 		return NoStamps
 	}

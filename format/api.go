@@ -49,7 +49,7 @@ type Function struct {
 // Param is one parameter of a function.
 type Param struct {
 	Name string `msgpack:"name"`
-	// Type is "u32", "i32", "u64", "size", "bool", "ptr" or a type of object.
+	// Type is "u32", "i32", "u64", "size", "bool", "ptr", "ipc" or a type of object.
 	Type string `msgpack:"type"`
 	// Data is set for a pointer whose target is kept: "string", "bytes", or the
 	// type of the elements.

@@ -15,6 +15,10 @@ const (
 	NoStamps
 	// NotSampled: --device-sample left it out.
 	NotSampled
+	// Overwritten: its Level Zero event was reset or used again before the host could read it.
+	Overwritten
+	// Wrapped: the device's timer may have gone round any number of times while it ran.
+	Wrapped
 )
 
 // CommandFlags qualify a command.

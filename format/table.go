@@ -13,7 +13,7 @@ import (
 //go:embed api/*.api
 var tableFiles embed.FS
 
-var tableAPIs = []string{OpenCL}
+var tableAPIs = []string{OpenCL, LevelZero}
 
 // Builtin returns the table of the functions that this release records.
 var Builtin = sync.OnceValue(func() *API {
@@ -30,7 +30,7 @@ var Builtin = sync.OnceValue(func() *API {
 	return api
 })
 
-var scalarTypes = []string{"u32", "i32", "u64", "size", "bool", "ptr"}
+var scalarTypes = []string{"u32", "i32", "u64", "size", "bool", "ptr", "ipc"}
 
 func (a *API) parse(name, text string) error {
 	for n, line := range strings.Split(text, "\n") {

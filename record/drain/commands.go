@@ -18,12 +18,14 @@ type joiner struct {
 	waiting map[int64]*halfCommand
 	spare   []*halfCommand
 	table   format.Commands
+	placer  placer
 }
 
 type halfCommand struct {
 	format.Command
 	process           uint32
 	enqueued, stamped bool
+	raw               rawStamps // of a Level Zero command
 }
 
 func (j *joiner) half(t *thread, id int64) *halfCommand {
@@ -49,6 +51,7 @@ func (j *joiner) enqueued(t *thread, h ring.Header, v []uint64, clock line) {
 	c.Thread, c.Function, c.Kernel = t.Thread, h.B(), h.C()
 	c.Enqueue, c.Enqueued = clock.at(v[1]), clock.at(v[2])
 	c.Queue, c.SIMD, c.Flags, c.Bytes = uint32(v[3]), uint32(v[4]), format.CommandFlags(v[5]), int64(v[6])
+	c.Direction = format.Direction(v[5] >> 8)
 	for d := range 3 {
 		c.Global[d], c.Local[d] = int64(v[7+d]), int64(v[10+d])
 	}
@@ -75,6 +78,9 @@ func (j *joiner) add(c *halfCommand) {
 	delete(j.waiting, c.ID)
 	j.spare = append(j.spare, c)
 	if c.enqueued {
+		if c.raw.device != 0 {
+			j.placer.place(&c.Command, &c.raw)
+		}
 		j.table.Append(&c.Command)
 		j.out.writeIfFull(&j.table)
 	}

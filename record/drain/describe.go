@@ -13,7 +13,7 @@ var origins = []format.Origin{format.FromSource, format.FromIL, format.FromBinar
 
 // describe reads a description, whose values and items layout.h lists, and reports whether it made sense.
 func (w *worker) describe(t *thread, topic uint8, values []uint64) bool {
-	var v [8]uint64
+	var v [stampWords]uint64
 	copy(v[:], values)
 	id := uint32(v[0])
 	// Text must be UTF-8 for msgpack readers in other languages.
@@ -23,11 +23,16 @@ func (w *worker) describe(t *thread, topic uint8, values []uint64) bool {
 	case ring.TopicProcess:
 		p := format.Process{ID: id, PID: int(v[1]), Parent: int(v[2]), Start: w.clock.at(v[3]), Name: text(0)}
 		w.out.describe(func(all *format.Descriptions) { all.Processes = append(all.Processes, p) })
-	case ring.TopicDevice:
+	case ring.TopicZeStamps:
+		w.commands.stampedByTimer(t, v[:], w.clock)
+	case ring.TopicDevice, ring.TopicZeDevice:
 		d := format.Device{
 			ID: id, Process: t.Process, Handle: v[1], Backend: format.Backend(v[2]),
 			ComputeUnits: v[3], MaxGroupSize: v[4], Memory: v[5], Resolution: v[6],
 			Name: text(0), Vendor: text(1), Platform: text(2), Version: text(3), Driver: text(4),
+		}
+		if topic == ring.TopicZeDevice {
+			d = levelZeroDevice(d, v[7], v[8], v[9])
 		}
 		w.out.describe(func(all *format.Descriptions) { all.Devices = append(all.Devices, d) })
 	case ring.TopicQueue:

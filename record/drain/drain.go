@@ -43,6 +43,7 @@ type Drain struct {
 func New(region *ring.Region, clock *Clock, w *format.Writer, rows int) *Drain {
 	d := &Drain{region: region, clock: clock, out: &output{w: w, rows: rows}, processes: map[uint32]ring.Owner{}}
 	d.commands = joiner{out: d.out, waiting: map[int64]*halfCommand{}}
+	d.commands.placer = placer{out: d.out, agreed: map[uint32]bool{}, guessed: map[uint32]anchor{}}
 	for range min(runtime.GOMAXPROCS(0), 32) {
 		d.workers = append(d.workers, &worker{out: d.out, commands: &d.commands, functions: format.Builtin().Functions})
 	}

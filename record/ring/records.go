@@ -23,6 +23,8 @@ const (
 	TopicProgram
 	TopicBuild
 	TopicKernel
+	TopicZeDevice
+	TopicZeStamps
 )
 
 // The kinds of notice.

@@ -16,7 +16,8 @@ struct call {
   struct {
     int saved_errno;
     uint64_t command_flags;
-    void *state;            /* from a before hook to its after hook */
+    uint64_t value;
+    void *state;            /* these two go from a before hook to its after hook */
     struct object *dropped; /* the object that it releases */
     struct object last;     /* that object as it was, if this is the last reference */
   } hook;

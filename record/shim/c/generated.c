@@ -176,6 +176,287 @@ clEnqueueMemcpyINTEL_fn wrap_clEnqueueMemcpyINTEL;
 clEnqueueMigrateMemINTEL_fn wrap_clEnqueueMigrateMemINTEL;
 clEnqueueMemAdviseINTEL_fn wrap_clEnqueueMemAdviseINTEL;
 clCreateBufferWithPropertiesINTEL_fn wrap_clCreateBufferWithPropertiesINTEL;
+zeGetGlobalProcAddrTable_fn wrap_zeGetGlobalProcAddrTable;
+zeInit_fn wrap_zeInit;
+zeInitDrivers_fn wrap_zeInitDrivers;
+zeGetDriverProcAddrTable_fn wrap_zeGetDriverProcAddrTable;
+zeDriverGet_fn wrap_zeDriverGet;
+zeDriverGetApiVersion_fn wrap_zeDriverGetApiVersion;
+zeDriverGetProperties_fn wrap_zeDriverGetProperties;
+zeDriverGetIpcProperties_fn wrap_zeDriverGetIpcProperties;
+zeDriverGetExtensionProperties_fn wrap_zeDriverGetExtensionProperties;
+zeDriverGetExtensionFunctionAddress_fn wrap_zeDriverGetExtensionFunctionAddress;
+zeDriverGetLastErrorDescription_fn wrap_zeDriverGetLastErrorDescription;
+zeDriverRTASFormatCompatibilityCheckExt_fn wrap_zeDriverRTASFormatCompatibilityCheckExt;
+zeDriverGetDefaultContext_fn wrap_zeDriverGetDefaultContext;
+zeGetDeviceProcAddrTable_fn wrap_zeGetDeviceProcAddrTable;
+zeDeviceGet_fn wrap_zeDeviceGet;
+zeDeviceGetSubDevices_fn wrap_zeDeviceGetSubDevices;
+zeDeviceGetProperties_fn wrap_zeDeviceGetProperties;
+zeDeviceGetComputeProperties_fn wrap_zeDeviceGetComputeProperties;
+zeDeviceGetModuleProperties_fn wrap_zeDeviceGetModuleProperties;
+zeDeviceGetCommandQueueGroupProperties_fn wrap_zeDeviceGetCommandQueueGroupProperties;
+zeDeviceGetMemoryProperties_fn wrap_zeDeviceGetMemoryProperties;
+zeDeviceGetMemoryAccessProperties_fn wrap_zeDeviceGetMemoryAccessProperties;
+zeDeviceGetCacheProperties_fn wrap_zeDeviceGetCacheProperties;
+zeDeviceGetImageProperties_fn wrap_zeDeviceGetImageProperties;
+zeDeviceGetExternalMemoryProperties_fn wrap_zeDeviceGetExternalMemoryProperties;
+zeDeviceGetP2PProperties_fn wrap_zeDeviceGetP2PProperties;
+zeDeviceCanAccessPeer_fn wrap_zeDeviceCanAccessPeer;
+zeDeviceGetStatus_fn wrap_zeDeviceGetStatus;
+zeDeviceGetGlobalTimestamps_fn wrap_zeDeviceGetGlobalTimestamps;
+zeDeviceReserveCacheExt_fn wrap_zeDeviceReserveCacheExt;
+zeDeviceSetCacheAdviceExt_fn wrap_zeDeviceSetCacheAdviceExt;
+zeDevicePciGetPropertiesExt_fn wrap_zeDevicePciGetPropertiesExt;
+zeDeviceGetRootDevice_fn wrap_zeDeviceGetRootDevice;
+zeDeviceImportExternalSemaphoreExt_fn wrap_zeDeviceImportExternalSemaphoreExt;
+zeDeviceReleaseExternalSemaphoreExt_fn wrap_zeDeviceReleaseExternalSemaphoreExt;
+zeDeviceGetVectorWidthPropertiesExt_fn wrap_zeDeviceGetVectorWidthPropertiesExt;
+zeDeviceSynchronize_fn wrap_zeDeviceSynchronize;
+zeDeviceGetAggregatedCopyOffloadIncrementValue_fn wrap_zeDeviceGetAggregatedCopyOffloadIncrementValue;
+zeDeviceGetRuntimeRequirements_fn wrap_zeDeviceGetRuntimeRequirements;
+zeDeviceGetRuntimeRequirementsKey_fn wrap_zeDeviceGetRuntimeRequirementsKey;
+zeDeviceValidateRuntimeRequirements_fn wrap_zeDeviceValidateRuntimeRequirements;
+zeDeviceGetCounterBasedEventMaxValue_fn wrap_zeDeviceGetCounterBasedEventMaxValue;
+zeGetContextProcAddrTable_fn wrap_zeGetContextProcAddrTable;
+zeContextCreate_fn wrap_zeContextCreate;
+zeContextDestroy_fn wrap_zeContextDestroy;
+zeContextGetStatus_fn wrap_zeContextGetStatus;
+zeContextSystemBarrier_fn wrap_zeContextSystemBarrier;
+zeContextMakeMemoryResident_fn wrap_zeContextMakeMemoryResident;
+zeContextEvictMemory_fn wrap_zeContextEvictMemory;
+zeContextMakeImageResident_fn wrap_zeContextMakeImageResident;
+zeContextEvictImage_fn wrap_zeContextEvictImage;
+zeContextCreateEx_fn wrap_zeContextCreateEx;
+zeGetCommandQueueProcAddrTable_fn wrap_zeGetCommandQueueProcAddrTable;
+zeCommandQueueCreate_fn wrap_zeCommandQueueCreate;
+zeCommandQueueDestroy_fn wrap_zeCommandQueueDestroy;
+zeCommandQueueExecuteCommandLists_fn wrap_zeCommandQueueExecuteCommandLists;
+zeCommandQueueSynchronize_fn wrap_zeCommandQueueSynchronize;
+zeCommandQueueGetOrdinal_fn wrap_zeCommandQueueGetOrdinal;
+zeCommandQueueGetIndex_fn wrap_zeCommandQueueGetIndex;
+zeCommandQueueGetFlags_fn wrap_zeCommandQueueGetFlags;
+zeCommandQueueGetMode_fn wrap_zeCommandQueueGetMode;
+zeCommandQueueGetPriority_fn wrap_zeCommandQueueGetPriority;
+zeGetCommandListProcAddrTable_fn wrap_zeGetCommandListProcAddrTable;
+zeCommandListCreate_fn wrap_zeCommandListCreate;
+zeCommandListCreateImmediate_fn wrap_zeCommandListCreateImmediate;
+zeCommandListDestroy_fn wrap_zeCommandListDestroy;
+zeCommandListClose_fn wrap_zeCommandListClose;
+zeCommandListReset_fn wrap_zeCommandListReset;
+zeCommandListAppendWriteGlobalTimestamp_fn wrap_zeCommandListAppendWriteGlobalTimestamp;
+zeCommandListAppendBarrier_fn wrap_zeCommandListAppendBarrier;
+zeCommandListAppendMemoryRangesBarrier_fn wrap_zeCommandListAppendMemoryRangesBarrier;
+zeCommandListAppendMemoryCopy_fn wrap_zeCommandListAppendMemoryCopy;
+zeCommandListAppendMemoryFill_fn wrap_zeCommandListAppendMemoryFill;
+zeCommandListAppendMemoryCopyRegion_fn wrap_zeCommandListAppendMemoryCopyRegion;
+zeCommandListAppendMemoryCopyFromContext_fn wrap_zeCommandListAppendMemoryCopyFromContext;
+zeCommandListAppendImageCopy_fn wrap_zeCommandListAppendImageCopy;
+zeCommandListAppendImageCopyRegion_fn wrap_zeCommandListAppendImageCopyRegion;
+zeCommandListAppendImageCopyToMemory_fn wrap_zeCommandListAppendImageCopyToMemory;
+zeCommandListAppendImageCopyFromMemory_fn wrap_zeCommandListAppendImageCopyFromMemory;
+zeCommandListAppendMemoryPrefetch_fn wrap_zeCommandListAppendMemoryPrefetch;
+zeCommandListAppendMemAdvise_fn wrap_zeCommandListAppendMemAdvise;
+zeCommandListAppendSignalEvent_fn wrap_zeCommandListAppendSignalEvent;
+zeCommandListAppendWaitOnEvents_fn wrap_zeCommandListAppendWaitOnEvents;
+zeCommandListAppendEventReset_fn wrap_zeCommandListAppendEventReset;
+zeCommandListAppendQueryKernelTimestamps_fn wrap_zeCommandListAppendQueryKernelTimestamps;
+zeCommandListAppendLaunchKernel_fn wrap_zeCommandListAppendLaunchKernel;
+zeCommandListAppendLaunchCooperativeKernel_fn wrap_zeCommandListAppendLaunchCooperativeKernel;
+zeCommandListAppendLaunchKernelIndirect_fn wrap_zeCommandListAppendLaunchKernelIndirect;
+zeCommandListAppendLaunchMultipleKernelsIndirect_fn wrap_zeCommandListAppendLaunchMultipleKernelsIndirect;
+zeCommandListAppendImageCopyToMemoryExt_fn wrap_zeCommandListAppendImageCopyToMemoryExt;
+zeCommandListAppendImageCopyFromMemoryExt_fn wrap_zeCommandListAppendImageCopyFromMemoryExt;
+zeCommandListHostSynchronize_fn wrap_zeCommandListHostSynchronize;
+zeCommandListGetDeviceHandle_fn wrap_zeCommandListGetDeviceHandle;
+zeCommandListGetContextHandle_fn wrap_zeCommandListGetContextHandle;
+zeCommandListGetOrdinal_fn wrap_zeCommandListGetOrdinal;
+zeCommandListImmediateGetIndex_fn wrap_zeCommandListImmediateGetIndex;
+zeCommandListIsImmediate_fn wrap_zeCommandListIsImmediate;
+zeCommandListAppendSignalExternalSemaphoreExt_fn wrap_zeCommandListAppendSignalExternalSemaphoreExt;
+zeCommandListAppendWaitExternalSemaphoreExt_fn wrap_zeCommandListAppendWaitExternalSemaphoreExt;
+zeCommandListAppendLaunchKernelWithParameters_fn wrap_zeCommandListAppendLaunchKernelWithParameters;
+zeCommandListAppendLaunchKernelWithArguments_fn wrap_zeCommandListAppendLaunchKernelWithArguments;
+zeCommandListAppendMemoryCopyWithParameters_fn wrap_zeCommandListAppendMemoryCopyWithParameters;
+zeCommandListAppendMemoryFillWithParameters_fn wrap_zeCommandListAppendMemoryFillWithParameters;
+zeCommandListImmediateAppendCommandListsWithParameters_fn wrap_zeCommandListImmediateAppendCommandListsWithParameters;
+zeCommandListGetFlags_fn wrap_zeCommandListGetFlags;
+zeCommandListImmediateGetFlags_fn wrap_zeCommandListImmediateGetFlags;
+zeCommandListImmediateGetMode_fn wrap_zeCommandListImmediateGetMode;
+zeCommandListImmediateGetPriority_fn wrap_zeCommandListImmediateGetPriority;
+zeCommandListBeginGraphCaptureExt_fn wrap_zeCommandListBeginGraphCaptureExt;
+zeCommandListBeginCaptureIntoGraphExt_fn wrap_zeCommandListBeginCaptureIntoGraphExt;
+zeCommandListIsGraphCaptureEnabledExt_fn wrap_zeCommandListIsGraphCaptureEnabledExt;
+zeCommandListEndGraphCaptureExt_fn wrap_zeCommandListEndGraphCaptureExt;
+zeCommandListGetGraphExt_fn wrap_zeCommandListGetGraphExt;
+zeCommandListAppendGraphExt_fn wrap_zeCommandListAppendGraphExt;
+zeCommandListAppendHostFunction_fn wrap_zeCommandListAppendHostFunction;
+zeGetCommandListExpProcAddrTable_fn wrap_zeGetCommandListExpProcAddrTable;
+zeCommandListCreateCloneExp_fn wrap_zeCommandListCreateCloneExp;
+zeCommandListImmediateAppendCommandListsExp_fn wrap_zeCommandListImmediateAppendCommandListsExp;
+zeCommandListGetNextCommandIdExp_fn wrap_zeCommandListGetNextCommandIdExp;
+zeCommandListUpdateMutableCommandsExp_fn wrap_zeCommandListUpdateMutableCommandsExp;
+zeCommandListUpdateMutableCommandSignalEventExp_fn wrap_zeCommandListUpdateMutableCommandSignalEventExp;
+zeCommandListUpdateMutableCommandWaitEventsExp_fn wrap_zeCommandListUpdateMutableCommandWaitEventsExp;
+zeCommandListGetNextCommandIdWithKernelsExp_fn wrap_zeCommandListGetNextCommandIdWithKernelsExp;
+zeCommandListUpdateMutableCommandKernelsExp_fn wrap_zeCommandListUpdateMutableCommandKernelsExp;
+zeCommandListIsMutableExp_fn wrap_zeCommandListIsMutableExp;
+zeGetEventPoolProcAddrTable_fn wrap_zeGetEventPoolProcAddrTable;
+zeEventPoolCreate_fn wrap_zeEventPoolCreate;
+zeEventPoolDestroy_fn wrap_zeEventPoolDestroy;
+zeEventPoolGetIpcHandle_fn wrap_zeEventPoolGetIpcHandle;
+zeEventPoolOpenIpcHandle_fn wrap_zeEventPoolOpenIpcHandle;
+zeEventPoolCloseIpcHandle_fn wrap_zeEventPoolCloseIpcHandle;
+zeEventPoolPutIpcHandle_fn wrap_zeEventPoolPutIpcHandle;
+zeEventPoolGetContextHandle_fn wrap_zeEventPoolGetContextHandle;
+zeEventPoolGetFlags_fn wrap_zeEventPoolGetFlags;
+zeGetEventProcAddrTable_fn wrap_zeGetEventProcAddrTable;
+zeEventCreate_fn wrap_zeEventCreate;
+zeEventDestroy_fn wrap_zeEventDestroy;
+zeEventHostSignal_fn wrap_zeEventHostSignal;
+zeEventHostSynchronize_fn wrap_zeEventHostSynchronize;
+zeEventQueryStatus_fn wrap_zeEventQueryStatus;
+zeEventHostReset_fn wrap_zeEventHostReset;
+zeEventQueryKernelTimestamp_fn wrap_zeEventQueryKernelTimestamp;
+zeEventQueryKernelTimestampsExt_fn wrap_zeEventQueryKernelTimestampsExt;
+zeEventGetEventPool_fn wrap_zeEventGetEventPool;
+zeEventGetSignalScope_fn wrap_zeEventGetSignalScope;
+zeEventGetWaitScope_fn wrap_zeEventGetWaitScope;
+zeEventCounterBasedCreate_fn wrap_zeEventCounterBasedCreate;
+zeEventCounterBasedGetIpcHandle_fn wrap_zeEventCounterBasedGetIpcHandle;
+zeEventCounterBasedOpenIpcHandle_fn wrap_zeEventCounterBasedOpenIpcHandle;
+zeEventCounterBasedCloseIpcHandle_fn wrap_zeEventCounterBasedCloseIpcHandle;
+zeEventCounterBasedGetDeviceAddress_fn wrap_zeEventCounterBasedGetDeviceAddress;
+zeEventGetCounterBasedFlags_fn wrap_zeEventGetCounterBasedFlags;
+zeGetEventExpProcAddrTable_fn wrap_zeGetEventExpProcAddrTable;
+zeEventQueryTimestampsExp_fn wrap_zeEventQueryTimestampsExp;
+zeGetFenceProcAddrTable_fn wrap_zeGetFenceProcAddrTable;
+zeFenceCreate_fn wrap_zeFenceCreate;
+zeFenceDestroy_fn wrap_zeFenceDestroy;
+zeFenceHostSynchronize_fn wrap_zeFenceHostSynchronize;
+zeFenceQueryStatus_fn wrap_zeFenceQueryStatus;
+zeFenceReset_fn wrap_zeFenceReset;
+zeGetMemProcAddrTable_fn wrap_zeGetMemProcAddrTable;
+zeMemAllocShared_fn wrap_zeMemAllocShared;
+zeMemAllocDevice_fn wrap_zeMemAllocDevice;
+zeMemAllocHost_fn wrap_zeMemAllocHost;
+zeMemFree_fn wrap_zeMemFree;
+zeMemGetAllocProperties_fn wrap_zeMemGetAllocProperties;
+zeMemGetAddressRange_fn wrap_zeMemGetAddressRange;
+zeMemGetIpcHandle_fn wrap_zeMemGetIpcHandle;
+zeMemOpenIpcHandle_fn wrap_zeMemOpenIpcHandle;
+zeMemCloseIpcHandle_fn wrap_zeMemCloseIpcHandle;
+zeMemFreeExt_fn wrap_zeMemFreeExt;
+zeMemPutIpcHandle_fn wrap_zeMemPutIpcHandle;
+zeMemGetPitchFor2dImage_fn wrap_zeMemGetPitchFor2dImage;
+zeMemGetIpcHandleWithProperties_fn wrap_zeMemGetIpcHandleWithProperties;
+zeGetMemExpProcAddrTable_fn wrap_zeGetMemExpProcAddrTable;
+zeMemGetIpcHandleFromFileDescriptorExp_fn wrap_zeMemGetIpcHandleFromFileDescriptorExp;
+zeMemGetFileDescriptorFromIpcHandleExp_fn wrap_zeMemGetFileDescriptorFromIpcHandleExp;
+zeMemSetAtomicAccessAttributeExp_fn wrap_zeMemSetAtomicAccessAttributeExp;
+zeMemGetAtomicAccessAttributeExp_fn wrap_zeMemGetAtomicAccessAttributeExp;
+zeGetPhysicalMemProcAddrTable_fn wrap_zeGetPhysicalMemProcAddrTable;
+zePhysicalMemCreate_fn wrap_zePhysicalMemCreate;
+zePhysicalMemDestroy_fn wrap_zePhysicalMemDestroy;
+zePhysicalMemGetProperties_fn wrap_zePhysicalMemGetProperties;
+zeGetVirtualMemProcAddrTable_fn wrap_zeGetVirtualMemProcAddrTable;
+zeVirtualMemReserve_fn wrap_zeVirtualMemReserve;
+zeVirtualMemFree_fn wrap_zeVirtualMemFree;
+zeVirtualMemQueryPageSize_fn wrap_zeVirtualMemQueryPageSize;
+zeVirtualMemMap_fn wrap_zeVirtualMemMap;
+zeVirtualMemUnmap_fn wrap_zeVirtualMemUnmap;
+zeVirtualMemSetAccessAttribute_fn wrap_zeVirtualMemSetAccessAttribute;
+zeVirtualMemGetAccessAttribute_fn wrap_zeVirtualMemGetAccessAttribute;
+zeGetImageProcAddrTable_fn wrap_zeGetImageProcAddrTable;
+zeImageGetProperties_fn wrap_zeImageGetProperties;
+zeImageCreate_fn wrap_zeImageCreate;
+zeImageDestroy_fn wrap_zeImageDestroy;
+zeImageGetAllocPropertiesExt_fn wrap_zeImageGetAllocPropertiesExt;
+zeImageViewCreateExt_fn wrap_zeImageViewCreateExt;
+zeGetImageExpProcAddrTable_fn wrap_zeGetImageExpProcAddrTable;
+zeImageGetMemoryPropertiesExp_fn wrap_zeImageGetMemoryPropertiesExp;
+zeImageViewCreateExp_fn wrap_zeImageViewCreateExp;
+zeImageGetDeviceOffsetExp_fn wrap_zeImageGetDeviceOffsetExp;
+zeGetSamplerProcAddrTable_fn wrap_zeGetSamplerProcAddrTable;
+zeSamplerCreate_fn wrap_zeSamplerCreate;
+zeSamplerDestroy_fn wrap_zeSamplerDestroy;
+zeGetModuleProcAddrTable_fn wrap_zeGetModuleProcAddrTable;
+zeModuleCreate_fn wrap_zeModuleCreate;
+zeModuleDestroy_fn wrap_zeModuleDestroy;
+zeModuleDynamicLink_fn wrap_zeModuleDynamicLink;
+zeModuleGetNativeBinary_fn wrap_zeModuleGetNativeBinary;
+zeModuleGetGlobalPointer_fn wrap_zeModuleGetGlobalPointer;
+zeModuleGetKernelNames_fn wrap_zeModuleGetKernelNames;
+zeModuleGetProperties_fn wrap_zeModuleGetProperties;
+zeModuleGetFunctionPointer_fn wrap_zeModuleGetFunctionPointer;
+zeModuleInspectLinkageExt_fn wrap_zeModuleInspectLinkageExt;
+zeGetModuleBuildLogProcAddrTable_fn wrap_zeGetModuleBuildLogProcAddrTable;
+zeModuleBuildLogDestroy_fn wrap_zeModuleBuildLogDestroy;
+zeModuleBuildLogGetString_fn wrap_zeModuleBuildLogGetString;
+zeGetKernelProcAddrTable_fn wrap_zeGetKernelProcAddrTable;
+zeKernelCreate_fn wrap_zeKernelCreate;
+zeKernelDestroy_fn wrap_zeKernelDestroy;
+zeKernelSetCacheConfig_fn wrap_zeKernelSetCacheConfig;
+zeKernelSetGroupSize_fn wrap_zeKernelSetGroupSize;
+zeKernelSuggestGroupSize_fn wrap_zeKernelSuggestGroupSize;
+zeKernelSuggestMaxCooperativeGroupCount_fn wrap_zeKernelSuggestMaxCooperativeGroupCount;
+zeKernelSetArgumentValue_fn wrap_zeKernelSetArgumentValue;
+zeKernelSetIndirectAccess_fn wrap_zeKernelSetIndirectAccess;
+zeKernelGetIndirectAccess_fn wrap_zeKernelGetIndirectAccess;
+zeKernelGetSourceAttributes_fn wrap_zeKernelGetSourceAttributes;
+zeKernelGetProperties_fn wrap_zeKernelGetProperties;
+zeKernelGetName_fn wrap_zeKernelGetName;
+zeGetKernelExpProcAddrTable_fn wrap_zeGetKernelExpProcAddrTable;
+zeKernelSetGlobalOffsetExp_fn wrap_zeKernelSetGlobalOffsetExp;
+zeKernelSchedulingHintExp_fn wrap_zeKernelSchedulingHintExp;
+zeKernelGetBinaryExp_fn wrap_zeKernelGetBinaryExp;
+zeKernelGetAllocationPropertiesExp_fn wrap_zeKernelGetAllocationPropertiesExp;
+zeGetRTASBuilderProcAddrTable_fn wrap_zeGetRTASBuilderProcAddrTable;
+zeRTASBuilderCreateExt_fn wrap_zeRTASBuilderCreateExt;
+zeRTASBuilderGetBuildPropertiesExt_fn wrap_zeRTASBuilderGetBuildPropertiesExt;
+zeRTASBuilderBuildExt_fn wrap_zeRTASBuilderBuildExt;
+zeRTASBuilderCommandListAppendCopyExt_fn wrap_zeRTASBuilderCommandListAppendCopyExt;
+zeRTASBuilderDestroyExt_fn wrap_zeRTASBuilderDestroyExt;
+zeGetRTASBuilderExpProcAddrTable_fn wrap_zeGetRTASBuilderExpProcAddrTable;
+zeRTASBuilderCreateExp_fn wrap_zeRTASBuilderCreateExp;
+zeRTASBuilderGetBuildPropertiesExp_fn wrap_zeRTASBuilderGetBuildPropertiesExp;
+zeRTASBuilderBuildExp_fn wrap_zeRTASBuilderBuildExp;
+zeRTASBuilderDestroyExp_fn wrap_zeRTASBuilderDestroyExp;
+zeGetRTASParallelOperationProcAddrTable_fn wrap_zeGetRTASParallelOperationProcAddrTable;
+zeRTASParallelOperationCreateExt_fn wrap_zeRTASParallelOperationCreateExt;
+zeRTASParallelOperationGetPropertiesExt_fn wrap_zeRTASParallelOperationGetPropertiesExt;
+zeRTASParallelOperationJoinExt_fn wrap_zeRTASParallelOperationJoinExt;
+zeRTASParallelOperationDestroyExt_fn wrap_zeRTASParallelOperationDestroyExt;
+zeGetRTASParallelOperationExpProcAddrTable_fn wrap_zeGetRTASParallelOperationExpProcAddrTable;
+zeRTASParallelOperationCreateExp_fn wrap_zeRTASParallelOperationCreateExp;
+zeRTASParallelOperationGetPropertiesExp_fn wrap_zeRTASParallelOperationGetPropertiesExp;
+zeRTASParallelOperationJoinExp_fn wrap_zeRTASParallelOperationJoinExp;
+zeRTASParallelOperationDestroyExp_fn wrap_zeRTASParallelOperationDestroyExp;
+zeGetDriverExpProcAddrTable_fn wrap_zeGetDriverExpProcAddrTable;
+zeDriverRTASFormatCompatibilityCheckExp_fn wrap_zeDriverRTASFormatCompatibilityCheckExp;
+zeGetDeviceExpProcAddrTable_fn wrap_zeGetDeviceExpProcAddrTable;
+zeDeviceGetFabricVertexExp_fn wrap_zeDeviceGetFabricVertexExp;
+zeGetFabricVertexExpProcAddrTable_fn wrap_zeGetFabricVertexExpProcAddrTable;
+zeFabricVertexGetExp_fn wrap_zeFabricVertexGetExp;
+zeFabricVertexGetSubVerticesExp_fn wrap_zeFabricVertexGetSubVerticesExp;
+zeFabricVertexGetPropertiesExp_fn wrap_zeFabricVertexGetPropertiesExp;
+zeFabricVertexGetDeviceExp_fn wrap_zeFabricVertexGetDeviceExp;
+zeGetFabricEdgeExpProcAddrTable_fn wrap_zeGetFabricEdgeExpProcAddrTable;
+zeFabricEdgeGetExp_fn wrap_zeFabricEdgeGetExp;
+zeFabricEdgeGetVerticesExp_fn wrap_zeFabricEdgeGetVerticesExp;
+zeFabricEdgeGetPropertiesExp_fn wrap_zeFabricEdgeGetPropertiesExp;
+zeGetGraphProcAddrTable_fn wrap_zeGetGraphProcAddrTable;
+zeGraphCreateExt_fn wrap_zeGraphCreateExt;
+zeGraphGetPrimaryCommandListExt_fn wrap_zeGraphGetPrimaryCommandListExt;
+zeGraphSetDestructionCallbackExt_fn wrap_zeGraphSetDestructionCallbackExt;
+zeGraphInstantiateExt_fn wrap_zeGraphInstantiateExt;
+zeGraphIsEmptyExt_fn wrap_zeGraphIsEmptyExt;
+zeGraphDumpContentsExt_fn wrap_zeGraphDumpContentsExt;
+zeGraphDestroyExt_fn wrap_zeGraphDestroyExt;
+zeGetExecutableGraphProcAddrTable_fn wrap_zeGetExecutableGraphProcAddrTable;
+zeExecutableGraphGetSourceGraphExt_fn wrap_zeExecutableGraphGetSourceGraphExt;
+zeExecutableGraphDestroyExt_fn wrap_zeExecutableGraphDestroyExt;
+zexCounterBasedEventCreate2_fn wrap_zexCounterBasedEventCreate2;
 
 const struct function functions[FUNCTION_COUNT] = {
   {"clGetPlatformIDs", wrap_clGetPlatformIDs, API_OPENCL, true},
@@ -353,4 +634,285 @@ const struct function functions[FUNCTION_COUNT] = {
   {"clEnqueueMigrateMemINTEL", wrap_clEnqueueMigrateMemINTEL, API_OPENCL, false},
   {"clEnqueueMemAdviseINTEL", wrap_clEnqueueMemAdviseINTEL, API_OPENCL, false},
   {"clCreateBufferWithPropertiesINTEL", wrap_clCreateBufferWithPropertiesINTEL, API_OPENCL, false},
+  {"zeGetGlobalProcAddrTable", wrap_zeGetGlobalProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeInit", wrap_zeInit, API_LEVEL_ZERO, true},
+  {"zeInitDrivers", wrap_zeInitDrivers, API_LEVEL_ZERO, true},
+  {"zeGetDriverProcAddrTable", wrap_zeGetDriverProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeDriverGet", wrap_zeDriverGet, API_LEVEL_ZERO, true},
+  {"zeDriverGetApiVersion", wrap_zeDriverGetApiVersion, API_LEVEL_ZERO, true},
+  {"zeDriverGetProperties", wrap_zeDriverGetProperties, API_LEVEL_ZERO, true},
+  {"zeDriverGetIpcProperties", wrap_zeDriverGetIpcProperties, API_LEVEL_ZERO, true},
+  {"zeDriverGetExtensionProperties", wrap_zeDriverGetExtensionProperties, API_LEVEL_ZERO, true},
+  {"zeDriverGetExtensionFunctionAddress", wrap_zeDriverGetExtensionFunctionAddress, API_LEVEL_ZERO, true},
+  {"zeDriverGetLastErrorDescription", wrap_zeDriverGetLastErrorDescription, API_LEVEL_ZERO, true},
+  {"zeDriverRTASFormatCompatibilityCheckExt", wrap_zeDriverRTASFormatCompatibilityCheckExt, API_LEVEL_ZERO, true},
+  {"zeDriverGetDefaultContext", wrap_zeDriverGetDefaultContext, API_LEVEL_ZERO, true},
+  {"zeGetDeviceProcAddrTable", wrap_zeGetDeviceProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeDeviceGet", wrap_zeDeviceGet, API_LEVEL_ZERO, true},
+  {"zeDeviceGetSubDevices", wrap_zeDeviceGetSubDevices, API_LEVEL_ZERO, true},
+  {"zeDeviceGetProperties", wrap_zeDeviceGetProperties, API_LEVEL_ZERO, true},
+  {"zeDeviceGetComputeProperties", wrap_zeDeviceGetComputeProperties, API_LEVEL_ZERO, true},
+  {"zeDeviceGetModuleProperties", wrap_zeDeviceGetModuleProperties, API_LEVEL_ZERO, true},
+  {"zeDeviceGetCommandQueueGroupProperties", wrap_zeDeviceGetCommandQueueGroupProperties, API_LEVEL_ZERO, true},
+  {"zeDeviceGetMemoryProperties", wrap_zeDeviceGetMemoryProperties, API_LEVEL_ZERO, true},
+  {"zeDeviceGetMemoryAccessProperties", wrap_zeDeviceGetMemoryAccessProperties, API_LEVEL_ZERO, true},
+  {"zeDeviceGetCacheProperties", wrap_zeDeviceGetCacheProperties, API_LEVEL_ZERO, true},
+  {"zeDeviceGetImageProperties", wrap_zeDeviceGetImageProperties, API_LEVEL_ZERO, true},
+  {"zeDeviceGetExternalMemoryProperties", wrap_zeDeviceGetExternalMemoryProperties, API_LEVEL_ZERO, true},
+  {"zeDeviceGetP2PProperties", wrap_zeDeviceGetP2PProperties, API_LEVEL_ZERO, true},
+  {"zeDeviceCanAccessPeer", wrap_zeDeviceCanAccessPeer, API_LEVEL_ZERO, true},
+  {"zeDeviceGetStatus", wrap_zeDeviceGetStatus, API_LEVEL_ZERO, true},
+  {"zeDeviceGetGlobalTimestamps", wrap_zeDeviceGetGlobalTimestamps, API_LEVEL_ZERO, true},
+  {"zeDeviceReserveCacheExt", wrap_zeDeviceReserveCacheExt, API_LEVEL_ZERO, true},
+  {"zeDeviceSetCacheAdviceExt", wrap_zeDeviceSetCacheAdviceExt, API_LEVEL_ZERO, true},
+  {"zeDevicePciGetPropertiesExt", wrap_zeDevicePciGetPropertiesExt, API_LEVEL_ZERO, true},
+  {"zeDeviceGetRootDevice", wrap_zeDeviceGetRootDevice, API_LEVEL_ZERO, true},
+  {"zeDeviceImportExternalSemaphoreExt", wrap_zeDeviceImportExternalSemaphoreExt, API_LEVEL_ZERO, true},
+  {"zeDeviceReleaseExternalSemaphoreExt", wrap_zeDeviceReleaseExternalSemaphoreExt, API_LEVEL_ZERO, true},
+  {"zeDeviceGetVectorWidthPropertiesExt", wrap_zeDeviceGetVectorWidthPropertiesExt, API_LEVEL_ZERO, true},
+  {"zeDeviceSynchronize", wrap_zeDeviceSynchronize, API_LEVEL_ZERO, true},
+  {"zeDeviceGetAggregatedCopyOffloadIncrementValue", wrap_zeDeviceGetAggregatedCopyOffloadIncrementValue, API_LEVEL_ZERO, true},
+  {"zeDeviceGetRuntimeRequirements", wrap_zeDeviceGetRuntimeRequirements, API_LEVEL_ZERO, true},
+  {"zeDeviceGetRuntimeRequirementsKey", wrap_zeDeviceGetRuntimeRequirementsKey, API_LEVEL_ZERO, true},
+  {"zeDeviceValidateRuntimeRequirements", wrap_zeDeviceValidateRuntimeRequirements, API_LEVEL_ZERO, true},
+  {"zeDeviceGetCounterBasedEventMaxValue", wrap_zeDeviceGetCounterBasedEventMaxValue, API_LEVEL_ZERO, true},
+  {"zeGetContextProcAddrTable", wrap_zeGetContextProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeContextCreate", wrap_zeContextCreate, API_LEVEL_ZERO, true},
+  {"zeContextDestroy", wrap_zeContextDestroy, API_LEVEL_ZERO, true},
+  {"zeContextGetStatus", wrap_zeContextGetStatus, API_LEVEL_ZERO, true},
+  {"zeContextSystemBarrier", wrap_zeContextSystemBarrier, API_LEVEL_ZERO, true},
+  {"zeContextMakeMemoryResident", wrap_zeContextMakeMemoryResident, API_LEVEL_ZERO, true},
+  {"zeContextEvictMemory", wrap_zeContextEvictMemory, API_LEVEL_ZERO, true},
+  {"zeContextMakeImageResident", wrap_zeContextMakeImageResident, API_LEVEL_ZERO, true},
+  {"zeContextEvictImage", wrap_zeContextEvictImage, API_LEVEL_ZERO, true},
+  {"zeContextCreateEx", wrap_zeContextCreateEx, API_LEVEL_ZERO, true},
+  {"zeGetCommandQueueProcAddrTable", wrap_zeGetCommandQueueProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeCommandQueueCreate", wrap_zeCommandQueueCreate, API_LEVEL_ZERO, true},
+  {"zeCommandQueueDestroy", wrap_zeCommandQueueDestroy, API_LEVEL_ZERO, true},
+  {"zeCommandQueueExecuteCommandLists", wrap_zeCommandQueueExecuteCommandLists, API_LEVEL_ZERO, true},
+  {"zeCommandQueueSynchronize", wrap_zeCommandQueueSynchronize, API_LEVEL_ZERO, true},
+  {"zeCommandQueueGetOrdinal", wrap_zeCommandQueueGetOrdinal, API_LEVEL_ZERO, true},
+  {"zeCommandQueueGetIndex", wrap_zeCommandQueueGetIndex, API_LEVEL_ZERO, true},
+  {"zeCommandQueueGetFlags", wrap_zeCommandQueueGetFlags, API_LEVEL_ZERO, true},
+  {"zeCommandQueueGetMode", wrap_zeCommandQueueGetMode, API_LEVEL_ZERO, true},
+  {"zeCommandQueueGetPriority", wrap_zeCommandQueueGetPriority, API_LEVEL_ZERO, true},
+  {"zeGetCommandListProcAddrTable", wrap_zeGetCommandListProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeCommandListCreate", wrap_zeCommandListCreate, API_LEVEL_ZERO, true},
+  {"zeCommandListCreateImmediate", wrap_zeCommandListCreateImmediate, API_LEVEL_ZERO, true},
+  {"zeCommandListDestroy", wrap_zeCommandListDestroy, API_LEVEL_ZERO, true},
+  {"zeCommandListClose", wrap_zeCommandListClose, API_LEVEL_ZERO, true},
+  {"zeCommandListReset", wrap_zeCommandListReset, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendWriteGlobalTimestamp", wrap_zeCommandListAppendWriteGlobalTimestamp, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendBarrier", wrap_zeCommandListAppendBarrier, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendMemoryRangesBarrier", wrap_zeCommandListAppendMemoryRangesBarrier, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendMemoryCopy", wrap_zeCommandListAppendMemoryCopy, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendMemoryFill", wrap_zeCommandListAppendMemoryFill, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendMemoryCopyRegion", wrap_zeCommandListAppendMemoryCopyRegion, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendMemoryCopyFromContext", wrap_zeCommandListAppendMemoryCopyFromContext, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendImageCopy", wrap_zeCommandListAppendImageCopy, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendImageCopyRegion", wrap_zeCommandListAppendImageCopyRegion, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendImageCopyToMemory", wrap_zeCommandListAppendImageCopyToMemory, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendImageCopyFromMemory", wrap_zeCommandListAppendImageCopyFromMemory, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendMemoryPrefetch", wrap_zeCommandListAppendMemoryPrefetch, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendMemAdvise", wrap_zeCommandListAppendMemAdvise, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendSignalEvent", wrap_zeCommandListAppendSignalEvent, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendWaitOnEvents", wrap_zeCommandListAppendWaitOnEvents, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendEventReset", wrap_zeCommandListAppendEventReset, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendQueryKernelTimestamps", wrap_zeCommandListAppendQueryKernelTimestamps, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendLaunchKernel", wrap_zeCommandListAppendLaunchKernel, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendLaunchCooperativeKernel", wrap_zeCommandListAppendLaunchCooperativeKernel, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendLaunchKernelIndirect", wrap_zeCommandListAppendLaunchKernelIndirect, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendLaunchMultipleKernelsIndirect", wrap_zeCommandListAppendLaunchMultipleKernelsIndirect, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendImageCopyToMemoryExt", wrap_zeCommandListAppendImageCopyToMemoryExt, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendImageCopyFromMemoryExt", wrap_zeCommandListAppendImageCopyFromMemoryExt, API_LEVEL_ZERO, true},
+  {"zeCommandListHostSynchronize", wrap_zeCommandListHostSynchronize, API_LEVEL_ZERO, true},
+  {"zeCommandListGetDeviceHandle", wrap_zeCommandListGetDeviceHandle, API_LEVEL_ZERO, true},
+  {"zeCommandListGetContextHandle", wrap_zeCommandListGetContextHandle, API_LEVEL_ZERO, true},
+  {"zeCommandListGetOrdinal", wrap_zeCommandListGetOrdinal, API_LEVEL_ZERO, true},
+  {"zeCommandListImmediateGetIndex", wrap_zeCommandListImmediateGetIndex, API_LEVEL_ZERO, true},
+  {"zeCommandListIsImmediate", wrap_zeCommandListIsImmediate, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendSignalExternalSemaphoreExt", wrap_zeCommandListAppendSignalExternalSemaphoreExt, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendWaitExternalSemaphoreExt", wrap_zeCommandListAppendWaitExternalSemaphoreExt, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendLaunchKernelWithParameters", wrap_zeCommandListAppendLaunchKernelWithParameters, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendLaunchKernelWithArguments", wrap_zeCommandListAppendLaunchKernelWithArguments, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendMemoryCopyWithParameters", wrap_zeCommandListAppendMemoryCopyWithParameters, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendMemoryFillWithParameters", wrap_zeCommandListAppendMemoryFillWithParameters, API_LEVEL_ZERO, true},
+  {"zeCommandListImmediateAppendCommandListsWithParameters", wrap_zeCommandListImmediateAppendCommandListsWithParameters, API_LEVEL_ZERO, true},
+  {"zeCommandListGetFlags", wrap_zeCommandListGetFlags, API_LEVEL_ZERO, true},
+  {"zeCommandListImmediateGetFlags", wrap_zeCommandListImmediateGetFlags, API_LEVEL_ZERO, true},
+  {"zeCommandListImmediateGetMode", wrap_zeCommandListImmediateGetMode, API_LEVEL_ZERO, true},
+  {"zeCommandListImmediateGetPriority", wrap_zeCommandListImmediateGetPriority, API_LEVEL_ZERO, true},
+  {"zeCommandListBeginGraphCaptureExt", wrap_zeCommandListBeginGraphCaptureExt, API_LEVEL_ZERO, true},
+  {"zeCommandListBeginCaptureIntoGraphExt", wrap_zeCommandListBeginCaptureIntoGraphExt, API_LEVEL_ZERO, true},
+  {"zeCommandListIsGraphCaptureEnabledExt", wrap_zeCommandListIsGraphCaptureEnabledExt, API_LEVEL_ZERO, true},
+  {"zeCommandListEndGraphCaptureExt", wrap_zeCommandListEndGraphCaptureExt, API_LEVEL_ZERO, true},
+  {"zeCommandListGetGraphExt", wrap_zeCommandListGetGraphExt, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendGraphExt", wrap_zeCommandListAppendGraphExt, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendHostFunction", wrap_zeCommandListAppendHostFunction, API_LEVEL_ZERO, true},
+  {"zeGetCommandListExpProcAddrTable", wrap_zeGetCommandListExpProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeCommandListCreateCloneExp", wrap_zeCommandListCreateCloneExp, API_LEVEL_ZERO, true},
+  {"zeCommandListImmediateAppendCommandListsExp", wrap_zeCommandListImmediateAppendCommandListsExp, API_LEVEL_ZERO, true},
+  {"zeCommandListGetNextCommandIdExp", wrap_zeCommandListGetNextCommandIdExp, API_LEVEL_ZERO, true},
+  {"zeCommandListUpdateMutableCommandsExp", wrap_zeCommandListUpdateMutableCommandsExp, API_LEVEL_ZERO, true},
+  {"zeCommandListUpdateMutableCommandSignalEventExp", wrap_zeCommandListUpdateMutableCommandSignalEventExp, API_LEVEL_ZERO, true},
+  {"zeCommandListUpdateMutableCommandWaitEventsExp", wrap_zeCommandListUpdateMutableCommandWaitEventsExp, API_LEVEL_ZERO, true},
+  {"zeCommandListGetNextCommandIdWithKernelsExp", wrap_zeCommandListGetNextCommandIdWithKernelsExp, API_LEVEL_ZERO, true},
+  {"zeCommandListUpdateMutableCommandKernelsExp", wrap_zeCommandListUpdateMutableCommandKernelsExp, API_LEVEL_ZERO, true},
+  {"zeCommandListIsMutableExp", wrap_zeCommandListIsMutableExp, API_LEVEL_ZERO, true},
+  {"zeGetEventPoolProcAddrTable", wrap_zeGetEventPoolProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeEventPoolCreate", wrap_zeEventPoolCreate, API_LEVEL_ZERO, true},
+  {"zeEventPoolDestroy", wrap_zeEventPoolDestroy, API_LEVEL_ZERO, true},
+  {"zeEventPoolGetIpcHandle", wrap_zeEventPoolGetIpcHandle, API_LEVEL_ZERO, true},
+  {"zeEventPoolOpenIpcHandle", wrap_zeEventPoolOpenIpcHandle, API_LEVEL_ZERO, true},
+  {"zeEventPoolCloseIpcHandle", wrap_zeEventPoolCloseIpcHandle, API_LEVEL_ZERO, true},
+  {"zeEventPoolPutIpcHandle", wrap_zeEventPoolPutIpcHandle, API_LEVEL_ZERO, true},
+  {"zeEventPoolGetContextHandle", wrap_zeEventPoolGetContextHandle, API_LEVEL_ZERO, true},
+  {"zeEventPoolGetFlags", wrap_zeEventPoolGetFlags, API_LEVEL_ZERO, true},
+  {"zeGetEventProcAddrTable", wrap_zeGetEventProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeEventCreate", wrap_zeEventCreate, API_LEVEL_ZERO, true},
+  {"zeEventDestroy", wrap_zeEventDestroy, API_LEVEL_ZERO, true},
+  {"zeEventHostSignal", wrap_zeEventHostSignal, API_LEVEL_ZERO, true},
+  {"zeEventHostSynchronize", wrap_zeEventHostSynchronize, API_LEVEL_ZERO, true},
+  {"zeEventQueryStatus", wrap_zeEventQueryStatus, API_LEVEL_ZERO, true},
+  {"zeEventHostReset", wrap_zeEventHostReset, API_LEVEL_ZERO, true},
+  {"zeEventQueryKernelTimestamp", wrap_zeEventQueryKernelTimestamp, API_LEVEL_ZERO, true},
+  {"zeEventQueryKernelTimestampsExt", wrap_zeEventQueryKernelTimestampsExt, API_LEVEL_ZERO, true},
+  {"zeEventGetEventPool", wrap_zeEventGetEventPool, API_LEVEL_ZERO, true},
+  {"zeEventGetSignalScope", wrap_zeEventGetSignalScope, API_LEVEL_ZERO, true},
+  {"zeEventGetWaitScope", wrap_zeEventGetWaitScope, API_LEVEL_ZERO, true},
+  {"zeEventCounterBasedCreate", wrap_zeEventCounterBasedCreate, API_LEVEL_ZERO, true},
+  {"zeEventCounterBasedGetIpcHandle", wrap_zeEventCounterBasedGetIpcHandle, API_LEVEL_ZERO, true},
+  {"zeEventCounterBasedOpenIpcHandle", wrap_zeEventCounterBasedOpenIpcHandle, API_LEVEL_ZERO, true},
+  {"zeEventCounterBasedCloseIpcHandle", wrap_zeEventCounterBasedCloseIpcHandle, API_LEVEL_ZERO, true},
+  {"zeEventCounterBasedGetDeviceAddress", wrap_zeEventCounterBasedGetDeviceAddress, API_LEVEL_ZERO, true},
+  {"zeEventGetCounterBasedFlags", wrap_zeEventGetCounterBasedFlags, API_LEVEL_ZERO, true},
+  {"zeGetEventExpProcAddrTable", wrap_zeGetEventExpProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeEventQueryTimestampsExp", wrap_zeEventQueryTimestampsExp, API_LEVEL_ZERO, true},
+  {"zeGetFenceProcAddrTable", wrap_zeGetFenceProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeFenceCreate", wrap_zeFenceCreate, API_LEVEL_ZERO, true},
+  {"zeFenceDestroy", wrap_zeFenceDestroy, API_LEVEL_ZERO, true},
+  {"zeFenceHostSynchronize", wrap_zeFenceHostSynchronize, API_LEVEL_ZERO, true},
+  {"zeFenceQueryStatus", wrap_zeFenceQueryStatus, API_LEVEL_ZERO, true},
+  {"zeFenceReset", wrap_zeFenceReset, API_LEVEL_ZERO, true},
+  {"zeGetMemProcAddrTable", wrap_zeGetMemProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeMemAllocShared", wrap_zeMemAllocShared, API_LEVEL_ZERO, true},
+  {"zeMemAllocDevice", wrap_zeMemAllocDevice, API_LEVEL_ZERO, true},
+  {"zeMemAllocHost", wrap_zeMemAllocHost, API_LEVEL_ZERO, true},
+  {"zeMemFree", wrap_zeMemFree, API_LEVEL_ZERO, true},
+  {"zeMemGetAllocProperties", wrap_zeMemGetAllocProperties, API_LEVEL_ZERO, true},
+  {"zeMemGetAddressRange", wrap_zeMemGetAddressRange, API_LEVEL_ZERO, true},
+  {"zeMemGetIpcHandle", wrap_zeMemGetIpcHandle, API_LEVEL_ZERO, true},
+  {"zeMemOpenIpcHandle", wrap_zeMemOpenIpcHandle, API_LEVEL_ZERO, true},
+  {"zeMemCloseIpcHandle", wrap_zeMemCloseIpcHandle, API_LEVEL_ZERO, true},
+  {"zeMemFreeExt", wrap_zeMemFreeExt, API_LEVEL_ZERO, true},
+  {"zeMemPutIpcHandle", wrap_zeMemPutIpcHandle, API_LEVEL_ZERO, true},
+  {"zeMemGetPitchFor2dImage", wrap_zeMemGetPitchFor2dImage, API_LEVEL_ZERO, true},
+  {"zeMemGetIpcHandleWithProperties", wrap_zeMemGetIpcHandleWithProperties, API_LEVEL_ZERO, true},
+  {"zeGetMemExpProcAddrTable", wrap_zeGetMemExpProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeMemGetIpcHandleFromFileDescriptorExp", wrap_zeMemGetIpcHandleFromFileDescriptorExp, API_LEVEL_ZERO, true},
+  {"zeMemGetFileDescriptorFromIpcHandleExp", wrap_zeMemGetFileDescriptorFromIpcHandleExp, API_LEVEL_ZERO, true},
+  {"zeMemSetAtomicAccessAttributeExp", wrap_zeMemSetAtomicAccessAttributeExp, API_LEVEL_ZERO, true},
+  {"zeMemGetAtomicAccessAttributeExp", wrap_zeMemGetAtomicAccessAttributeExp, API_LEVEL_ZERO, true},
+  {"zeGetPhysicalMemProcAddrTable", wrap_zeGetPhysicalMemProcAddrTable, API_LEVEL_ZERO, true},
+  {"zePhysicalMemCreate", wrap_zePhysicalMemCreate, API_LEVEL_ZERO, true},
+  {"zePhysicalMemDestroy", wrap_zePhysicalMemDestroy, API_LEVEL_ZERO, true},
+  {"zePhysicalMemGetProperties", wrap_zePhysicalMemGetProperties, API_LEVEL_ZERO, true},
+  {"zeGetVirtualMemProcAddrTable", wrap_zeGetVirtualMemProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeVirtualMemReserve", wrap_zeVirtualMemReserve, API_LEVEL_ZERO, true},
+  {"zeVirtualMemFree", wrap_zeVirtualMemFree, API_LEVEL_ZERO, true},
+  {"zeVirtualMemQueryPageSize", wrap_zeVirtualMemQueryPageSize, API_LEVEL_ZERO, true},
+  {"zeVirtualMemMap", wrap_zeVirtualMemMap, API_LEVEL_ZERO, true},
+  {"zeVirtualMemUnmap", wrap_zeVirtualMemUnmap, API_LEVEL_ZERO, true},
+  {"zeVirtualMemSetAccessAttribute", wrap_zeVirtualMemSetAccessAttribute, API_LEVEL_ZERO, true},
+  {"zeVirtualMemGetAccessAttribute", wrap_zeVirtualMemGetAccessAttribute, API_LEVEL_ZERO, true},
+  {"zeGetImageProcAddrTable", wrap_zeGetImageProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeImageGetProperties", wrap_zeImageGetProperties, API_LEVEL_ZERO, true},
+  {"zeImageCreate", wrap_zeImageCreate, API_LEVEL_ZERO, true},
+  {"zeImageDestroy", wrap_zeImageDestroy, API_LEVEL_ZERO, true},
+  {"zeImageGetAllocPropertiesExt", wrap_zeImageGetAllocPropertiesExt, API_LEVEL_ZERO, true},
+  {"zeImageViewCreateExt", wrap_zeImageViewCreateExt, API_LEVEL_ZERO, true},
+  {"zeGetImageExpProcAddrTable", wrap_zeGetImageExpProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeImageGetMemoryPropertiesExp", wrap_zeImageGetMemoryPropertiesExp, API_LEVEL_ZERO, true},
+  {"zeImageViewCreateExp", wrap_zeImageViewCreateExp, API_LEVEL_ZERO, true},
+  {"zeImageGetDeviceOffsetExp", wrap_zeImageGetDeviceOffsetExp, API_LEVEL_ZERO, true},
+  {"zeGetSamplerProcAddrTable", wrap_zeGetSamplerProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeSamplerCreate", wrap_zeSamplerCreate, API_LEVEL_ZERO, true},
+  {"zeSamplerDestroy", wrap_zeSamplerDestroy, API_LEVEL_ZERO, true},
+  {"zeGetModuleProcAddrTable", wrap_zeGetModuleProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeModuleCreate", wrap_zeModuleCreate, API_LEVEL_ZERO, true},
+  {"zeModuleDestroy", wrap_zeModuleDestroy, API_LEVEL_ZERO, true},
+  {"zeModuleDynamicLink", wrap_zeModuleDynamicLink, API_LEVEL_ZERO, true},
+  {"zeModuleGetNativeBinary", wrap_zeModuleGetNativeBinary, API_LEVEL_ZERO, true},
+  {"zeModuleGetGlobalPointer", wrap_zeModuleGetGlobalPointer, API_LEVEL_ZERO, true},
+  {"zeModuleGetKernelNames", wrap_zeModuleGetKernelNames, API_LEVEL_ZERO, true},
+  {"zeModuleGetProperties", wrap_zeModuleGetProperties, API_LEVEL_ZERO, true},
+  {"zeModuleGetFunctionPointer", wrap_zeModuleGetFunctionPointer, API_LEVEL_ZERO, true},
+  {"zeModuleInspectLinkageExt", wrap_zeModuleInspectLinkageExt, API_LEVEL_ZERO, true},
+  {"zeGetModuleBuildLogProcAddrTable", wrap_zeGetModuleBuildLogProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeModuleBuildLogDestroy", wrap_zeModuleBuildLogDestroy, API_LEVEL_ZERO, true},
+  {"zeModuleBuildLogGetString", wrap_zeModuleBuildLogGetString, API_LEVEL_ZERO, true},
+  {"zeGetKernelProcAddrTable", wrap_zeGetKernelProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeKernelCreate", wrap_zeKernelCreate, API_LEVEL_ZERO, true},
+  {"zeKernelDestroy", wrap_zeKernelDestroy, API_LEVEL_ZERO, true},
+  {"zeKernelSetCacheConfig", wrap_zeKernelSetCacheConfig, API_LEVEL_ZERO, true},
+  {"zeKernelSetGroupSize", wrap_zeKernelSetGroupSize, API_LEVEL_ZERO, true},
+  {"zeKernelSuggestGroupSize", wrap_zeKernelSuggestGroupSize, API_LEVEL_ZERO, true},
+  {"zeKernelSuggestMaxCooperativeGroupCount", wrap_zeKernelSuggestMaxCooperativeGroupCount, API_LEVEL_ZERO, true},
+  {"zeKernelSetArgumentValue", wrap_zeKernelSetArgumentValue, API_LEVEL_ZERO, true},
+  {"zeKernelSetIndirectAccess", wrap_zeKernelSetIndirectAccess, API_LEVEL_ZERO, true},
+  {"zeKernelGetIndirectAccess", wrap_zeKernelGetIndirectAccess, API_LEVEL_ZERO, true},
+  {"zeKernelGetSourceAttributes", wrap_zeKernelGetSourceAttributes, API_LEVEL_ZERO, true},
+  {"zeKernelGetProperties", wrap_zeKernelGetProperties, API_LEVEL_ZERO, true},
+  {"zeKernelGetName", wrap_zeKernelGetName, API_LEVEL_ZERO, true},
+  {"zeGetKernelExpProcAddrTable", wrap_zeGetKernelExpProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeKernelSetGlobalOffsetExp", wrap_zeKernelSetGlobalOffsetExp, API_LEVEL_ZERO, true},
+  {"zeKernelSchedulingHintExp", wrap_zeKernelSchedulingHintExp, API_LEVEL_ZERO, true},
+  {"zeKernelGetBinaryExp", wrap_zeKernelGetBinaryExp, API_LEVEL_ZERO, true},
+  {"zeKernelGetAllocationPropertiesExp", wrap_zeKernelGetAllocationPropertiesExp, API_LEVEL_ZERO, true},
+  {"zeGetRTASBuilderProcAddrTable", wrap_zeGetRTASBuilderProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeRTASBuilderCreateExt", wrap_zeRTASBuilderCreateExt, API_LEVEL_ZERO, true},
+  {"zeRTASBuilderGetBuildPropertiesExt", wrap_zeRTASBuilderGetBuildPropertiesExt, API_LEVEL_ZERO, true},
+  {"zeRTASBuilderBuildExt", wrap_zeRTASBuilderBuildExt, API_LEVEL_ZERO, true},
+  {"zeRTASBuilderCommandListAppendCopyExt", wrap_zeRTASBuilderCommandListAppendCopyExt, API_LEVEL_ZERO, true},
+  {"zeRTASBuilderDestroyExt", wrap_zeRTASBuilderDestroyExt, API_LEVEL_ZERO, true},
+  {"zeGetRTASBuilderExpProcAddrTable", wrap_zeGetRTASBuilderExpProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeRTASBuilderCreateExp", wrap_zeRTASBuilderCreateExp, API_LEVEL_ZERO, true},
+  {"zeRTASBuilderGetBuildPropertiesExp", wrap_zeRTASBuilderGetBuildPropertiesExp, API_LEVEL_ZERO, true},
+  {"zeRTASBuilderBuildExp", wrap_zeRTASBuilderBuildExp, API_LEVEL_ZERO, true},
+  {"zeRTASBuilderDestroyExp", wrap_zeRTASBuilderDestroyExp, API_LEVEL_ZERO, true},
+  {"zeGetRTASParallelOperationProcAddrTable", wrap_zeGetRTASParallelOperationProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeRTASParallelOperationCreateExt", wrap_zeRTASParallelOperationCreateExt, API_LEVEL_ZERO, true},
+  {"zeRTASParallelOperationGetPropertiesExt", wrap_zeRTASParallelOperationGetPropertiesExt, API_LEVEL_ZERO, true},
+  {"zeRTASParallelOperationJoinExt", wrap_zeRTASParallelOperationJoinExt, API_LEVEL_ZERO, true},
+  {"zeRTASParallelOperationDestroyExt", wrap_zeRTASParallelOperationDestroyExt, API_LEVEL_ZERO, true},
+  {"zeGetRTASParallelOperationExpProcAddrTable", wrap_zeGetRTASParallelOperationExpProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeRTASParallelOperationCreateExp", wrap_zeRTASParallelOperationCreateExp, API_LEVEL_ZERO, true},
+  {"zeRTASParallelOperationGetPropertiesExp", wrap_zeRTASParallelOperationGetPropertiesExp, API_LEVEL_ZERO, true},
+  {"zeRTASParallelOperationJoinExp", wrap_zeRTASParallelOperationJoinExp, API_LEVEL_ZERO, true},
+  {"zeRTASParallelOperationDestroyExp", wrap_zeRTASParallelOperationDestroyExp, API_LEVEL_ZERO, true},
+  {"zeGetDriverExpProcAddrTable", wrap_zeGetDriverExpProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeDriverRTASFormatCompatibilityCheckExp", wrap_zeDriverRTASFormatCompatibilityCheckExp, API_LEVEL_ZERO, true},
+  {"zeGetDeviceExpProcAddrTable", wrap_zeGetDeviceExpProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeDeviceGetFabricVertexExp", wrap_zeDeviceGetFabricVertexExp, API_LEVEL_ZERO, true},
+  {"zeGetFabricVertexExpProcAddrTable", wrap_zeGetFabricVertexExpProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeFabricVertexGetExp", wrap_zeFabricVertexGetExp, API_LEVEL_ZERO, true},
+  {"zeFabricVertexGetSubVerticesExp", wrap_zeFabricVertexGetSubVerticesExp, API_LEVEL_ZERO, true},
+  {"zeFabricVertexGetPropertiesExp", wrap_zeFabricVertexGetPropertiesExp, API_LEVEL_ZERO, true},
+  {"zeFabricVertexGetDeviceExp", wrap_zeFabricVertexGetDeviceExp, API_LEVEL_ZERO, true},
+  {"zeGetFabricEdgeExpProcAddrTable", wrap_zeGetFabricEdgeExpProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeFabricEdgeGetExp", wrap_zeFabricEdgeGetExp, API_LEVEL_ZERO, true},
+  {"zeFabricEdgeGetVerticesExp", wrap_zeFabricEdgeGetVerticesExp, API_LEVEL_ZERO, true},
+  {"zeFabricEdgeGetPropertiesExp", wrap_zeFabricEdgeGetPropertiesExp, API_LEVEL_ZERO, true},
+  {"zeGetGraphProcAddrTable", wrap_zeGetGraphProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeGraphCreateExt", wrap_zeGraphCreateExt, API_LEVEL_ZERO, true},
+  {"zeGraphGetPrimaryCommandListExt", wrap_zeGraphGetPrimaryCommandListExt, API_LEVEL_ZERO, true},
+  {"zeGraphSetDestructionCallbackExt", wrap_zeGraphSetDestructionCallbackExt, API_LEVEL_ZERO, true},
+  {"zeGraphInstantiateExt", wrap_zeGraphInstantiateExt, API_LEVEL_ZERO, true},
+  {"zeGraphIsEmptyExt", wrap_zeGraphIsEmptyExt, API_LEVEL_ZERO, true},
+  {"zeGraphDumpContentsExt", wrap_zeGraphDumpContentsExt, API_LEVEL_ZERO, true},
+  {"zeGraphDestroyExt", wrap_zeGraphDestroyExt, API_LEVEL_ZERO, true},
+  {"zeGetExecutableGraphProcAddrTable", wrap_zeGetExecutableGraphProcAddrTable, API_LEVEL_ZERO, true},
+  {"zeExecutableGraphGetSourceGraphExt", wrap_zeExecutableGraphGetSourceGraphExt, API_LEVEL_ZERO, true},
+  {"zeExecutableGraphDestroyExt", wrap_zeExecutableGraphDestroyExt, API_LEVEL_ZERO, true},
+  {"zexCounterBasedEventCreate2", wrap_zexCounterBasedEventCreate2, API_LEVEL_ZERO, false},
 };

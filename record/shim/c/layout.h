@@ -48,6 +48,9 @@ enum record_kind {
 
 enum { PIECE_BYTES = 2048, MAX_DATA = 1 << 20 };
 
+/* A command's flags have its direction above them. */
+enum { DIRECTION_SHIFT = 8 };
+
 struct command {
   uint64_t id, enqueue, enqueued, queue, simd, flags, bytes, global[3], local[3];
 };
@@ -62,6 +65,9 @@ enum topic {
   TOPIC_BUILD,       /* id, program, thread, function, time, failed;
                         options, log, input ids, header names */
   TOPIC_KERNEL,      /* id, program, build; name */
+  TOPIC_ZE_DEVICE,   /* as TOPIC_DEVICE, then vendor, API version, driver version; name */
+  TOPIC_ZE_STAMPS,   /* command, seen, append time or 0, start, end, device, resolution,
+                        clock bits << 8 | stamp bits, and twice: time or 0, age, device ticks */
 };
 
 enum origin { FROM_SOURCE, FROM_IL, FROM_BINARY, FROM_BUILT_IN, FROM_LINK };

@@ -113,7 +113,7 @@ INLINE void publish(uint64_t *end) {
 /* ---- objects.c: what the shim remembers ---- */
 
 /* Keys of different spaces never meet. */
-enum space { HANDLES, QUEUES, MAPPINGS, KERNEL_NAMES, SIMD_WIDTHS, LAUNCH_COUNTS, CLOSURES };
+enum space { HANDLES, QUEUES, MAPPINGS, KERNEL_NAMES, SIMD_WIDTHS, LAUNCH_COUNTS, CLOSURES, ZE_STATES };
 
 /* An entry is never freed. When a driver reuses an address, so do we. */
 struct object {

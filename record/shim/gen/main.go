@@ -30,7 +30,7 @@ var enums = map[string][]constant{
 	"outcome": {
 		{"OUTCOME_STAMPED", int(format.Stamped)}, {"OUTCOME_PENDING", int(format.Pending)},
 		{"OUTCOME_FAILED", int(format.Failed)}, {"OUTCOME_NO_STAMPS", int(format.NoStamps)},
-		{"OUTCOME_NOT_SAMPLED", int(format.NotSampled)},
+		{"OUTCOME_NOT_SAMPLED", int(format.NotSampled)}, {"OUTCOME_OVERWRITTEN", int(format.Overwritten)},
 	},
 	"command_flag": {
 		{"COMMAND_SAMPLED", int(format.Sampled)}, {"COMMAND_CAPTURED", int(format.Captured)},

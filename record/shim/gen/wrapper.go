@@ -26,6 +26,8 @@ func cType(typ string) string {
 		return "uint64_t "
 	case "size":
 		return "size_t "
+	case "ipc":
+		return "struct ipc_handle "
 	case "void":
 		return "void "
 	default:
@@ -74,7 +76,12 @@ func (w wrapper) Words() string {
 	if len(w.Params) == 0 {
 		return "0"
 	}
-	return join(w.Params, func(p format.Param) string { return "(uint64_t)" + p.Name })
+	return join(w.Params, func(p format.Param) string {
+		if p.Type == "ipc" {
+			return p.Name + ".words[0]"
+		}
+		return "(uint64_t)" + p.Name
+	})
 }
 
 // Forward is the expression that calls the driver.
@@ -131,11 +138,33 @@ func (w wrapper) Creates() string {
 	if isObject(w.Result) && w.Rules["creates"] != "never" {
 		return typeConstant(w.Result)
 	}
+	if i := w.Param(w.Rules["creates"]); i >= 0 {
+		return typeConstant(w.Params[i].Data)
+	}
 	return ""
 }
 
+// Enqueues is true for a function that hands an OpenCL queue a command.
+func (w wrapper) Enqueues() bool { return w.Command != "" && w.API == format.OpenCL }
+
+// A step is what a Level Zero function appends to a list: its kind, and the parameter with its event.
+type step struct{ Kind, Event string }
+
+// Appends is nil for a function that appends nothing that the shim follows.
+func (w wrapper) Appends() *step {
+	switch {
+	case w.Command != "" && w.API == format.LevelZero:
+		return &step{"ZE_COMMAND", "hSignalEvent"}
+	case w.Rules["signals"] != "":
+		return &step{"ZE_SIGNAL", w.Rules["signals"]}
+	case w.Rules["resets"] != "":
+		return &step{"ZE_RESET", w.Rules["resets"]}
+	}
+	return nil
+}
+
 func (w wrapper) HasHooksBefore() bool {
-	return w.Rules["before"] != "" || w.Rules["releases"] != "" || w.Command != ""
+	return w.Rules["before"] != "" || w.Rules["releases"] != "" || w.Enqueues() || w.Appends() != nil
 }
 
 func (w wrapper) HasHooks() bool {

@@ -1,0 +1,256 @@
+/* The Level Zero adapter: the hooks that level-zero.api names, and what they share.
+ * docs/level-zero.md gives the reasons, with the rules of the specification behind them.
+ *
+ * 1. Nothing here waits for the device, or makes the device wait.
+ * 2. A command is timed by its signal event. The only thing ever added to a list is
+ *    the signal of a program's event that gave its place to ours on an in-order list.
+ * 3. Stamps are read on the host, and only when they can be nobody's but the command's.
+ * 4. A context's lock guards its events, tracks and pending commands. It is held across
+ *    driver calls that neither block nor call back. A list is its caller's to guard. */
+#pragma once
+#include "shim.h"
+
+#include <pthread.h>
+
+#include "ze_abi.h"
+
+#define LEVEL_ZERO_MISSING ZE_UNINITIALIZED
+
+/* Calls the driver, which need not have every function. */
+#define ZE(lib, name, ...) (REAL(lib, name) ? REAL(lib, name)(__VA_ARGS__) : ZE_UNINITIALIZED)
+
+/* ---- ze_devices.c ---- */
+
+struct ze_device {
+  void *handle, *driver;
+  uint32_t id, bits;
+  uint64_t resolution; /* in whichever unit the driver chose */
+};
+
+/* Gives an object its state. The memory belongs to the handle's address and is never
+ * freed, so a stale pointer to it is harmless. It is zero only the first time. */
+void *ze_attach(struct object *o, unsigned kind, size_t size);
+enum { ZE_A_DEVICE, ZE_A_CONTEXT, ZE_A_KERNEL, ZE_AN_IMAGE, ZE_A_POOL, ZE_AN_EVENT, ZE_A_FENCE };
+
+INLINE void *ze_state(const struct object *o, enum object_type type) { return o && o->type == type ? o->state : NULL; }
+
+/* The object that a successful call has just returned through out. */
+INLINE struct object *ze_made(struct call *c, void **out) { return c->status || !out ? NULL : find(*out); }
+
+const void *ze_extension(const void *desc, uint32_t type);
+struct ze_device *ze_device(struct call *c, void *handle, void *driver);
+void ze_table_filled(struct call *c, uint32_t version, void **table, unsigned entries);
+void ze_wrap_extension(struct call *c, void *driver, const char *name, void **address);
+void ze_drivers_listed(struct call *c, const uint32_t *count, void **drivers);
+void ze_devices_listed(struct call *c, const uint32_t *count, void **devices);
+
+/* ---- ze_modules.c ---- */
+
+void ze_want_log(struct call *c, void **log);
+void ze_module_created(struct call *c, const struct ze_module_desc *desc, void **module, void **log);
+void ze_kernel_created(struct call *c, const struct ze_kernel_desc *desc, void **kernel);
+void ze_group_size_set(struct call *c, uint32_t x, uint32_t y, uint32_t z);
+void ze_set_shape(struct command *command, const uint32_t *groups, const uint32_t *size);
+void ze_launch_shape(struct call *c, struct command *command, void *kernel, const uint32_t *groups);
+void ze_packed_shape(struct call *c, struct command *command, void *kernel, uint64_t groups_xy, uint32_t groups_z,
+                     uint64_t size_xy, uint32_t size_z);
+uint64_t ze_simd_width(void *kernel);
+
+/* ---- ze_memory.c ---- */
+
+/* Stands for an image where a pointer is wanted. */
+#define ZE_IMAGE ((void *)-1)
+
+void ze_copy_shape(struct call *c, struct command *command, void *to, void *from);
+void ze_foreign_copy_shape(struct call *c, struct command *command, void *to, void *context, void *from);
+uint64_t ze_volume(const struct ze_region *region);
+uint64_t ze_image_size(const struct ze_image_desc *desc);
+uint64_t ze_image_bytes(void *image, const struct ze_region *region);
+void ze_image_created(struct call *c, const struct ze_image_desc *desc, void **image);
+INLINE uint64_t ze_physical_size(const struct ze_physical_desc *desc) { return desc->size; }
+
+/* ---- ze_collect.c ---- */
+
+/* The host's and a device's clock at one moment: age nanoseconds before the tick. */
+struct ze_anchor {
+  uint64_t tick, age, device;
+};
+
+struct ze_context {
+  void *handle;
+  struct library *lib;
+  pthread_mutex_t lock;
+  bool inherited;  /* it is the parent process's */
+  uint64_t serial; /* counts accepted submissions */
+  uint32_t generation; /* counts the contexts that have ended at this address */
+  struct ze_track *tracks, *active;
+  struct ze_clock *clocks;
+  struct ze_own_pool *pools;
+  struct ze_event *spare;
+  uint32_t pool_count;
+  struct ze_context *next;
+};
+
+/* Where commands run: a queue or an immediate list. Never freed, only reused. */
+struct ze_track {
+  struct ze_context *context;
+  struct ze_clock *clock;
+  uint32_t id;
+  bool in_order, synchronous, retired, listed;
+  uint64_t finished; /* every submission up to this serial has ended */
+  struct ze_pending *first, **last;
+  uint64_t count, next_poll;
+  struct ze_event *parked;
+  struct ze_track *next, *next_active;
+};
+
+/* One execution of a command, from its submission until its outcome is in the trace. */
+struct ze_pending {
+  struct ze_pending *next;
+  struct ze_track *track;
+  const struct ze_step *step; /* NULL once the driver has accepted it */
+  struct ze_event *event;     /* NULL once it has its outcome */
+  enum outcome outcome;
+  bool watched, returns_event;
+  uint64_t id, flags, appended, seen, start, end;
+  struct ze_anchor anchor;
+};
+
+struct ze_context *ze_context(struct call *c, void *handle);
+/* Returns false, without the lock, for a context that is not this process's to touch. */
+bool ze_lock(struct ze_context *context);
+void ze_unlock(struct ze_context *context);
+struct ze_track *ze_new_track(struct call *c, void *context, void *device, const struct ze_queue_desc *desc,
+                              void *handle, bool immediate);
+void ze_retire(struct ze_track *track);
+struct ze_track *ze_track_of(const struct object *o);
+/* These need the lock. */
+void ze_watch(struct ze_pending *p);
+void ze_settle(struct ze_pending *p, enum outcome outcome);
+void ze_poll(struct ze_context *context);
+void ze_finished(struct ze_track *track, uint64_t serial);
+
+void ze_context_borrowed(struct call *c, void *context);
+void ze_context_ending(struct call *c);
+void ze_queue_created(struct call *c, void *context, void *device, const struct ze_queue_desc *desc, void **queue);
+void ze_queue_destroyed(struct call *c);
+void ze_queue_awaiting(struct call *c);
+void ze_queue_awaited(struct call *c);
+void ze_device_awaited(struct call *c);
+void ze_fence_created(struct call *c, void **fence);
+void ze_fence_submitted(void *fence, uint64_t serial);
+void ze_fence_awaiting(struct call *c);
+
+/* ---- ze_events.c ---- */
+
+/* The serial of a submission that the driver has yet to accept. */
+#define ZE_UNACCEPTED UINT64_MAX
+
+struct ze_event {
+  void *handle;
+  struct ze_context *context;
+  bool own, counter_based;
+  bool stamped;     /* the host can ask it for stamps */
+  bool replaceable; /* the program reads no stamps from it, so a later signal serves as well */
+  bool crowded;     /* a command has lost its stamps here before */
+
+  /* The last signal that was submitted. */
+  struct ze_track *track;
+  uint64_t serial;
+  struct ze_pending *reader;
+  bool landed;      /* it has happened */
+  bool trusted;     /* no earlier signal was on its way, so new stamps are this one's */
+  bool reset_since; /* a reset on the device follows it */
+  bool has_old;     /* the event may still show these, from the signal before */
+  uint64_t old_start, old_end;
+
+  struct ze_event *next_spare;
+};
+
+/* These need the lock. */
+struct ze_event *ze_own_event(struct ze_context *context);
+void ze_recycle(struct ze_event *e);
+void ze_return_event(struct ze_event *e);
+void ze_destroy_own_events(struct ze_context *context);
+bool ze_landed(struct ze_event *e);
+void ze_conclude(struct ze_event *e);
+/* Notes a signal that is about to be submitted, and returns whether its stamps can be told from others'. */
+bool ze_claim(struct ze_event *e, struct ze_track *track, bool in_order);
+void ze_claim_reset(struct ze_event *e);
+void ze_disown(struct ze_event *e);
+
+int32_t ze_create_pool(struct call *c, zeEventPoolCreate_fn *real, void *context, struct ze_pool_desc *desc,
+                       uint32_t count, void *devices, void **pool);
+void ze_pool_created(struct call *c, void *context, const struct ze_pool_desc *desc, void **pool);
+void ze_hide_pool_flags(struct call *c, uint32_t *flags);
+void ze_event_created(struct call *c, void **event);
+void ze_counter_event_created(struct call *c, void *context, const struct ze_pool_desc *desc, void **event);
+void ze_event_seen(struct call *c);
+void ze_host_signalling(struct call *c);
+void ze_host_resetting(struct call *c);
+void ze_event_ending(struct call *c);
+
+/* ---- ze_lists.c ---- */
+
+enum ze_step_kind { ZE_COMMAND, ZE_SIGNAL, ZE_RESET };
+
+/* Something appended to a list that is a command or changes an event with stamps. */
+struct ze_step {
+  struct command command;
+  struct ze_event *event;
+  struct ze_event *relayed; /* the program's, if ours took its place */
+  uint64_t appended, mutable_id;
+  uint32_t kernel;
+  uint16_t function;
+  uint8_t kind;
+  bool is_mutable;
+};
+
+struct ze_list {
+  struct ze_context *context;
+  struct ze_track *track; /* set if it is immediate */
+  uint32_t generation;
+  bool in_order, executed;
+  bool as_asked; /* it gets no event of ours */
+  bool next_is_mutable;
+  uint64_t next_mutable_id;
+  struct ze_step *steps;
+  size_t count, room;
+};
+
+/* The commands that one call hands to the device. */
+struct ze_submission {
+  struct ze_track *track;
+  struct ze_pending *first, **last;
+};
+
+/* On the stack of an append's wrapper. */
+struct ze_append {
+  struct ze_list *list; /* NULL if there is nothing to do but, perhaps, count it */
+  struct ze_step step;
+  struct ze_submission submission;
+  void *asked; /* the program's event */
+  uint64_t id; /* the command, if this call submits one */
+  bool wanted, retried;
+};
+
+/* These two return the event to give the driver. */
+void *ze_appending(struct call *c, struct ze_append *a, enum ze_step_kind kind, void *event);
+void *ze_append_as_asked(struct call *c, struct ze_append *a);
+INLINE bool ze_added_event(const struct ze_append *a) { return a->step.event && a->step.event->own; }
+int32_t ze_relay(struct call *c, struct ze_append *a, void *list);
+void ze_appended(struct call *c, struct ze_append *a);
+void ze_executing(struct call *c, uint32_t count, void **lists, void *event);
+void ze_executed(struct call *c, void *fence);
+
+void ze_list_created(struct call *c, void *context, const struct ze_list_desc *desc, void **list);
+void ze_immediate_list_created(struct call *c, void *context, void *device, const struct ze_queue_desc *desc,
+                               void **list);
+void ze_list_cloned(struct call *c, void **clone);
+void ze_list_emptied(struct call *c);
+void ze_list_destroyed(struct call *c);
+void ze_graphs_used(struct call *c);
+void ze_next_is_mutable(struct call *c, const uint64_t *id);
+void ze_shapes_updated(struct call *c, const struct ze_base *desc);
+void ze_signal_updated(struct call *c, uint64_t id, void *event);
+void ze_kernels_updated(struct call *c, uint32_t count, const uint64_t *ids, void **kernels);

@@ -1,0 +1,294 @@
+/* Contexts, queues and the commands that are under way on them. Stamps are read whenever
+ * the program may have seen a command end, so that a crash right afterwards loses nothing
+ * that it knew, and every so often as it submits, so that events are reused. */
+#include "level_zero.h"
+
+#include <stdlib.h>
+
+enum {
+  POLL_EVERY = 64,  /* commands */
+  ANCHOR_AGE = 500, /* times brief_ticks: 10 ms, in which a clock drifts by under 1 us */
+};
+
+struct ze_clock {
+  struct ze_clock *next;
+  struct ze_device *device;
+  struct ze_anchor anchor;
+  uint64_t asked;
+};
+
+struct fence {
+  struct ze_track *track;
+  uint64_t serial;
+};
+
+static struct ze_context *contexts;
+
+bool ze_lock(struct ze_context *context) { return !context->inherited && !pthread_mutex_lock(&context->lock); }
+void ze_unlock(struct ze_context *context) { pthread_mutex_unlock(&context->lock); }
+
+/* ---- Clocks ---- */
+
+static uint64_t raw_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Returns whether the anchor was old. Reading a device's clock is a system call. */
+static bool refresh_anchor(struct ze_track *track, uint64_t now) {
+  struct ze_clock *clock = track->clock;
+  if (clock->asked && (int64_t)(now - clock->asked) < (int64_t)(ANCHOR_AGE * LOAD(session.control->brief_ticks)))
+    return false;
+  uint64_t host = 0, device = 0, before = raw_ns();
+  int32_t status = ZE(track->context->lib, zeDeviceGetGlobalTimestamps, clock->device->handle, &host, &device);
+  uint64_t after = raw_ns();
+  clock->asked = tick();
+  /* Older versions do not say which of the host's clocks the driver reads. */
+  if (host < before || host > after) host = before + (after - before) / 2;
+  clock->anchor = status ? (struct ze_anchor){0} : (struct ze_anchor){clock->asked, after - host, device};
+  return true;
+}
+
+static struct ze_clock *clock_of(struct ze_context *context, struct ze_device *device) {
+  struct ze_clock *clock = context->clocks;
+  while (clock && clock->device != device) clock = clock->next;
+  if (clock || !(clock = malloc(sizeof *clock))) return clock;
+  *clock = (struct ze_clock){.next = context->clocks, .device = device};
+  return context->clocks = clock;
+}
+
+/* ---- Pending commands ---- */
+
+static void report(const struct ze_pending *p) {
+  if (p->outcome != OUTCOME_STAMPED) return put_stamps(p->id, p->outcome, p->seen, (uint64_t[4]){0});
+  refresh_anchor(p->track, p->seen);
+  const struct ze_device *d = p->track->clock->device;
+  const struct ze_anchor *a = &p->anchor, *b = &p->track->clock->anchor;
+  DESCRIBE(TOPIC_ZE_STAMPS, p->id, p->seen, p->appended, p->start, p->end, d->id, d->resolution, d->bits, a->tick, a->age,
+           a->device, b->tick, b->age, b->device);
+}
+
+/* Another thread may bring this about before the submitting call has returned. */
+void ze_settle(struct ze_pending *p, enum outcome outcome) {
+  struct ze_event *e = p->event;
+  p->outcome = outcome;
+  p->seen = tick();
+  p->event = NULL;
+  e->reader = NULL;
+  if (!p->step) report(p);
+  if (p->returns_event) ze_return_event(e);
+}
+
+/* Goes through the oldest commands, up to the first that is still running. */
+static void collect(struct ze_track *track) {
+  struct ze_pending **link = &track->first;
+  for (struct ze_pending *p; (p = *link);) {
+    if (p->event) ze_landed(p->event);
+    if (!p->event) {
+      *link = p->next;
+      track->count--;
+      free(p);
+    } else if (p->event->trusted) {
+      break;
+    } else {
+      link = &p->next; /* only the end of its queue can speak for it */
+    }
+  }
+  if (!*link) track->last = link;
+  track->next_poll = track->count + POLL_EVERY;
+}
+
+/* Takes over a command that the driver has accepted and the trace has as pending. */
+void ze_watch(struct ze_pending *p) {
+  struct ze_track *track = p->track;
+  bool long_since = refresh_anchor(track, tick());
+  p->anchor = track->clock->anchor;
+  p->step = NULL;
+  p->next = NULL;
+  if (!p->event) report(p);
+  *track->last = p;
+  track->last = &p->next;
+  if (!track->listed) {
+    track->listed = true;
+    track->next_active = track->context->active;
+    STORE(track->context->active, track);
+  }
+  if (++track->count >= track->next_poll || long_since) collect(track);
+}
+
+void ze_poll(struct ze_context *context) {
+  for (struct ze_track **link = &context->active, *track; (track = *link);) {
+    collect(track);
+    if ((track->listed = track->first))
+      link = &track->next_active;
+    else
+      STORE(*link, track->next_active);
+  }
+}
+
+void ze_finished(struct ze_track *track, uint64_t serial) {
+  if (serial > track->finished) track->finished = serial;
+  if (track->parked && track->parked->serial <= serial) {
+    ze_recycle(track->parked);
+    track->parked = NULL;
+  }
+  ze_poll(track->context);
+}
+
+/* Looks at every command, for when there may be no later chance. */
+static void sweep(struct ze_context *context) {
+  for (struct ze_track *track = context->active; track; track = track->next_active)
+    for (struct ze_pending *p = track->first; p; p = p->next)
+      if (p->event) ze_landed(p->event);
+  ze_poll(context);
+}
+
+static void sweep_all(void) {
+  for (struct ze_context *context = LOAD(contexts); context; context = context->next) {
+    if (!LOAD(context->active) || !ze_lock(context)) continue;
+    sweep(context);
+    ze_unlock(context);
+  }
+}
+
+/* ---- Contexts ---- */
+
+static void sweep_at_exit(void) {
+  struct call c;
+  if (!session.process || self.busy) return;
+  struct call *outer = errand_begins(&c, NULL);
+  sweep_all();
+  errand_ends(&c, outer);
+}
+
+/* The parent's commands are the parent's to report, and its lists may have been in mid-change. */
+static void forget_after_fork(void) {
+  for (struct ze_context *context = contexts; context; context = context->next) context->inherited = true;
+}
+
+struct ze_context *ze_context(struct call *c, void *handle) {
+  struct object *o = find_typed(handle, TYPE_CONTEXT);
+  lock_process();
+  bool known = o && o->state;
+  struct ze_context *context = known ? o->state : ze_attach(o, ZE_A_CONTEXT, sizeof *context);
+  bool first = context && !contexts;
+  if (context && !context->handle) {
+    context->handle = handle;
+    pthread_mutex_init(&context->lock, NULL);
+    context->next = contexts;
+    STORE(contexts, context);
+  }
+  if (context && !known) context->lib = c->lib;
+  unlock_process();
+  if (first) {
+    /* Registered after the driver has started, so it runs before the driver's own. */
+    atexit(sweep_at_exit);
+    pthread_atfork(NULL, NULL, forget_after_fork);
+  }
+  return context;
+}
+
+void ze_context_borrowed(struct call *c, void *context) {
+  if (!find_typed(context, TYPE_CONTEXT)) adopt(context, TYPE_CONTEXT, c->backend);
+}
+
+void ze_context_ending(struct call *c) {
+  struct ze_context *context = ze_state(c->subject, TYPE_CONTEXT);
+  if (!context || !ze_lock(context)) return;
+  for (struct ze_track *track = context->tracks; track; track = track->next) {
+    ze_finished(track, context->serial);
+    track->retired = true;
+  }
+  ze_destroy_own_events(context);
+  context->generation++;
+  ze_unlock(context);
+}
+
+/* ---- Queues and fences ---- */
+
+static struct ze_track *spare_track(struct ze_context *context) {
+  struct ze_track *track = context->tracks;
+  while (track && (!track->retired || track->first)) track = track->next;
+  if (track) {
+    ze_finished(track, context->serial);
+  } else if ((track = malloc(sizeof *track))) {
+    *track = (struct ze_track){.context = context, .last = &track->first, .next = context->tracks};
+    context->tracks = track;
+  }
+  return track;
+}
+
+struct ze_track *ze_new_track(struct call *c, void *context_handle, void *device_handle, const struct ze_queue_desc *desc,
+                              void *handle, bool immediate) {
+  struct ze_device *device = ze_device(c, device_handle, NULL);
+  struct ze_context *context = ze_context(c, context_handle);
+  if (!device || !context || !ze_lock(context)) return NULL;
+  struct ze_clock *clock = clock_of(context, device);
+  struct ze_track *track = clock ? spare_track(context) : NULL;
+  if (track) {
+    track->clock = clock;
+    track->id = new_id();
+    track->retired = false;
+    track->next_poll = POLL_EVERY;
+    track->in_order = immediate && desc->flags & ZE_QUEUE_IN_ORDER;
+    track->synchronous = desc->mode == ZE_SYNCHRONOUS;
+    DESCRIBE(TOPIC_QUEUE, track->id, (uintptr_t)handle, device->id, !track->in_order);
+  }
+  ze_unlock(context);
+  return track;
+}
+
+/* Programs do destroy queues that are still at work, so its commands stay pending. */
+void ze_retire(struct ze_track *track) {
+  if (!track || !ze_lock(track->context)) return;
+  ze_poll(track->context);
+  track->retired = true;
+  ze_unlock(track->context);
+}
+
+struct ze_track *ze_track_of(const struct object *o) {
+  struct ze_list *list = ze_state(o, TYPE_COMMANDS);
+  return list ? list->track : ze_state(o, TYPE_QUEUE);
+}
+
+void ze_queue_created(struct call *c, void *context, void *device, const struct ze_queue_desc *desc, void **queue) {
+  struct object *o = ze_made(c, queue);
+  if (o) o->state = ze_new_track(c, context, device, desc, *queue, false);
+}
+
+void ze_queue_destroyed(struct call *c) {
+  if (!c->status) ze_retire(ze_state(&c->hook.last, TYPE_QUEUE));
+}
+
+/* A wait speaks only for what was accepted before it began. */
+void ze_queue_awaiting(struct call *c) {
+  struct ze_track *track = c->hook.state = ze_track_of(c->subject);
+  if (track) c->hook.value = LOAD(track->context->serial);
+}
+
+void ze_fence_awaiting(struct call *c) {
+  struct fence *f = ze_state(c->subject, TYPE_OBJECT);
+  if (f) c->hook.state = f->track, c->hook.value = LOAD(f->serial);
+}
+
+void ze_queue_awaited(struct call *c) {
+  struct ze_track *track = c->status ? NULL : c->hook.state;
+  if (!track || !ze_lock(track->context)) return;
+  ze_finished(track, c->hook.value);
+  ze_unlock(track->context);
+}
+
+void ze_device_awaited(struct call *c) {
+  if (!c->status) sweep_all();
+}
+
+void ze_fence_created(struct call *c, void **fence) {
+  struct fence *f = ze_attach(ze_made(c, fence), ZE_A_FENCE, sizeof *f);
+  if (f) *f = (struct fence){.track = ze_track_of(c->subject)};
+}
+
+void ze_fence_submitted(void *fence, uint64_t serial) {
+  struct fence *f = ze_state(find(fence), TYPE_OBJECT);
+  if (f) STORE(f->serial, serial);
+}

@@ -1,0 +1,389 @@
+/* Command lists. Appending makes a step. A step becomes a command each time that it is
+ * submitted: at once on an immediate list, and at every execution of a regular one. */
+#include "level_zero.h"
+
+#include <stdlib.h>
+
+static bool graphs_used;
+
+static struct ze_list *list_of(const struct object *o) {
+  struct ze_list *list = ze_state(o, TYPE_COMMANDS);
+  return list && list->generation == list->context->generation ? list : NULL;
+}
+
+static struct ze_event *event_of(void *handle) { return handle ? ze_state(find(handle), TYPE_EVENT) : NULL; }
+
+static bool has_stamps(const struct ze_event *e, const struct ze_context *context) {
+  return e && e->stamped && e->context == context;
+}
+
+/* ---- Submitting steps ---- */
+
+static void begin_submission(struct ze_submission *s, struct ze_track *track) {
+  *s = (struct ze_submission){.track = track, .last = &s->first};
+}
+
+/* Counts a command. The result is NULL if it is not recorded, and has the outcome PENDING if it is to be timed. */
+static struct ze_pending *add_command(struct call *c, struct ze_submission *s, const struct ze_step *step) {
+  struct ze_pending *p = c->on && step->kind == ZE_COMMAND ? malloc(sizeof *p) : NULL;
+  if (!p) return NULL;
+  struct command started;
+  bool timed = start_command(&started, step->function, step->kernel);
+  *p = (struct ze_pending){.track = s->track, .step = step, .id = started.id, .flags = started.flags};
+  p->outcome = timed ? OUTCOME_PENDING : OUTCOME_NOT_SAMPLED;
+  *s->last = p;
+  s->last = &p->next;
+  return p;
+}
+
+/* Runs before the driver has the step, since the device may change its event at once. */
+static void claim_step(struct ze_submission *s, const struct ze_step *step, struct ze_pending *p, bool in_order) {
+  struct ze_context *context = s->track->context;
+  struct ze_event *e = has_stamps(step->event, context) ? step->event : NULL;
+  if (e && step->kind == ZE_RESET) return ze_claim_reset(e);
+  bool distinct = e && ze_claim(e, s->track, in_order);
+  if (has_stamps(step->relayed, context)) ze_claim(step->relayed, s->track, in_order);
+  if (!p || p->outcome != OUTCOME_PENDING) return;
+  if (!distinct) {
+    p->outcome = e ? OUTCOME_OVERWRITTEN : OUTCOME_NO_STAMPS;
+    return;
+  }
+  p->event = e;
+  p->watched = true;
+  e->reader = p;
+}
+
+/* serial is 0 if the driver refused the step. */
+static void close_step(const struct ze_step *step, uint64_t serial) {
+  for (int i = 0; i < 2 && step->kind != ZE_RESET; i++) {
+    struct ze_event *e = i ? step->relayed : step->event;
+    if (!e || e->serial != ZE_UNACCEPTED) continue;
+    e->serial = serial;
+    if (serial) continue;
+    e->track = NULL;
+    e->landed = e->trusted;
+  }
+}
+
+static void write_command(struct call *c, const struct ze_step *step, const struct ze_pending *p) {
+  struct command command = step->command;
+  command.id = p->id;
+  command.flags |= p->flags;
+  command.enqueue = c->start;
+  command.enqueued = c->end;
+  command.queue = p->track ? p->track->id : 0;
+  put_command(&command, step->function, step->kernel, p->watched ? OUTCOME_PENDING : p->outcome);
+}
+
+static void end_submission(struct call *c, struct ze_submission *s, uint64_t serial) {
+  for (struct ze_pending *p = s->first, *next; p; p = next) {
+    next = p->next;
+    if (serial) write_command(c, p->step, p);
+    if (serial && p->watched) {
+      ze_watch(p);
+      continue;
+    }
+    if (p->event) p->event->reader = NULL;
+    free(p);
+  }
+  if (serial && s->track->synchronous) ze_finished(s->track, serial);
+}
+
+static uint64_t next_serial(struct call *c, struct ze_context *context) {
+  return c->status ? 0 : ADD(context->serial, 1);
+}
+
+/* Marks work of ours that comes before the call, and so outside hooks_end_timed's view. */
+static void mark_since(struct call *c, uint64_t start) {
+  uint64_t now = tick();
+  if (c->on && now - start >= LOAD(session.control->brief_ticks)) put_mark(MARK_BOOKKEEPING, start, now);
+}
+
+/* ---- Appending ---- */
+
+/* Whether a command does better with an event of ours. The program's can give way only on an
+ * in-order list, where a signal straight after the command means the same as one from it. */
+static bool wants_own_event(const struct ze_list *list, void *asked, const struct ze_event *theirs) {
+  if (list->as_asked || list->next_is_mutable || session.stopped) return false;
+  if (!asked) return true;
+  return list->in_order && theirs && theirs->replaceable && (!theirs->stamped || theirs->crowded || !list->track);
+}
+
+static void *plan(struct call *c, struct ze_append *a, bool may_add) {
+  struct ze_list *list = a->list;
+  struct ze_step *step = &a->step;
+  struct ze_pending *p = NULL;
+  step->event = event_of(a->asked);
+  step->relayed = NULL;
+  if (list->track) {
+    begin_submission(&a->submission, list->track);
+    p = add_command(c, &a->submission, step);
+    a->id = p ? p->id : 0;
+    may_add &= p && p->outcome == OUTCOME_PENDING;
+  }
+  /* A regular list may be executed when collection is on, whatever the state now. */
+  a->wanted = step->kind == ZE_COMMAND && (p || !list->track);
+  if (may_add && step->kind == ZE_COMMAND && wants_own_event(list, a->asked, step->event)) {
+    uint64_t start = list->context->spare ? 0 : tick();
+    struct ze_event *own = ze_own_event(list->context);
+    if (own) step->relayed = step->event, step->event = own;
+    if (own && p) p->returns_event = true;
+    if (start) mark_since(c, start);
+  }
+  if (list->track) claim_step(&a->submission, step, p, list->in_order);
+  return ze_added_event(a) ? step->event->handle : a->asked;
+}
+
+/* What goes onto a list that is being captured runs only as part of the graph. */
+static bool is_captured(struct call *c, struct ze_list *list) {
+  return LOAD(graphs_used) && list->track &&
+         ZE(list->context->lib, zeCommandListIsGraphCaptureEnabledExt, (void *)c->subject->key) == ZE_QUERY_TRUE;
+}
+
+void *ze_appending(struct call *c, struct ze_append *a, enum ze_step_kind kind, void *event) {
+  *a = (struct ze_append){.asked = event, .step = {.kind = kind, .function = c->function, .kernel = c->kernel}};
+  if (session.host_only || (kind != ZE_COMMAND && !event)) return event;
+  struct ze_list *list = list_of(c->subject);
+  if (list && list->track && !c->on && !event) return event;
+  if (!list || !ze_lock(list->context)) {
+    struct command started;
+    if ((a->wanted = c->on && kind == ZE_COMMAND)) start_command(&started, c->function, c->kernel), a->id = started.id;
+    return event;
+  }
+  if (!is_captured(c, list)) {
+    a->list = list;
+    event = plan(c, a, true);
+  } else if (event_of(event)) {
+    ze_disown(event_of(event));
+  }
+  ze_unlock(list->context);
+  return event;
+}
+
+/* Undoes plan. The lock is held. */
+static void withdraw(struct call *c, struct ze_append *a) {
+  if (a->list->track) {
+    close_step(&a->step, 0);
+    end_submission(c, &a->submission, 0);
+  }
+  if (ze_added_event(a)) ze_recycle(a->step.event);
+}
+
+void *ze_append_as_asked(struct call *c, struct ze_append *a) {
+  ze_lock(a->list->context);
+  withdraw(c, a);
+  a->retried = true;
+  void *event = plan(c, a, false);
+  ze_unlock(a->list->context);
+  return event;
+}
+
+int32_t ze_relay(struct call *c, struct ze_append *a, void *list) {
+  if (c->status || !a->step.relayed) return c->status;
+  struct library *lib = a->list->context->lib;
+  if (!ZE(lib, zeCommandListAppendSignalEvent, list, a->asked)) return 0;
+  /* The command is in, and its event of ours is in use, so only the program hears of a failure. */
+  return ZE(lib, zeCommandListAppendBarrier, list, a->asked, 0, NULL);
+}
+
+static void keep_step(struct call *c, struct ze_list *list, struct ze_step *step) {
+  step->is_mutable = list->next_is_mutable && step->kind == ZE_COMMAND;
+  step->mutable_id = list->next_mutable_id;
+  list->next_is_mutable &= !step->is_mutable;
+  if (step->kind != ZE_COMMAND && !has_stamps(step->event, list->context)) return;
+  if (list->count == list->room) {
+    size_t room = 2 * list->room + 4;
+    struct ze_step *grown = realloc(list->steps, room * sizeof *grown);
+    if (!grown) return notify(NOTICE_LOST, "it ran out of memory");
+    list->steps = grown;
+    list->room = room;
+  }
+  step->appended = c->on ? c->start : tick();
+  list->steps[list->count++] = *step;
+}
+
+void ze_appended(struct call *c, struct ze_append *a) {
+  struct ze_list *list = a->list;
+  if (c->function == FN_zeCommandListAppendGraphExt) a->step.command.flags |= COMMAND_BATCH;
+  if (!list) {
+    static bool told;
+    if (c->status || !a->id) return;
+    if (!SWAP(told, true)) notify(NOTICE_UNSEEN, functions[c->function].name);
+    return write_command(c, &a->step, &(struct ze_pending){.id = a->id, .outcome = OUTCOME_NO_STAMPS});
+  }
+  list->as_asked |= a->retried && !c->status;
+  if (!c->status && !list->track) return keep_step(c, list, &a->step);
+  ze_lock(list->context);
+  if (c->status) {
+    withdraw(c, a);
+  } else {
+    uint64_t serial = next_serial(c, list->context);
+    close_step(&a->step, serial);
+    end_submission(c, &a->submission, serial);
+  }
+  ze_unlock(list->context);
+}
+
+/* ---- Executing regular lists ---- */
+
+struct execution {
+  struct ze_submission submission;
+  struct ze_step signal;
+  uint32_t count;
+  struct ze_list *lists[];
+};
+
+void ze_executing(struct call *c, uint32_t count, void **lists, void *event) {
+  struct ze_track *track = session.host_only || !lists ? NULL : ze_track_of(c->subject);
+  struct execution *x = track ? malloc(sizeof *x + count * sizeof *x->lists) : NULL;
+  uint64_t start = tick();
+  if (!x || !ze_lock(track->context)) return free(x);
+  *x = (struct execution){.signal = {.kind = ZE_SIGNAL, .event = event_of(event)}};
+  begin_submission(&x->submission, track);
+  for (uint32_t i = 0; i < count; i++) {
+    struct ze_list *list = list_of(find(lists[i]));
+    if (!list || list->context != track->context) continue;
+    x->lists[x->count++] = list;
+    for (struct ze_step *step = list->steps; step < list->steps + list->count; step++) {
+      struct ze_pending *p = add_command(c, &x->submission, step);
+      /* The time from an append to its first execution is counted once. */
+      if (p && !list->executed) p->appended = step->appended;
+      claim_step(&x->submission, step, p, list->in_order);
+    }
+  }
+  claim_step(&x->submission, &x->signal, NULL, track->in_order);
+  ze_unlock(track->context);
+  c->hook.state = x;
+  c->hook.value = count - x->count;
+  mark_since(c, start);
+}
+
+void ze_executed(struct call *c, void *fence) {
+  struct execution *x = c->hook.state;
+  if (!c->status && c->on && !session.host_only && (!x || c->hook.value))
+    notify(NOTICE_UNSEEN, functions[c->function].name);
+  if (!x) return;
+  struct ze_context *context = x->submission.track->context;
+  ze_lock(context);
+  uint64_t serial = next_serial(c, context);
+  for (struct ze_list **list = x->lists; list < x->lists + x->count; list++) {
+    for (size_t i = 0; i < (*list)->count; i++) close_step(&(*list)->steps[i], serial);
+    (*list)->executed |= serial != 0;
+  }
+  close_step(&x->signal, serial);
+  if (serial && fence) ze_fence_submitted(fence, serial);
+  end_submission(c, &x->submission, serial);
+  ze_unlock(context);
+  free(x);
+}
+
+/* ---- The lives of lists ---- */
+
+static struct ze_list *new_list(struct call *c, void **handle, struct ze_list model) {
+  struct object *o = model.context ? ze_made(c, handle) : NULL;
+  struct ze_list *list = o ? malloc(sizeof *list) : NULL;
+  if (!list) return NULL;
+  *list = model;
+  list->generation = model.context->generation;
+  return o->state = list;
+}
+
+/* A clone would share our events with its original, and neither would know of the other's signals. */
+void ze_list_created(struct call *c, void *context, const struct ze_list_desc *desc, void **list) {
+  if (c->status || session.host_only) return;
+  new_list(c, list,
+           (struct ze_list){ze_context(c, context), .in_order = desc->flags & ZE_LIST_IN_ORDER,
+                            .as_asked = desc->flags & ZE_LIST_CLONEABLE});
+}
+
+void ze_immediate_list_created(struct call *c, void *context, void *device, const struct ze_queue_desc *desc,
+                               void **list) {
+  struct ze_track *track = c->status ? NULL : ze_new_track(c, context, device, desc, *list, true);
+  if (track) new_list(c, list, (struct ze_list){track->context, track, .in_order = track->in_order});
+}
+
+void ze_list_cloned(struct call *c, void **clone) {
+  struct ze_list *original = list_of(c->subject), *list = original ? new_list(c, clone, *original) : NULL;
+  if (!list) return;
+  list->steps = malloc(list->room * sizeof *list->steps);
+  if (list->steps)
+    memcpy(list->steps, original->steps, list->count * sizeof *list->steps);
+  else
+    list->count = list->room = 0;
+}
+
+/* The specification has the device done with a list by now. An event that does not bear that out is not reused. */
+static void empty(struct ze_list *list) {
+  if (list->generation == list->context->generation && ze_lock(list->context)) {
+    for (size_t i = 0; i < list->count; i++) {
+      struct ze_event *e = list->steps[i].event;
+      if (!e || !e->own) continue;
+      bool done = ze_landed(e);
+      ze_conclude(e);
+      if (done) ze_recycle(e);
+    }
+    ze_poll(list->context);
+    ze_unlock(list->context);
+  }
+  list->count = 0;
+  list->executed = list->next_is_mutable = false;
+}
+
+void ze_list_emptied(struct call *c) {
+  struct ze_list *list = c->status ? NULL : list_of(c->subject);
+  if (list) empty(list);
+}
+
+void ze_list_destroyed(struct call *c) {
+  struct ze_list *list = c->status ? NULL : ze_state(&c->hook.last, TYPE_COMMANDS);
+  if (!list) return;
+  /* Unless another thread's list has the address by now, a stale handle must find nothing. */
+  void *state = list;
+  CAS(c->subject->state, &state, NULL);
+  empty(list);
+  if (list->generation == list->context->generation) ze_retire(list->track);
+  free(list->steps);
+  free(list);
+}
+
+void ze_graphs_used(struct call *c) {
+  (void)c;
+  STORE(graphs_used, true);
+}
+
+/* ---- Commands that change after they were appended ---- */
+
+void ze_next_is_mutable(struct call *c, const uint64_t *id) {
+  struct ze_list *list = c->status ? NULL : list_of(c->subject);
+  if (list) list->next_is_mutable = true, list->next_mutable_id = *id;
+}
+
+/* Returns a step to no effect if there is none. */
+static struct ze_step *mutable_step(struct call *c, uint64_t id, struct ze_step *none) {
+  struct ze_list *list = c->status ? NULL : list_of(c->subject);
+  for (size_t i = 0; list && i < list->count; i++)
+    if (list->steps[i].is_mutable && list->steps[i].mutable_id == id) return &list->steps[i];
+  return none;
+}
+
+void ze_shapes_updated(struct call *c, const struct ze_base *desc) {
+  for (struct ze_step none = {0}; !c->status && (desc = desc->next);) {
+    const struct ze_mutable_shape *change = (const void *)desc;
+    if (desc->type == ZE_MUTABLE_GROUP_COUNT)
+      ze_set_shape(&mutable_step(c, change->command, &none)->command, change->groups, NULL);
+    if (desc->type == ZE_MUTABLE_GROUP_SIZE)
+      ze_set_shape(&mutable_step(c, change->command, &none)->command, NULL, change->size);
+  }
+}
+
+void ze_signal_updated(struct call *c, uint64_t id, void *event) {
+  mutable_step(c, id, &(struct ze_step){0})->event = event_of(event);
+}
+
+void ze_kernels_updated(struct call *c, uint32_t count, const uint64_t *ids, void **kernels) {
+  for (uint32_t i = 0; !c->status && i < count; i++) {
+    struct ze_step none, *step = mutable_step(c, ids[i], &none);
+    step->kernel = kernel_id(find(kernels[i]));
+    step->command.simd = ze_simd_width(kernels[i]);
+  }
+}

@@ -1,0 +1,91 @@
+/* Modules, kernels and the shapes of launches. */
+#include "level_zero.h"
+
+#include <stdlib.h>
+
+struct kernel {
+  uint32_t group[3], simd;
+};
+
+/* A program that asks for no log gets one made for us, in the call's own state. */
+void ze_want_log(struct call *c, void **log) {
+  if (!*log && !session.stopped) *log = &c->hook.state;
+}
+
+static char *log_text(struct library *lib, void *log) {
+  size_t size = 0;
+  char *text = !log || ZE(lib, zeModuleBuildLogGetString, log, &size, NULL) ? NULL : calloc(size + 1, 1);
+  if (text && size) (void)ZE(lib, zeModuleBuildLogGetString, log, &size, text);
+  return text;
+}
+
+static void describe_module(struct call *c, struct object *o, const struct ze_module_desc *desc, const char *log) {
+  struct ze_module_desc in = *desc;
+  /* With this extension the descriptor's own input is ignored, and SYCL's runtime makes it a wild pointer. */
+  const struct ze_program_desc *parts = ze_extension(desc, ZE_PROGRAM_DESC);
+  bool linked = parts && parts->count != 1;
+  if (parts && !linked) {
+    in.input = parts->inputs[0];
+    in.size = parts->sizes[0];
+    in.options = parts->options ? parts->options[0] : NULL;
+  }
+  if (!linked) put_data(0, in.input, in.size);
+  describe_program(o, linked ? FROM_LINK : in.format == ZE_FORMAT_SPIRV ? FROM_IL : FROM_BINARY);
+  o->build = new_id();
+  put_string(0, in.options);
+  put_string(1, log);
+  DESCRIBE(TOPIC_BUILD, o->build, o->id, self.id, c->function, c->on ? c->end : tick(), c->status != 0);
+}
+
+void ze_module_created(struct call *c, const struct ze_module_desc *desc, void **module, void **log) {
+  /* A build that fails leaves no module, but its input and log are worth keeping. */
+  struct object unmade = {0}, *o = c->status == ZE_BUILD_FAILURE ? &unmade : ze_made(c, module);
+  char *text = o && log ? log_text(c->lib, *log) : NULL;
+  if (o) describe_module(c, o, desc, text);
+  free(text);
+  if (c->hook.state) (void)ZE(c->lib, zeModuleBuildLogDestroy, c->hook.state);
+}
+
+void ze_kernel_created(struct call *c, const struct ze_kernel_desc *desc, void **kernel) {
+  struct object *o = ze_made(c, kernel);
+  struct kernel *k = ze_attach(o, ZE_A_KERNEL, sizeof *k);
+  if (!k) return;
+  struct ze_kernel_properties p = {.type = ZE_KERNEL_PROPERTIES};
+  (void)ZE(c->lib, zeKernelGetProperties, *kernel, &p);
+  memcpy(k->group, p.required_group, sizeof k->group);
+  k->simd = p.max_subgroup;
+  name_kernel(o, c->subject, desc->name);
+}
+
+void ze_group_size_set(struct call *c, uint32_t x, uint32_t y, uint32_t z) {
+  struct kernel *k = c->status ? NULL : ze_state(c->subject, TYPE_KERNEL);
+  if (k) memcpy(k->group, (uint32_t[]){x, y, z}, sizeof k->group);
+}
+
+uint64_t ze_simd_width(void *kernel) {
+  struct kernel *k = ze_state(find(kernel), TYPE_KERNEL);
+  return k ? k->simd : 0;
+}
+
+/* Changes the group count, the group size or both. The trace counts work-items, as OpenCL does. */
+void ze_set_shape(struct command *command, const uint32_t *groups, const uint32_t *size) {
+  for (int d = 0; d < 3; d++) {
+    uint64_t count = groups ? groups[d] : command->local[d] ? command->global[d] / command->local[d] : 0;
+    if (size) command->local[d] = size[d];
+    command->global[d] = count * command->local[d];
+  }
+}
+
+/* An indirect launch has its group count in device memory, and so none here. */
+void ze_launch_shape(struct call *c, struct command *command, void *kernel, const uint32_t *groups) {
+  struct kernel *k = ze_state(find(kernel), TYPE_KERNEL);
+  if (!k) return notify(NOTICE_UNSEEN, functions[c->function].name);
+  command->simd = k->simd;
+  ze_set_shape(command, groups, k->group);
+}
+
+void ze_packed_shape(struct call *c, struct command *command, void *kernel, uint64_t groups_xy, uint32_t groups_z,
+                     uint64_t size_xy, uint32_t size_z) {
+  ze_launch_shape(c, command, kernel, NULL);
+  ze_set_shape(command, (uint32_t[]){groups_xy, groups_xy >> 32, groups_z}, (uint32_t[]){size_xy, size_xy >> 32, size_z});
+}
