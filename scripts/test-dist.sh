@@ -93,9 +93,10 @@ check_windows() {
 	bin/ptirec ./matmul 32 3
 	expect_report wine ptian.exe
 	local command
-	for command in 'report --format json' 'explain --format json' log timeline; do
-		# shellcheck disable=SC2086 # The command is several words.
-		diff <(bin/ptian $command run.ptr) <(wine ptian.exe $command run.ptr)
+	for command in report explain log timeline; do
+		bin/ptian "$command" run.ptr >linux.txt
+		wine ptian.exe "$command" run.ptr >windows.txt
+		diff linux.txt windows.txt
 	done
 	wine ptian.exe export run.ptr --to parquet -o tables
 	test -s tables/calls.parquet
