@@ -2241,24 +2241,24 @@ int32_t wrap_clGetKernelInfo(void *kernel, uint32_t paramName, size_t paramValue
 EXPORT clGetKernelInfo_fn clGetKernelInfo __attribute__((alias("wrap_clGetKernelInfo"), cold));
 
 __attribute__((cold))
-int32_t wrap_clGetKernelArgInfo(void *kernel, uint32_t argIndex, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
+int32_t wrap_clGetKernelArgInfo(void *kernel, uint32_t argIndx, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
   struct call call, *c = &call;
   bool track;
   clGetKernelArgInfo_fn *real = begin(c, FN_clGetKernelArgInfo, &track);
   if (UNLIKELY(!track)) {
-    if (real) return real(kernel, argIndex, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    if (real) return real(kernel, argIndx, paramName, paramValueSize, paramValue, paramValueSizeRet);
     return OPENCL_MISSING;
   }
   if (!c->on) {
-    int32_t result = real(kernel, argIndex, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    int32_t result = real(kernel, argIndx, paramName, paramValueSize, paramValue, paramValueSizeRet);
     finish();
     return result;
   }
-  const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
+  const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndx, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, words, 6);
-  int32_t result = real(kernel, argIndex, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  int32_t result = real(kernel, argIndx, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
@@ -2613,15 +2613,15 @@ int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t bloc
 EXPORT clEnqueueReadBuffer_fn clEnqueueReadBuffer __attribute__((alias("wrap_clEnqueueReadBuffer"), cold));
 
 __attribute__((cold))
-int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t blockingRead, void *bufferOffset, void *hostOffset, void *region, size_t bufferRowPitch, size_t bufferSlicePitch, size_t hostRowPitch, size_t hostSlicePitch, void *ptr, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t blockingRead, void *bufferOrigin, void *hostOrigin, void *region, size_t bufferRowPitch, size_t bufferSlicePitch, size_t hostRowPitch, size_t hostSlicePitch, void *ptr, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
   struct call call, *c = &call;
   bool track;
   clEnqueueReadBufferRect_fn *real = begin(c, FN_clEnqueueReadBufferRect, &track);
   if (UNLIKELY(!track)) {
-    if (real) return real(commandQueue, buffer, blockingRead, bufferOffset, hostOffset, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
+    if (real) return real(commandQueue, buffer, blockingRead, bufferOrigin, hostOrigin, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
     return OPENCL_MISSING;
   }
-  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingRead, (uint64_t)bufferOffset, (uint64_t)hostOffset, (uint64_t)region, (uint64_t)bufferRowPitch, (uint64_t)bufferSlicePitch, (uint64_t)hostRowPitch, (uint64_t)hostSlicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingRead, (uint64_t)bufferOrigin, (uint64_t)hostOrigin, (uint64_t)region, (uint64_t)bufferRowPitch, (uint64_t)bufferSlicePitch, (uint64_t)hostRowPitch, (uint64_t)hostSlicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
@@ -2630,7 +2630,7 @@ int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t 
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, words, 14);
-  int32_t result = real(commandQueue, buffer, blockingRead, bufferOffset, hostOffset, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
+  int32_t result = real(commandQueue, buffer, blockingRead, bufferOrigin, hostOrigin, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2696,15 +2696,15 @@ int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blo
 EXPORT clEnqueueWriteBuffer_fn clEnqueueWriteBuffer __attribute__((alias("wrap_clEnqueueWriteBuffer"), cold));
 
 __attribute__((cold))
-int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t blockingWrite, void *bufferOffset, void *hostOffset, void *region, size_t bufferRowPitch, size_t bufferSlicePitch, size_t hostRowPitch, size_t hostSlicePitch, void *ptr, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t blockingWrite, void *bufferOrigin, void *hostOrigin, void *region, size_t bufferRowPitch, size_t bufferSlicePitch, size_t hostRowPitch, size_t hostSlicePitch, void *ptr, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
   struct call call, *c = &call;
   bool track;
   clEnqueueWriteBufferRect_fn *real = begin(c, FN_clEnqueueWriteBufferRect, &track);
   if (UNLIKELY(!track)) {
-    if (real) return real(commandQueue, buffer, blockingWrite, bufferOffset, hostOffset, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
+    if (real) return real(commandQueue, buffer, blockingWrite, bufferOrigin, hostOrigin, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
     return OPENCL_MISSING;
   }
-  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingWrite, (uint64_t)bufferOffset, (uint64_t)hostOffset, (uint64_t)region, (uint64_t)bufferRowPitch, (uint64_t)bufferSlicePitch, (uint64_t)hostRowPitch, (uint64_t)hostSlicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingWrite, (uint64_t)bufferOrigin, (uint64_t)hostOrigin, (uint64_t)region, (uint64_t)bufferRowPitch, (uint64_t)bufferSlicePitch, (uint64_t)hostRowPitch, (uint64_t)hostSlicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
@@ -2713,7 +2713,7 @@ int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, words, 14);
-  int32_t result = real(commandQueue, buffer, blockingWrite, bufferOffset, hostOffset, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
+  int32_t result = real(commandQueue, buffer, blockingWrite, bufferOrigin, hostOrigin, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3511,15 +3511,15 @@ int32_t wrap_clEnqueueMarker(void *commandQueue, void *event) {
 EXPORT clEnqueueMarker_fn clEnqueueMarker __attribute__((alias("wrap_clEnqueueMarker"), cold));
 
 __attribute__((cold))
-int32_t wrap_clEnqueueWaitForEvents(void *commandQueue, uint32_t numEventsInWaitList, void *eventWaitList) {
+int32_t wrap_clEnqueueWaitForEvents(void *commandQueue, uint32_t numEvents, void *eventList) {
   struct call call, *c = &call;
   bool track;
   clEnqueueWaitForEvents_fn *real = begin(c, FN_clEnqueueWaitForEvents, &track);
   if (UNLIKELY(!track)) {
-    if (real) return real(commandQueue, numEventsInWaitList, eventWaitList);
+    if (real) return real(commandQueue, numEvents, eventList);
     return OPENCL_MISSING;
   }
-  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList};
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numEvents, (uint64_t)eventList};
   about(c, commandQueue);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
@@ -3528,18 +3528,18 @@ int32_t wrap_clEnqueueWaitForEvents(void *commandQueue, uint32_t numEventsInWait
   opencl_enqueuing(c, &e, NULL, false);
   hooks_end(c);
   if (c->on) enter(c, words, 3);
-  int32_t result = real(commandQueue, numEventsInWaitList, eventWaitList);
+  int32_t result = real(commandQueue, numEvents, eventList);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 4, (void *)words[2], (size_t)numEventsInWaitList * 8);
+    keep(c, 4, (void *)words[2], (size_t)numEvents * 8);
     put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
     leave(c);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, NULL, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, NULL, numEvents, eventList);
   }
   hooks_end_timed(c);
   finish();
@@ -3705,15 +3705,15 @@ int32_t wrap_clEnqueueSVMMemFill(void *commandQueue, void *svmPtr, void *pattern
 EXPORT clEnqueueSVMMemFill_fn clEnqueueSVMMemFill __attribute__((alias("wrap_clEnqueueSVMMemFill"), cold));
 
 __attribute__((cold))
-int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t flags, void *svmPtr, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t mapFlags, void *svmPtr, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
   struct call call, *c = &call;
   bool track;
   clEnqueueSVMMap_fn *real = begin(c, FN_clEnqueueSVMMap, &track);
   if (UNLIKELY(!track)) {
-    if (real) return real(commandQueue, blockingMap, flags, svmPtr, size, numEventsInWaitList, eventWaitList, event);
+    if (real) return real(commandQueue, blockingMap, mapFlags, svmPtr, size, numEventsInWaitList, eventWaitList, event);
     return OPENCL_MISSING;
   }
-  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blockingMap, (uint64_t)flags, (uint64_t)svmPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blockingMap, (uint64_t)mapFlags, (uint64_t)svmPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
@@ -3722,7 +3722,7 @@ int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t 
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, words, 8);
-  int32_t result = real(commandQueue, blockingMap, flags, svmPtr, size, numEventsInWaitList, eventWaitList, event);
+  int32_t result = real(commandQueue, blockingMap, mapFlags, svmPtr, size, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
