@@ -29,12 +29,46 @@ var unfinished struct {
 	signals chan os.Signal
 }
 
+// streams are names for our own output, which may have been redirected to a file that is not ours to replace.
+var streams = map[string]*os.File{
+	"-": os.Stdout, "/dev/stdout": os.Stdout, "/dev/fd/1": os.Stdout, "/dev/stderr": os.Stderr, "/dev/fd/2": os.Stderr,
+}
+
+// InPlace reports whether a path is stdout, stderr, a pipe or a device, rather than a file to make.
+func InPlace(path string) bool {
+	info, err := os.Stat(path)
+	return streams[path] != nil || err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// Check finds out early whether Create is going to fail, and leaves no trace of that.
+func Check(path string) error {
+	if InPlace(path) {
+		return nil
+	}
+	file, err := createBeside(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Close(), os.Remove(file.Name()))
+}
+
+func createBeside(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, cannotWrite(path, syscall.EISDIR)
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".ptian-*.part")
+	if err != nil {
+		return nil, cannotWrite(path, err)
+	}
+	return file, nil
+}
+
 // Create begins a file. "-" is stdout, and a pipe or a device is written in place.
 func Create(path string) (*File, error) {
-	if path == "-" {
-		return &File{File: os.Stdout}, nil
+	if stream := streams[path]; stream != nil {
+		return &File{File: stream}, nil
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if InPlace(path) {
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
 			return nil, cannotWrite(path, err)
@@ -46,9 +80,9 @@ func Create(path string) (*File, error) {
 	if len(unfinished.files) == 0 {
 		watchSignals()
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".ptian-*.part")
+	file, err := createBeside(path)
 	if err != nil {
-		return nil, cannotWrite(path, err)
+		return nil, err
 	}
 	f := &File{file, path}
 	unfinished.files[f] = true
@@ -107,7 +141,7 @@ func (f *File) Discard() { _ = f.finish(false) }
 
 func (f *File) finish(keep bool) error {
 	if f.path == "" {
-		if f.File == os.Stdout {
+		if f.File == os.Stdout || f.File == os.Stderr {
 			return nil
 		}
 		return f.File.Close()

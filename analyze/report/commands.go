@@ -105,11 +105,16 @@ var directions = func() (names [256]string) {
 	return names
 }()
 
-func (s *commandSums) shapeOf(b *analyze.Commands, i int, last *commandSum) *Shape {
-	shape := Shape{
+// ShapeOf returns the shape of row i of a batch that has Shapes and Sizes.
+func ShapeOf(b *analyze.Commands, i int) Shape {
+	return Shape{
 		b.SIMD[i], [3]int64{b.Global[0][i], b.Global[1][i], b.Global[2][i]},
 		[3]int64{b.Local[0][i], b.Local[1][i], b.Local[2][i]}, b.Bytes[i], directions[b.Direction[i]],
 	}
+}
+
+func (s *commandSums) shapeOf(b *analyze.Commands, i int, last *commandSum) *Shape {
+	shape := ShapeOf(b, i)
 	if last != nil && *last.key.shape == shape {
 		return last.key.shape
 	}

@@ -96,6 +96,19 @@ func appendJSON(b []byte, cell any) []byte {
 	return append(b, text...)
 }
 
+// EscapeJSON returns what stands between the quotes of a JSON string, for outputs that are streamed.
+func EscapeJSON(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return s
+	}
+	var text strings.Builder
+	_ = WriteJSON(&text, s) // neither a string nor a Builder can fail
+	return text.String()[1 : text.Len()-len("\"\n")]
+}
+
+// EscapeCSV is the same for a quoted cell of CSV.
+func EscapeCSV(s string) string { return strings.ReplaceAll(csvCell(s), `"`, `""`) }
+
 func writeCSV(out *bufio.Writer, tables []*Table) {
 	tables = slices.DeleteFunc(slices.Clone(tables), func(t *Table) bool { return len(t.Columns) == 0 })
 	var keys []string

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"maps"
 	"os"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ptitrace/analyze/layout"
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/report"
 )
@@ -15,7 +17,7 @@ import (
 func init() { register(newReport) }
 
 // layouts are the formats that only report has.
-var layouts = map[string]func(io.Writer, *report.Report) error{}
+var layouts = map[string]func(io.Writer, *report.Report, bool) error{"cl_tracer": layout.CLTracer, "cliprof": layout.Cliprof}
 
 // How many rows of a table are shown by default, on a terminal and elsewhere.
 const terminalTop, fileTop = 15, 500
@@ -43,6 +45,7 @@ shows the imbalance.`,
 		report.Submission:   flags.BoolP("kernel-submission", "s", false, "show submission intervals"),
 	}
 	flags.BoolVarP(&opt.Verbose, "verbose", "v", false, "split device rows by SIMD width, work sizes and bytes")
+	demangle := flags.Bool("demangle", false, "demangle names in the layouts of cl_tracer and cliprof; table and markdown do so by themselves")
 	top := flags.Uint("top", 0, "show the first `N` rows of each table, or all with 0 (default 15 on a terminal, else 500; json and csv have all)")
 	for _, by := range report.Splits {
 		splits = append(splits, string(by))
@@ -51,14 +54,20 @@ shows the imbalance.`,
 	format, filters := addFormat(cmd, slices.Sorted(maps.Keys(layouts))...), addFilters(cmd)
 
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		layout, style := layouts[format.value], format.style()
-		if opt.By = report.By(by.value); layout != nil && opt.By != report.Whole {
+		theirs, style := layouts[format.value], format.style()
+		if opt.By = report.By(by.value); theirs != nil && opt.By != report.Whole {
 			return usagef("--format %s has no place for --by", format.value)
 		}
 		for section, wanted := range sections {
 			if *wanted {
 				opt.Sections |= section
 			}
+		}
+		if format.value == "cliprof" {
+			if opt.Sections&report.Submission != 0 {
+				return usagef("cliprof's layout has no table for --kernel-submission")
+			}
+			opt.Sections = cmp.Or(opt.Sections, report.DeviceTiming)
 		}
 		if !flags.Changed("top") {
 			if *top = fileTop; style.Width > 0 {
@@ -75,8 +84,8 @@ shows the imbalance.`,
 		if err != nil {
 			return err
 		}
-		if layout != nil {
-			err = layout(os.Stdout, result)
+		if theirs != nil {
+			err = theirs(os.Stdout, result, *demangle)
 		} else {
 			err = result.Write(os.Stdout, style, int(*top))
 		}

@@ -16,7 +16,8 @@ func (in *invocation) addFlags(flags *pflag.FlagSet) {
 	flags.SetInterspersed(false)
 	flags.SortFlags = false
 	flags.StringArrayVarP(&in.outputs, "output", "o", nil,
-		"write the trace to `FILE`, which ends in .ptr (default run.ptr)")
+		"write the trace to `FILE`, if it ends in .ptr (default run.ptr); else the text reports, in place of stderr")
+	in.reports.addFlags(flags)
 	flags.BoolVar(&in.Conditional, "conditional-collection", false, "record only while PTI_ENABLE_COLLECTION is on")
 	flags.BoolVar(&in.HostOnly, "host-only", false, "no device timing: leave queues and events alone")
 	flags.IntVar(&in.DeviceSample, "device-sample", 1, "count every command, and time about one in `N`")
@@ -35,10 +36,16 @@ func (in *invocation) settle(flags *pflag.FlagSet) error {
 	if err := fromEnvironment(flags); err != nil {
 		return err
 	}
+	if err := in.reports.settle(flags); err != nil {
+		return err
+	}
 	for _, name := range in.outputs {
 		switch {
 		case !strings.HasSuffix(name, ".ptr"):
-			return usagef("-o %s: a trace's name ends in .ptr, and no text report was asked for", name)
+			if err := in.reports.setFile(name); err != nil {
+				return err
+			}
+			continue
 		case in.Output != "":
 			return usagef("-o names two traces, %s and %s", in.Output, name)
 		}
@@ -65,14 +72,19 @@ func fromEnvironment(flags *pflag.FlagSet) (err error) {
 		if value == "" || f.Changed || f.Name == "help" || f.Name == "version" || err != nil {
 			return
 		}
-		if f.Value.Type() == "bool" {
-			value = strings.NewReplacer("yes", "1", "on", "1", "no", "0", "off", "0").Replace(strings.ToLower(strings.TrimSpace(value)))
-		}
-		if setErr := flags.Set(f.Name, value); setErr != nil {
-			err = usagef("%s: %w", name, setErr)
-		}
+		err = setFromVariable(flags, f, name, value)
 	})
 	return err
+}
+
+func setFromVariable(flags *pflag.FlagSet, f *pflag.Flag, name, value string) error {
+	if f.Value.Type() == "bool" {
+		value = strings.NewReplacer("yes", "1", "on", "1", "no", "0", "off", "0").Replace(strings.ToLower(strings.TrimSpace(value)))
+	}
+	if err := flags.Set(f.Name, value); err != nil {
+		return usagef("%s: %w", name, err)
+	}
+	return nil
 }
 
 // size is a number of bytes. Its suffixes are powers of 1024.

@@ -32,6 +32,7 @@ type invocation struct {
 	record.Options
 	outputs      []string
 	quiet, debug bool
+	reports      reports
 
 	exit record.Exit
 }
@@ -46,7 +47,7 @@ command of it and its children in one trace, which ptian reads.
 Each flag can also be set in the environment, as in PTIREC_HOST_ONLY=1.
 ptirec ends as the program ended. Its own exit codes are 125 (the recorder
 failed), 126 (the program cannot be run), 127 (not found) and 2 (wrong usage).`,
-		Example:               "  ptirec ./app && ptian report run.ptr",
+		Example:               "  ptirec ./app && ptian report run.ptr\n  ptirec -h -d ./app",
 		Version:               fmt.Sprintf("%s (trace format %d)", format.Release, format.Version),
 		Args:                  cobra.ArbitraryArgs,
 		DisableFlagsInUseLine: true,
@@ -90,12 +91,16 @@ func (in *invocation) run(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return cmd.Help()
 	}
+	if err := in.reports.check(in.Output); err != nil {
+		return err
+	}
 	in.Command = args
 	result, err := record.Run(in.Options)
 	if err != nil {
 		return err
 	}
 	in.exit = result.Exit
+	err = in.reports.write(result, in.quiet)
 	in.summarize(result)
-	return nil
+	return err
 }

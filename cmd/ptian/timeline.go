@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/layout"
+	"ptitrace/analyze/table"
+	"ptitrace/analyze/timeline"
+)
+
+func init() { register(newTimeline) }
+
+func newTimeline() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "timeline TRACE...",
+		Short: "Print four timestamps for each device command",
+		Long: `timeline prints when each device command was queued, submitted, started and
+ended, in nanoseconds of the host's clock since the run began.`,
+		Example: `  ptian timeline run.ptr --kernel blur
+  ptian timeline run.ptr -v --format csv`,
+		Args: needTraces,
+	}
+	var o timeline.Options
+	addNaming(cmd, &o.Naming)
+	cmd.Flags().BoolVar(&o.PID, "pid", false, "show each command's process")
+	filters, format := addFilters(cmd), addFormat(cmd)
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		run, err := filters.open(paths)
+		if err != nil {
+			return err
+		}
+		defer run.Close()
+		o.Format = table.Format(format.value)
+		leftOut, err := timeline.Write(os.Stdout, run, o)
+		if err != nil {
+			return err
+		}
+		return finishWithout(run, leftOut)
+	}
+	return cmd
+}
+
+func addNaming(cmd *cobra.Command, naming *layout.Naming) {
+	cmd.Flags().BoolVarP(&naming.Verbose, "verbose", "v", false, "add SIMD width, work sizes and bytes to the names of commands")
+	cmd.Flags().BoolVar(&naming.Demangle, "demangle", false, demangleUsage)
+}
+
+// finishWithout is finish for an output that has no place for untimed commands.
+func finishWithout(run *analyze.Run, leftOut analyze.Untimed) error {
+	for _, line := range timeline.Notes(leftOut) {
+		note(line)
+	}
+	return finish(run)
+}
