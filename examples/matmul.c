@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TILE = 16, MAX_SIZE = 8192, MAX_PLATFORMS = 16 };
+enum { TILE = 16, MAX_SIZE = 8192, MOST = 16 /* platforms, and devices of each */ };
 
 static const char *source =
     "#define TILE 16\n"
@@ -42,16 +42,21 @@ static void check(cl_int status, const char *what) {
 }
 
 static cl_device_id pick_device(void) {
-  const cl_device_type preferred[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ALL};
-  cl_platform_id platforms[MAX_PLATFORMS];
-  cl_uint count;
-  cl_device_id device = NULL;
-  check(clGetPlatformIDs(MAX_PLATFORMS, platforms, &count), "looking for a runtime");
-  for (int t = 0; t < 2; t++)
-    for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++)
-      if (clGetDeviceIDs(platforms[i], preferred[t], 1, &device, NULL) == CL_SUCCESS) return device;
-  check(CL_DEVICE_NOT_FOUND, "looking for a device");
-  return NULL;
+  cl_platform_id platforms[MOST];
+  cl_device_id devices[MOST], first = NULL;
+  cl_uint platform_count, device_count;
+  check(clGetPlatformIDs(MOST, platforms, &platform_count), "looking for a runtime");
+  for (cl_uint p = 0; p < platform_count && p < MOST; p++) {
+    if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MOST, devices, &device_count) != CL_SUCCESS) continue;
+    for (cl_uint d = 0; d < device_count && d < MOST; d++) {
+      cl_device_type type;
+      check(clGetDeviceInfo(devices[d], CL_DEVICE_TYPE, sizeof type, &type, NULL), "asking a device's type");
+      if (type & CL_DEVICE_TYPE_GPU) return devices[d];
+      if (!first) first = devices[d];
+    }
+  }
+  if (!first) check(CL_DEVICE_NOT_FOUND, "looking for a device");
+  return first;
 }
 
 /* Small whole numbers, so that every sum is exact in any order. */
