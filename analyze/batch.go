@@ -65,6 +65,7 @@ type Batch interface {
 	// Record views the columns that were asked for, under their names in the
 	// trace, without copying them.
 	Record() arrow.Record
+	AwaitTurn()
 
 	head() *Head
 	fields() []field

@@ -148,6 +148,22 @@ func (f *File) finish(keep bool) error {
 	}
 	unfinished.Lock()
 	defer unfinished.Unlock()
+	return f.finishLocked(keep)
+}
+
+// CommitAll commits files, none of which is written in place, so that no signal comes between them.
+func CommitAll(files ...*File) error {
+	unfinished.Lock()
+	defer unfinished.Unlock()
+	for _, f := range files {
+		if err := f.finishLocked(true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *File) finishLocked(keep bool) error {
 	if !unfinished.files[f] {
 		return nil
 	}

@@ -1,0 +1,57 @@
+package export
+
+import (
+	"bytes"
+	"io"
+	"os"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+
+	"ptitrace/analyze/output"
+)
+
+// newArrowEncoder writes an IPC file. It is not compressed, so that readers can map it.
+func newArrowEncoder(file *output.File, schema *arrow.Schema) (encoder, error) {
+	return ipc.NewFileWriter(&sparseFile{file: file}, ipc.WithSchema(schema))
+}
+
+// sparseFile leaves a hole for each long buffer of zeros. Copying to the kernel
+// is most of an export's time, and columns such as status are nearly always 0.
+// An IPC file ends with its magic, so never with a hole.
+type sparseFile struct {
+	file      *output.File
+	at, valid int64 // where the next write goes, and where the file's own offset is
+}
+
+var zeros [16 << 10]byte
+
+func (s *sparseFile) Write(b []byte) (int, error) {
+	n := len(b)
+	// Comparing a buffer with itself, shifted, finds out whether its start repeats.
+	if n >= len(zeros) && bytes.HasPrefix(b, zeros[:]) && bytes.Equal(b[len(zeros):], b[:n-len(zeros)]) {
+		s.at += int64(n)
+		return n, nil
+	}
+	if s.at != s.valid {
+		if _, err := s.file.Seek(s.at, io.SeekStart); err != nil {
+			return 0, err
+		}
+	}
+	n, err := s.file.Write(b)
+	s.at += int64(n)
+	s.valid = s.at
+	return n, err
+}
+
+// Seek tells the position, which is all that the IPC writer uses it for.
+func (s *sparseFile) Seek(int64, int) (int64, error) { return s.at, nil }
+
+func arrowMetadata(file *os.File, key string) string {
+	reader, err := ipc.NewFileReader(file)
+	if err != nil {
+		return ""
+	}
+	value, _ := reader.Schema().Metadata().GetValue(key)
+	return value
+}

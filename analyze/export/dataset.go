@@ -1,0 +1,58 @@
+package export
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"ptitrace/analyze"
+	"ptitrace/format"
+)
+
+// writeByTrace writes a part for each trace. Times count from the Unix epoch,
+// the one origin that nodes share without talking to each other.
+func (p part) writeByTrace() error {
+	run, progress := p.run, p.run.Progress
+	defer func() { run.Progress = progress }()
+	rows := func(t *analyze.Trace) int64 { return t.Rows(format.KindCalls) + t.Rows(format.KindCommands) }
+	var before, total int64
+	for _, t := range run.Traces {
+		total += rows(t)
+	}
+	if progress != nil {
+		defer progress(total, total)
+		run.Progress = func(done, _ int64) { progress(min(before+done, total-1), total) }
+	}
+	for i, t := range run.Traces {
+		p.traces, p.origin, p.filter.Ranks = run.Traces[i:i+1], 0, [][2]int{{t.Header.Rank, t.Header.Rank}}
+		if err := p.write(); err != nil {
+			return err
+		}
+		before += rows(t)
+	}
+	return nil
+}
+
+// partitionOf names a trace's folder within a table's. The run's name begins with
+// a word, because engines take a bare "1234.5" for a number.
+func partitionOf(t *analyze.Trace) string {
+	name := "job-" + t.Header.Job
+	if t.Header.Job == "" {
+		name = "at-" + time.Unix(0, t.Header.WallStart).UTC().Format("20060102T150405.000000000Z")
+	}
+	return filepath.Join("run="+escape(name), fmt.Sprint("rank=", t.Header.Rank))
+}
+
+// escape percent-codes a partition's value, as Hive does and its readers undo.
+func escape(value string) string {
+	var escaped strings.Builder
+	for _, c := range []byte(value) {
+		if 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '_' || c == '.' {
+			escaped.WriteByte(c)
+		} else {
+			fmt.Fprintf(&escaped, "%%%02X", c)
+		}
+	}
+	return escaped.String()
+}
