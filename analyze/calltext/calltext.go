@@ -199,6 +199,9 @@ func (f *Formatter) appendContents(text []byte, label string, args format.Args, 
 	data, _ := args.Data(n, &f.short)
 	from := &args.Function.Params[n]
 	text = append(append(text, label...), '{')
+	if fields := descriptors[from.Enum]; fields != nil {
+		return append(appendDescriptor(text, data, fields), '}')
+	}
 	size := format.SizeOf(from.Data)
 	count := len(data) / size
 	if data = data[:min(count, mostElements)*size]; size == 1 {

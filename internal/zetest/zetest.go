@@ -17,6 +17,7 @@
 //	  no-clock           zeDeviceGetGlobalTimestamps is unsupported
 //	  other-clock        it reads another clock than kernel stamps do
 //	  in-order-drops     in-order lists signal counter-based events only
+//	  in-order-waits     in-order lists wait for each command's event, and must find it signalled
 //	  in-order-refuses   in-order lists accept counter-based events only
 package zetest
 

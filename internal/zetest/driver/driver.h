@@ -71,7 +71,7 @@ struct command {
 	enum { KERNEL, COPY, FILL, NOTHING, RESET, TIMESTAMP, FENCE } op;
 	ze_event_handle_t signal, *waits, target;
 	uint32_t wait_count;
-	bool drops_signal;
+	bool drops_signal, awaits_signal;
 	struct _ze_kernel_handle_t *kernel;
 	ze_group_count_t groups;
 	char *dst;
@@ -98,6 +98,8 @@ struct _ze_command_list_handle_t {
 	struct engine engine;
 	struct command *commands;
 	size_t count;
+	// While it is set, commands go here and do not run.
+	ze_command_list_handle_t graph;
 };
 
 struct _ze_fence_handle_t {

@@ -58,6 +58,14 @@ static void finish(const struct job *job, uint64_t start, uint64_t end) {
 		c->fence->signalled = true;
 }
 
+// Intel's in-order lists wait for a command's event before they go on. This is that wait, slowed down.
+static void await_own_signal(ze_event_handle_t e) {
+	pthread_mutex_unlock(&lock);
+	usleep(2000);
+	pthread_mutex_lock(&lock);
+	require(e->signalled, "an event stays signalled until its in-order list has gone on");
+}
+
 static void *run(void *arg) {
 	struct engine *engine = arg;
 	pthread_mutex_lock(&lock);
@@ -81,6 +89,8 @@ static void *run(void *arg) {
 
 		pthread_mutex_lock(&lock);
 		finish(job, start, end);
+		if (job->command.awaits_signal)
+			await_own_signal(job->command.signal);
 		if (!(engine->first = job->next)) {
 			engine->last = &engine->first;
 			engine->idle = true;

@@ -99,9 +99,12 @@ static ze_result_t append(ze_command_list_handle_t list, struct command c, EVENT
 		if (list->in_order && !signal->counter_based && fault("in-order-refuses"))
 			return ZE_RESULT_ERROR_INVALID_ARGUMENT;
 		c.drops_signal = list->in_order && !signal->counter_based && fault("in-order-drops");
+		c.awaits_signal = list->in_order && !signal->counter_based && fault("in-order-waits");
 	}
 	c.signal = signal, c.wait_count = wait_count, c.waits = waits;
-	if (list->immediate)
+	if (list->graph)
+		keep(list->graph, c);
+	else if (list->immediate)
 		engine_submit(&list->engine, &c, 1);
 	else
 		keep(list, c);
@@ -168,6 +171,30 @@ static ze_result_t append_query(ze_command_list_handle_t list, uint32_t count, z
 	return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
 }
 
+static ze_result_t append_lists(ze_command_list_handle_t list, uint32_t count, ze_command_list_handle_t *lists, EVENTS) {
+	append_wait(list, wait_count, waits);
+	ze_result_t status = submit_lists(&list->engine, count, lists);
+	return status ? status : append_signal(list, signal);
+}
+
+// A graph is a regular list, and can be appended without being instantiated.
+static ze_result_t begin_capture(ze_command_list_handle_t list, void *next) {
+	return list_create(list->context, NULL, &(ze_command_list_desc_t){0}, &list->graph);
+}
+
+// ZE_RESULT_QUERY_TRUE or QUERY_FALSE.
+static ze_result_t is_capturing(ze_command_list_handle_t list) { return list->graph ? 0x78000022 : 0x78000023; }
+
+static ze_result_t end_capture(ze_command_list_handle_t list, void *next, ze_command_list_handle_t *graph) {
+	*graph = list->graph;
+	list->graph = NULL;
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t append_graph(ze_command_list_handle_t list, ze_command_list_handle_t graph, void *next, EVENTS) {
+	return append_lists(list, 1, &graph, signal, wait_count, waits);
+}
+
 void fill_command_list(ze_command_list_dditable_t *t, ze_api_version_t version) {
 	t->pfnCreate = list_create;
 	t->pfnCreateImmediate = list_create_immediate;
@@ -185,6 +212,10 @@ void fill_command_list(ze_command_list_dditable_t *t, ze_api_version_t version) 
 	t->pfnAppendQueryKernelTimestamps = append_query;
 	newer_slot(t, version, 6, 28, list_wait);
 	newer_slot(t, version, 14, 37, append_kernel_with_arguments);
+	newer_slot(t, version, 17, 45, begin_capture);
+	newer_slot(t, version, 17, 47, is_capturing);
+	newer_slot(t, version, 17, 48, end_capture);
+	newer_slot(t, version, 17, 50, append_graph);
 }
 
 static ze_result_t list_clone(ze_command_list_handle_t list, ze_command_list_handle_t *out) {
@@ -195,13 +226,38 @@ static ze_result_t list_clone(ze_command_list_handle_t list, ze_command_list_han
 	return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t append_lists(ze_command_list_handle_t list, uint32_t count, ze_command_list_handle_t *lists, EVENTS) {
-	append_wait(list, wait_count, waits);
-	ze_result_t status = submit_lists(&list->engine, count, lists);
-	return status ? status : append_signal(list, signal);
+static ze_result_t next_command_id(ze_command_list_handle_t list, const void *desc, uint64_t *id) {
+	*id = list->count;
+	return ZE_RESULT_SUCCESS;
+}
+
+// Only a group count can be changed.
+static ze_result_t update_commands(ze_command_list_handle_t list, const ze_base_desc_t *desc) {
+	const struct {
+		ze_base_desc_t base;
+		uint64_t id;
+		const ze_group_count_t *groups;
+	} *change = desc->pNext;
+	list->commands[change->id].groups = *change->groups;
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t update_signal(ze_command_list_handle_t list, uint64_t id, ze_event_handle_t signal) {
+	list->commands[id].signal = signal;
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t update_kernels(ze_command_list_handle_t list, uint32_t count, uint64_t *ids, ze_kernel_handle_t *kernels) {
+	for (uint32_t i = 0; i < count; i++)
+		*list->commands[ids[i]].kernel = *kernels[i];
+	return ZE_RESULT_SUCCESS;
 }
 
 void fill_command_list_exp(void *t, ze_api_version_t version) {
 	newer_slot(t, version, 9, 0, list_clone);
 	newer_slot(t, version, 9, 1, append_lists);
+	newer_slot(t, version, 9, 2, next_command_id);
+	newer_slot(t, version, 9, 3, update_commands);
+	newer_slot(t, version, 9, 4, update_signal);
+	newer_slot(t, version, 10, 7, update_kernels);
 }

@@ -165,6 +165,19 @@ static void in_order(void) {
 	drop(e);
 }
 
+// The program keeps asking after another event while its in-order list runs, so a recorder keeps looking too.
+static void in_order_polled(void) {
+	ze_command_list_handle_t on = new_immediate(QUEUE_IN_ORDER, ASYNC);
+	struct event other = new_event(0);
+	OK(zeEventHostSignal(other.h));
+	for (int i = 0; i < 10; i++)
+		launch(on, one, NULL);
+	while (*(volatile int *)&data[ITEMS - 1] < 10)
+		OK(zeEventQueryStatus(other.h) || usleep(100));
+	OK(zeCommandListDestroy(on));
+	drop(other);
+}
+
 // The program reads the stamps of a counter-based event that an extension function made.
 static void counter_stamps(void) {
 	ze_result_t (*create)(ze_context_handle_t, ze_device_handle_t, const void *, ze_event_handle_t *);
@@ -328,6 +341,54 @@ static void cloned(void) {
 	OK(zeCommandListDestroy(original));
 }
 
+// A launch runs as it was appended, then with another kernel and event, then with half the groups.
+static void mutated(void) {
+	struct event e = new_event(0);
+	struct {
+		ze_base_desc_t base;
+		uint64_t id;
+		const ze_group_count_t *groups;
+	} fewer = {{.stype = 0x2001a}, .groups = &(ze_group_count_t){2, 1, 1}};
+	OK(NEWER(zeCommandListGetNextCommandIdExp, list, &(ze_context_desc_t){0}, &fewer.id));
+	launch(list, one, NULL);
+	OK(zeCommandListClose(list));
+	run(queue, list);
+	OK(NEWER(zeCommandListUpdateMutableCommandKernelsExp, list, 1, &fewer.id, &thousand));
+	OK(NEWER(zeCommandListUpdateMutableCommandSignalEventExp, list, fewer.id, e.h));
+	run(queue, list);
+	OK(zeEventHostReset(e.h));
+	OK(NEWER(zeCommandListUpdateMutableCommandsExp, list, &(ze_base_desc_t){.pNext = &fewer}));
+	run(queue, list);
+	drop(e);
+}
+
+static void graph(void) {
+	void *captured;
+	OK(NEWER(zeCommandListBeginGraphCaptureExt, immediate, NULL));
+	launch(immediate, thousand, NULL);
+	OK(NEWER(zeCommandListEndGraphCaptureExt, immediate, NULL, &captured));
+	for (int i = 0; i < 2; i++)
+		OK(NEWER(zeCommandListAppendGraphExt, immediate, captured, NULL, NULL, 0, NULL));
+	launch(immediate, one, NULL);
+	drain(immediate);
+}
+
+// For Intel's driver: the test driver has no images.
+static void images(void) {
+	static char pixels[16 * 8 * 4];
+	ze_image_desc_t desc = {ZE_STRUCTURE_TYPE_IMAGE_DESC, .type = ZE_IMAGE_TYPE_2D, .width = 16, .height = 8, .depth = 1,
+		.format = {ZE_IMAGE_FORMAT_LAYOUT_8_8_8_8, ZE_IMAGE_FORMAT_TYPE_UINT, 0, 1, 2, 3}};
+	ze_image_handle_t image;
+	ze_copy_region_t flat = {.width = 8, .height = 3};
+	OK(zeImageCreate(context, device, &desc, &image));
+	OK(zeCommandListAppendImageCopyFromMemory(list, image, pixels, NULL, NULL, 0, NULL));
+	OK(zeCommandListAppendImageCopyToMemory(list, data, image, &(ze_image_region_t){0, 0, 0, 4, 2, 1}, NULL, 0, NULL));
+	OK(zeCommandListAppendMemoryCopyRegion(list, pixels, &flat, 16, 0, data, &flat, 16, 0, NULL, 0, NULL));
+	OK(zeCommandListClose(list));
+	run(queue, list);
+	OK(zeImageDestroy(image));
+}
+
 #define SCENE(name) {#name, name}
 
 static const struct {
@@ -338,7 +399,8 @@ static const struct {
 	SCENE(shared_events), SCENE(unseen_reset), SCENE(device_reset), SCENE(device_reset_immediate),
 	SCENE(device_reset_in_order), SCENE(reset_first), SCENE(in_order), SCENE(counter_stamps), SCENE(backlog),
 	SCENE(steady), SCENE(late), SCENE(threads), SCENE(conditional), SCENE(mistakes), SCENE(leak), SCENE(crash),
-	SCENE(abandon), SCENE(forked), SCENE(newer), SCENE(cloned),
+	SCENE(abandon), SCENE(forked), SCENE(newer), SCENE(cloned), SCENE(mutated), SCENE(graph), SCENE(images),
+	SCENE(in_order_polled),
 };
 
 int main(int argc, char **argv) {

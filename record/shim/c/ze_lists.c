@@ -104,9 +104,10 @@ static void mark_since(struct call *c, uint64_t start) {
 /* Whether a command does better with an event of ours. The program's can give way only on an
  * in-order list, where a signal straight after the command means the same as one from it. */
 static bool wants_own_event(const struct ze_list *list, void *asked, const struct ze_event *theirs) {
-  if (list->as_asked || list->next_is_mutable || session.stopped) return false;
+  if (list->as_asked || session.stopped) return false;
   if (!asked) return true;
-  return list->in_order && theirs && theirs->replaceable && (!theirs->stamped || theirs->crowded || !list->track);
+  if (!list->in_order || list->next_is_mutable) return false;
+  return theirs && theirs->replaceable && (!theirs->stamped || theirs->crowded || !list->track);
 }
 
 static void *plan(struct call *c, struct ze_append *a, bool may_add) {
