@@ -1,8 +1,8 @@
 package analyze
 
 import (
+	"encoding/binary"
 	"errors"
-	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -75,8 +75,9 @@ func (b *Calls) decode(l *loader, columns Columns) error {
 // placeBackends gives the calls that have no backend that of their process.
 func (b *Calls) placeBackends(l *loader) error {
 	threads := b.Thread
-	for i, backend := range b.Backend {
-		if backend-1 < format.Accelerator {
+	for i := 0; i < len(b.Backend); i++ {
+		if b.Backend[i]-1 < format.Accelerator {
+			i += RunLength(b.Backend[i:]) - 1
 			continue
 		}
 		if len(threads) == 0 {
@@ -125,7 +126,7 @@ func (b *Calls) takeArgs(from *Calls, rows []int32) {
 
 // translateFunctions turns indexes of the trace's API table into the run's.
 func (t *Trace) translateFunctions(column []uint16) error {
-	if len(column) > 0 && int(slices.Max(column)) >= len(t.functions) {
+	if !allBelow(column, len(t.functions)) {
 		return errors.New("it names a function that the trace's table lacks")
 	}
 	if !t.sameFunctions {
@@ -134,4 +135,19 @@ func (t *Trace) translateFunctions(column []uint16) error {
 		}
 	}
 	return nil
+}
+
+// allBelow looks at four values at a time. The limit must be below 1<<15.
+func allBelow(column []uint16, limit int) bool {
+	const lanes, top = 0x0001000100010001, 1 << 15
+	var over uint64
+	raw, lift := arrow.GetBytes(column), uint64(top-limit)*lanes
+	for ; len(raw) >= 8; raw = raw[8:] {
+		four := binary.NativeEndian.Uint64(raw)
+		over |= four | (four + lift)
+	}
+	for _, v := range column[len(column)&^3:] {
+		over |= uint64(v) | (uint64(v) + lift)
+	}
+	return over&(top*lanes) == 0
 }

@@ -137,11 +137,11 @@ func (b *Commands) decode(l *loader, columns Columns) error {
 
 // decodeRaw leaves the stamps on the device's clock.
 func (b *Commands) decodeRaw(l *loader, columns Columns) error {
-	t, r := b.Trace, l.run
+	t := b.Trace
 	if columns&aligned != 0 {
 		columns |= Durations | Queues
 	}
-	if columns&(Durations|Intervals) != 0 {
+	if columns&Durations != 0 {
 		columns |= Time
 	}
 	if columns&Kernels != 0 {
@@ -149,7 +149,7 @@ func (b *Commands) decodeRaw(l *loader, columns Columns) error {
 	}
 	names := stored(b, columns)
 	if columns&Intervals != 0 {
-		names = append(names, "outcome", "seen")
+		names = append(names, "outcome")
 	}
 	if err := l.decoder.Table(&b.Commands, names...); err != nil {
 		return err
@@ -157,8 +157,15 @@ func (b *Commands) decodeRaw(l *loader, columns Columns) error {
 	if err := t.translateFunctions(b.Function); err != nil {
 		return err
 	}
-	if columns&Intervals != 0 {
-		b.judge()
+	if columns&Intervals != 0 && b.judge() {
+		host := &b.Commands
+		if columns&Durations == 0 {
+			host = &l.hostTimes
+			if err := l.decoder.Table(host, "enqueue", "seen"); err != nil {
+				return err
+			}
+		}
+		b.judgeSpans(host.Enqueue, host.Seen)
 	}
 	shift(b.Enqueue, t.Offset)
 	shift(b.Enqueued, t.Offset)
@@ -166,20 +173,23 @@ func (b *Commands) decodeRaw(l *loader, columns Columns) error {
 	t.ids.threads.apply(b.Thread)
 	t.ids.kernels.apply(b.Kernel)
 	t.ids.queues.apply(b.Queue)
+	b.derive(l.run)
+	return nil
+}
 
-	b.Device = resize(b.Device, len(b.Queue))
+// derive fills Device and Operation.
+func (b *Commands) derive(r *Run) {
+	devices, queues := resize(b.Device, len(b.Queue)), r.Queues
 	for i, q := range b.Queue {
-		b.Device[i] = r.Queues[q].Device
+		devices[i] = queues[q].Device
 	}
-	b.Operation = resize(b.Operation, len(b.Kernel))
+	operations, launched := resize(b.Operation, len(b.Kernel)), r.launched
 	for i, k := range b.Kernel {
-		if k != 0 {
-			b.Operation[i] = r.Kernels[k].Operation
-		} else {
-			b.Operation[i] = r.enqueued[b.Function[i]]
+		if operations[i] = launched[k]; k == 0 {
+			operations[i] = r.enqueued[b.Function[i]]
 		}
 	}
-	return nil
+	b.Device, b.Operation = devices, operations
 }
 
 // A command's stamps may span this much more than the host saw pass, for a
@@ -189,38 +199,46 @@ const (
 	spanShift = 6
 )
 
-// judge fills Timing, and clears the stamps that cannot be used.
-func (b *Commands) judge() {
+// judge fills Timing from the stamps alone. It reports whether any of them span
+// enough for judgeSpans to matter, which takes two more columns.
+func (b *Commands) judge() (long bool) {
 	n := len(b.Outcome)
 	b.Timing = resize(b.Timing, n)
-	queued, submit, start, end := b.Queued[:n], b.Submit[:n], b.Start[:n], b.End[:n]
-	enqueue, seen, flags, timings := b.Enqueue[:n], b.Seen[:n], b.Flags[:n], b.Timing[:n]
+	clear(b.Timing)
+	queued, submit, start, end, flags := b.Queued[:n], b.Submit[:n], b.Start[:n], b.End[:n], b.Flags[:n]
+	var longest uint64
 	for i, outcome := range b.Outcome {
 		// Stamps are unsigned, and a clock on another epoch may use the top bit.
 		q, s, t, e := uint64(queued[i]), uint64(submit[i]), uint64(start[i]), uint64(end[i])
-		passed := uint64(max(0, seen[i]-enqueue[i]))
-		var timing Timing
 		switch {
+		case outcome == format.Stamped && flags[i]&(format.Batch|format.HostClock) == 0 && 0 < q && q <= s && s <= t && t <= e:
+			longest = max(longest, e-q)
 		case outcome != format.Stamped:
-			timing = untimedBy(outcome)
+			b.reject(i, untimedBy(outcome))
 		case flags[i]&format.Batch != 0:
-			timing = CommandBuffer
-		case flags[i]&format.HostClock != 0:
+			b.reject(i, CommandBuffer)
+		case flags[i]&format.HostClock != 0 && queued[i] <= submit[i] && submit[i] <= start[i] && start[i] <= end[i]:
 			// The recorder has judged and placed these, and Queued can be long before the enqueue.
-			if submit[i] < queued[i] || start[i] < submit[i] || end[i] < start[i] {
-				timing = ReversedStamps
-			}
-		case q == 0 || s == 0 || t == 0 || e == 0:
-			timing = ZeroStamp
-		case s < q || t < s || e < t:
-			timing = ReversedStamps
-		case e-q > min(passed+passed>>spanShift+spanSlack, 1<<62):
-			timing = TooLong
-		}
-		if timings[i] = timing; timing != Timed {
-			queued[i], submit[i], start[i], end[i] = 0, 0, 0, 0
+		case min(q, s, t, e) == 0:
+			b.reject(i, ZeroStamp)
+		default:
+			b.reject(i, ReversedStamps)
 		}
 	}
+	return longest > spanSlack
+}
+
+func (b *Commands) judgeSpans(enqueue, seen []int64) {
+	for i, end := range b.End {
+		passed := uint64(max(0, seen[i]-enqueue[i]))
+		if uint64(end-b.Queued[i]) > min(passed+passed>>spanShift+spanSlack, 1<<62) && b.Flags[i]&format.HostClock == 0 {
+			b.reject(i, TooLong)
+		}
+	}
+}
+
+func (b *Commands) reject(i int, reason Timing) {
+	b.Timing[i], b.Queued[i], b.Submit[i], b.Start[i], b.End[i] = reason, 0, 0, 0, 0
 }
 
 func untimedBy(outcome format.Outcome) Timing {

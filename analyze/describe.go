@@ -109,14 +109,21 @@ func (m *idMap) set(id, to uint32) {
 	m.dense[id] = to
 }
 
-// apply translates a column, whose values mostly come in runs.
+// apply translates a column.
 func (m *idMap) apply(column []uint32) {
-	var from, to uint32
-	for i, id := range column {
-		if id != from {
-			from, to = id, m.get(id)
+	if len(column) > 0 && m.get(column[0]) == column[0] {
+		column = column[RunLength(column):]
+	}
+	if dense := m.dense; m.sparse == nil {
+		for i, id := range column {
+			if column[i] = 0; uint64(id) < uint64(len(dense)) {
+				column[i] = dense[id]
+			}
 		}
-		column[i] = to
+		return
+	}
+	for i, id := range column {
+		column[i] = m.get(id)
 	}
 }
 
@@ -137,6 +144,13 @@ func place[T any](m *idMap, all *[]T, id uint32) (uint32, *T) {
 // describe adds the descriptions that t has read. It goes kind by kind, since
 // one may come in an earlier chunk than another that it refers to.
 func (r *Run) describe(t *Trace) {
+	kernels := 0
+	for _, d := range t.described {
+		kernels += len(d.Kernels)
+	}
+	if r.Kernels = slices.Grow(r.Kernels, kernels); len(r.Kernels) == 1 {
+		r.Operations = slices.Grow(r.Operations, kernels)
+	}
 	for _, add := range []func(*Trace, *format.Descriptions){
 		r.addProcesses, r.addThreads, r.addDevices, r.addQueues, r.addPrograms, r.addBuilds, r.addKernels,
 	} {
@@ -145,6 +159,9 @@ func (r *Run) describe(t *Trace) {
 		}
 	}
 	t.described, r.labels = nil, nil
+	for _, k := range r.Kernels[len(r.launched):] {
+		r.launched = append(r.launched, k.Operation)
+	}
 }
 
 func (r *Run) addProcesses(t *Trace, d *format.Descriptions) {

@@ -44,10 +44,10 @@ type Run struct {
 
 	unreadable []error
 	operations map[operationKey]uint32
-	// enqueued is, by function, the operation of a command that runs no kernel.
-	enqueued []uint32
-	labels   []string
-	labelsMu sync.Mutex
+	// A command's operation is in launched by its kernel or, if it has none, in enqueued by its function.
+	launched, enqueued []uint32
+	labels             []string
+	labelsMu           sync.Mutex
 }
 
 // Open reads the traces that the paths name: files, folders, or "-" for stdin.

@@ -164,8 +164,9 @@ type loader struct {
 	// times and sorter are for ordered scans.
 	times  []int64
 	sorter sorter
-	// threads is for calls that need their process but were not asked for their thread.
-	threads format.Calls
+	// These hold columns that a few chunks turn out to need, though they were not asked for.
+	threads   format.Calls
+	hostTimes format.Commands
 	// earlier reads the chunks that aligning a clock needs and the scan does not.
 	earlier *loader
 }

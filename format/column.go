@@ -3,6 +3,7 @@ package format
 import (
 	"encoding/binary"
 	"errors"
+	"math/bits"
 	"slices"
 
 	"github.com/tinylib/msgp/msgp"
@@ -160,7 +161,7 @@ func (c ints[T]) decode(b []byte, rows int) error {
 	case err != nil:
 		return err
 	case c.coding == runs:
-		return readRuns(values, b)
+		return readRuns(values, b, n)
 	case int(n) != rows:
 		return errColumnLength
 	}
@@ -192,30 +193,50 @@ func (c ints[T]) decode(b []byte, rows int) error {
 	return nil
 }
 
+// The leading bytes of msgpack's integers that do not fit in one byte.
+const (
+	uint8Lead, uint16Lead, uint32Lead = 0xcc, 0xcd, 0xce
+	int8Lead, int16Lead               = 0xd0, 0xd1
+)
+
 // readInts fills dst from the integers at the start of b and returns the rest of b.
+// Neighbours tend to have the same width, so it takes as many as one load holds.
 func readInts[T integer](dst []T, b []byte) ([]byte, error) {
-	at := 0
-	for i := 0; i < len(dst); {
-		if at+8 <= len(b) && i+8 <= len(dst) {
-			w := binary.LittleEndian.Uint64(b[at:])
-			if w&0x8080808080808080 == 0 { // eight one-byte values, the usual case
-				d := dst[i : i+8 : i+8]
-				d[0], d[1], d[2], d[3] = T(byte(w)), T(byte(w>>8)), T(byte(w>>16)), T(byte(w>>24))
-				d[4], d[5], d[6], d[7] = T(byte(w>>32)), T(byte(w>>40)), T(byte(w>>48)), T(byte(w>>56))
+	for i, at := 0, 0; ; {
+	usual:
+		for at+8 <= len(b) && i+8 <= len(dst) {
+			w, d := binary.BigEndian.Uint64(b[at:at+8:at+8]), dst[i:i+8:i+8]
+			switch lead := byte(w >> 56); {
+			case w&0x8080808080808080 == 0:
+				d[0], d[1], d[2], d[3] = T(byte(w>>56)), T(byte(w>>48)), T(byte(w>>40)), T(byte(w>>32))
+				d[4], d[5], d[6], d[7] = T(byte(w>>24)), T(byte(w>>16)), T(byte(w>>8)), T(byte(w))
 				i, at = i+8, at+8
-				continue
+			case w&0xff0000ff00000000 == uint16Lead<<56|uint16Lead<<32:
+				d[0], d[1] = T(uint16(w>>40)), T(uint16(w>>16))
+				i, at = i+2, at+6
+			case lead < 0x80:
+				// Those after the first wide one are wrong, and are written again.
+				d[0], d[1], d[2], d[3] = T(lead), T(byte(w>>48)), T(byte(w>>40)), T(byte(w>>32))
+				d[4], d[5], d[6] = T(byte(w>>24)), T(byte(w>>16)), T(byte(w>>8))
+				n := bits.LeadingZeros64(w&0x8080808080808080) / 8
+				i, at = i+n, at+n
+			case lead-uint8Lead <= uint32Lead-uint8Lead:
+				size := 1 << (lead & 3)
+				d[0] = T(w << 8 >> ((64 - 8*size) & 63))
+				i, at = i+1, at+1+size
+			case lead-int8Lead <= int16Lead-int8Lead:
+				size := 1 << (lead & 3)
+				d[0] = T(int64(w<<8) >> ((64 - 8*size) & 63))
+				i, at = i+1, at+1+size
+			case int8(lead) >= -32:
+				d[0] = T(int8(lead))
+				i, at = i+1, at+1
+			default:
+				break usual
 			}
-			switch lead := int8(w); {
-			case lead >= -32:
-				dst[i], i, at = T(lead), i+1, at+1
-				continue
-			case byte(lead) == 0xcc:
-				dst[i], i, at = T(b[at+1]), i+1, at+2
-				continue
-			case byte(lead) == 0xcd:
-				dst[i], i, at = T(binary.BigEndian.Uint16(b[at+1:])), i+1, at+3
-				continue
-			}
+		}
+		if i == len(dst) {
+			return b[at:], nil
 		}
 		v, rest, err := msgp.ReadInt64Bytes(b[at:])
 		if err != nil {
@@ -223,7 +244,6 @@ func readInts[T integer](dst []T, b []byte) ([]byte, error) {
 		}
 		dst[i], i, at = T(v), i+1, len(b)-len(rest)
 	}
-	return b[at:], nil
 }
 
 func readInt(b []byte) (int64, []byte, error) {
@@ -233,22 +253,29 @@ func readInt(b []byte) (int64, []byte, error) {
 	return msgp.ReadInt64Bytes(b)
 }
 
-func readRuns[T integer](dst []T, b []byte) (err error) {
-	for len(dst) > 0 {
-		var run, v int64
-		if run, b, err = readInt(b); err != nil {
+// readRuns fills dst from the n integers, in pairs, that are all of b.
+func readRuns[T integer](dst []T, b []byte, n uint32) (err error) {
+	var block [512]int64
+	for ; n > 0 && n%2 == 0; n -= min(n, uint32(len(block))) {
+		pairs := block[:min(n, uint32(len(block)))]
+		if b, err = readInts(pairs, b); err != nil {
 			return err
 		}
-		if v, b, err = readInt(b); err != nil {
-			return err
+		for ; len(pairs) >= 2; pairs = pairs[2:] {
+			run, v := pairs[0], T(pairs[1])
+			if run < 1 || run > int64(len(dst)) {
+				return errColumnLength
+			}
+			if run <= 8 && len(dst) >= 8 {
+				// Writing too many costs less than a loop of unforeseeable length.
+				dst[0], dst[1], dst[2], dst[3], dst[4], dst[5], dst[6], dst[7] = v, v, v, v, v, v, v, v
+			} else {
+				fill(dst[:run], v)
+			}
+			dst = dst[run:]
 		}
-		if run < 1 || run > int64(len(dst)) {
-			return errColumnLength
-		}
-		fill(dst[:run], T(v))
-		dst = dst[run:]
 	}
-	if len(b) > 0 {
+	if len(b)+len(dst) > 0 {
 		return errColumnLength
 	}
 	return nil

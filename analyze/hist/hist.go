@@ -47,6 +47,15 @@ func (h *Histogram) Add(v int64) {
 	h.AddMany(v, 1)
 }
 
+// Touch loads the counter that Add(v) will use. Done for many histograms ahead
+// of the adding, it makes their cache misses overlap. The result means nothing.
+func (h *Histogram) Touch(v int64) uint16 {
+	if i := uint(bucket(v) - h.first); i < uint(len(h.counts)) {
+		return h.counts[i]
+	}
+	return 0
+}
+
 // AddMany counts a value n times.
 func (h *Histogram) AddMany(v, n int64) {
 	if n > 0 {

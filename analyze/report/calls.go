@@ -2,11 +2,22 @@ package report
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/hist"
 	"ptitrace/format"
+)
+
+// A function that has been called hotAfter times gets a counter for each duration
+// below shortCall, unless mostHot others have them.
+const (
+	shortCall = 4096
+	hotAfter  = 2048
+	mostHot   = 64
+	// plainBlock bounds how far ahead of the counting the search for an error runs.
+	plainBlock = 2048
 )
 
 // callSums sums calls by group, backend and function.
@@ -17,6 +28,9 @@ type callSums struct {
 	tables map[callKey][]*callSum // each by function
 	// unreturned holds the chunks that have calls in flight.
 	unreturned map[chunkKey]bool
+	// hot lists the sums that have counters, and unfolded bounds what any counter holds.
+	hot      []*callSum
+	unfolded int
 }
 
 type callKey struct {
@@ -32,10 +46,12 @@ type chunkKey struct {
 type callSum struct {
 	times              hist.Histogram
 	errors, unreturned int64
+	// short counts, by nanosecond, calls that are not yet in times.
+	short []uint32
 }
 
 func newCallSums(run *analyze.Run, wanted bool, groups *grouping) *callSums {
-	return &callSums{run, wanted, groups, map[callKey][]*callSum{}, map[chunkKey]bool{}}
+	return &callSums{run: run, wanted: wanted, groups: groups, tables: map[callKey][]*callSum{}, unreturned: map[chunkKey]bool{}}
 }
 
 func (s *callSums) table(key callKey) []*callSum {
@@ -63,25 +79,69 @@ func (s *callSums) add(b *analyze.Calls) {
 }
 
 func (s *callSums) addRun(table []*callSum, b *analyze.Calls, from, to int) {
-	functions := b.Function[from:to]
-	n := len(functions)
-	durations, nested, statuses := b.Duration[from:][:n], b.Nested[from:][:n], b.Status[from:][:n]
-	for i, f := range functions {
-		sum := table[f]
-		if sum == nil {
-			sum = new(callSum)
-			table[f] = sum
-		}
-		if durations[i] < 0 {
-			sum.unreturned++
-			s.unreturned[chunkKey{b.Trace, b.Chunk}] = true
-			continue
-		}
-		if format.IsError(statuses[i]) {
-			sum.errors++
-		}
-		sum.times.Add(durations[i] - nested[i])
+	if s.unfolded += to - from; s.unfolded > math.MaxInt32 {
+		s.fold()
 	}
+	for from < to {
+		// Nearly all calls succeed, run no callback and are short, and those take one increment.
+		plain := from
+		if b.Status[from] == 0 && b.Nested[from] == 0 {
+			plain += analyze.RunLength(b.Status[from:min(to, from+plainBlock)])
+			plain = from + analyze.RunLength(b.Nested[from:plain])
+		}
+		for from < plain {
+			if from += countShort(table, b.Function[from:plain], b.Duration[from:plain]); from < plain {
+				s.addOne(table, b, from)
+				from++
+			}
+		}
+		for ; from < to && (b.Status[from] != 0 || b.Nested[from] != 0); from++ {
+			s.addOne(table, b, from)
+		}
+	}
+}
+
+// countShort counts calls until it meets one that has no counter, and returns how many.
+func countShort(table []*callSum, functions []uint16, durations []int64) int {
+	durations = durations[:len(functions)]
+	for i, f := range functions {
+		sum, d := table[f], uint64(durations[i])
+		if sum == nil || d >= uint64(len(sum.short)) {
+			return i
+		}
+		sum.short[d]++
+	}
+	return len(functions)
+}
+
+func (s *callSums) addOne(table []*callSum, b *analyze.Calls, i int) {
+	sum := table[b.Function[i]]
+	if sum == nil {
+		sum = new(callSum)
+		table[b.Function[i]] = sum
+	}
+	if b.Duration[i] < 0 {
+		sum.unreturned++
+		s.unreturned[chunkKey{b.Trace, b.Chunk}] = true
+		return
+	}
+	if format.IsError(b.Status[i]) {
+		sum.errors++
+	}
+	if sum.times.Add(b.Duration[i] - b.Nested[i]); sum.times.Count == hotAfter && len(s.hot) < mostHot {
+		sum.short, s.hot = make([]uint32, shortCall), append(s.hot, sum)
+	}
+}
+
+// fold moves the counters of short calls into the histograms.
+func (s *callSums) fold() {
+	for _, sum := range s.hot {
+		for d, n := range sum.short {
+			sum.times.AddMany(int64(d), int64(n))
+		}
+		clear(sum.short)
+	}
+	s.unfolded = 0
 }
 
 func (s *callSum) merge(other *callSum) {

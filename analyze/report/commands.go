@@ -22,6 +22,8 @@ type commandSums struct {
 	// last is, by operation, the sum that was used last, which spares most rows the map.
 	last   []*commandSum
 	shapes map[Shape]*Shape
+	// touched only keeps the compiler from dropping the loads that warm the cache.
+	touched uint16
 }
 
 type commandKey struct {
@@ -30,17 +32,17 @@ type commandKey struct {
 }
 
 type commandSum struct {
-	key                               commandKey
-	times                             hist.Histogram
-	queued, submit, bytes, timedBytes int64
+	key                   commandKey
+	times                 hist.Histogram
+	queued, submit, bytes int64
 	// rare is nil until a command is untimed, sampled or captured.
 	rare *rareSum
 }
 
 type rareSum struct {
-	untimed   analyze.Untimed
-	captured  int64
-	estimator sample.Estimator
+	untimed                analyze.Untimed
+	captured, untimedBytes int64
+	estimator              sample.Estimator
 }
 
 // deviceModels returns, for each device, the first of the same backend and name.
@@ -67,33 +69,60 @@ func newCommandSums(run *analyze.Run, verbose bool, groups *grouping, models []u
 	}
 }
 
+// add takes a block of rows at a time through short loops. With many kernels each
+// row misses the cache twice, and a short loop lets the processor overlap the misses.
 func (s *commandSums) add(b *analyze.Commands) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	var block [256]*commandSum
 	for from := 0; from < b.Len(); {
-		group, to := s.groups.ofCommands(b, from)
-		for i := from; i < to; i++ {
-			key := commandKey{group: group, model: s.models[b.Device[i]], operation: b.Operation[i]}
-			sum := s.last[key.operation]
-			if s.verbose {
-				key.shape = s.shapeOf(b, i, sum)
-			}
-			if sum == nil || sum.key != key {
-				sum = s.sum(key)
-				s.last[key.operation] = sum
-			}
-			ns := b.End[i] - b.Start[i]
-			if sum.bytes += b.Bytes[i]; b.Timing[i] == analyze.Timed {
-				sum.times.Add(ns)
-				sum.queued += b.Submit[i] - b.Queued[i]
-				sum.submit += b.Start[i] - b.Submit[i]
-				sum.timedBytes += b.Bytes[i]
-			}
-			if s.sampled || b.Timing[i] != analyze.Timed || b.Flags[i] != 0 {
-				sum.addRare(b.Timing[i], b.Flags[i], ns)
-			}
+		group, end := s.groups.ofCommands(b, from)
+		for from < end {
+			sums := block[:min(len(block), end-from)]
+			s.find(sums, group, b, from)
+			s.addTo(sums, b, from)
+			from += len(sums)
 		}
-		from = to
+	}
+}
+
+// find gives the sum for each row from this one on.
+func (s *commandSums) find(sums []*commandSum, group uint32, b *analyze.Commands, from int) {
+	devices, operations, last, models := b.Device[from:][:len(sums)], b.Operation[from:][:len(sums)], s.last, s.models
+	for i, operation := range operations {
+		sum, model := last[operation], models[devices[i]]
+		var shape *Shape
+		if s.verbose {
+			shape = s.shapeOf(b, from+i, sum)
+		}
+		if sum == nil || sum.key.group != group || sum.key.model != model || sum.key.shape != shape {
+			sum = s.sum(commandKey{group, model, operation, shape})
+			last[operation] = sum
+		}
+		sums[i] = sum
+	}
+}
+
+func (s *commandSums) addTo(sums []*commandSum, b *analyze.Commands, from int) {
+	n := len(sums)
+	queued, submit, start, end := b.Queued[from:][:n], b.Submit[from:][:n], b.Start[from:][:n], b.End[from:][:n]
+	bytes, timings, flags := b.Bytes[from:][:n], b.Timing[from:][:n], b.Flags[from:][:n]
+	// An untimed command's stamps are 0, so it adds nothing to the intervals.
+	for i, sum := range sums {
+		sum.queued, sum.submit, sum.bytes = sum.queued+submit[i]-queued[i], sum.submit+start[i]-submit[i], sum.bytes+bytes[i]
+	}
+	if len(s.sums) >= manyOperations {
+		for i, sum := range sums {
+			s.touched += sum.times.Touch(end[i] - start[i])
+		}
+	}
+	for i, sum := range sums {
+		if timings[i] == analyze.Timed {
+			sum.times.Add(end[i] - start[i])
+		}
+		if s.sampled || timings[i] != analyze.Timed || flags[i]&format.Captured != 0 {
+			sum.addRare(timings[i], flags[i], end[i]-start[i], bytes[i])
+		}
 	}
 }
 
@@ -139,12 +168,13 @@ func (s *commandSums) sum(key commandKey) *commandSum {
 	return sum
 }
 
-func (s *commandSum) addRare(timing analyze.Timing, flags format.CommandFlags, ns int64) {
+func (s *commandSum) addRare(timing analyze.Timing, flags format.CommandFlags, ns, bytes int64) {
 	if s.rare == nil {
 		s.rare = new(rareSum)
 	}
 	if timing != analyze.Timed {
 		s.rare.untimed[timing]++
+		s.rare.untimedBytes += bytes
 	} else if flags&format.Captured != 0 {
 		s.rare.captured++
 	}
@@ -159,12 +189,13 @@ func (s *commandSums) merge(other *commandSums) {
 		ours := s.sum(key)
 		ours.times.Merge(&theirs.times)
 		ours.queued, ours.submit = ours.queued+theirs.queued, ours.submit+theirs.submit
-		ours.bytes, ours.timedBytes = ours.bytes+theirs.bytes, ours.timedBytes+theirs.timedBytes
+		ours.bytes += theirs.bytes
 		if ours.rare == nil {
 			ours.rare = theirs.rare
 		} else if theirs.rare != nil {
 			ours.rare.untimed.Merge(&theirs.rare.untimed)
 			ours.rare.captured += theirs.rare.captured
+			ours.rare.untimedBytes += theirs.rare.untimedBytes
 			ours.rare.estimator.Merge(&theirs.rare.estimator)
 		}
 	}
@@ -182,16 +213,18 @@ func (s *commandSums) rows() []DeviceRow {
 			Calls: sum.times.Count, Timed: sum.times.Count, Stats: statsOf(&sum.times),
 			QueuedNS: sum.queued, SubmitNS: sum.submit, Bytes: sum.bytes,
 		}
-		if row.TotalNS > 0 {
-			row.BytesPerSecond = int64(min(float64(sum.timedBytes)/float64(row.TotalNS)*1e9, 1<<62))
-		}
+		timedBytes := sum.bytes
 		if rare := sum.rare; rare != nil {
+			timedBytes -= rare.untimedBytes
 			if row.Captured = rare.captured; rare.untimed.Total() > 0 {
 				row.Calls, row.Untimed = row.Calls+rare.untimed.Total(), &rare.untimed
 			}
 			if s.sampled {
 				row.Estimate = estimateOf(rare.estimator.Total())
 			}
+		}
+		if row.TotalNS > 0 {
+			row.BytesPerSecond = int64(min(float64(timedBytes)/float64(row.TotalNS)*1e9, 1<<62))
 		}
 		rows, sum.times = append(rows, row), hist.Histogram{}
 	}

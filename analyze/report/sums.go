@@ -38,6 +38,9 @@ func sum(run *analyze.Run, opt Options, groups *grouping) (*sums, error) {
 	parts, err := analyze.Scan(run, q, func() *sums {
 		return &sums{calls: newCallSums(run, opt.Sections&APITiming != 0, groups), commands: newCommands()}
 	})
+	for _, part := range parts {
+		part.calls.fold()
+	}
 	all := parts[0]
 	for _, part := range parts[1:] {
 		all.calls.merge(part.calls)
