@@ -1,16 +1,20 @@
 package format
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Captures is the record of a KindCaptures chunk, and the sum of all of them in a trace.
 type Captures struct {
-	Launches []Capture    `msgpack:"launches,omitempty"`
-	Tallies  []Tally      `msgpack:"tallies,omitempty"`
-	Counts   []InstCounts `msgpack:"counts,omitempty"`
+	Launches  []Capture    `msgpack:"launches,omitempty"`
+	Constants []Constant   `msgpack:"constants,omitempty"`
+	Tallies   []Tally      `msgpack:"tallies,omitempty"`
+	Counts    []InstCounts `msgpack:"counts,omitempty"`
 }
 
 // Capture is one launch with its memory.
@@ -18,11 +22,12 @@ type Capture struct {
 	Launch `msgpack:",inline"`
 	// Number counts the launches of kernels of this name, from 1, over all processes.
 	Number int `msgpack:"number"`
-	// KernelID and Device are IDs from the Descriptions.
+	// Time is when it was enqueued.
+	Time int64 `msgpack:"time"`
+	// Process, KernelID and Device are IDs from the Descriptions.
+	Process  uint32 `msgpack:"process"`
 	KernelID uint32 `msgpack:"kernel_id"`
 	Device   uint32 `msgpack:"device"`
-	// Constants holds the specialisation constants of a SPIR-V program, by id.
-	Constants map[uint32][]byte `msgpack:"constants,omitempty"`
 	// Before and After hold the contents of each region.
 	Before []Blob `msgpack:"before"`
 	After  []Blob `msgpack:"after"`
@@ -35,6 +40,20 @@ type Capture struct {
 // Label names the launch in a message.
 func (c *Capture) Label() string { return fmt.Sprintf("%s, launch %d", c.Kernel, c.Number) }
 
+// Constant is a specialisation constant that was set for a SPIR-V program.
+type Constant struct {
+	Program uint32 `msgpack:"program"`
+	ID      uint32 `msgpack:"id"`
+	Value   []byte `msgpack:"value"`
+}
+
+// Parameter is what a program says of one of a kernel's parameters. Either part may be empty.
+type Parameter struct {
+	Name string `msgpack:"name,omitempty"`
+	// Type is as in OpenCL C, such as "float4*".
+	Type string `msgpack:"type,omitempty"`
+}
+
 // Tally counts the launches of one kernel that matched the capture's pattern.
 type Tally struct {
 	KernelID uint32 `msgpack:"kernel_id"`
@@ -44,6 +63,11 @@ type Tally struct {
 	Captured int    `msgpack:"captured"`
 	// OverBudget counts the launches that were wanted and did not fit.
 	OverBudget int `msgpack:"over_budget,omitempty"`
+	// Failed counts those that were wanted and could not be copied, and Failure says why the first could not.
+	Failed  int    `msgpack:"failed,omitempty"`
+	Failure string `msgpack:"failure,omitempty"`
+	// Parameters fills in what the driver did not say of the captures' arguments.
+	Parameters []Parameter `msgpack:"parameters,omitempty"`
 }
 
 // InstCounts says how often each instruction of one kernel ran, summed over
@@ -119,7 +143,34 @@ func ReadCaptures(r *Reader) (all Captures, damage []error) {
 			damage = append(damage, err)
 		}
 	}
+	all.nameArguments()
 	return all, damage
+}
+
+func (all *Captures) nameArguments() {
+	parameters := map[uint32][]Parameter{}
+	for _, tally := range all.Tallies {
+		if tally.Parameters != nil {
+			parameters[tally.KernelID] = tally.Parameters
+		}
+	}
+	for at := range all.Launches {
+		c := &all.Launches[at]
+		for i, p := range parameters[c.KernelID] {
+			if i >= len(c.Args) {
+				break
+			}
+			arg := &c.Args[i]
+			arg.Name = cmp.Or(arg.Name, p.Name)
+			// A driver gives a typedef's name.
+			if _, known := ParseElement(arg.Type); !known && p.Type != "" {
+				arg.Type = p.Type
+			}
+			if c.Obstacle == "" && strings.HasSuffix(arg.Type, "*") && len(bytes.Trim(arg.Value, "\x00")) > 0 {
+				c.Obstacle = c.ArgLabel(i) + " points to memory that no recorded call allocated"
+			}
+		}
+	}
 }
 
 func (all *Captures) add(part Captures, unbroken bool) error {
@@ -130,6 +181,7 @@ func (all *Captures) add(part Captures, unbroken bool) error {
 		all.Launches = append(all.Launches, c)
 	}
 	all.Tallies = append(all.Tallies, part.Tallies...)
+	all.Constants = append(all.Constants, part.Constants...)
 	for _, counts := range part.Counts {
 		instructions := counts.Instructions
 		if !counts.Continues {

@@ -124,18 +124,6 @@ func (a *LaunchArg) Position(e Element, n int) string {
 	return fmt.Sprintf("%s, %s %d", where, part, lane)
 }
 
-// Retype sets the types of the arguments that types names, by name or by index.
-// Programs often pass floats as bytes, so the declared type can mislead.
-func (l *Launch) Retype(types map[string]string) {
-	for i := range l.Args {
-		for _, key := range []string{l.Args[i].Name, strconv.Itoa(i)} {
-			if name, ok := types[key]; ok {
-				l.Args[i].Type = name
-			}
-		}
-	}
-}
-
 // halfValue decodes IEEE 754's binary16.
 func halfValue(bits uint16) float64 {
 	exponent, fraction := int(bits>>10&0x1f), float64(bits&0x3ff)

@@ -56,10 +56,8 @@ const (
 
 // LaunchArg is one argument of a Launch.
 type LaunchArg struct {
-	Passed Passed `msgpack:"passed"`
-	// Name and Type are as in the kernel's source, and empty if unknown.
-	Name string `msgpack:"name,omitempty"`
-	Type string `msgpack:"type,omitempty"`
+	Passed    Passed `msgpack:"passed"`
+	Parameter `msgpack:",inline"`
 
 	Value  []byte `msgpack:"value,omitempty"`
 	Size   uint64 `msgpack:"size,omitempty"`

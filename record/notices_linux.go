@@ -80,6 +80,9 @@ func explain(kind uint32, text string) (note format.Note, lasting bool) {
 	case ring.NoticeUnseen:
 		note.Text = "some calls were out of the recorder's reach: " + text + " used an object that no recorded call created"
 		lasting = true
+	case ring.NoticeNoCapture:
+		note.Text = "launches of " + text + " were not captured: it could not reach the recorder's socket, as happens in another network namespace"
+		lasting = true
 	default:
 		note = format.Note{Text: "calls of a process are missing: " + text, Loss: true}
 		lasting = true

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ptitrace/format"
+	"ptitrace/record/capture"
 	"ptitrace/record/drain"
 	"ptitrace/record/ring"
 )
@@ -26,6 +27,7 @@ type Options struct {
 	// MaxSize is where recording stops. 0 means 90% of the free space.
 	MaxSize       int64
 	OpenCLLibrary string
+	CaptureOptions
 
 	// Say shows the user a line while the program runs. Debug does too, and may be nil.
 	Say, Debug func(line string)
@@ -42,16 +44,18 @@ type Result struct {
 	// Stopped says why recording ended before the program, if it did.
 	Stopped string
 	// Empty says why there are no calls, if there are none.
-	Empty string
+	Empty    string
+	Captures capture.Totals
 }
 
 // recording is one run in progress.
 type recording struct {
 	Options
-	region  *ring.Region
-	notices *notices
-	program *program
-	drain   *drain.Drain
+	region   *ring.Region
+	notices  *notices
+	program  *program
+	drain    *drain.Drain
+	captures *capture.Server // nil if there are to be none
 }
 
 // Run records a program to its end. If the program could not be started, the
@@ -71,9 +75,14 @@ func Run(o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	captureKey, err := r.listenForCaptures(target)
+	if err != nil {
+		return nil, err
+	}
 	clock := drain.NewClock()
 	r.region, err = ring.New(ring.Settings{
 		UseCounter: clock.Counter, Conditional: o.Conditional, HostOnly: o.HostOnly, DeviceSample: o.DeviceSample,
+		Capture: captureKey,
 	})
 	if err != nil {
 		return nil, err
@@ -89,6 +98,7 @@ func Run(o Options) (*Result, error) {
 	result := &Result{PID: r.program.pid, Path: target.path}
 	if err = r.write(target, r.header(clock, job), clock, result); err != nil {
 		r.region.Stop()
+		r.captures.Stop()
 		err = fmt.Errorf("recording to %s failed: %w", result.Path, err)
 	}
 	<-r.program.done
@@ -136,9 +146,11 @@ func (r *recording) write(target target, header *format.Header, clock *drain.Clo
 		rows = int(min(max(limit/128, 64), format.ChunkRows)) // so that a small limit is well used
 	}
 	r.drain = drain.New(r.region, clock, w, rows)
+	r.captures.Start(w, clock.Start)
 
 	end := r.follow(clock)
 	result.Totals = r.drain.Finish()
+	r.finishCaptures(file, target, w, result)
 	result.Path = target.nameOf(file)
 	switch err = r.drain.Err(); {
 	case errors.Is(err, format.ErrSizeLimit) && r.MaxSize > 0:

@@ -8,6 +8,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/calllog"
 	"ptitrace/analyze/calltext"
+	"ptitrace/analyze/inst"
 	"ptitrace/analyze/layout"
 	"ptitrace/analyze/leaks"
 	"ptitrace/analyze/report"
@@ -19,6 +20,8 @@ import (
 type Request struct {
 	CallLog, Timeline, Errors, Leaks     bool
 	HostTiming, DeviceTiming, Submission bool
+	// InstCounts is gpu_inst_count's listing.
+	InstCounts bool
 	// Cliprof gives the timing tables cliprof's layout in place of cl_tracer's.
 	Cliprof                     bool
 	Verbose, Demangle, PID, TID bool
@@ -26,7 +29,7 @@ type Request struct {
 
 // Any reports whether anything is wanted.
 func (r *Request) Any() bool {
-	return r.CallLog || r.Timeline || r.Errors || r.Leaks || r.HostTiming || r.DeviceTiming || r.Submission
+	return r.CallLog || r.Timeline || r.Errors || r.Leaks || r.HostTiming || r.DeviceTiming || r.Submission || r.InstCounts
 }
 
 // Naming is how the request names commands.
@@ -50,6 +53,10 @@ func (r *Request) Write(w io.Writer, run *analyze.Run, style table.Style) (notes
 		var remarks []string
 		remarks, err = r.writeTables(w, run)
 		notes = append(notes, remarks...)
+	}
+	if r.InstCounts && err == nil {
+		counts := inst.Build(run)
+		notes, err = append(notes, counts.Notes()...), counts.WriteGPUInstCount(w)
 	}
 	if r.Errors && err == nil {
 		log.Errors, log.Decode = true, true

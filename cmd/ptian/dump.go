@@ -6,7 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"ptitrace/analyze/dump"
+	"ptitrace/analyze/memdump"
 	"ptitrace/analyze/table"
+	"ptitrace/format"
 )
 
 func init() { register(newDump) }
@@ -14,14 +16,20 @@ func init() { register(newDump) }
 func newDump() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dump TRACE... -o DIR",
-		Short: "Write out program sources, build options and logs",
+		Short: "Write out program sources, build options, logs and captured memory",
 		Long: `dump writes each program's source, IL or binary into a folder, with the options
-and the log of each of its builds, and lists the files.`,
+and the log of each of its builds, and lists the files.
+
+The memory of launches that ptirec --capture stored goes into DIR/memory, as
+NumPy arrays and, for 2D images, as PNG. NaNs and infinities that a kernel
+introduced are pointed out.`,
 		Example: "  ptian dump run.ptr -o programs",
 		Args:    needTraces,
 	}
 	dir := cmd.Flags().StringP("output", "o", "", "write into the folder `DIR`, which is created")
-	filters, format := addFilters(cmd), addFormat(cmd)
+	var types format.Types
+	cmd.Flags().Var(&types, "type", "write an argument's memory as this type: `ARG=TYPE`, such as dst=float or 2=int4")
+	filters, style := addFilters(cmd), addFormat(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if *dir == "" {
 			return usagef("name a folder with -o")
@@ -35,11 +43,21 @@ and the log of each of its builds, and lists the files.`,
 		if err != nil {
 			return err
 		}
+		memory, err := memdump.Write(run, *dir, types)
+		if err != nil {
+			return err
+		}
+		for _, folder := range memory.Folders {
+			programs.Files.Add(folder.Path, folder.Bytes, "memory of "+table.Counted(folder.Launches, "launch"))
+		}
 		for _, line := range programs.Notes {
 			note(line)
 		}
-		if err := table.Write(os.Stdout, format.style(), programs.Files); err != nil {
+		if err := table.Write(os.Stdout, style.style(), programs.Files); err != nil {
 			return err
+		}
+		for _, line := range memory.Findings {
+			note(line)
 		}
 		return finish(run)
 	}

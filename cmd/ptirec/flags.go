@@ -24,6 +24,7 @@ func (in *invocation) addFlags(flags *pflag.FlagSet) {
 	flags.Var((*size)(&in.MaxSize), "max-size", "stop recording at this `SIZE`, such as 500M (default 90% of the free space)")
 	flags.BoolVar(&in.NoWait, "no-wait", false, "end with the program, even if a child that has made calls lives on")
 	flags.StringVar(&in.OpenCLLibrary, "opencl-library", "", "forward OpenCL calls to the library at `PATH`")
+	in.addCaptureFlags(flags)
 	flags.BoolVarP(&in.quiet, "quiet", "q", false, "print no closing line")
 	flags.BoolVar(&in.debug, "debug", false, "say what was loaded, hooked and set")
 	// Defined here so that cobra does not take -h and -v for them.
@@ -34,6 +35,9 @@ func (in *invocation) addFlags(flags *pflag.FlagSet) {
 // settle completes the options from the environment, and checks them.
 func (in *invocation) settle(flags *pflag.FlagSet) error {
 	if err := fromEnvironment(flags); err != nil {
+		return err
+	}
+	if err := in.settleCapture(flags); err != nil {
 		return err
 	}
 	if err := in.reports.settle(flags); err != nil {

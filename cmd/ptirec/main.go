@@ -12,6 +12,7 @@ import (
 	"ptitrace/analyze/table"
 	"ptitrace/format"
 	"ptitrace/record"
+	"ptitrace/record/replay/worker"
 )
 
 // The recorder's own exit codes are those of env(1), so that they stand apart from the program's.
@@ -33,6 +34,8 @@ type invocation struct {
 	outputs      []string
 	quiet, debug bool
 	reports      reports
+	captureFlags
+	replayFlags
 
 	exit record.Exit
 }
@@ -63,6 +66,7 @@ failed), 126 (the program cannot be run), 127 (not found) and 2 (wrong usage).`,
 }
 
 func main() {
+	worker.Main()
 	var in invocation
 	err := newRoot(&in).Execute()
 	if err == nil {
@@ -88,6 +92,14 @@ func (in *invocation) run(cmd *cobra.Command, args []string) error {
 	if err := in.settle(cmd.Flags()); err != nil {
 		return err
 	}
+	if cmd.Flags().Changed("replay") {
+		var err error
+		if args, err = in.replayCommand(cmd.Flags(), args); err != nil {
+			return err
+		} else if args == nil {
+			return in.runReplay()
+		}
+	}
 	if len(args) == 0 {
 		return cmd.Help()
 	}
@@ -101,6 +113,7 @@ func (in *invocation) run(cmd *cobra.Command, args []string) error {
 	}
 	in.exit = result.Exit
 	err = in.reports.write(result, in.quiet)
+	in.summarizeCaptures(result)
 	in.summarize(result)
 	return err
 }

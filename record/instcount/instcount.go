@@ -26,6 +26,8 @@ type Options struct {
 	// Device is as for replay.ChooseDevice.
 	Device    string
 	Tolerance replay.Tolerance
+	// Interrupted, if it is set, is asked before each launch whether to stop.
+	Interrupted func() bool
 }
 
 // Count counts the kernels that t holds captures of, and stores the counts with out.
@@ -88,30 +90,28 @@ func (c *counter) kernels() []*kernel {
 		if !c.Wanted(tally.Name) {
 			continue
 		}
-		own := captures[key{tally.KernelID, tally.Device}]
-		k := c.newKernel(tally, own)
+		k := c.newKernel(tally)
 		if name := string(k.identity[:]) + k.Name; seen[name] != nil {
 			k = seen[name]
 		} else {
 			seen[name], kernels = k, append(kernels, k)
 		}
 		k.Runs += tally.Launches
-		k.captures = append(k.captures, own...)
+		k.captures = append(k.captures, captures[key{tally.KernelID, tally.Device}]...)
 		if tally.OverBudget > 0 {
 			k.note(errors.New("launches did not fit in the capture budget; --capture-budget raises it"))
+		}
+		if tally.Failed > 0 {
+			k.note(errors.New("launches could not be captured: " + tally.Failure))
 		}
 	}
 	return kernels
 }
 
-func (c *counter) newKernel(tally format.Tally, captures []*format.Capture) *kernel {
+func (c *counter) newKernel(tally format.Tally) *kernel {
 	k := &kernel{device: c.trace.Device(tally.Device)}
 	k.Name, k.Device = tally.Name, k.device.Name
-	var constants map[uint32][]byte
-	if len(captures) > 0 {
-		constants = captures[0].Constants
-	}
-	k.program, k.problem = c.trace.Program(tally.KernelID, constants)
+	k.program, k.problem = c.trace.Program(tally.KernelID)
 	k.identity = sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%x", k.device.Name, k.device.Platform, k.program.Hash()))
 	return k
 }
@@ -124,9 +124,16 @@ func (k *kernel) note(problem error) {
 	}
 }
 
+var errInterrupted = errors.New("counting was interrupted")
+
+func (c *counter) interrupted() bool { return c.Interrupted != nil && c.Interrupted() }
+
 func (c *counter) count(k *kernel) (err error) {
 	if k.problem != nil || len(k.captures) == 0 {
 		return k.problem
+	}
+	if c.interrupted() {
+		return errInterrupted
 	}
 	if c.devices == nil {
 		if c.devices, err = c.worker.Devices(); err != nil {
@@ -157,6 +164,9 @@ func (c *counter) count(k *kernel) (err error) {
 	}
 	k.totals = make([]uint64, len(k.rewritten.Instructions))
 	for _, capture := range k.captures {
+		if c.interrupted() {
+			return errInterrupted
+		}
 		if capture.Obstacle != "" || capture.Unfinished {
 			k.note(errors.New(cmp.Or(capture.Obstacle, "a launch did not finish in the program")))
 			continue

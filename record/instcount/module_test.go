@@ -47,7 +47,7 @@ func newBench(t testing.TB, runtime testenv.Runtime, form worker.Form, file stri
 		}
 	}
 	b := &bench{TB: t}
-	b.worker = &worker.Client{Library: "libOpenCL.so.1", Timeout: time.Minute, Output: &b.output}
+	b.worker = &worker.Client{Timeout: time.Minute, Output: &b.output}
 	t.Cleanup(b.worker.Close)
 	source, err := os.ReadFile(file)
 	b.must(err)

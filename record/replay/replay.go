@@ -8,7 +8,6 @@ package replay
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -22,16 +21,15 @@ import (
 
 // Options says what to replay, and what to change.
 type Options struct {
-	// Kernel and Launches choose the launches. Their zero values choose all.
-	Kernel   *regexp.Regexp
+	// Wanted, by the kernel's name, and Launches choose the launches. Their zero values choose all.
+	Wanted   func(name string) bool
 	Launches format.Ranges
 	// Device is as for ChooseDevice.
 	Device string
 	// Repeats is the number of timed runs, which follow the one that is compared.
 	Repeats   int
 	Tolerance Tolerance
-	// Types is as for format.Launch.Retype.
-	Types map[string]string
+	Types     format.Types
 
 	// Source, BuildOptions and Local replace the captured ones unless they are nil.
 	// A Local of zeros leaves the size to the driver.
@@ -57,7 +55,7 @@ type Result struct {
 // Run replays the launches that the options choose, and hands each result to report.
 func Run(t *Trace, w *worker.Client, opts Options, report func(Result)) error {
 	chosen := slices.DeleteFunc(slices.Clone(t.Launches), func(c format.Capture) bool {
-		return opts.Kernel != nil && !opts.Kernel.MatchString(c.Kernel) || !opts.Launches.Has(c.Number)
+		return opts.Wanted != nil && !opts.Wanted(c.Kernel) || !opts.Launches.Has(c.Number)
 	})
 	switch {
 	case t.reader.Header.Redacted:
@@ -66,6 +64,9 @@ func Run(t *Trace, w *worker.Client, opts Options, report func(Result)) error {
 		return errors.New("the trace holds no captured launch; record with --capture REGEX")
 	case len(chosen) == 0:
 		return fmt.Errorf("none of the trace's %d captured launches is among those asked for", len(t.Launches))
+	}
+	if err := opts.Types.Check(chosen); err != nil {
+		return err
 	}
 	devices, err := w.Devices()
 	if err != nil {
@@ -107,7 +108,7 @@ type preparedBuild struct {
 
 func (r *replayer) replay(result *Result, device int) error {
 	c := result.Capture
-	c.Retype(r.Types)
+	r.Types.Apply(&c.Launch)
 	if err := r.resize(&c.Launch); err != nil {
 		return err
 	}
@@ -204,7 +205,7 @@ func (r *replayer) build(c *format.Capture, device int) error {
 
 // program returns the capture's program with the options' changes, in a form that the device takes.
 func (r *replayer) program(c *format.Capture, device int) (worker.Program, error) {
-	p, err := r.trace.Program(c.KernelID, c.Constants)
+	p, err := r.trace.Program(c.KernelID)
 	if err != nil {
 		return p, err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"ptitrace/format"
 	"ptitrace/record/instrument/spirv"
@@ -13,6 +14,8 @@ import (
 // Trace is the part of a trace that a replay needs.
 type Trace struct {
 	format.Captures
+	// Closer is set by OpenTrace.
+	io.Closer
 	// Damage lists what could not be read.
 	Damage []error
 
@@ -25,6 +28,30 @@ type Trace struct {
 	builds   map[uint32]format.Build
 	// buildsOf lists the successful builds of each program.
 	buildsOf map[uint32][]format.Build
+}
+
+// OpenTrace reads the trace at a path. Close must follow.
+func OpenTrace(path string) (*Trace, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	var t *Trace
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("a replay needs a trace in a regular file")
+	}
+	if err == nil {
+		t, err = ReadTrace(file, info.Size())
+	}
+	if err != nil {
+		file.Close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if t.Closer = file; !t.reader.Ended {
+		t.Damage = append(t.Damage, errors.New("the trace has no end: it is still being recorded or was cut off"))
+	}
+	return t, nil
 }
 
 // ReadTrace indexes a trace, which need not have ended yet.
@@ -93,13 +120,9 @@ func (t *Trace) Contents(blobs []format.Blob) ([][]byte, error) {
 }
 
 // Program returns the recipe for the program of a kernel.
-func (t *Trace) Program(kernelID uint32, constants map[uint32][]byte) (worker.Program, error) {
+func (t *Trace) Program(kernelID uint32) (worker.Program, error) {
 	kernel, budget := t.kernels[kernelID], maxParts
-	p, err := t.recipe(kernel.Program, t.builds[kernel.Build], &budget)
-	if err == nil && p.Form == worker.IL {
-		p.Code, err = spirv.Specialize(p.Code, constants)
-	}
-	return p, err
+	return t.recipe(kernel.Program, t.builds[kernel.Build], &budget)
 }
 
 // maxParts bounds the programs that one is linked from, and so ends a cycle in a damaged trace.
@@ -122,6 +145,15 @@ func (t *Trace) recipe(id uint32, build format.Build, budget *int) (p worker.Pro
 	}
 	p = worker.Program{Form: form, Options: build.Options, Headers: map[string]string{}}
 	if p.Code, err = t.decoder.Blob(t.reader, program.Content); err != nil {
+		return p, err
+	}
+	constants := map[uint32][]byte{}
+	for _, constant := range t.Constants {
+		if constant.Program == id && form == worker.IL {
+			constants[constant.ID] = constant.Value
+		}
+	}
+	if p.Code, err = spirv.Specialize(p.Code, constants); err != nil {
 		return p, err
 	}
 	for i, input := range build.Inputs {

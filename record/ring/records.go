@@ -36,6 +36,7 @@ const (
 	NoticeEscaped
 	NoticeUnseen
 	NoticeLost
+	NoticeNoCapture
 )
 
 // Notice is a message from a process that may have no ring.

@@ -59,7 +59,8 @@ type control struct {
 	briefTicks                                                 atomic.Uint64
 	slotCount, useCounter, conditional, hostOnly, deviceSample uint32
 	stopped                                                    atomic.Uint32
-	_                                                          [4]uint32
+	capture                                                    uint32
+	_                                                          [3]uint32
 	nextCommand, nextObject                                    uint64 //nolint:unused // the shim's
 	nextID                                                     uint32 //nolint:unused // the shim's
 	slotsUsed, lostThreads, sleeping                           atomic.Uint32
@@ -70,6 +71,8 @@ type control struct {
 type Settings struct {
 	UseCounter, Conditional, HostOnly bool
 	DeviceSample                      int
+	// Capture is the key of the socket for captures, or 0.
+	Capture uint32
 }
 
 // Region is the whole shared memory. It has no name and takes no room in /dev/shm.
@@ -103,7 +106,7 @@ func New(s Settings) (*Region, error) {
 	*r.control = control{
 		ringsOffset: uint64(r.ringsOffset), ringBytes: uint64(r.ringBytes), slotCount: uint32(count),
 		useCounter: flag[s.UseCounter], conditional: flag[s.Conditional], hostOnly: flag[s.HostOnly],
-		deviceSample: uint32(s.DeviceSample),
+		deviceSample: uint32(s.DeviceSample), capture: s.Capture,
 	}
 	return r, nil
 }

@@ -1,6 +1,7 @@
 package spirv
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"math"
@@ -153,6 +154,10 @@ func (p *printer) constantValue(in instruction) string {
 		}
 		return fmt.Sprintf("%#x", bits)
 	}
+	// Integers have no sign, but a large one is far more often a small negative one.
+	if unused := 64 - 32*min(len(in.operands)-2, 2); int64(bits<<unused) < 0 && int64(bits<<unused)>>unused > -1<<16 {
+		return strconv.FormatInt(int64(bits<<unused)>>unused, 10)
+	}
 	return strconv.FormatUint(bits, 10)
 }
 
@@ -172,6 +177,18 @@ func (p *printer) bare(id uint32) string {
 }
 
 func (p *printer) name(id uint32) string { return "%" + p.bare(id) }
+
+var memoryAccess = []string{"None", "Volatile", "Aligned", "Volatile|Aligned"}
+
+func (p *printer) operand(word uint32, kind byte) string {
+	switch {
+	case kind == 'm' && int(word) < len(memoryAccess):
+		return memoryAccess[word]
+	case kind == 'm', kind == 'n':
+		return strconv.FormatUint(uint64(word), 10)
+	}
+	return p.name(word)
+}
 
 func (p *printer) print(in instruction) (opcode, text string) {
 	row, known := opcodes()[uint32(in.op)]
@@ -199,12 +216,9 @@ func (p *printer) print(in instruction) (opcode, text string) {
 			words = append(words, strconv.FormatUint(literal(operands[:step-1]), 10), p.name(operands[step-1]))
 		}
 	}
+	kinds := cmp.Or(row.operands, "n")
 	for i, word := range operands {
-		if kinds := row.operands; kinds != "" && kinds[min(i, len(kinds)-1)] != 'n' {
-			words = append(words, p.name(word))
-		} else {
-			words = append(words, strconv.FormatUint(uint64(word), 10))
-		}
+		words = append(words, p.operand(word, kinds[min(i, len(kinds)-1)]))
 	}
 	return opcode, result + strings.Join(append([]string{row.name}, words...), " ")
 }

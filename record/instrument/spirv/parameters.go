@@ -3,20 +3,14 @@ package spirv
 import (
 	"fmt"
 	"strings"
-)
 
-// Parameter is one parameter of a kernel.
-type Parameter struct {
-	// Name is empty if the module has been stripped of names.
-	Name string
-	// Type is as in OpenCL C, such as "float4*", or empty if it is unknown.
-	Type string
-}
+	"ptitrace/format"
+)
 
 // Parameters describes a kernel's parameters. SPIR-V's integer types have no
 // sign: unless the module also lists the C types, they are given as signed,
 // except for bytes.
-func Parameters(data []byte, kernel string) ([]Parameter, error) {
+func Parameters(data []byte, kernel string) ([]format.Parameter, error) {
 	m, err := parse(data)
 	if err != nil {
 		return nil, err
@@ -35,9 +29,9 @@ func Parameters(data []byte, kernel string) ([]Parameter, error) {
 		}
 	}
 	head := m.functions[body].head[1:]
-	parameters := make([]Parameter, len(head))
+	parameters := make([]format.Parameter, len(head))
 	for i, in := range head {
-		parameters[i] = Parameter{m.names[in.operands[1]], m.cType(in.operands[0])}
+		parameters[i] = format.Parameter{Name: m.names[in.operands[1]], Type: m.cType(in)}
 		if len(declared) == len(head) && strings.TrimPrefix(declared[i], "u") == strings.TrimPrefix(parameters[i].Type, "u") {
 			parameters[i].Type = declared[i]
 		}
@@ -45,10 +39,11 @@ func Parameters(data []byte, kernel string) ([]Parameter, error) {
 	return parameters, nil
 }
 
-// cType names a number, a vector of numbers, or a pointer to either.
-func (m *module) cType(id uint32) string {
-	t, suffix := m.types[id], ""
-	if t.op == opTypePointer {
+// cType names a number, a vector of numbers, or a pointer.
+func (m *module) cType(parameter instruction) string {
+	t, suffix := m.types[parameter.operands[0]], ""
+	// A pointer to private memory is a struct that is passed by value.
+	if t.op == opTypePointer && t.operands[1] != storageFunction {
 		t, suffix = m.types[t.operands[2]], "*"
 	}
 	if t.op == opTypeVector {
@@ -63,7 +58,9 @@ func (m *module) cType(id uint32) string {
 	case opTypeFloat:
 		name = floatNames[t.operands[1]]
 	}
-	if name == "" {
+	if name == "" && strings.HasSuffix(suffix, "*") {
+		return "void*"
+	} else if name == "" {
 		return ""
 	}
 	return name + suffix

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"ptitrace/format"
 	"ptitrace/internal/testenv"
 )
 
@@ -114,7 +115,7 @@ func TestEitherByteOrderGivesOneResult(t *testing.T) {
 
 func TestParameters(t *testing.T) {
 	got, err := Parameters(corners(t), "corners")
-	if diff := cmp.Diff([]Parameter{{"out", "float4*"}, {"way", "ulong"}}, got); diff != "" {
+	if diff := cmp.Diff([]format.Parameter{{Name: "out", Type: "float4*"}, {Name: "way", Type: "ulong"}}, got); diff != "" {
 		t.Error(diff, err)
 	}
 }

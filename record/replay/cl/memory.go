@@ -60,8 +60,8 @@ func (q *Queue) ReadSVM(pointer Handle, data []byte) error {
 type imageDesc struct {
 	imageType                       uint32
 	width, height, depth, arraySize uint64
-	rowPitch, slicePitch            uint64
-	mipLevels, samples              uint32
+	rowPitch, _                     uint64 // and the slice pitch
+	_, _                            uint32 // mip levels and samples
 	buffer                          Handle
 }
 

@@ -46,9 +46,9 @@ func run(input []byte, tool string, args ...string) ([]byte, error) {
 	cmd := exec.Command(tool, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &stdout, &stderr
 	if err := cmd.Run(); err != nil {
-		const shown = 8
 		lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
-		return nil, fmt.Errorf("%s failed (%w):\n%s", tool, err, strings.Join(lines[:min(len(lines), shown)], "\n"))
+		first := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "error") })
+		return nil, fmt.Errorf("%s failed (%w): %s", tool, err, lines[max(first, 0)])
 	}
 	return stdout.Bytes(), nil
 }

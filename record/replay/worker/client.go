@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +19,7 @@ import (
 // Client drives a worker. The worker starts on first use, and again after it
 // has died; a launch must then be built and loaded anew.
 type Client struct {
-	// Library is the OpenCL library to load.
+	// Library is the OpenCL library to load, if not the system's loader.
 	Library string
 	// Timeout bounds one run of a kernel. Any other step gets at least minStepTime.
 	Timeout time.Duration
@@ -97,7 +98,7 @@ func (c *Client) ask(doing string, req request, raw ...[]byte) (reply, error) {
 	if req.Step != stepRun {
 		limit = max(limit, minStepTime)
 	}
-	req.Library = c.Library
+	req.Library = cmp.Or(c.Library, "libOpenCL.so.1")
 	err := c.socket.SetDeadline(time.Now().Add(limit))
 	if err == nil {
 		err = c.channel.send(req, raw...)

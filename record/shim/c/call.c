@@ -88,6 +88,7 @@ struct callback_frame callback_begins(void) {
   struct callback_frame frame = {self.busy, self.depth, session.process};
   if (self.busy && self.busy->entered && self.depth < UINT8_MAX) self.depth++;
   self.busy = NULL;
+  self.callbacks++;
   return frame;
 }
 
@@ -95,6 +96,7 @@ void callback_ends(struct callback_frame frame) {
   /* If the callback forked, the wrapper around it still needs a ring to finish in. */
   if (frame.busy && !self.ring) attach_thread();
   self.busy = frame.busy;
+  self.callbacks -= self.callbacks > 0;
   self.depth = frame.process == session.process ? frame.depth : 0;
 }
 

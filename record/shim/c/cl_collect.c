@@ -121,6 +121,7 @@ static void collect_all(enum occasion occasion) {
 
 static void seen_to_finish(struct queue *q, enum occasion occasion, struct object *event) {
   if (!q) return;
+  CAPTURE(collect_captures());
   collect(q, occasion, event);
   if (LOAD(q->follows_others)) collect_all(WAIT);
 }
@@ -130,6 +131,7 @@ static void collect_at_exit(void) {
   if (!session.process || self.busy) return;
   struct call *outer = errand_begins(&c, NULL);
   exiting = true;
+  CAPTURE(collect_captures());
   collect_all(FINISH);
   errand_ends(&c, outer);
 }

@@ -1829,6 +1829,7 @@ int32_t wrap_clSetProgramSpecializationConstant(void *program, uint32_t specId, 
   }
   if (!c->on) {
     int32_t result = real(program, specId, specSize, specValue);
+    CAPTURE(c->status = result; remember_constant(c, program, specId, specSize, specValue));
     finish();
     return result;
   }
@@ -1843,6 +1844,7 @@ int32_t wrap_clSetProgramSpecializationConstant(void *program, uint32_t specId, 
     keep(c, 5, (void *)words[3], (size_t)specSize * 1);
     leave(c);
   }
+  CAPTURE(remember_constant(c, program, specId, specSize, specValue));
   finish();
   return result;
 }
@@ -2056,6 +2058,7 @@ void *wrap_clCloneKernel(void *sourceKernel, void *errcodeRet) {
   }
   if (result) created(c, result, TYPE_KERNEL, 0);
   kernel_created(c, result);
+  CAPTURE(remember_clone(c, sourceKernel, result));
   hooks_end_timed(c);
   finish();
   return result;
@@ -2132,6 +2135,7 @@ int32_t wrap_clSetKernelArg(void *kernel, uint32_t argIndex, size_t argSize, voi
   }
   if (!c->on) {
     int32_t result = real(kernel, argIndex, argSize, argValue);
+    CAPTURE(c->status = result; remember_value(c, kernel, argIndex, argSize, argValue));
     finish();
     return result;
   }
@@ -2146,6 +2150,7 @@ int32_t wrap_clSetKernelArg(void *kernel, uint32_t argIndex, size_t argSize, voi
     keep(c, 5, (void *)words[3], (size_t)argSize * 1);
     leave(c);
   }
+  CAPTURE(remember_value(c, kernel, argIndex, argSize, argValue));
   finish();
   return result;
 }
@@ -2162,6 +2167,7 @@ int32_t wrap_clSetKernelArgSVMPointer(void *kernel, uint32_t argIndex, void *arg
   }
   if (!c->on) {
     int32_t result = real(kernel, argIndex, argValue);
+    CAPTURE(c->status = result; remember_pointer(c, kernel, argIndex, argValue));
     finish();
     return result;
   }
@@ -2175,6 +2181,7 @@ int32_t wrap_clSetKernelArgSVMPointer(void *kernel, uint32_t argIndex, void *arg
   {
     leave(c);
   }
+  CAPTURE(remember_pointer(c, kernel, argIndex, argValue));
   finish();
   return result;
 }
@@ -2191,6 +2198,7 @@ int32_t wrap_clSetKernelExecInfo(void *kernel, uint32_t paramName, size_t paramV
   }
   if (!c->on) {
     int32_t result = real(kernel, paramName, paramValueSize, paramValue);
+    CAPTURE(c->status = result; execution_info_set(c, kernel, paramName));
     finish();
     return result;
   }
@@ -2205,6 +2213,7 @@ int32_t wrap_clSetKernelExecInfo(void *kernel, uint32_t paramName, size_t paramV
     keep(c, 5, (void *)words[3], (size_t)paramValueSize * 1);
     leave(c);
   }
+  CAPTURE(execution_info_set(c, kernel, paramName));
   finish();
   return result;
 }
@@ -2373,6 +2382,7 @@ int32_t wrap_clGetEventInfo(void *event, uint32_t paramName, size_t paramValueSi
   about(c, event);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ask_behind_stand_in(c, &event, paramName));
   hooks_begin(c);
   collect_before_count(c, paramName);
   hooks_end(c);
@@ -2418,6 +2428,7 @@ void *wrap_clCreateUserEvent(void *context, void *errcodeRet) {
     leave(c);
   }
   if (result) created(c, result, TYPE_EVENT, 0);
+  CAPTURE(user_event_created(c));
   hooks_end(c);
   finish();
   return result;
@@ -2465,6 +2476,7 @@ int32_t wrap_clReleaseEvent(void *event) {
   about(c, event);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(stand_in_releasing(c, event));
   hooks_begin(c);
   releasing(c, event, TYPE_EVENT);
   hooks_end(c);
@@ -2493,13 +2505,16 @@ int32_t wrap_clSetUserEventStatus(void *event, int32_t executionStatus) {
     return OPENCL_MISSING;
   }
   if (!c->on) {
+  CAPTURE(user_event_setting(c, executionStatus));
     int32_t result = real(event, executionStatus);
+    CAPTURE(c->status = result; user_event_set(c));
     finish();
     return result;
   }
   const uint64_t words[] = {(uint64_t)event, (uint64_t)executionStatus};
   about(c, event);
   c->kernel = 0;
+  CAPTURE(user_event_setting(c, executionStatus));
   enter(c, words, 2);
   int32_t result = real(event, executionStatus);
   c->end = tick();
@@ -2507,6 +2522,7 @@ int32_t wrap_clSetUserEventStatus(void *event, int32_t executionStatus) {
   {
     leave(c);
   }
+  CAPTURE(user_event_set(c));
   finish();
   return result;
 }
@@ -2556,6 +2572,7 @@ int32_t wrap_clGetEventProfilingInfo(void *event, uint32_t paramName, size_t par
   about(c, event);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ask_behind_stand_in(c, &event, paramName));
   if (c->on) enter(c, words, 5);
   int32_t result = get_profiling_info(c, real, event, paramName, paramValueSize, paramValue, paramValueSizeRet);
   if (c->on) c->end = tick();
@@ -3290,6 +3307,7 @@ int32_t wrap_clEnqueueNDRangeKernel(void *commandQueue, void *kernel, uint32_t w
   about(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(launch_begins(c, commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, localWorkSize, &numEventsInWaitList, &eventWaitList, &event));
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3299,6 +3317,7 @@ int32_t wrap_clEnqueueNDRangeKernel(void *commandQueue, void *kernel, uint32_t w
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  CAPTURE(launch_returned(c, &e, &event));
   if (c->on) {
     keep(c, 10, (void *)words[3], (size_t)workDim * 8);
     keep(c, 12, (void *)words[4], (size_t)workDim * 8);
@@ -3332,6 +3351,7 @@ int32_t wrap_clEnqueueTask(void *commandQueue, void *kernel, uint32_t numEventsI
   about(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(task_begins(c, commandQueue, kernel, &numEventsInWaitList, &eventWaitList, &event));
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3341,6 +3361,7 @@ int32_t wrap_clEnqueueTask(void *commandQueue, void *kernel, uint32_t numEventsI
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  CAPTURE(launch_returned(c, &e, &event));
   if (c->on) {
     keep(c, 6, (void *)words[3], (size_t)numEventsInWaitList * 8);
     if (!c->status) keep(c, 8, (void *)words[4], (size_t)1 * 8);
@@ -5540,6 +5561,7 @@ int32_t wrap_clSetKernelArgMemPointerINTEL(void *kernel, uint32_t argIndex, void
   }
   if (!c->on) {
     int32_t result = real(kernel, argIndex, argValue);
+    CAPTURE(c->status = result; remember_pointer(c, kernel, argIndex, argValue));
     finish();
     return result;
   }
@@ -5553,6 +5575,7 @@ int32_t wrap_clSetKernelArgMemPointerINTEL(void *kernel, uint32_t argIndex, void
   {
     leave(c);
   }
+  CAPTURE(remember_pointer(c, kernel, argIndex, argValue));
   finish();
   return result;
 }

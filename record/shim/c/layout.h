@@ -21,7 +21,8 @@ struct control {
   uint64_t rings_offset, ring_bytes;
   uint64_t brief_ticks; /* bookkeeping that is shorter than this is not marked */
   uint32_t slot_count, use_counter, conditional, host_only, device_sample, stopped;
-  uint32_t pad0[4];
+  uint32_t capture; /* see struct session */
+  uint32_t pad0[3];
   /* Changed by both sides. */
   uint64_t next_command, next_object;
   uint32_t next_id, slots_used, lost_threads;
@@ -81,6 +82,7 @@ enum notice {
   NOTICE_ESCAPED,     /* this program was started without the recorder's environment */
   NOTICE_UNSEEN,      /* this call used an object whose creation was not seen */
   NOTICE_LOST,        /* calls are not being recorded, for this reason */
+  NOTICE_NO_CAPTURE, /* this program could not reach the socket for captures */
 };
 
 struct notice_message {

@@ -118,6 +118,7 @@ static bool map_control(int fd) {
   if (!(session.control = map(fd, head.rings_offset, 0))) return false;
   session.use_counter = head.use_counter;
   session.host_only = head.host_only;
+  session.capture = head.capture;
   session.gated = head.conditional;
   pthread_key_create(&exit_key, detach_thread);
   pthread_atfork(lock_process, unlock_process, in_forked_child);

@@ -32,6 +32,7 @@ struct session {
   struct control *control; /* NULL until the first call */
   uint32_t process;        /* 0 until the first call, and again after a fork */
   bool use_counter, host_only, stopped;
+  uint32_t capture; /* names ptirec's socket for captures, or is 0 if it wants none */
   bool gated; /* conditional or stopped: not every call is recorded */
 };
 extern struct session session;
@@ -48,6 +49,7 @@ struct thread {
   uint64_t *ring;
   struct slot *slot; /* NULL if what this thread writes is thrown away */
   uint32_t id, depth;
+  uint32_t callbacks; /* how many of the program's it is inside */
   bool collecting;
   uint64_t random, unread_head;
   struct id_block commands, objects;
@@ -113,7 +115,8 @@ INLINE void publish(uint64_t *end) {
 /* ---- objects.c: what the shim remembers ---- */
 
 /* Keys of different spaces never meet. */
-enum space { HANDLES, QUEUES, MAPPINGS, KERNEL_NAMES, SIMD_WIDTHS, LAUNCH_COUNTS, CLOSURES, ZE_STATES };
+enum space { HANDLES, QUEUES, MAPPINGS, KERNEL_NAMES, SIMD_WIDTHS, LAUNCH_COUNTS, CLOSURES, ZE_STATES,
+             KERNEL_ARGS, DECLINED_KERNELS, STAND_INS };
 
 /* An entry is never freed. When a driver reuses an address, so do we. */
 struct object {
@@ -205,4 +208,5 @@ void put_command(const struct command *command, unsigned function, uint32_t kern
 void put_stamps(uint64_t command, enum outcome outcome, uint64_t seen, const uint64_t stamps[4]);
 
 #include "call.h"
+#include "capture_hooks.h"
 #pragma GCC visibility pop

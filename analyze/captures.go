@@ -1,0 +1,25 @@
+package analyze
+
+import (
+	"slices"
+
+	"ptitrace/format"
+)
+
+// Captures returns the captured launches and instruction counts of a trace that
+// pass the run's filter. IDs stay the trace's. Counts are sums over a whole
+// trace, so only the kernel's name filters them. Damage leaves the run incomplete.
+func (r *Run) Captures(t *Trace) format.Captures {
+	all, damage := format.ReadCaptures(t.reader)
+	for _, err := range damage {
+		t.ok(err)
+	}
+	f := &r.Filter
+	since, until := f.Window()
+	all.Launches = slices.DeleteFunc(all.Launches, func(c format.Capture) bool {
+		at := t.Offset + c.Time
+		return at < since || at >= until || !f.KeepsKernel(c.Kernel) || !f.KeepsProcess(&r.Processes[t.ids.processes.get(c.Process)])
+	})
+	all.Counts = slices.DeleteFunc(all.Counts, func(c format.InstCounts) bool { return !f.KeepsKernel(c.Name) })
+	return all
+}

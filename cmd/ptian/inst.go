@@ -1,0 +1,66 @@
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"ptitrace/analyze/inst"
+	"ptitrace/analyze/table"
+)
+
+func init() { register(newInst) }
+
+func newInst() *cobra.Command {
+	const peerLayout = "gpu_inst_count"
+	cmd := &cobra.Command{
+		Use:   "inst TRACE...",
+		Short: "Show how often each instruction of a kernel ran",
+		Long: `inst shows the counts that ptirec --inst-count stored. They are of SPIR-V or PTX
+instructions, not of machine code, and each work-item that runs one counts once.`,
+		Example: "  ptirec --inst-count ./app\n  ptian inst run.ptr --by line --kernel blur",
+		Args:    needTraces,
+	}
+	filters, format := addFilters(cmd), addFormat(cmd, peerLayout)
+	by := addChoice(cmd, "by", "`WHAT` to sum the counts by; JSON has all three",
+		string(inst.ByInstruction), string(inst.ByInstruction), string(inst.ByLine), string(inst.ByOpcode))
+	unfit := []string{"since", "until", "function", "process"}
+	for _, name := range unfit {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		for _, name := range unfit {
+			if cmd.Flags().Changed(name) {
+				return usagef("--%s cannot divide counts, which are sums over a trace; --kernel and --rank can", name)
+			}
+		}
+		run, err := filters.open(args)
+		if err != nil {
+			return err
+		}
+		defer run.Close()
+		report := inst.Build(run)
+		switch style := format.style(); {
+		case len(report.Kernels) == 0 && run.Complete() && filters.Kernel == nil:
+			return errors.New("the trace holds no instruction counts; record with ptirec --inst-count")
+		case format.value == peerLayout:
+			err = report.WriteGPUInstCount(os.Stdout)
+		case style.Format == table.JSON:
+			err = table.WriteJSON(os.Stdout, report)
+		default:
+			err = table.Write(os.Stdout, style, report.Tables(inst.View(by.value), style.ForPeople())...)
+		}
+		if err != nil {
+			return err
+		}
+		if len(report.Kernels) == 0 && filters.Kernel != nil {
+			note("no counted kernel matches --kernel")
+		}
+		for _, line := range report.Notes() {
+			note(line)
+		}
+		return finish(run)
+	}
+	return cmd
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/table"
+	"ptitrace/record"
+	"ptitrace/record/capture"
+)
+
+// captureFlags are the flags of --capture and --inst-count that need settling.
+type captureFlags struct {
+	captured, counted kernelPattern
+}
+
+func (in *invocation) addCaptureFlags(flags *pflag.FlagSet) {
+	flags.Var(&in.captured, "capture", "also store the launches of kernels that match `REGEX`, with their memory")
+	flags.Var(&in.counted, "inst-count", "also count how often each instruction ran, in all kernels or those that match `REGEX`")
+	flags.Lookup("inst-count").NoOptDefVal = "."
+	flags.Var(&in.Capture.Launches, "launches", "capture, count or replay only the launches in this `LIST`, such as 1,5-9; each kernel's count from 1")
+	in.Capture.Budget = capture.DefaultBudget
+	flags.Var((*size)(&in.Capture.Budget), "capture-budget", "let captures add at most this `SIZE` to the trace")
+	flags.Lookup("capture-budget").DefValue = "1G"
+	flags.StringVar(&in.Count.Device, "device", "", "replay or count on this `DEVICE`: its number, gpu, cpu, or part of its name")
+	flags.Func("tolerance", "let a replayed float differ from the captured one by this `FRACTION` of it", amountInto(&in.Count.Tolerance.Relative))
+	flags.Func("abs-tolerance", "let a replayed number differ from the captured one by this `AMOUNT`", amountInto(&in.Count.Tolerance.Absolute))
+	flags.DurationVar(&in.Timeout, "timeout", time.Minute, "stop a replayed kernel that runs longer than this `TIME`")
+	in.addReplayFlags(flags)
+}
+
+func amountInto(to *float64) func(string) error {
+	return func(text string) (err error) {
+		if *to, err = strconv.ParseFloat(strings.TrimSpace(text), 64); err != nil || !(*to >= 0) || math.IsInf(*to, 0) {
+			return errors.New("want a number such as 0.001 or 1e-6")
+		}
+		return nil
+	}
+}
+
+// kernelPattern matches kernels as ptian's --kernel does: mangled or demangled,
+// and by any of its patterns if the flag is given twice.
+type kernelPattern []analyze.Filter
+
+func (p *kernelPattern) Type() string   { return "regex" }
+func (p *kernelPattern) String() string { return "" }
+
+func (p *kernelPattern) Set(text string) error {
+	// As PTIREC_INST_COUNT=1 is meant.
+	if slices.Contains([]string{"1", "true", "yes", "on"}, text) {
+		text = "."
+	}
+	pattern, err := regexp.Compile(text)
+	*p = append(*p, analyze.Filter{Kernel: pattern})
+	return err
+}
+
+// matcher returns nil if there is no pattern.
+func (p kernelPattern) matcher() func(string) bool {
+	if len(p) == 0 {
+		return nil
+	}
+	return func(name string) bool {
+		return slices.ContainsFunc(p, func(f analyze.Filter) bool { return f.KeepsKernel(name) })
+	}
+}
+
+// settleCapture checks that each flag has the one that it goes with.
+func (in *invocation) settleCapture(flags *pflag.FlagSet) error {
+	in.Capture.Wanted, in.Count.Wanted = slices.Concat(in.captured, in.counted).matcher(), in.counted.matcher()
+	in.reports.InstCounts = in.Count.Wanted != nil
+	if in.Timeout <= 0 {
+		return usagef("--timeout %v: want a time such as 30s", in.Timeout)
+	}
+	for _, rule := range []struct{ flags, need []string }{
+		{[]string{"capture-budget"}, []string{"capture", "inst-count"}},
+		{[]string{"launches"}, []string{"capture", "inst-count", "replay"}},
+		{[]string{"device", "tolerance", "abs-tolerance", "timeout"}, []string{"inst-count", "replay"}},
+		{replayOnlyFlags, []string{"replay"}},
+	} {
+		if i := slices.IndexFunc(rule.flags, flags.Changed); i >= 0 && !slices.ContainsFunc(rule.need, flags.Changed) {
+			return usagef("--%s goes with --%s", rule.flags[i], strings.Join(rule.need, " or --"))
+		}
+	}
+	return nil
+}
+
+// summarizeCaptures says what was captured. What was not is said even under --quiet.
+func (in *invocation) summarizeCaptures(r *record.Result) {
+	for _, note := range r.Captures.Notes {
+		say(note)
+	}
+	next := "run them again with: ptirec --replay "
+	if in.Count.Wanted != nil {
+		next = "see the counts beside the source with: ptian inst --by line "
+	}
+	switch launches := table.Counted(r.Captures.Launches, "matching launch"); {
+	case in.Capture.Wanted == nil:
+	case r.Captures.Launches == 0:
+		say("nothing was captured: no kernel that was launched matches")
+	case r.Captures.Captured == 0:
+		say("captured none of " + launches)
+	case !in.quiet:
+		say(fmt.Sprintf("captured %s of %s; %s%s", table.Count.Show(r.Captures.Captured), launches, next, table.ShellWord(r.Path)))
+	}
+}

@@ -1,0 +1,209 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/table"
+
+	"ptitrace/record/replay"
+	"ptitrace/record/replay/worker"
+)
+
+// outputsDiffer is the exit code of a replay that ran and found a mismatch.
+const outputsDiffer = 1
+
+// replayFlags are the flags of --replay.
+type replayFlags struct {
+	replayed, sourceFile string
+	kernels              kernelPattern
+	replay               replay.Options
+	// replayArgs repeats the flags that a replay reads, for one that is recorded.
+	replayArgs []string
+}
+
+var (
+	replayOnlyFlags = []string{"kernel", "repeat", "source", "build-options", "add-build-options", "local-size", "type"}
+	// replayReads is all the flags that a replay reads.
+	replayReads = append([]string{"replay", "launches", "device", "tolerance", "abs-tolerance", "timeout"}, replayOnlyFlags...)
+)
+
+func (in *invocation) addReplayFlags(flags *pflag.FlagSet) {
+	opts := &in.replay
+	flags.StringVar(&in.replayed, "replay", "", "run the launches captured in `TRACE` again, in place of a program; -o records that")
+	flags.Var(&in.kernels, "kernel", "replay only the kernels that match `REGEX`")
+	flags.IntVar(&opts.Repeats, "repeat", 5, "time `N` runs of each replayed launch, after the one that is compared")
+	flags.StringVar(&in.sourceFile, "source", "", "replay with the OpenCL C in `FILE` in place of the captured program")
+	flags.Func("build-options", "replay with these `OPTIONS` in place of the captured build options", func(text string) error {
+		opts.BuildOptions = &text
+		return nil
+	})
+	flags.StringVar(&opts.MoreOptions, "add-build-options", "", "replay with these `OPTIONS` after the captured ones")
+	flags.Func("local-size", "replay with this work-group `SIZE`, such as 64 or 16x8, or auto", func(text string) (err error) {
+		opts.Local, err = parseLocalSize(text)
+		return err
+	})
+	flags.Var(&opts.Types, "type", "compare an argument as this type: `ARG=TYPE`, such as dst=float or 2=int4")
+	for _, name := range replayReads {
+		f := flags.Lookup(name)
+		f.Value = repeated{f.Value, name, &in.replayArgs}
+	}
+}
+
+// repeated is a flag's value that also notes how it was set.
+type repeated struct {
+	pflag.Value
+	name string
+	args *[]string
+}
+
+func (r repeated) Set(text string) error {
+	*r.args = append(*r.args, "--"+r.name+"="+text)
+	return r.Value.Set(text)
+}
+
+func parseLocalSize(text string) (local []uint64, err error) {
+	if text == "auto" || text == "0" {
+		return []uint64{0}, nil
+	}
+	for _, field := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("xX, {}", r) }) {
+		n, err := strconv.ParseUint(field, 10, 32)
+		if err != nil || n == 0 {
+			return nil, errLocalSize
+		}
+		local = append(local, n)
+	}
+	if len(local) < 1 || len(local) > 3 {
+		return nil, errLocalSize
+	}
+	return local, nil
+}
+
+var errLocalSize = errors.New("want one to three sizes, such as 64 or 16x8, or auto")
+
+// replayCommand returns the command to record for a replay with -o, or nil for one without.
+func (in *invocation) replayCommand(flags *pflag.FlagSet, args []string) (command []string, err error) {
+	switch {
+	case len(args) > 0:
+		return nil, usagef("--replay runs a trace's launches, and takes no program (%s)", args[0])
+	case in.replay.Repeats < 0:
+		return nil, usagef("--repeat %d: want 0 or more", in.replay.Repeats)
+	case in.Output == "":
+		flags.Visit(func(f *pflag.Flag) {
+			if !slices.Contains(replayReads, f.Name) && !slices.Contains([]string{"quiet", "debug", "opencl-library"}, f.Name) {
+				err = usagef("--%s applies to a recording; give -o NEW.ptr to record the replay", f.Name)
+			}
+		})
+		return nil, err
+	}
+	old, err := os.Stat(in.replayed)
+	if err != nil {
+		return nil, err
+	}
+	if written, err := os.Stat(in.Output); err == nil && os.SameFile(old, written) {
+		return nil, usagef("-o %s would replace the trace that is being replayed", in.Output)
+	}
+	// The flags hold what these said, and the replay must not record itself again.
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "PTIREC_") {
+			os.Unsetenv(name)
+		}
+	}
+	self, err := os.Executable()
+	return append([]string{self, "--opencl-library=" + in.OpenCLLibrary}, in.replayArgs...), err
+}
+
+func (in *invocation) runReplay() error {
+	opts := in.replay
+	opts.Wanted, opts.Launches = in.kernels.matcher(), in.Capture.Launches
+	opts.Device, opts.Tolerance = in.Count.Device, in.Count.Tolerance
+	if in.sourceFile != "" {
+		var err error
+		if opts.Source, err = replay.ReadSource(in.sourceFile); err != nil {
+			return err
+		}
+	}
+	t, err := replay.OpenTrace(in.replayed)
+	if err != nil {
+		return err
+	}
+	defer t.Close()
+	child := &worker.Client{Library: in.OpenCLLibrary, Timeout: in.Timeout, Output: os.Stderr}
+	defer child.Close()
+	var summary replay.Summary
+	for _, damage := range t.Damage {
+		say(fmt.Sprintf("%s: %v", in.replayed, damage))
+	}
+	if err := replay.Run(t, child, opts, summary.Add); err != nil {
+		return fmt.Errorf("%s: %w", in.replayed, err)
+	}
+	if err := table.Write(os.Stdout, table.StyleFor(os.Stdout, table.Terminal), replayTables(&summary)...); err != nil {
+		return err
+	}
+	for _, row := range summary.Rows {
+		for _, problem := range row.Problems {
+			say(problem)
+		}
+		if row.Unlisted > 0 {
+			say(fmt.Sprintf("%s: and %d more; --launches picks one", row.Kernel, row.Unlisted))
+		}
+	}
+	if summary.Count(replay.Different) > 0 {
+		in.exit.Code = outputsDiffer
+	} else if summary.Count(replay.NotReplayed) > 0 || len(t.Damage) > 0 {
+		in.exit.Code = recorderFailed
+	}
+	return nil
+}
+
+// replayTables returns a table for each device.
+func replayTables(summary *replay.Summary) (tables []*table.Table) {
+	for _, row := range summary.Rows {
+		title := "Replayed on " + row.Device
+		at := slices.IndexFunc(tables, func(t *table.Table) bool { return t.Title == title })
+		if at < 0 {
+			at, tables = len(tables), append(tables, &table.Table{Title: title, Columns: []table.Column{
+				{Title: "Kernel"}, {Title: "Global", Drop: 2}, {Title: "Local", Drop: 1}, {Title: "Launches", Unit: table.Count, Drop: 3},
+				{Title: "Outputs", Unit: table.Prose}, {Title: "Runs", Unit: table.Count, Drop: 4}, {Title: "Min", Unit: table.Nanoseconds},
+				{Title: "Median", Unit: table.Nanoseconds}, {Title: "Max", Unit: table.Nanoseconds},
+			}})
+		}
+		cells := []any{analyze.Demangle(row.Kernel), shape(row.Global), shape(row.Local), row.Launches, verdicts(row), 0, nil, nil, nil}
+		if runs, least, median, greatest := row.Times(); runs > 0 {
+			copy(cells[len(cells)-4:], []any{runs, int64(least), int64(median), int64(greatest)})
+		}
+		tables[at].Add(cells...)
+	}
+	return tables
+}
+
+func shape(sizes []uint64) string {
+	if len(sizes) == 0 {
+		return "auto"
+	}
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(sizes), "[]"), " ", "x")
+}
+
+func verdicts(row *replay.Row) table.Colored {
+	var parts []string
+	color := table.Green
+	for v, n := range row.Verdicts {
+		switch verdict := replay.Verdict(v); {
+		case n == row.Launches:
+			parts = append(parts, verdict.String())
+		case n > 0:
+			parts = append(parts, fmt.Sprint(n, " ", verdict))
+		}
+		if n > 0 && replay.Verdict(v) > replay.WithinTolerance {
+			color = table.Red
+		}
+	}
+	return table.Colored{Value: strings.Join(parts, ", "), Color: color}
+}

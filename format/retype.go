@@ -1,0 +1,63 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Types overrides the types of arguments, by name or by index. Programs often
+// pass floats as bytes, so a declared type can mislead. A pointer to it is a flag's value.
+type Types map[string]string
+
+// Apply sets the types of a launch's arguments.
+func (t Types) Apply(l *Launch) {
+	for i := range l.Args {
+		for _, key := range keysOf(l, i) {
+			if name, ok := t[key]; ok {
+				l.Args[i].Type = name
+			}
+		}
+	}
+}
+
+func keysOf(l *Launch, i int) []string { return []string{l.Args[i].Name, strconv.Itoa(i)} }
+
+// Check returns an error for a key that names no argument of any of the launches.
+func (t Types) Check(launches []Capture) error {
+	unused := maps.Clone(t)
+	for _, c := range launches {
+		for i := range c.Args {
+			for _, key := range keysOf(&c.Launch, i) {
+				delete(unused, key)
+			}
+		}
+	}
+	if keys := slices.Sorted(maps.Keys(unused)); len(keys) > 0 {
+		return fmt.Errorf("no captured launch has an argument %q; where names are unknown, give its index", keys[0])
+	}
+	return nil
+}
+
+// Set adds the pairs in text such as "dst=float,2=int4".
+func (t *Types) Set(text string) error {
+	if *t == nil {
+		*t = Types{}
+	}
+	for pair := range strings.SplitSeq(text, ",") {
+		key, name, _ := strings.Cut(strings.ReplaceAll(pair, " ", ""), "=")
+		if _, known := ParseElement(name); key == "" || !known {
+			return errors.New("want an argument's name or index and an OpenCL number type, such as dst=float or 2=int4")
+		}
+		(*t)[key] = name
+	}
+	return nil
+}
+
+func (*Types) String() string { return "" }
+
+// Type names the value in a command's help.
+func (*Types) Type() string { return "ARG=TYPE" }

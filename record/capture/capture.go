@@ -1,0 +1,253 @@
+// Package capture stores kernel launches with their memory.
+//
+// The shim copies the memory, and this package decides everything else: which
+// launches are wanted, how their arguments overlap, and what fits in the budget.
+// The two talk over a socket and not through the rings, since the shim needs
+// answers, and since memory is bulk that the rings are not made for.
+package capture
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"ptitrace/format"
+)
+
+// Options says what to capture.
+type Options struct {
+	// Wanted chooses kernels by name.
+	Wanted func(name string) bool
+	// Launches chooses among the launches of each kernel name.
+	Launches format.Ranges
+	// Budget bounds the bytes that captures add to the trace, before compression.
+	Budget int64
+}
+
+// DefaultBudget is the Budget when the user names none.
+const DefaultBudget = 1 << 30
+
+// Server answers the shim's messages and writes the captures.
+type Server struct {
+	Options
+	listener *listener
+	start    time.Time
+
+	mu      sync.Mutex
+	store   *store
+	numbers map[string]int
+	tallies []*tally
+	byKey   map[tallyKey]*tally
+	open    map[uint64]*launch
+	tickets uint64
+}
+
+type tallyKey struct{ kernel, device uint32 }
+
+type tally struct {
+	format.Tally
+	args int
+	// outgrown is the size of the smallest launch that was copied and then did
+	// not fit. No other of that size is copied, only to be thrown away.
+	outgrown uint64
+}
+
+// launch is a capture that has not been stored yet.
+type launch struct {
+	format.Capture
+	tally *tally
+	// description and before are nil until their messages have come.
+	description *description
+	before      [][]byte
+}
+
+// Listen opens the socket that the shim finds by Key.
+func Listen(opts Options) (*Server, error) {
+	l, err := listen()
+	if err != nil {
+		return nil, fmt.Errorf("opening the socket for captures: %w", err)
+	}
+	return &Server{
+		Options: opts, listener: l, numbers: map[string]int{}, byKey: map[tallyKey]*tally{}, open: map[uint64]*launch{},
+	}, nil
+}
+
+// Key is what the shim must be told. It is never 0.
+func (s *Server) Key() uint32 { return s.listener.key }
+
+// Start begins to write captures to out. start is the trace's time 0. A nil
+// Server does nothing here and in Stop.
+func (s *Server) Start(out *format.Writer, start time.Time) {
+	if s == nil {
+		return
+	}
+	s.store, s.start = newStore(out, s.Budget), start
+	s.listener.serve(func(connection io.ReadWriter) {
+		// A connection fails when its process dies. Finish accounts for what that leaves open.
+		if answer, err := s.handle(connection); err == nil {
+			_, _ = connection.Write(answer)
+		}
+	})
+}
+
+// maxPayload bounds every message but those with memory.
+const maxPayload = 64 << 20
+
+func (s *Server) handle(r io.Reader) (answer []byte, err error) {
+	var m wireMessage
+	if err := readWire(r, &m); err != nil {
+		return nil, err
+	}
+	if m.Kind == messageBefore || m.Kind == messageAfter {
+		return []byte{1}, s.receiveMemory(m, r)
+	}
+	payload, err := io.ReadAll(io.LimitReader(r, int64(min(m.Size, maxPayload))))
+	if err != nil {
+		return nil, err
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := s.open[m.Ticket]
+	switch {
+	case m.Kind == messageAsk:
+		return binary.NativeEndian.AppendUint64(nil, s.ask(m, string(payload))), nil
+	case m.Kind == messageConstant:
+		s.store.write(&format.Captures{Constants: []format.Constant{{Program: m.Kernel, ID: m.Device, Value: payload}}})
+	case m.Kind == messageRejected:
+		s.rejected(m)
+	case l == nil:
+	case m.Kind == messageDescribe:
+		return s.describe(m.Ticket, payload), nil
+	case m.Kind == messageUnfinished:
+		s.complete(m.Ticket, nil)
+	case m.Kind == messageFailed:
+		s.close(m.Ticket).tally.fail(string(payload))
+	}
+	return []byte{1}, nil
+}
+
+func (t *tally) fail(reason string) {
+	if t.Failed++; t.Failed == 1 {
+		t.Failure = reason
+	}
+}
+
+func (s *Server) ask(m wireMessage, name string) uint64 {
+	if !s.Wanted(name) {
+		return answerNever
+	}
+	key := tallyKey{m.Kernel, m.Device}
+	t := s.byKey[key]
+	if t == nil {
+		t = &tally{Tally: format.Tally{KernelID: m.Kernel, Device: m.Device, Name: name}}
+		s.byKey[key], s.tallies = t, append(s.tallies, t)
+	}
+	t.Launches++
+	s.numbers[name]++
+	if !s.Launches.Has(s.numbers[name]) {
+		return answerSkip
+	}
+	ticket := firstTicket + s.tickets
+	s.tickets++
+	s.open[ticket] = &launch{tally: t, Capture: format.Capture{
+		Number: s.numbers[name], Time: int64(time.Since(s.start)), Process: m.Process, KernelID: m.Kernel, Device: m.Device,
+	}}
+	return ticket
+}
+
+// rejected takes back a launch that the driver did not accept.
+func (s *Server) rejected(m wireMessage) {
+	t := s.byKey[tallyKey{m.Kernel, m.Device}]
+	if t == nil {
+		return
+	}
+	t.Launches--
+	// Its number goes to the next launch, unless another thread has come between.
+	if l := s.close(m.Ticket); l == nil || l.Number == s.numbers[t.Name] {
+		s.numbers[t.Name]--
+	}
+}
+
+// describe answers with a byte that says whether to go on, and one for each
+// argument that says whether to copy it.
+func (s *Server) describe(ticket uint64, payload []byte) []byte {
+	l := s.open[ticket]
+	d, err := parseDescription(l.tally.Name, payload)
+	if err != nil {
+		s.close(ticket).tally.fail(err.Error())
+		return nil
+	}
+	l.tally.args = len(d.Args)
+	answer := make([]byte, 1+len(d.Args))
+	if t := l.tally; t.outgrown > 0 && d.size() >= t.outgrown || !s.store.reserve(d.size()) {
+		s.close(ticket).tally.OverBudget++
+		return answer
+	}
+	l.description, l.Launch, answer[0] = d, d.Launch, 1
+	for _, p := range d.pieces {
+		answer[1+p.arg] = 1
+	}
+	return answer
+}
+
+// receiveMemory reads without the lock, so that other threads and processes go on meanwhile.
+func (s *Server) receiveMemory(m wireMessage, r io.Reader) error {
+	var d *description
+	s.mu.Lock()
+	if l := s.open[m.Ticket]; l != nil {
+		d = l.description
+	}
+	s.mu.Unlock()
+	if d == nil {
+		return fmt.Errorf("ticket %d has no description", m.Ticket)
+	}
+	contents, err := d.readContents(r)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l := s.open[m.Ticket]; l != nil && m.Kind == messageBefore {
+		l.before = contents
+	} else if l != nil {
+		s.complete(m.Ticket, contents)
+	}
+	return nil
+}
+
+// close forgets an open launch, and returns it.
+func (s *Server) close(ticket uint64) *launch {
+	l := s.open[ticket]
+	if l != nil && l.description != nil {
+		s.store.release(l.description.size())
+	}
+	delete(s.open, ticket)
+	return l
+}
+
+// complete stores a launch. after is nil if the kernel was not seen to succeed.
+func (s *Server) complete(ticket uint64, after [][]byte) {
+	l := s.close(ticket)
+	d, t := l.description, l.tally
+	if l.before == nil {
+		t.fail("the launch was not seen to start")
+		return
+	}
+	l.Unfinished, l.Obstacle = after == nil, d.obstacle
+	// An output buffer may start as garbage, with stale pointers in it. So what
+	// was there before counts only if the kernel is known to follow pointers.
+	if l.Obstacle == "" && after != nil {
+		l.Obstacle = d.allocations.obstacle(&d.Launch, after)
+	}
+	if l.Obstacle == "" && (d.indirect || after == nil) {
+		l.Obstacle = d.allocations.obstacle(&d.Launch, l.before)
+	}
+	if s.store.add(&l.Capture, l.before, after) {
+		t.Captured++
+	} else {
+		t.OverBudget, t.outgrown = t.OverBudget+1, max(d.size(), 1)
+	}
+}

@@ -1,0 +1,86 @@
+package capture
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ptitrace/format"
+	"ptitrace/record/replay"
+)
+
+// Totals is what became of the launches of the wanted kernels.
+type Totals struct {
+	Launches, Captured int
+	// Notes says which launches were wanted and not captured, and why.
+	Notes []string
+}
+
+// Stop ends the conversation with the shim. A launch that is still open, as the
+// one that crashed the program is, is stored with what there is of it.
+func (s *Server) Stop() {
+	if s == nil {
+		return
+	}
+	s.listener.close()
+	for _, ticket := range slices.Sorted(maps.Keys(s.open)) {
+		s.complete(ticket, nil)
+	}
+}
+
+// Finish writes each kernel's tally. It follows Stop. t is the trace so far,
+// from which the kernels' parameters are taken; it may be nil.
+func (s *Server) Finish(t *replay.Trace) (totals Totals) {
+	var tallies []format.Tally
+	for _, tally := range s.tallies {
+		if tally.Launches == 0 {
+			continue
+		}
+		if t != nil && tally.Captured > 0 {
+			// A program that cannot be read leaves the arguments without names.
+			if p, err := t.Program(tally.KernelID); err == nil {
+				tally.Parameters = parameters(p, tally.Name, tally.args)
+			}
+		}
+		tallies = append(tallies, tally.Tally)
+		totals.Launches += tally.Launches
+		totals.Captured += tally.Captured
+	}
+	const perChunk = 16 // a kernel may have thousands of parameters
+	for some := range slices.Chunk(tallies, perChunk) {
+		s.store.write(&format.Captures{Tallies: some})
+	}
+	totals.Notes = s.notes(tallies)
+	return totals
+}
+
+func (s *Server) notes(tallies []format.Tally) (notes []string) {
+	var reasons []string
+	missed := map[string]map[string]int{}
+	miss := func(reason, kernel string, launches int) {
+		if launches == 0 {
+			return
+		}
+		if missed[reason] == nil {
+			missed[reason], reasons = map[string]int{}, append(reasons, reason)
+		}
+		missed[reason][kernel] += launches
+	}
+	for _, t := range tallies {
+		miss("the capture budget had no room; --capture-budget raises it", t.Name, t.OverBudget)
+		miss(t.Failure, t.Name, t.Failed)
+	}
+	for _, reason := range reasons {
+		const listed = 5
+		var kernels []string
+		for _, name := range slices.Sorted(maps.Keys(missed[reason])) {
+			kernels = append(kernels, fmt.Sprintf("%d of %s", missed[reason][name], name))
+		}
+		if len(kernels) > listed {
+			kernels = append(kernels[:listed], fmt.Sprintf("and those of %d more kernels", len(kernels)-listed))
+		}
+		notes = append(notes, fmt.Sprintf("launches were not captured (%s): %s", strings.Join(kernels, ", "), reason))
+	}
+	return notes
+}

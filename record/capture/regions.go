@@ -1,0 +1,122 @@
+package capture
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sort"
+
+	"ptitrace/format"
+)
+
+// extent is the memory that one argument can reach: a buffer, an image, or the
+// whole allocation that a pointer points into.
+type extent struct {
+	arg     int
+	storage format.Storage
+	// space tells address spaces apart: 0 for the host's, else the object that owns the bytes.
+	space       uint64
+	start, size uint64
+	// pointer is how far into the extent the argument points.
+	pointer uint64
+}
+
+func (e extent) end() uint64 { return e.start + e.size }
+
+// piece says that the extent of an argument lies at an offset in a region.
+type piece struct {
+	arg, region  int
+	offset, size uint64
+}
+
+// layOut joins overlapping extents into the launch's regions, and points the
+// arguments into those. It returns the fewest extents that cover the regions,
+// in the order of the arguments: the ones to copy.
+func layOut(l *format.Launch, extents []extent) (pieces []piece) {
+	slices.SortStableFunc(extents, func(a, b extent) int {
+		return cmp.Or(cmp.Compare(a.space, b.space), cmp.Compare(a.start, b.start), cmp.Compare(b.size, a.size))
+	})
+	var groups [][]extent
+	var end uint64
+	for i, e := range extents {
+		if i == 0 || e.space != extents[i-1].space || e.start >= end {
+			groups, end = append(groups, nil), 0
+		}
+		groups[len(groups)-1], end = append(groups[len(groups)-1], e), max(end, e.end())
+	}
+	// Addresses differ from run to run, and the order of arguments does not.
+	firstArg := func(group []extent) int {
+		return slices.MinFunc(group, func(a, b extent) int { return a.arg - b.arg }).arg
+	}
+	slices.SortFunc(groups, func(a, b []extent) int { return firstArg(a) - firstArg(b) })
+
+	for index, group := range groups {
+		region := format.Region{Storage: group[0].storage}
+		for _, e := range group {
+			offset := e.start - group[0].start
+			arg := &l.Args[e.arg]
+			arg.Region, arg.Offset, arg.Size = index, offset+e.pointer, e.size-e.pointer
+			if offset+e.size > region.Size {
+				region.Size = offset + e.size
+				pieces = append(pieces, piece{e.arg, index, offset, e.size})
+			}
+			if e.storage == format.StoragePointer {
+				region.Storage = e.storage
+			}
+		}
+		l.Regions = append(l.Regions, region)
+	}
+	slices.SortFunc(pieces, func(a, b piece) int { return a.arg - b.arg })
+	return pieces
+}
+
+// imageObstacle says why a launch's images cannot be made again, or nothing.
+func imageObstacle(l *format.Launch) string {
+	for i, a := range l.Args {
+		for j, b := range l.Args[:i] {
+			if a.Image != nil && b.Image != nil && a.Region == b.Region &&
+				l.Regions[a.Region].Storage == format.StorageImage && *a.Image != *b.Image {
+				return fmt.Sprintf("%s and %s are different views of one image", l.ArgLabel(j), l.ArgLabel(i))
+			}
+		}
+	}
+	return ""
+}
+
+// allocations is the SVM and USM allocations of a process, as [start, end), sorted.
+type allocations [][2]uint64
+
+// find returns the offset of the first aligned word in data that points into an allocation, or -1.
+func (all allocations) find(data []byte) int {
+	if len(all) == 0 {
+		return -1
+	}
+	low, high := all[0][0], all[len(all)-1][1]
+	for at := 0; at+8 <= len(data); at += 8 {
+		word := binary.NativeEndian.Uint64(data[at:])
+		if word < low || word >= high {
+			continue
+		}
+		if i := sort.Search(len(all), func(i int) bool { return all[i][1] > word }); i < len(all) && all[i][0] <= word {
+			return at
+		}
+	}
+	return -1
+}
+
+// obstacle looks for pointers in a launch's values and memory. A replay has its
+// memory elsewhere, and cannot tell a pointer from a number safely enough to move it.
+func (all allocations) obstacle(l *format.Launch, contents [][]byte) string {
+	searched := make([]bool, len(contents))
+	for i, arg := range l.Args {
+		data := arg.Value
+		if arg.Passed == format.PassedMemory && arg.Image == nil && !searched[arg.Region] {
+			data, searched[arg.Region] = contents[arg.Region], true
+		}
+		if at := all.find(data); at >= 0 {
+			return fmt.Sprintf("%s holds a pointer, at byte %d, and pointers stored in memory would be wrong in a replay", l.ArgLabel(i), at)
+		}
+	}
+	return ""
+}

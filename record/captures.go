@@ -1,0 +1,88 @@
+package record
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"ptitrace/format"
+	"ptitrace/record/capture"
+	"ptitrace/record/instcount"
+	"ptitrace/record/replay"
+	"ptitrace/record/replay/worker"
+)
+
+// CaptureOptions say which launches to store with their memory, and whose instructions to count.
+type CaptureOptions struct {
+	// Capture is off while its Wanted is nil, and so is Count. What is counted must be captured.
+	Capture capture.Options
+	Count   instcount.Options
+	// Timeout bounds one run of a kernel under counting.
+	Timeout time.Duration
+}
+
+// listenForCaptures returns the key for the shim, which is 0 if nothing is to be captured.
+func (r *recording) listenForCaptures(target target) (key uint32, err error) {
+	if r.Capture.Wanted == nil {
+		return 0, nil
+	}
+	if r.Count.Wanted != nil && target.special {
+		return 0, fmt.Errorf("counting instructions reads the trace back, so %s must be a regular file", target.path)
+	}
+	if r.captures, err = capture.Listen(r.Capture); err != nil {
+		return 0, err
+	}
+	return r.captures.Key(), nil
+}
+
+// finishCaptures stores what is left of the captures, and then counts
+// instructions. It follows the drain's end, so the file describes every program.
+func (r *recording) finishCaptures(file *os.File, target target, w *format.Writer, result *Result) {
+	if r.captures == nil {
+		return
+	}
+	r.captures.Stop()
+	var reader *os.File
+	if !target.special {
+		// The file's name may have changed, and it is open for writing only.
+		if reader, _ = os.Open(fmt.Sprintf("/proc/self/fd/%d", file.Fd())); reader != nil {
+			defer reader.Close()
+		}
+	}
+	readBack := func() (*replay.Trace, error) {
+		size, _ := w.Status()
+		return replay.ReadTrace(reader, size)
+	}
+	t, _ := readBack() // without it, arguments only lack their names
+	result.Captures = r.captures.Finish(t)
+	notes := result.Captures.Notes
+	if _, stopped := w.Status(); r.Count.Wanted != nil && result.Captures.Launches > 0 && stopped == nil {
+		if err := r.count(readBack, w); err != nil {
+			notes = append(notes, "instructions were not all counted: "+err.Error())
+			result.Captures.Notes = notes
+		}
+	}
+	for _, note := range notes {
+		// The writer keeps its error, for the caller to report.
+		_ = w.WriteRecord(format.KindDescriptions, &format.Descriptions{Notes: []format.Note{{Text: note}}})
+	}
+}
+
+func (r *recording) count(readBack func() (*replay.Trace, error), w *format.Writer) error {
+	t, err := readBack()
+	if err != nil {
+		return err
+	}
+	// The program has shown what its kernels print.
+	child := &worker.Client{Library: r.OpenCLLibrary, Timeout: r.Timeout, Output: io.Discard}
+	if r.Debug != nil {
+		child.Output = os.Stderr
+	}
+	defer child.Close()
+	const noticeable = 3 * time.Second
+	slow := time.AfterFunc(noticeable, func() { r.Say("the program has ended; counting its instructions. Press Ctrl-C to stop") })
+	defer slow.Stop()
+	r.Count.Interrupted = r.program.interrupted.Load
+	return instcount.Count(t, child, r.Count, w)
+}

@@ -1,0 +1,191 @@
+/* The life of a capture, from asking whether it is wanted to sending its memory. */
+#include "capture.h"
+
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+  PATIENCE_NS = 2000000000,
+  FIRST_NAP_NS = 10000,
+  LONGEST_NAP_NS = 1000000,
+  MAX_PENDING = 4096, /* each launch looks at all of them */
+};
+
+const char out_of_memory[] = "the program was out of memory";
+
+/* Newest first. Whoever looks at them takes the whole list, so none needs a lock. */
+static struct capture *pending;
+static uint32_t pending_count;
+
+static void tell(struct capture *cap, enum capture_message_kind kind, const void *data, size_t size) {
+  char done;
+  cap->message.kind = kind;
+  capture_exchange(cap->message, &(struct iovec){(void *)data, size}, 1, &done, 1);
+  if (kind != CAPTURE_BEFORE) cap->message.ticket = 0;
+}
+
+bool capture_declined(uint32_t kernel) { return !kernel || lookup(DECLINED_KERNELS, kernel); }
+
+void *capture_ask(struct call *c, size_t size, uint32_t kernel, uint32_t device, const char *name) {
+  collect_captures();
+  struct capture *cap = calloc(1, size);
+  uint64_t answer = CAPTURE_NEVER;
+  if (!cap) return NULL;
+  cap->lib = c->lib;
+  cap->message = (struct capture_message){.kind = CAPTURE_ASK, .process = session.process, .kernel = kernel, .device = device};
+  if (!capture_exchange(cap->message, &(struct iovec){(void *)name, strlen(name)}, 1, &answer, sizeof answer)) {
+    free(cap);
+    return NULL;
+  }
+  if (answer == CAPTURE_NEVER) {
+    intern(DECLINED_KERNELS, kernel);
+    free(cap);
+    return NULL;
+  }
+  cap->message.ticket = answer == CAPTURE_SKIP ? 0 : answer;
+  return cap;
+}
+
+static bool list_allocations(struct capture *cap) {
+  uint32_t *count = &cap->launch.allocation_count, room = 0;
+  for (size_t b = 0; b < COUNT(buckets); b++)
+    for (struct object *o = LOAD(buckets[b]); o; o = o->next) {
+      if (o->space != HANDLES || o->type != TYPE_ALLOCATION || LOAD(o->refs) <= 0) continue;
+      if (*count == room) {
+        void *grown = realloc(cap->allocations, (room = 2 * room + 16) * sizeof *cap->allocations);
+        if (!grown) return false;
+        cap->allocations = grown;
+      }
+      cap->allocations[*count][0] = o->key;
+      cap->allocations[(*count)++][1] = o->key + o->size;
+    }
+  return true;
+}
+
+bool capture_pointer(struct capture *cap, uint32_t index, void *address) {
+  uint64_t at = (uintptr_t)address;
+  for (uint32_t i = 0; i < cap->launch.allocation_count; i++) {
+    uint64_t start = cap->allocations[i][0], end = cap->allocations[i][1];
+    if (at < start || at >= end) continue;
+    cap->args[index] = (struct capture_arg){.kind = ARG_POINTER, .start = start, .size = end - start, .pointer = at - start};
+    cap->sources[index].memory = (void *)start;
+    return true;
+  }
+  return false;
+}
+
+void capture_refuse(struct capture *cap, uint32_t index, const char *what) {
+  cap->args[index] = (struct capture_arg){.kind = ARG_OTHER, .value_size = strlen(what)};
+  cap->sources[index].value = what;
+}
+
+bool capture_arguments(struct capture *cap, const struct kernel_args *args) {
+  if (LOAD(pending_count) >= MAX_PENDING) {
+    cap->failure = "too many launches were waiting for the program to let them run";
+    return false;
+  }
+  if (!args || !(cap->args = calloc(args->count + 1, sizeof *cap->args)) ||
+      !(cap->sources = calloc(args->count + 1, sizeof *cap->sources)) || !list_allocations(cap)) {
+    cap->failure = out_of_memory;
+    return false;
+  }
+  cap->launch.arg_count = args->count;
+  cap->launch.indirect = args->indirect;
+  for (uint32_t i = 0; i < args->count; i++) {
+    const struct kernel_arg *arg = &args->at[i];
+    struct object *o = arg->serial ? find(arg->address) : NULL;
+    cap->args[i] = (struct capture_arg){.kind = arg->kind, .size = arg->size, .value_size = arg->value ? arg->size : 0};
+    cap->sources[i].value = arg->value;
+    if (arg->kind == ARG_POINTER && !capture_pointer(cap, i, arg->address))
+      capture_refuse(cap, i, "a pointer outside any SVM or USM allocation");
+    else if (o && (o->serial != arg->serial || LOAD(o->refs) <= 0))
+      capture_refuse(cap, i, "an object that the program had released");
+  }
+  return true;
+}
+
+bool capture_describe(struct capture *cap) {
+  enum { FIXED_PARTS = 3 };
+  uint32_t count = cap->launch.arg_count;
+  struct iovec *parts = calloc(FIXED_PARTS + count, sizeof *parts);
+  char *answer = calloc(1 + count, 1);
+  if (parts && answer) {
+    parts[0] = (struct iovec){&cap->launch, sizeof cap->launch};
+    parts[1] = (struct iovec){cap->args, count * sizeof *cap->args};
+    parts[2] = (struct iovec){cap->allocations, cap->launch.allocation_count * sizeof *cap->allocations};
+    for (uint32_t i = 0; i < count; i++)
+      parts[FIXED_PARTS + i] = (struct iovec){(void *)cap->sources[i].value, cap->args[i].value_size};
+    cap->message.kind = CAPTURE_DESCRIBE;
+    if (!capture_exchange(cap->message, parts, FIXED_PARTS + count, answer, 1 + count) || !answer[0]) cap->message.ticket = 0;
+    for (uint32_t i = 0; i < count; i++) {
+      cap->sources[i].at = cap->bytes;
+      if ((cap->sources[i].copied = answer[1 + i])) cap->bytes += cap->args[i].size;
+    }
+  } else {
+    cap->failure = out_of_memory;
+  }
+  free(parts);
+  free(answer);
+  return cap->message.ticket && !cap->failure;
+}
+
+static enum progress await(struct capture *cap, bool patient) {
+  enum progress progress;
+  for (long waited = 0, nap = FIRST_NAP_NS; (progress = cap->progress(cap, cap->phase)) == RUNNING;) {
+    if (!patient || waited >= PATIENCE_NS) break;
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = nap}, NULL);
+    waited += nap;
+    nap = MIN(nap + nap / 4, LONGEST_NAP_NS);
+  }
+  return progress;
+}
+
+bool capture_advance(struct capture *cap, enum phase last, bool patient) {
+  for (; cap->phase <= last; cap->phase++) {
+    enum progress progress = await(cap, patient);
+    if (progress == RUNNING) return false;
+    if (!cap->message.ticket || cap->failure) continue;
+    if (progress == BROKEN)
+      tell(cap, CAPTURE_UNFINISHED, NULL, 0);
+    else
+      tell(cap, cap->phase == BEFORE ? CAPTURE_BEFORE : CAPTURE_AFTER, cap->memory[cap->phase], cap->bytes);
+  }
+  return true;
+}
+
+void capture_launched(struct capture *cap, bool accepted) {
+  if (!accepted)
+    tell(cap, CAPTURE_REJECTED, NULL, 0);
+  else if (cap->failure && cap->message.ticket)
+    tell(cap, CAPTURE_FAILED, cap->failure, strlen(cap->failure));
+}
+
+void capture_end(struct capture *cap) {
+  if (cap->progress && !capture_advance(cap, AFTER, false)) {
+    ADD(pending_count, 1);
+    for (cap->next = LOAD(pending); !CAS(pending, &cap->next, cap);) {
+    }
+    return;
+  }
+  if (cap->release) cap->release(cap);
+  free(cap->args);
+  free(cap->sources);
+  free(cap->allocations);
+  free(cap);
+}
+
+void collect_captures(void) {
+  struct capture *oldest = NULL, *next;
+  for (struct capture *cap = LOAD(pending) ? SWAP(pending, NULL) : NULL; cap; cap = next) {
+    next = cap->next;
+    cap->next = oldest;
+    oldest = cap;
+  }
+  for (struct capture *cap = oldest; cap; cap = next) {
+    next = cap->next;
+    ADD(pending_count, -1);
+    /* After a fork, the parent's are the parent's to send. */
+    if (cap->message.process == session.process) capture_end(cap);
+  }
+}

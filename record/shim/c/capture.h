@@ -1,0 +1,91 @@
+/* Copying a launch's memory before and after it, for every API.
+ *
+ * The copies are commands on the launch's own queue, ordered as the launch is.
+ * The shim waits for them only where that seems safe, and only for a while, so
+ * it cannot deadlock. A capture that is not through by then is pending, and is
+ * sent when the program next launches a kernel, waits for the device or exits. */
+#pragma once
+#include "shim.h"
+
+#include <sys/uio.h>
+
+#include "capture_wire.h"
+
+/* ---- capture_args.c: the arguments of kernels ---- */
+
+struct kernel_arg {
+  uint32_t kind; /* ARG_UNSET, ARG_VALUE, ARG_SIZE or ARG_POINTER */
+  size_t size;
+  void *value;
+  void *address;        /* the pointer, or an 8-byte value as one */
+  uint64_t serial;      /* of the live object whose handle the value was, or 0 */
+  unsigned function; /* the call that set a pointer */
+};
+
+struct kernel_args {
+  uint64_t serial; /* of the kernel, whose handle may be reused */
+  uint32_t count;
+  bool indirect;
+  struct kernel_arg *at;
+};
+
+struct kernel_args *args_of(const void *kernel);
+
+/* ---- capture.c ---- */
+
+enum phase { BEFORE, AFTER, PHASES };
+enum progress { RUNNING, COPIED, BROKEN };
+
+/* What is known of an argument besides its capture_arg. */
+struct capture_source {
+  const void *value; /* value_size bytes */
+  void *memory;      /* what to copy from: an object, or the start of an allocation */
+  size_t at;         /* where it goes in a phase's memory */
+  bool copied;
+};
+
+struct capture {
+  struct capture *next;
+  struct library *lib;
+  struct capture_message message; /* its ticket is 0 once nothing more is to be sent */
+  struct capture_launch launch;
+  struct capture_arg *args;
+  struct capture_source *sources;
+  uint64_t (*allocations)[2];
+  const char *failure;
+
+  size_t bytes;
+  void *memory[PHASES];
+  enum phase phase; /* the first whose copies have not been seen to end */
+
+  /* The adapter's. It embeds this struct at the start of its own. */
+  enum progress (*progress)(struct capture *, enum phase);
+  void (*release)(struct capture *);
+};
+
+extern const char out_of_memory[]; /* a failure */
+
+/* Returns whether a kernel is known not to be wanted. */
+bool capture_declined(uint32_t kernel);
+/* Returns size zeroed bytes that start with a capture, or NULL if the kernel is not
+ * wanted. The ticket is 0 if this launch is not. capture_end must follow. */
+void *capture_ask(struct call *c, size_t size, uint32_t kernel, uint32_t device, const char *name);
+/* Describes the values and pointers among the arguments. The adapter then describes its objects. */
+bool capture_arguments(struct capture *cap, const struct kernel_args *args);
+/* Makes an argument a pointer, if it points into an allocation. */
+bool capture_pointer(struct capture *cap, uint32_t index, void *address);
+void capture_refuse(struct capture *cap, uint32_t index, const char *what);
+/* Sends the description, and returns whether to copy. It sets bytes, and each source's at and copied. */
+bool capture_describe(struct capture *cap);
+/* Sends the phases up to last as their copies end, and returns whether all have.
+ * If patient, it waits for them a while. */
+bool capture_advance(struct capture *cap, enum phase last, bool patient);
+/* Closes the ticket of a launch that was refused, or could not be copied. */
+void capture_launched(struct capture *cap, bool accepted);
+/* Releases a capture, or keeps it pending while the driver may write to its memory. */
+void capture_end(struct capture *cap);
+
+/* ---- capture_socket.c ---- */
+
+/* Sends a message, and fills answer. Returns false if ptirec could not be reached. */
+bool capture_exchange(struct capture_message message, struct iovec *parts, size_t count, void *answer, size_t size);

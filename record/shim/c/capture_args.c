@@ -1,0 +1,72 @@
+/* The arguments that each kernel has now. No API gives them back. They are kept
+ * while collection is off too, so that none is ever stale. */
+#include "capture.h"
+
+#include <stdlib.h>
+
+/* A driver that accepts more than this has not looked at the index. */
+enum { MAX_ARGS = 1 << 12 };
+
+struct kernel_args *args_of(const void *kernel) {
+  struct object *o = find_typed(kernel, TYPE_KERNEL), *home = o ? intern(KERNEL_ARGS, o->key) : NULL;
+  if (!home || (!home->state && !(home->state = calloc(1, sizeof(struct kernel_args))))) return NULL;
+  struct kernel_args *args = home->state;
+  if (args->serial != o->serial) {
+    for (uint32_t i = 0; i < args->count; i++) free(args->at[i].value);
+    free(args->at);
+    *args = (struct kernel_args){.serial = o->serial};
+  }
+  return args;
+}
+
+static void store(void *kernel, uint32_t index, struct kernel_arg arg) {
+  struct kernel_args *args = index < MAX_ARGS ? args_of(kernel) : NULL;
+  if (!args) return;
+  if (index >= args->count) {
+    struct kernel_arg *grown = realloc(args->at, (index + 1) * sizeof *grown);
+    if (!grown) return;
+    memset(grown + args->count, 0, (index + 1 - args->count) * sizeof *grown);
+    args->at = grown;
+    args->count = index + 1;
+  }
+  const void *value = arg.value;
+  if (value && !(arg.value = malloc(arg.size))) arg.kind = ARG_UNSET;
+  if (arg.value) memcpy(arg.value, value, arg.size);
+  free(args->at[index].value);
+  args->at[index] = arg;
+}
+
+void remember_value(struct call *c, void *kernel, uint32_t index, size_t size, const void *value) {
+  if (c->status) return;
+  struct kernel_arg arg = {.kind = value ? ARG_VALUE : ARG_SIZE, .size = size, .value = (void *)value};
+  if (value && size == sizeof arg.address) memcpy(&arg.address, value, size);
+  struct object *o = find(arg.address);
+  if (o && LOAD(o->refs) > 0 && o->type != TYPE_ALLOCATION) arg.serial = o->serial;
+  store(kernel, index, arg);
+}
+
+void remember_pointer(struct call *c, void *kernel, uint32_t index, void *pointer) {
+  struct kernel_arg arg = {.kind = pointer ? ARG_POINTER : ARG_SIZE, .size = sizeof pointer, .address = pointer};
+  arg.function = c->function;
+  if (!c->status) store(kernel, index, arg);
+}
+
+void remember_indirect(struct call *c, void *kernel, bool indirect) {
+  struct kernel_args *args = c->status ? NULL : args_of(kernel);
+  if (args) args->indirect |= indirect;
+}
+
+void remember_clone(struct call *c, void *kernel, void *clone) {
+  struct kernel_args *args = c->status ? NULL : args_of(kernel);
+  for (uint32_t i = 0; args && i < args->count; i++) store(clone, i, args->at[i]);
+  if (args) remember_indirect(c, clone, args->indirect);
+}
+
+void remember_constant(struct call *c, void *program, uint32_t id, size_t size, const void *value) {
+  struct object *o = c->status ? NULL : find_typed(program, TYPE_PROGRAM);
+  uint64_t bits = 0;
+  char done;
+  if (!o) return;
+  struct capture_message message = {.kind = CAPTURE_CONSTANT, .kernel = o->id, .device = id};
+  capture_exchange(message, &(struct iovec){&bits, peek(&bits, value, MIN(size, sizeof bits))}, 1, &done, 1);
+}

@@ -1,0 +1,190 @@
+/* Ordering a capture's copies around an OpenCL launch.
+ *
+ * The copies before it wait for the program's wait list, and the launch for
+ * them. The copies after it wait for the launch. If those have not ended when
+ * the enqueue returns, the program must not be told that the launch is over
+ * before they have: it gets the last copy's event as a stand-in for the launch's. */
+#include "capture_cl.h"
+
+#include <stdlib.h>
+
+enum { CL_EVENT_COMMAND_QUEUE = 0x11D0, CL_EVENT_COMMAND_TYPE = 0x11D1 };
+
+/* While a user event is unset, any command may be waiting for the program. */
+static int32_t open_user_events;
+/* One runtime calls a command complete that a failed user event has cancelled. */
+static uint32_t failed_user_events;
+
+struct cl_capture {
+  struct capture base;
+  const struct kernel_args *args;
+  void *queue, **program_event;
+  struct chain chains[PHASES];
+  void *launched, *copied[PHASES]; /* the launch's event and each chain's last, or NULL */
+  uint32_t failed_user_events;
+  bool copying, patient;
+};
+
+static enum progress progress(struct capture *base, enum phase phase) {
+  struct cl_capture *cap = (struct cl_capture *)base;
+  void *event = phase == AFTER && !cap->copied[AFTER] ? cap->launched : cap->copied[phase];
+  int32_t status = CL_COMPLETE;
+  if (event && REAL(base->lib, clGetEventInfo)(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL))
+    return BROKEN;
+  if (status > CL_COMPLETE) return RUNNING;
+  return status == CL_COMPLETE && cap->failed_user_events == LOAD(failed_user_events) ? COPIED : BROKEN;
+}
+
+static void release(struct capture *base) {
+  struct cl_capture *cap = (struct cl_capture *)base;
+  if (cap->launched) REAL(base->lib, clReleaseEvent)(cap->launched);
+  for (int phase = BEFORE; phase < PHASES; phase++) {
+    struct chain *chain = &cap->chains[phase];
+    for (uint32_t i = 0; i < chain->length; i++) REAL(base->lib, clReleaseEvent)(chain->events[i]);
+    free(chain->events);
+    free(base->memory[phase]);
+  }
+}
+
+/* The driver has not yet accepted these pointers. */
+static bool read_sizes(struct capture_launch *launch, uint32_t dims, const size_t *offset, const size_t *global,
+                       const size_t *local) {
+  size_t size = dims * sizeof(size_t);
+  if (dims < 1 || dims > 3) return false;
+  launch->dims = dims;
+  launch->has_offset = peek(launch->offset, offset, size) == size;
+  launch->has_local = peek(launch->local, local, size) == size;
+  return peek(launch->global, global, size) == size;
+}
+
+/* Returns whether the phase's copies have ended. */
+static bool copy_phase(struct cl_capture *cap, enum phase phase, uint32_t waits, void **wait_list) {
+  struct library *lib = cap->base.lib;
+  struct chain *chain = &cap->chains[phase];
+  *chain = (struct chain){lib, cap->queue, waits, wait_list, calloc(cap->args->count + 1, COMMANDS_PER_ARG * sizeof(void *)), 0};
+  if (!chain->events || !(cap->base.memory[phase] = malloc(cap->base.bytes + 1)))
+    cap->base.failure = out_of_memory;
+  else if (!copy_arguments(&cap->base, cap->args, phase, chain))
+    cap->base.failure = "the driver refused to copy the memory";
+  if (chain->length) cap->copied[phase] = chain->events[chain->length - 1];
+
+  /* What the copies wait for may still lie in another queue. */
+  for (uint32_t i = 0; cap->patient && chain->length && i < waits; i++) {
+    void *queue = QUERY_HANDLE(REAL(lib, clGetEventInfo), wait_list[i], CL_EVENT_COMMAND_QUEUE);
+    if (queue && queue != cap->queue) REAL(lib, clFlush)(queue);
+  }
+  if (cap->patient) REAL(lib, clFlush)(cap->queue);
+  bool ended = capture_advance(&cap->base, phase, cap->patient);
+  cap->patient &= ended;
+  return ended;
+}
+
+static bool describe_launch(struct cl_capture *cap, void *kernel, void *device) {
+  if (!capture_arguments(&cap->base, cap->args = args_of(kernel))) return false;
+  describe_arguments(&cap->base, kernel, device, cap->args);
+  return capture_describe(&cap->base);
+}
+
+void launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, const size_t *offset, const size_t *global,
+                   const size_t *local, uint32_t *waits, void **wait_list, void **event) {
+  struct queue *q = queue_of(c->subject);
+  struct capture_launch launch = {0};
+  if (!c->on || !q || !q->device || capture_declined(c->kernel) || !read_sizes(&launch, dims, offset, global, local)) return;
+  uint64_t start = tick();
+  char *name = query(REAL(c->lib, clGetKernelInfo), kernel, CL_KERNEL_FUNCTION_NAME, NULL);
+  struct cl_capture *cap = c->hook.state = name ? capture_ask(c, sizeof *cap, c->kernel, q->device->id, name) : NULL;
+  free(name);
+  if (cap) cap->base.launch = launch;
+  if (cap && cap->base.message.ticket && describe_launch(cap, kernel, (void *)q->device->key)) {
+    cap->base.progress = progress;
+    cap->base.release = release;
+    cap->queue = queue;
+    cap->copying = true;
+    cap->failed_user_events = LOAD(failed_user_events);
+    /* A callback may be holding the very thread that would run the copies. */
+    cap->patient = !LOAD(open_user_events) && !self.callbacks;
+    if (!copy_phase(cap, BEFORE, *waits, *wait_list)) {
+      *waits = 1;
+      *wait_list = &cap->copied[BEFORE];
+    }
+    cap->program_event = *event;
+    *event = &cap->launched;
+    c->hook.command_flags |= COMMAND_CAPTURED;
+  }
+  put_mark(MARK_BOOKKEEPING, start, tick());
+}
+
+void task_begins(struct call *c, void *queue, void *kernel, uint32_t *waits, void **wait_list, void **event) {
+  const size_t one = 1;
+  launch_begins(c, queue, kernel, 1, NULL, &one, &one, waits, wait_list, event);
+}
+
+static void *retain(struct call *c, void *event) {
+  REAL(c->lib, clRetainEvent)(event);
+  return event;
+}
+
+static bool give_stand_in(struct call *c, struct cl_capture *cap) {
+  struct queue *q = queue_of(c->subject);
+  struct object *link = intern(STAND_INS, (uintptr_t)cap->copied[AFTER]);
+  struct object *o = link ? created(c, cap->copied[AFTER], TYPE_EVENT, 0) : NULL;
+  if (!o) return false;
+  o->owner = q;
+  o->hidden = q->hidden;
+  STORE(link->state, retain(c, cap->launched));
+  *cap->program_event = retain(c, cap->copied[AFTER]);
+  return true;
+}
+
+void launch_returned(struct call *c, struct enqueue *e, void **event) {
+  struct cl_capture *cap = c->hook.state;
+  if (!cap) return;
+  if (cap->copying) *event = cap->program_event;
+  if (c->status) cap->launched = NULL;
+  if (cap->launched) {
+    bool through = cap->base.failure || copy_phase(cap, AFTER, 1, &cap->launched) || !cap->copied[AFTER];
+    if (cap->program_event && (through || !give_stand_in(c, cap))) {
+      *cap->program_event = retain(c, cap->launched);
+    } else if (e->timed && queue_of(c->subject)->profiling) {
+      e->own_event = retain(c, cap->launched);
+      *event = &e->own_event;
+    } else {
+      *event = NULL;
+    }
+  }
+  capture_launched(&cap->base, !c->status);
+  capture_end(&cap->base);
+}
+
+void ask_behind_stand_in(struct call *c, void **event, uint32_t name) {
+  struct object *link = lookup(STAND_INS, (uintptr_t)*event);
+  bool of_the_launch = c->function == FN_clGetEventProfilingInfo || name == CL_EVENT_COMMAND_TYPE;
+  if (of_the_launch && link && LOAD(link->state)) *event = link->state;
+}
+
+void stand_in_releasing(struct call *c, void *event) {
+  struct object *link = lookup(STAND_INS, (uintptr_t)event);
+  void *launched = link && c->subject && LOAD(c->subject->refs) == 1 ? SWAP(link->state, NULL) : NULL;
+  if (launched) REAL(c->lib, clReleaseEvent)(launched);
+}
+
+void user_event_created(struct call *c) {
+  if (!c->status) ADD(open_user_events, 1);
+}
+
+void user_event_setting(struct call *c, int32_t status) {
+  (void)c;
+  if (status >= CL_COMPLETE) return;
+  collect_captures();
+  ADD(failed_user_events, 1);
+}
+
+void user_event_set(struct call *c) {
+  if (!c->status) ADD(open_user_events, -1);
+}
+
+void execution_info_set(struct call *c, void *kernel, uint32_t name) {
+  enum { CL_KERNEL_EXEC_INFO_SVM_PTRS = 0x11B6, CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL = 0x4203 };
+  /* The flags for indirect access prove nothing: SYCL sets them for every kernel. */
+  remember_indirect(c, kernel, name == CL_KERNEL_EXEC_INFO_SVM_PTRS || name == CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL);
+}

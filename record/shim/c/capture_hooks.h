@@ -1,0 +1,39 @@
+/* Where the rest of the shim calls into capturing. capture.h says how that works. */
+#pragma once
+
+/* Without --capture, a hook costs one branch. */
+#define CAPTURE(hook)                \
+  do {                               \
+    if (UNLIKELY(session.capture)) { \
+      int errno_before = errno;      \
+      hook;                          \
+      errno = errno_before;          \
+    }                                \
+  } while (0)
+
+/* ---- capture.c ---- */
+
+/* Sends the pending captures whose copies have ended. */
+void collect_captures(void);
+
+/* ---- capture_args.c ---- */
+
+void remember_value(struct call *c, void *kernel, uint32_t index, size_t size, const void *value);
+void remember_pointer(struct call *c, void *kernel, uint32_t index, void *pointer);
+void remember_indirect(struct call *c, void *kernel, bool indirect);
+void remember_clone(struct call *c, void *kernel, void *clone);
+void remember_constant(struct call *c, void *program, uint32_t id, size_t size, const void *value);
+
+/* ---- capture_cl.c. wait_list and event are the addresses of those parameters ---- */
+
+struct enqueue;
+void launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, const size_t *offset, const size_t *global,
+                   const size_t *local, uint32_t *waits, void **wait_list, void **event);
+void task_begins(struct call *c, void *queue, void *kernel, uint32_t *waits, void **wait_list, void **event);
+void launch_returned(struct call *c, struct enqueue *e, void **event);
+void ask_behind_stand_in(struct call *c, void **event, uint32_t name);
+void stand_in_releasing(struct call *c, void *event);
+void user_event_created(struct call *c);
+void user_event_setting(struct call *c, int32_t status);
+void user_event_set(struct call *c);
+void execution_info_set(struct call *c, void *kernel, uint32_t name);
