@@ -118,7 +118,7 @@ func (b *Calls) appendArgs(row format.Args) {
 func (b *Calls) takeArgs(from *Calls, rows []int32) {
 	a := &b.args
 	a.Values, a.Long, a.ValueAt, a.LongAt = a.Values[:0], a.Long[:0], append(a.ValueAt[:0], 0), append(a.LongAt[:0], 0)
-	b.functions = from.functions
+	b.functions, a.Values = from.functions, slices.Grow(a.Values, len(from.args.Values)*len(rows)/from.rows)
 	for _, row := range rows {
 		b.appendArgs(from.args.Row(int(row), nil))
 	}

@@ -72,6 +72,7 @@ type printer struct {
 	// functions and threads hold the text that stands for each.
 	functions []function
 	threads   []string
+	times     fasttext.Times
 	exits     exits
 	// entered holds, when following, the running calls whose entry has been printed.
 	entered map[callKey]bool
@@ -117,7 +118,8 @@ func (p *printer) print(q analyze.Query) error {
 	err := p.run.Ordered(q, func(batch analyze.Batch, from, to int) error {
 		b := batch.(*analyze.Calls)
 		for i := from; i < to; i++ {
-			p.call(b, i)
+			next := b.Start[min(i+1, to-1)]
+			p.call(b, i, next)
 			if err := p.out.Spill(); err != nil {
 				return err
 			}
@@ -133,7 +135,8 @@ func (p *printer) print(q analyze.Query) error {
 	return err
 }
 
-func (p *printer) call(b *analyze.Calls, i int) {
+// call prints row i. No later call begins before next.
+func (p *printer) call(b *analyze.Calls, i int, next int64) {
 	var build *analyze.Build
 	if p.Errors {
 		if build = p.builds.of(b, i); build == nil && !format.IsError(b.Status[i]) {
@@ -145,19 +148,27 @@ func (p *printer) call(b *analyze.Calls, i int) {
 		p.leave()
 	}
 	if p.entered == nil || p.isNew(callKey{start, thread, b.Function[i]}, duration) {
-		text := fasttext.Int(append(p.out.Text, ">>>> ["...), start)
+		text := p.times.Append(append(p.out.Text, ">>>> ["...), start)
 		text = append(append(append(text, p.threads[thread]...), f.name...), ':')
 		p.out.Text = append(p.args.AppendArgs(text, b, i), '\n')
 	}
-	if duration == format.Unreturned {
-		return
+	switch end := start + duration; {
+	case duration == format.Unreturned:
+	case end < next && (len(p.exits) == 0 || end < p.exits[0].time):
+		p.out.Text = p.appendExit(p.out.Text, b, i, build)
+	default:
+		// The batch is reused, so the line is made now and held until its time.
+		e := p.exits.next()
+		e.time, e.thread, e.depth, e.line = end, thread, b.Depth[i], p.appendExit(e.line[:0], b, i, build)
+		p.exits.settleLast()
 	}
-	// The batch is reused, so the exit's line is made now and held until its time.
-	e := p.exits.next()
-	e.time, e.thread, e.depth = start+duration, thread, b.Depth[i]
-	text := fasttext.Int(append(e.line[:0], "<<<< ["...), e.time)
-	text = append(append(append(text, p.threads[thread]...), f.name...), " ["...)
-	text = append(fasttext.Int(text, duration), " ns]"...)
+}
+
+func (p *printer) appendExit(text []byte, b *analyze.Calls, i int, build *analyze.Build) []byte {
+	f := &p.functions[b.Function[i]]
+	text = p.times.Append(append(text, "<<<< ["...), b.Start[i]+b.Duration[i])
+	text = append(append(append(text, p.threads[b.Thread[i]]...), f.name...), " ["...)
+	text = append(fasttext.Int(text, b.Duration[i]), " ns]"...)
 	if f.hasResult {
 		text = fasttext.Pointer(append(text, " result = "...), b.Args(i).Result())
 	}
@@ -172,8 +183,7 @@ func (p *printer) call(b *analyze.Calls, i int) {
 	if text = append(text, '\n'); build != nil {
 		text = appendBuildLog(text, build)
 	}
-	e.line = text
-	p.exits.settleLast()
+	return text
 }
 
 // isNew reports whether a call's entry has yet to be printed. A call that is

@@ -24,10 +24,18 @@ type Options struct {
 type Formatter struct {
 	Options
 	run *analyze.Run
-	// params is by function and kernels by kernel. Both are filled on first use.
-	params  [][]param
+	// plans is by function and kernels by kernel. Both are filled on first use.
+	plans   []*plan
 	kernels []string
 	short   [format.ShortData]byte
+	memos   [1 << memoBits]memo
+}
+
+// plan is how the arguments of one function are written.
+type plan struct {
+	params []param
+	// shown indexes the Args.Values that the text depends on.
+	shown []int
 }
 
 // param is how one parameter is written: its label, its value, and what follows that.
@@ -82,17 +90,18 @@ const (
 
 // New makes a formatter.
 func New(run *analyze.Run, o Options) *Formatter {
-	return &Formatter{Options: o, run: run, params: make([][]param, len(run.Functions))}
+	return &Formatter{Options: o, run: run, plans: make([]*plan, len(run.Functions))}
 }
 
-func (f *Formatter) paramsOf(function uint16) []param {
-	if f.params[function] == nil {
-		f.params[function] = f.plan(&f.run.Functions[function])
+func (f *Formatter) planOf(function uint16) *plan {
+	if f.plans[function] == nil {
+		f.plans[function] = f.newPlan(&f.run.Functions[function])
 	}
-	return f.params[function]
+	return f.plans[function]
 }
 
-func (f *Formatter) plan(fn *format.Function) []param {
+func (f *Formatter) newPlan(fn *format.Function) *plan {
+	var shown []int
 	params, sizeAt := make([]param, len(fn.Params)), len(fn.Params)+1
 	for i, from := range fn.Params {
 		p := &params[i]
@@ -114,8 +123,11 @@ func (f *Formatter) plan(fn *format.Function) []param {
 		case p.family != nil:
 			p.suffix = constantName
 		}
+		if shown = append(shown, i); p.value == asString || p.suffix == contents {
+			shown = append(shown, p.sizeAt, p.sizeAt+1)
+		}
 	}
-	return params
+	return &plan{params, shown}
 }
 
 // Call spells row i of a batch that has Arguments and Kernels, as in "clFinish: commandQueue = 0x5d40".
@@ -123,11 +135,9 @@ func (f *Formatter) Call(b *analyze.Calls, i int) string {
 	return string(f.AppendArgs([]byte(table.Safe(f.run.Functions[b.Function[i]].Name)+":"), b, i))
 }
 
-// AppendArgs appends " name = value" for each argument of row i.
-func (f *Formatter) AppendArgs(text []byte, b *analyze.Calls, i int) []byte {
-	args, params := b.Args(i), f.paramsOf(b.Function[i])
-	for n := range params {
-		p, v := &params[n], args.Values[n]
+func (f *Formatter) spell(text []byte, args *format.Args, plan *plan, kernel uint32) []byte {
+	for n := range plan.params {
+		p, v := &plan.params[n], args.Values[n]
 		switch text = append(text, p.label...); p.value {
 		case asPointer:
 			text = fasttext.Pointer(text, v)
@@ -139,7 +149,7 @@ func (f *Formatter) AppendArgs(text []byte, b *analyze.Calls, i int) []byte {
 		switch p.suffix {
 		case nothing:
 		case kernelName:
-			text = append(text, f.kernel(b.Kernel[i])...)
+			text = append(text, f.kernel(kernel)...)
 		case constantName:
 			if named, ok := p.family.appendName(append(text, " ("...), v); ok {
 				text = append(named, ')')
@@ -153,10 +163,10 @@ func (f *Formatter) AppendArgs(text []byte, b *analyze.Calls, i int) []byte {
 
 // AppendOutputs appends " name = {values}" for all that the driver wrote through the pointers of row i.
 func (f *Formatter) AppendOutputs(text []byte, b *analyze.Calls, i int) []byte {
-	args, params := b.Args(i), f.paramsOf(b.Function[i])
+	args, params := b.Args(i), f.planOf(b.Function[i]).params
 	for n := range params {
 		if args.Function.Params[n].Out {
-			text = f.appendContents(text, params[n].label, args, n, &params[n])
+			text = f.appendContents(text, params[n].label, &args, n, &params[n])
 		}
 	}
 	return text
@@ -175,7 +185,7 @@ func (f *Formatter) kernel(id uint32) string {
 	return f.kernels[id]
 }
 
-func (f *Formatter) appendString(text []byte, args format.Args, n int) []byte {
+func (f *Formatter) appendString(text []byte, args *format.Args, n int) []byte {
 	data, kept := args.Data(n, &f.short)
 	if !kept {
 		return fasttext.Pointer(text, args.Values[n])
@@ -192,7 +202,7 @@ func (f *Formatter) appendString(text []byte, args format.Args, n int) []byte {
 const mostElements = 64
 
 // appendContents appends the label and, in braces, what parameter n pointed to, if that was kept.
-func (f *Formatter) appendContents(text []byte, label string, args format.Args, n int, p *param) []byte {
+func (f *Formatter) appendContents(text []byte, label string, args *format.Args, n int, p *param) []byte {
 	if args.Values[p.sizeAt] <= 1 {
 		return text
 	}

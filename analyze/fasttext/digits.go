@@ -5,6 +5,7 @@ package fasttext
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"strconv"
 )
 
@@ -32,6 +33,8 @@ func Uint(b []byte, v uint64) []byte {
 	switch {
 	case v < 10:
 		return append(b, '0'+byte(v))
+	case v < 100:
+		return append(b, '0'+byte(v/10), '0'+byte(v%10))
 	case v < 1e8:
 		digits := eight(v)
 		return trimmed(b, digits, digits|zeros)
@@ -49,6 +52,33 @@ func Int(b []byte, v int64) []byte {
 		b, v = append(b, '-'), -v
 	}
 	return Uint(b, uint64(v))
+}
+
+// Times appends numbers that are close to each other, as the times of a log
+// are. It keeps the text of all but their last four digits.
+type Times struct {
+	base uint64
+	size int
+	high [16]byte
+}
+
+// Append appends v in decimal.
+func (t *Times) Append(b []byte, v int64) []byte {
+	low := uint64(v) - t.base
+	if low >= 1e4 || t.size == 0 {
+		if v < 1e4 {
+			return Int(b, v)
+		}
+		low, t.size = uint64(v%1e4), len(Uint(t.high[:0], uint64(v/1e4)))
+		t.base = uint64(v) - low
+	}
+	twos := uint32(low)/100 | uint32(low)%100<<16
+	tens := twos * 103 >> 10 & 0x000f_000f
+	n := len(b) + t.size
+	b = slices.Grow(b, len(t.high)+4)[:n+4]
+	*(*[16]byte)(b[n-t.size:][:16]) = t.high
+	binary.LittleEndian.PutUint32(b[n:], tens|(twos-tens*10)<<8|zeros>>32)
+	return b
 }
 
 // Thousandths appends v/1000 with three decimals.
