@@ -127,6 +127,32 @@ func (h *Histogram) Merge(other *Histogram) {
 	h.addTotals(other.Count, other.Sum, other.Min, other.Max)
 }
 
+// Remove takes back a value that was added. If that was Min or Max, they are then only within 1%.
+func (h *Histogram) Remove(v int64) {
+	b := bucket(v)
+	if h.carry[b] > 0 {
+		h.carry[b]--
+	} else {
+		h.counts[b-h.first]--
+	}
+	if h.Count, h.Sum = h.Count-1, h.Sum-v; h.Count <= 1 {
+		h.Min, h.Max = h.Sum, h.Sum
+	} else if v == h.Min || v == h.Max {
+		var least, greatest Bucket
+		for greatest = range h.Buckets() {
+			if least.Count == 0 {
+				least = greatest
+			}
+		}
+		if v == h.Min {
+			h.Min = (least.Low + least.High) / 2
+		}
+		if v == h.Max {
+			h.Max = max(h.Min, (greatest.Low+greatest.High)/2)
+		}
+	}
+}
+
 // Mean is rounded down, and 0 for no values.
 func (h *Histogram) Mean() int64 { return h.Sum / max(h.Count, 1) }
 

@@ -181,7 +181,7 @@ func (s *callSums) rows() []APIRow {
 				rows = append(rows, APIRow{
 					Backend: key.backend.String(), Name: s.run.Functions[f].Name, API: s.run.Functions[f].API,
 					Group: s.groups.group(key.group, false), Calls: sum.times.Count + sum.unreturned,
-					Errors: sum.errors, Unreturned: sum.unreturned, Stats: statsOf(&sum.times),
+					Errors: sum.errors, Unreturned: sum.unreturned, Stats: statsOf(&sum.times), Times: &sum.times,
 				})
 			}
 		}

@@ -16,6 +16,7 @@ type commandSums struct {
 	verbose, sampled bool
 	groups           *grouping
 	models           []uint32
+	newDetail        func() Detail
 
 	mu   sync.Mutex
 	sums map[commandKey]*commandSum
@@ -36,7 +37,8 @@ type commandSum struct {
 	times                 hist.Histogram
 	queued, submit, bytes int64
 	// rare is nil until a command is untimed, sampled or captured.
-	rare *rareSum
+	rare   *rareSum
+	detail Detail
 }
 
 type rareSum struct {
@@ -61,9 +63,9 @@ func deviceModels(run *analyze.Run) []uint32 {
 	return models
 }
 
-func newCommandSums(run *analyze.Run, verbose bool, groups *grouping, models []uint32) *commandSums {
+func newCommandSums(run *analyze.Run, opt Options, groups *grouping, models []uint32) *commandSums {
 	return &commandSums{
-		run: run, verbose: verbose, groups: groups, models: models,
+		run: run, verbose: opt.Verbose, newDetail: opt.NewDetail, groups: groups, models: models,
 		sampled: slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return t.Header.DeviceSample > 1 }),
 		sums:    map[commandKey]*commandSum{}, last: make([]*commandSum, len(run.Operations)), shapes: map[Shape]*Shape{},
 	}
@@ -124,6 +126,11 @@ func (s *commandSums) addTo(sums []*commandSum, b *analyze.Commands, from int) {
 			sum.addRare(timings[i], flags[i], end[i]-start[i], bytes[i])
 		}
 	}
+	if s.newDetail != nil {
+		for i, sum := range sums {
+			sum.detail.Add(b, from+i)
+		}
+	}
 }
 
 // directions spares each row the joining of a string.
@@ -162,7 +169,9 @@ func (s *commandSums) intern(shape Shape) *Shape {
 func (s *commandSums) sum(key commandKey) *commandSum {
 	sum := s.sums[key]
 	if sum == nil {
-		sum = &commandSum{key: key}
+		if sum = (&commandSum{key: key}); s.newDetail != nil {
+			sum.detail = s.newDetail()
+		}
 		s.sums[key] = sum
 	}
 	return sum
@@ -190,6 +199,9 @@ func (s *commandSums) merge(other *commandSums) {
 		ours.times.Merge(&theirs.times)
 		ours.queued, ours.submit = ours.queued+theirs.queued, ours.submit+theirs.submit
 		ours.bytes += theirs.bytes
+		if ours.detail != nil {
+			ours.detail.Merge(theirs.detail)
+		}
 		if ours.rare == nil {
 			ours.rare = theirs.rare
 		} else if theirs.rare != nil {
@@ -222,6 +234,9 @@ func (s *commandSums) rows() []DeviceRow {
 			if s.sampled {
 				row.Estimate = estimateOf(rare.estimator.Total())
 			}
+		}
+		if sum.detail != nil {
+			row.Times, row.Detail = new(sum.times), sum.detail
 		}
 		if row.TotalNS > 0 {
 			row.BytesPerSecond = int64(min(float64(timedBytes)/float64(row.TotalNS)*1e9, 1<<62))

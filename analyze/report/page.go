@@ -224,7 +224,7 @@ func (p *page) deviceSheet(title string, rows []*DeviceRow) *sheet[DeviceRow] {
 		}
 		return p.Run.Label(row.Operation)
 	})
-	s.addIf(p.Options.Verbose, "Shape", table.Text, 0, func(row *DeviceRow) any { return row.describe() })
+	s.addIf(p.Options.Verbose, "Shape", table.Text, 0, func(row *DeviceRow) any { return row.Describe() })
 	s.addIf(p.Options.By != Whole, p.groupTitle(), table.Text, 0, func(row *DeviceRow) any { return row.Label })
 	return s
 }
@@ -234,8 +234,8 @@ func (p *page) groupTitle() string {
 	return strings.ToUpper(by[:1]) + by[1:]
 }
 
-// describe gives a launch as "512x512 / 16x16 SIMD32", and a transfer by its exact size.
-func (s *Shape) describe() string {
+// Describe gives a launch as "512x512 / 16x16 SIMD32", and a transfer by its exact size.
+func (s *Shape) Describe() string {
 	switch {
 	case s == nil || *s == Shape{}:
 		return ""
@@ -306,7 +306,7 @@ func (p *page) imbalanceTables() (tables []*table.Table) {
 			if m.row == nil {
 				return m.Name
 			}
-			return strings.TrimSpace(p.Run.Label(m.row.Operation) + " " + m.describe())
+			return strings.TrimSpace(p.Run.Label(m.row.Operation) + " " + m.Describe())
 		})
 		s.add("Min", table.Nanoseconds, 0, func(m *Imbalance) any { return m.MinNS })
 		s.add("Mean", table.Nanoseconds, 0, func(m *Imbalance) any { return m.MeanNS })

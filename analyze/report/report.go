@@ -30,6 +30,15 @@ type Options struct {
 	// Verbose splits device rows by their Shape.
 	Verbose bool
 	By      By
+	// NewDetail, if set, gives each device row a Detail and its Times.
+	NewDetail func() Detail
+}
+
+// Detail gathers more about a device row than a report needs, in the report's own scan.
+type Detail interface {
+	// Add takes row i, with the columns of a verbose report and Time.
+	Add(b *analyze.Commands, i int)
+	Merge(other Detail)
 }
 
 // Report is the result. Its JSON is a contract with users' scripts.
@@ -79,6 +88,7 @@ type APIRow struct {
 	Errors     int64 `json:"errors"`
 	Unreturned int64 `json:"unreturned,omitempty"`
 	Stats
+	Times *hist.Histogram `json:"-"`
 }
 
 // DeviceRow is the commands of one operation on one model of device.
@@ -106,6 +116,9 @@ type DeviceRow struct {
 	Captured int64 `json:"captured,omitempty"`
 	// Estimate is set if a trace was recorded with --device-sample.
 	*Estimate
+	// Times and Detail are set under Options.NewDetail.
+	Times  *hist.Histogram `json:"-"`
+	Detail Detail          `json:"-"`
 }
 
 // Shape is what Options.Verbose splits rows by: a launch's sizes, or a transfer's.

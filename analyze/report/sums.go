@@ -26,12 +26,14 @@ func sum(run *analyze.Run, opt Options, groups *grouping) (*sums, error) {
 	}
 	if opt.Sections&(DeviceTiming|Submission) != 0 {
 		q.Commands = analyze.Kernels | analyze.Queues | analyze.Intervals | analyze.Sizes | groups.columns()
-		if opt.Verbose {
+		if opt.NewDetail != nil {
+			q.Commands |= analyze.Time | analyze.Shapes
+		} else if opt.Verbose {
 			q.Commands |= analyze.Shapes
 		}
 	}
 	models := deviceModels(run)
-	newCommands := func() *commandSums { return newCommandSums(run, opt.Verbose, groups, models) }
+	newCommands := func() *commandSums { return newCommandSums(run, opt, groups, models) }
 	if len(run.Operations) >= manyOperations {
 		newCommands = sync.OnceValue(newCommands)
 	}
