@@ -51,6 +51,10 @@ bench-kit: build
 	$(COMPILE) -o bin/bench/clstorm scripts/bench/workloads/clstorm.c -lOpenCL -pthread
 	$(COMPILE) -o bin/bench/floor.so scripts/bench/workloads/floor.c -shared -fPIC -ldl
 	$(COMPILE) -o bin/bench/stopwatch scripts/bench/workloads/stopwatch.c
+ifneq ($(wildcard /usr/include/level_zero/ze_api.h),)
+	$(COMPILE) -o bin/bench/zestorm scripts/bench/workloads/zestorm.c -lze_loader
+	$(COMPILE) -o bin/bench/zedriver.so internal/zetest/driver/*.c -shared -fPIC -pthread -lOpenCL
+endif
 	go build -ldflags '-s -w' -o bin/bench/ ./scripts/bench
 
 # make dist TARGETS=linux-amd64 builds only that one.

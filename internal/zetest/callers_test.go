@@ -92,6 +92,7 @@ func TestUnifiedRuntime(t *testing.T) {
 			unsteady := regexp.MustCompile(`^zeFence|^zeCommandList(Create$|Close|Reset|Destroy)|^zeCommandQueue[ES]|Status$`)
 			got, want := tr.callCounts(), validatorsCounts(t, cmd, program, Source("kernels.cl"))
 			for _, counts := range []map[string]int{got, want} {
+				delete(counts, "zeInit") // the loader passes only the first on to its layers
 				maps.DeleteFunc(counts, func(name string, _ int) bool { return v2 == "0" && unsteady.MatchString(name) })
 			}
 			same(t, "calls", got, want)

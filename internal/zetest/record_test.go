@@ -49,6 +49,7 @@ var scenes = []scene{
 	{name: "in_order_polled", env: "ZETEST_FAULTS=in-order-waits", prints: "10", outcomes: timed(10)},
 	{name: "counter_stamps", prints: "5", outcomes: timed(5)},
 	{name: "backlog", prints: "3000", outcomes: timed(3000)},
+	{name: "repeat", env: "ZE_ENABLE_LOADER_INTERCEPT=1", prints: "30030", outcomes: timed(60)}, // as with two drivers
 	{name: "threads", prints: "32", outcomes: timed(32), unpaired: true},
 
 	{name: "steady", env: "ZETEST_KERNEL_US=20000 ZETEST_WRAP_IN_MS=50", prints: "8", outcomes: timed(8)},

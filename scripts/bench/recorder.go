@@ -24,7 +24,7 @@ var costColumns = []column{
 }
 
 func (b *bench) recorderCases() []benchCase {
-	return slices.Concat(b.stormCases(), b.programCases(), []benchCase{b.samplingCase()})
+	return slices.Concat(b.stormCases(), b.levelZeroCases(), b.programCases(), []benchCase{b.samplingCase()})
 }
 
 // A storm is one setting of workloads/clstorm.c.
@@ -91,7 +91,7 @@ func (b *bench) stormCase(name string, s storm, tracers []tracer) benchCase {
 	}
 	c := benchCase{
 		name:  "record/" + name,
-		title: strings.TrimSpace(fmt.Sprintf("%s clstorm %s %d %d", strings.Join(s.pin, " "), s.mode, s.count, s.threads)),
+		title: strings.TrimSpace(fmt.Sprintf("%s %s %s %d %d", strings.Join(s.pin, " "), s.workload().name, s.mode, s.count, s.threads)),
 		columns: slices.Concat(
 			[]column{medianColumn("ns/"+unit, result, 1), spreadColumn, ratioColumn("× untraced")},
 			compared, []column{medianColumn("B/"+unit, outputSize, 1)}, costColumns),
@@ -113,14 +113,14 @@ var stormLine = regexp.MustCompile(`(?m)^[a-z]+ ([0-9.]+)$`)
 
 // runStorm's result is clstorm's own timing of its loop, which leaves out start-up.
 func (b *bench) runStorm(ctx context.Context, dir string, t tracer, s storm) (sample, error) {
-	s.program = []string{b.tool("clstorm"), s.mode, strconv.Itoa(s.count), strconv.Itoa(s.threads)}
+	s.program = []string{b.tool(s.workload().name), s.mode, strconv.Itoa(s.count), strconv.Itoa(s.threads)}
 	figures, stdout, err := b.trace(ctx, dir, t, s.job)
 	if err != nil {
 		return nil, err
 	}
 	line := stormLine.FindStringSubmatch(stdout)
 	if line == nil {
-		return nil, fmt.Errorf("clstorm printed no timing: %q", stdout)
+		return nil, fmt.Errorf("%s printed no timing: %q", s.workload().name, stdout)
 	}
 	if figures[result], err = strconv.ParseFloat(line[1], 64); err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func (s storm) check(r report, k keeps) error {
 	if k == nothing {
 		launches, setArgs = 0, 0
 	}
-	err := expect(r.API, "clSetKernelArg", setArgs*s.threads)
+	err := expect(r.API, s.workload().setArgument, setArgs*s.threads)
 	if k != calls {
 		err = errors.Join(err, expect(r.Device, "tick", launches*s.threads))
 	}

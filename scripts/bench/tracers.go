@@ -94,10 +94,11 @@ func (b *bench) peers(device bool) []tracer {
 
 // A job is a program and the conditions that it runs in, under whichever tracer.
 type job struct {
-	program []string
-	env     []string
-	pin     []string // the words that go before even the tracer's
-	bare    bool     // so short that a stopwatch between ptirec and it would show
+	program   []string
+	env       []string
+	pin       []string // the words that go before even the tracer's
+	bare      bool     // so short that a stopwatch between ptirec and it would show
+	levelZero bool     // a storm runs zestorm
 }
 
 // trace runs a job, and returns its figures, with its wall time as the result, and its stdout.

@@ -5,6 +5,7 @@ const cl_icd_dispatch *cl;
 cl_device_id cl_device;
 cl_context cl_ctx;
 cl_command_queue cl_queue;
+long kernel_us;
 
 static char the_driver, the_device;
 static FILE *log_file;
@@ -12,7 +13,7 @@ static const char *faults;
 static long hertz, kernel_bits, api_minor, drift_ppm, wrap_in_ms;
 static _Atomic uint64_t first_reading;
 
-long setting(const char *name, long otherwise) {
+static long setting(const char *name, long otherwise) {
 	const char *text = getenv(name);
 	return text ? atol(text) : otherwise;
 }
@@ -56,6 +57,7 @@ static void start(void) {
 	api_minor = setting("ZETEST_API", 13);
 	drift_ppm = setting("ZETEST_DRIFT_PPM", 0);
 	wrap_in_ms = setting("ZETEST_WRAP_IN_MS", 100000);
+	kernel_us = setting("ZETEST_KERNEL_US", 0);
 	faults = getenv("ZETEST_FAULTS");
 	if (getenv("ZETEST_LOG"))
 		log_file = fopen(getenv("ZETEST_LOG"), "ae");

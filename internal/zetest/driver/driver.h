@@ -117,7 +117,7 @@ extern cl_context cl_ctx;
 extern cl_command_queue cl_queue;
 
 // device.c
-long setting(const char *name, long otherwise);
+extern long kernel_us;
 bool fault(const char *name);
 void require(bool kept, const char *rule);
 uint64_t host_now(void);

@@ -22,7 +22,8 @@ static const char *work(const struct job *job) {
 	switch (c->op) {
 	case KERNEL:
 		run_kernel(&job->kernel, c->groups);
-		usleep(setting("ZETEST_KERNEL_US", 0));
+		if (kernel_us)
+			usleep(kernel_us);
 		return job->kernel.name;
 	case COPY:
 		memmove(c->dst, c->src, c->size);

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"os"
+	"slices"
+)
+
+// A workload is a storm's program, and the function by which it sets a kernel's argument.
+type workload struct{ name, setArgument string }
+
+// levelZeroCases run workloads/zestorm.c on the test driver. A kit that was built without
+// the Level Zero headers has neither.
+func (b *bench) levelZeroCases() []benchCase {
+	if _, err := os.Stat(b.tool("zestorm")); err != nil {
+		return nil
+	}
+	j := job{env: []string{"ZE_ENABLE_ALT_DRIVERS=" + b.tool("zedriver.so")}, levelZero: true}
+	hot := peer(b.zeHotFunctions, "totals per function", false)
+	off := b.ptirec("nothing: PTI_ENABLE_COLLECTION is unset", nothing, "--conditional-collection")
+	onCalls := slices.Concat([]tracer{untraced, b.fullTrace(), off}, hot)
+	onLaunches := slices.Concat([]tracer{untraced, b.fullTrace(), b.sampled(), b.hostOnly()}, hot)
+	return []benchCase{
+		b.stormCase("level-zero/calls", storm{j, "calls", 20_000_000, 1}, onCalls),
+		b.stormCase("level-zero/launch", storm{j, "launch", 50_000, 1}, onLaunches),
+		b.stormCase("level-zero/sync", storm{j, "sync", 20_000, 1}, onLaunches),
+	}
+}
+
+func (s storm) workload() workload {
+	if s.levelZero {
+		return workload{"zestorm", "zeKernelSetArgumentValue"}
+	}
+	return workload{"clstorm", "clSetKernelArg"}
+}
