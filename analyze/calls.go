@@ -3,6 +3,7 @@ package analyze
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
