@@ -79,6 +79,8 @@ type Head struct {
 	Trace *Trace
 	// Chunk tells the batches of a trace apart, for Query.Only.
 	Chunk int
+	// Horizon, under Query.ByTime, is a time before which no later batch of this trace has a row.
+	Horizon int64
 
 	rows    int
 	columns Columns

@@ -107,6 +107,16 @@ func (t *Trace) Losses() []string {
 	return losses
 }
 
+// Lost returns the chunks that have been found damaged, as far as their heads are known.
+func (t *Trace) Lost() (chunks []format.Chunk) {
+	for _, d := range slices.AppendSeq(slices.Clone(t.reader.Damage), maps.Values(t.damage)) {
+		if d.Lost != nil {
+			chunks = append(chunks, *d.Lost)
+		}
+	}
+	return chunks
+}
+
 var tableNames = map[format.Kind]string{
 	format.KindCalls: "calls", format.KindCommands: "commands",
 	format.KindObjects: "creations and releases", format.KindMarks: "marks of the recorder's time",

@@ -171,7 +171,7 @@ func (m *merger) fill(l *loader, c *cursor) {
 	if rows == nil {
 		rows = l.allRows(b.Len())
 	}
-	rows = l.sorter.sort(rows, times)
+	rows = l.sorter.Sort(rows, times)
 	if calls, ok := b.(*Calls); ok && columns&Nesting != 0 {
 		outerFirst(rows, calls)
 	}
@@ -251,15 +251,15 @@ func (h *cursors) Pop() any {
 	return last
 }
 
-// sorter is a stable merge sort of row numbers that makes use of the stretches
+// Sorter is a stable merge sort of row numbers that makes use of the stretches
 // already in order: a chunk is made of a few from each thread.
-type sorter struct {
+type Sorter struct {
 	spare  []int32
 	bounds []int
 }
 
-// sort returns the rows in order of their times, in its own memory or theirs.
-func (s *sorter) sort(rows []int32, times []int64) []int32 {
+// Sort returns the rows in order of their times, in its own memory or theirs.
+func (s *Sorter) Sort(rows []int32, times []int64) []int32 {
 	bounds := append(s.bounds[:0], 0)
 	for i := 1; i < len(rows); i++ {
 		if times[rows[i]] < times[rows[i-1]] {

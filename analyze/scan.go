@@ -1,8 +1,11 @@
 package analyze
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 
 	"ptitrace/format"
 )
@@ -17,6 +20,8 @@ type Query struct {
 	Fresh bool
 	// Only, if set, chooses chunks, such as those where an earlier scan found something.
 	Only func(t *Trace, chunk int) bool
+	// ByTime has Scan start each trace's chunks in order of their earliest row, and set Head.Horizon.
+	ByTime bool
 	// CommandOrder is for Run.Ordered.
 	CommandOrder CommandOrder
 }
@@ -48,6 +53,11 @@ var ErrStop = errors.New("the scan was stopped")
 // and leaves the run incomplete.
 func Scan[C Consumer](r *Run, q Query, newConsumer func() C) ([]C, error) {
 	p := r.plan(q)
+	if q.ByTime {
+		slices.SortStableFunc(p.jobs, func(a, b job) int {
+			return cmp.Or(cmp.Compare(a.trace.Index, b.trace.Index), cmp.Compare(a.from, b.from))
+		})
+	}
 	consumers := make([]C, workers(len(p.jobs)))
 	loaders := make([]loader, len(consumers))
 	for i := range consumers {
@@ -66,7 +76,10 @@ func Scan[C Consumer](r *Run, q Query, newConsumer func() C) ([]C, error) {
 			take(kept, b, rows)
 			b = kept
 		}
-		b.head().job, b.head().turns = i, turns
+		b.head().job, b.head().turns, b.head().Horizon = i, turns, math.MaxInt64
+		if i+1 < len(p.jobs) && p.jobs[i+1].trace == j.trace {
+			b.head().Horizon = p.jobs[i+1].from
+		}
 		return consumers[worker].Consume(b)
 	})
 	return consumers, p.finish(err)
@@ -163,7 +176,7 @@ type loader struct {
 	rows          []int32
 	// times and sorter are for ordered scans.
 	times  []int64
-	sorter sorter
+	sorter Sorter
 	// These hold columns that a few chunks turn out to need, though they were not asked for.
 	threads   format.Calls
 	hostTimes format.Commands

@@ -39,8 +39,12 @@ type tally struct {
 }
 
 // Find returns the failed calls that pass the run's filter, in order of their first.
-func Find(run *analyze.Run) ([]Group, error) {
+func Find(run *analyze.Run) ([]Group, error) { return FindIn(run, nil) }
+
+// FindIn is Find for one who knows which chunks have failed calls.
+func FindIn(run *analyze.Run, only func(t *analyze.Trace, chunk int) bool) ([]Group, error) {
 	q := analyze.Query{Calls: analyze.Statuses | analyze.Functions | analyze.Kernels | analyze.Threads | analyze.Time | analyze.Durations}
+	q.Only = only
 	parts, err := analyze.Scan(run, q, func() *tally { return &tally{run, map[Cause]*Group{}} })
 	if err != nil {
 		return nil, err

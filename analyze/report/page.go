@@ -95,7 +95,7 @@ func (p *page) summary() *table.Table {
 		{format.KernelCommand, "kernels"}, {format.TransferCommand, "transfers"}, {format.OtherCommand, "other commands"},
 	} {
 		if time := kinds[kind.key]; time.TotalNS > 0 {
-			times = append(times, kind.name+" "+showEstimate(time))
+			times = append(times, kind.name+" "+time.String())
 		}
 	}
 	if calls > 0 {
@@ -152,17 +152,6 @@ func (p *page) warnings(empty bool) (lines []string) {
 		lines = append(lines, strings.Join(state, " "))
 	}
 	return lines
-}
-
-func showEstimate(e sample.Estimate) string {
-	switch e.ErrorNS {
-	case 0:
-		return duration(e.TotalNS)
-	case sample.Unbounded:
-		return "about " + duration(e.TotalNS)
-	default:
-		return fmt.Sprintf("about %s +/- %s", duration(e.TotalNS), duration(e.ErrorNS))
-	}
 }
 
 func share(part, whole int64) any {

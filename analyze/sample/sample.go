@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/table"
 	"ptitrace/format"
 )
 
@@ -90,4 +91,16 @@ func (a Estimate) Plus(b Estimate) Estimate {
 		sum.ErrorNS = int64(math.Ceil(math.Hypot(float64(a.ErrorNS), float64(b.ErrorNS))))
 	}
 	return sum
+}
+
+// String gives the time for people, as in "about 1.20 s +/- 31.0 ms".
+func (a Estimate) String() string {
+	switch total := table.Nanoseconds.Show(a.TotalNS); a.ErrorNS {
+	case 0:
+		return total
+	case Unbounded:
+		return "about " + total
+	default:
+		return "about " + total + " +/- " + table.Nanoseconds.Show(a.ErrorNS)
+	}
 }
