@@ -1,7 +1,6 @@
 package export
 
 import (
-	"bytes"
 	"io"
 	"os"
 
@@ -24,14 +23,13 @@ type sparseFile struct {
 	at, valid int64 // where the next write goes, and where the file's own offset is
 }
 
-var zeros [16 << 10]byte
+// leastHole is a few blocks, since only whole ones are saved.
+const leastHole = 16 << 10
 
 func (s *sparseFile) Write(b []byte) (int, error) {
-	n := len(b)
-	// Comparing a buffer with itself, shifted, finds out whether its start repeats.
-	if n >= len(zeros) && bytes.HasPrefix(b, zeros[:]) && bytes.Equal(b[len(zeros):], b[:n-len(zeros)]) {
-		s.at += int64(n)
-		return n, nil
+	if len(b) >= leastHole && b[0] == 0 && constant(b) {
+		s.at += int64(len(b))
+		return len(b), nil
 	}
 	if s.at != s.valid {
 		if _, err := s.file.Seek(s.at, io.SeekStart); err != nil {

@@ -7,29 +7,16 @@ import (
 	"time"
 
 	"ptitrace/analyze"
-	"ptitrace/format"
 )
 
 // writeByTrace writes a part for each trace. Times count from the Unix epoch,
 // the one origin that nodes share without talking to each other.
 func (p part) writeByTrace() error {
-	run, progress := p.run, p.run.Progress
-	defer func() { run.Progress = progress }()
-	rows := func(t *analyze.Trace) int64 { return t.Rows(format.KindCalls) + t.Rows(format.KindCommands) }
-	var before, total int64
-	for _, t := range run.Traces {
-		total += rows(t)
-	}
-	if progress != nil {
-		defer progress(total, total)
-		run.Progress = func(done, _ int64) { progress(min(before+done, total-1), total) }
-	}
-	for i, t := range run.Traces {
-		p.traces, p.origin, p.filter.Ranks = run.Traces[i:i+1], 0, [][2]int{{t.Header.Rank, t.Header.Rank}}
+	for _, t := range p.run.Traces {
+		p.traces, p.origin, p.filter.Ranks = []*analyze.Trace{t}, 0, [][2]int{{t.Header.Rank, t.Header.Rank}}
 		if err := p.write(); err != nil {
 			return err
 		}
-		before += rows(t)
 	}
 	return nil
 }

@@ -9,17 +9,6 @@ import (
 	"ptitrace/format"
 )
 
-// describedTables are the small ones, which come from the run's descriptions.
-var describedTables = []struct {
-	name string
-	fill func(*builder)
-}{
-	{"traces", (*builder).traceRows},
-	{"processes", (*builder).processRows},
-	{"devices", (*builder).deviceRows},
-	{"programs", (*builder).programRows},
-}
-
 // rowsOf adds columns to a record from a slice of structs.
 type rowsOf[T any] struct {
 	*builder

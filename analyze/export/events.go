@@ -9,40 +9,25 @@ import (
 // alone. Up to trace 90,000 they survive pandas' conversion to float64.
 const idsPerTrace = 100_000_000_000
 
-// eventTables are those that a scan fills, each with a batch of no rows.
-var eventTables = []struct {
-	name  string
-	empty analyze.Batch
-}{
-	{"calls", new(analyze.Calls)},
-	{"commands", new(analyze.Commands)},
-	{"objects", new(analyze.Objects)},
-	{"marks", new(analyze.Marks)},
-}
-
-// builder makes the records of a part, on one goroutine. docs/arrow.md describes every column.
+// builder makes the records of a part, on one goroutine.
 type builder struct {
 	*part
 	record
 	args argWriter
 }
 
-// events fills the record from a batch, and returns the index of its table.
-func (r *builder) events(batch analyze.Batch) int {
+// events fills the record from a batch.
+func (r *builder) events(batch analyze.Batch) {
 	r.reset(batch.Len())
 	switch b := batch.(type) {
 	case *analyze.Calls:
 		r.calls(b)
-		return 0
 	case *analyze.Commands:
 		r.commands(b)
-		return 1
 	case *analyze.Objects:
 		r.objects(b)
-		return 2
-	default:
-		r.marks(b.(*analyze.Marks))
-		return 3
+	case *analyze.Marks:
+		r.marks(b)
 	}
 }
 
@@ -71,7 +56,7 @@ func (r *builder) calls(b *analyze.Calls) {
 
 func (r *builder) commands(b *analyze.Commands) {
 	rec := &r.record
-	timed := r.where(func(i int) bool { return b.Timing[i] == analyze.Timed })
+	timed := unless(rec, b.Timing, analyze.Timed).inverse(r.rows)
 	r.addPlace(b.Trace, b.Thread)
 	r.addIDs("id", b.Trace, b.ID, required)
 	addKnownNames(rec, "backend", r.backends, lookUp(rec, r.deviceBackends, b.Device))
@@ -95,8 +80,8 @@ func (r *builder) commands(b *analyze.Commands) {
 	addTriples[int32](rec, "local_size", &b.Local, unless(rec, b.Local[0], 0))
 	addNames(rec, "program", r.programs, b.Operation)
 	addNames(rec, "options", r.options, b.Operation)
-	r.addFlag("sampled", r.where(func(i int) bool { return b.Flags[i]&format.Sampled != 0 }))
-	r.addFlag("captured", r.where(func(i int) bool { return b.Flags[i]&format.Captured != 0 }))
+	r.addFlag("sampled", flagged(rec, b.Flags, format.Sampled))
+	r.addFlag("captured", flagged(rec, b.Flags, format.Captured))
 }
 
 func (r *builder) objects(b *analyze.Objects) {
@@ -147,4 +132,12 @@ func (r *builder) addIDs(name string, t *analyze.Trace, ids []int64, v validity)
 // addKnown adds a column in which 0 stands for null.
 func addKnown[T signed](r *record, name string, values []T) {
 	addInts(r, name, values, unless(r, values, 0))
+}
+
+func flagged(r *record, flags []format.CommandFlags, flag format.CommandFlags) validity {
+	masked := scratch[format.CommandFlags](r, len(flags))
+	for i, f := range flags {
+		masked[i] = f & flag
+	}
+	return unless(r, masked, 0)
 }

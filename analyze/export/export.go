@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -38,12 +37,14 @@ type Options struct {
 // Write exports the run into a folder, which it makes if need be. It replaces
 // the tables of an earlier export once all the new ones are written, and no other file.
 func Write(run *analyze.Run, dir string, o Options) error {
+	bar := takeProgress(run)
+	defer bar.end()
 	n, err := newNames(run)
 	if err != nil {
 		return err
 	}
 	whole := part{Options: o, names: n, run: run, dir: dir, traces: run.Traces, filter: run.Filter, origin: run.WallStart}
-	if o.Partition {
+	if bar.begin(); o.Partition {
 		return whole.writeByTrace()
 	}
 	return whole.write()
@@ -72,26 +73,64 @@ func (p *part) path(table string) string {
 	return filepath.Join(p.dir, table+"."+string(p.Format))
 }
 
+// A table is filled from the batches that its query gives, or else from the
+// run's descriptions. docs/arrow.md describes every column.
+type table struct {
+	name      string
+	query     analyze.Query
+	empty     analyze.Batch
+	described func(*builder)
+}
+
+var tables = []table{
+	{name: "calls", query: analyze.Query{Calls: analyze.All}, empty: new(analyze.Calls)},
+	{name: "commands", query: analyze.Query{Commands: analyze.All}, empty: new(analyze.Commands)},
+	{name: "objects", query: analyze.Query{Objects: analyze.All}, empty: new(analyze.Objects)},
+	{name: "marks", query: analyze.Query{Marks: analyze.All}, empty: new(analyze.Marks)},
+	{name: "traces", described: (*builder).traceRows},
+	{name: "processes", described: (*builder).processRows},
+	{name: "devices", described: (*builder).deviceRows},
+	{name: "programs", described: (*builder).programRows},
+}
+
 func (p *part) write() error {
-	for {
-		about := p.describe()
-		tables, err := p.create(about)
-		if err == nil {
-			err = p.fill(tables)
+	about := p.describe()
+	var files []*output.File
+	discard := func() {
+		for _, f := range files {
+			f.Discard()
 		}
-		// A chunk can pass its checksum and still not decode. The files then claim
-		// too much, and are written again now that the damage is known.
-		stale := err == nil && about.Complete && !p.describe().Complete
-		if err == nil && !stale {
-			err = commit(tables)
+	}
+	defer discard()
+	for _, t := range tables {
+		file, err := p.create(p.path(t.name), about)
+		if err != nil {
+			return err
 		}
-		for _, t := range tables {
-			t.file.Discard()
-		}
-		if !stale {
+		files = append(files, file)
+	}
+	for i, t := range tables {
+		if err := p.writeTable(files[i], t, about); err != nil {
 			return err
 		}
 	}
+	if about.Complete && !p.describe().Complete {
+		// A chunk passed its checksum and still did not decode. The files claim
+		// too much, and are written again now that the damage is known.
+		discard()
+		return p.write()
+	}
+	return output.CommitAll(files...)
+}
+
+func (p *part) create(path string, about description) (*output.File, error) {
+	if err := p.mayReplace(path, about); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the folder %s: %w", filepath.Dir(path), errors.Unwrap(err))
+	}
+	return output.Create(path)
 }
 
 // An encoder writes the records of one table. It keeps none of their memory but the dictionaries.
@@ -100,93 +139,50 @@ type encoder interface {
 	Close() error
 }
 
-type table struct {
-	file   *output.File
-	schema *arrow.Schema
-	encoder
-}
-
-func (t *table) write(r *record) error {
-	return t.Write(array.NewRecord(t.schema, r.columns, int64(r.rows)))
-}
-
-// create begins the event tables, in their order, and writes the described ones after them.
-func (p *part) create(about description) (tables []*table, err error) {
-	r := &builder{part: p}
-	open := func(name string) error {
-		t, err := p.open(name, r.fields, about)
-		if t != nil {
-			tables = append(tables, t)
-		}
-		return err
+func (p *part) writeTable(file *output.File, t table, about description) (err error) {
+	first := worker{builder: builder{part: p}}
+	if t.described != nil {
+		t.described(&first.builder)
+	} else {
+		first.events(t.empty)
 	}
-	for _, t := range eventTables {
-		r.events(t.empty)
-		if err := open(t.name); err != nil {
-			return tables, err
-		}
-	}
-	for _, t := range describedTables {
-		t.fill(r)
-		if err := open(t.name); err != nil {
-			return tables, err
-		}
-		if err := tables[len(tables)-1].write(&r.record); err != nil {
-			return tables, err
-		}
-	}
-	return tables, nil
-}
-
-func (p *part) open(name string, fields []arrow.Field, about description) (*table, error) {
-	path := p.path(name)
-	if err := p.mayReplace(path, about); err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, fmt.Errorf("cannot make the folder %s: %w", filepath.Dir(path), errors.Unwrap(err))
-	}
-	file, err := output.Create(path)
-	if err != nil {
-		return nil, err
-	}
-	t := &table{file: file, schema: arrow.NewSchema(slices.Clone(fields), new(p.metadata(name, about)))}
+	first.schema = arrow.NewSchema(first.fields, new(p.metadata(t.name, about)))
 	if p.Format == Arrow {
-		t.encoder, err = newArrowEncoder(file, t.schema)
+		first.out, err = newArrowEncoder(file, first.schema)
 	} else {
 		// Each part of a dataset would have its own categories, which Dask handles badly.
-		t.encoder, err = newParquetEncoder(file, t.schema, !p.Partition)
+		first.out, err = newParquetEncoder(file, first.schema, !p.Partition)
 	}
-	return t, err
+	if err != nil {
+		return err
+	}
+	if t.described != nil {
+		err = first.send()
+	} else {
+		if t.query.Filter = &p.filter; p.Args && t.query.Calls != 0 {
+			t.query.Calls |= analyze.Arguments
+		}
+		_, err = analyze.Scan(p.run, t.query, func() *worker { return &worker{builder{part: p}, first.schema, first.out} })
+	}
+	if err != nil {
+		return err
+	}
+	return first.out.Close()
 }
 
-func (p *part) fill(tables []*table) error {
-	q := analyze.Query{Calls: analyze.All, Commands: analyze.All, Objects: analyze.All, Marks: analyze.All, Filter: &p.filter}
-	if p.Args {
-		q.Calls |= analyze.Arguments
-	}
-	_, err := analyze.Scan(p.run, q, func() *worker { return &worker{builder{part: p}, tables} })
-	return err
-}
-
+// worker builds a record while another worker writes its own.
 type worker struct {
 	builder
-	tables []*table
+	schema *arrow.Schema
+	out    encoder
 }
 
 func (w *worker) Consume(b analyze.Batch) error {
-	t := w.tables[w.events(b)]
+	w.events(b)
 	b.AwaitTurn()
-	return t.write(&w.record)
+	return w.send()
 }
 
-func commit(tables []*table) error {
-	var files []*output.File
-	for _, t := range tables {
-		if err := t.Close(); err != nil {
-			return err
-		}
-		files = append(files, t.file)
-	}
-	return output.CommitAll(files...)
+func (w *worker) send() error {
+	return w.out.Write(array.NewRecord(w.schema, w.columns, int64(w.rows)))
 }

@@ -162,9 +162,6 @@ func (n *names) number(run *analyze.Run) {
 // functionsUsed reads the function columns ahead of the export. Without that,
 // pandas would count and list hundreds of functions that were never called.
 func functionsUsed(run *analyze.Run) (census, error) {
-	progress := run.Progress
-	run.Progress = nil
-	defer func() { run.Progress = progress }()
 	q := analyze.Query{Calls: analyze.Functions, Commands: analyze.Functions, Objects: analyze.Functions}
 	parts, err := analyze.Scan(run, q, func() census { return make(census, len(run.Functions)) })
 	for _, part := range parts[1:] {

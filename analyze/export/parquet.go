@@ -9,7 +9,9 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -20,6 +22,7 @@ import (
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/metadata"
 	"github.com/apache/arrow/go/v17/parquet/schema"
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/errgroup"
 
 	"ptitrace/format"
@@ -31,6 +34,9 @@ const (
 	groupText = 128 << 20
 )
 
+// pageSize is small enough for a page to be compressed while it is still in the cache.
+const pageSize = 128 << 10
+
 // parquetEncoder drives Parquet's column writers itself. The library's bridge
 // from Arrow would link gRPC into ptian, and encodes one column at a time.
 type parquetEncoder struct {
@@ -41,11 +47,35 @@ type parquetEncoder struct {
 	columns    []parquetColumn
 }
 
+// pageCodec replaces the library's zstd, which sets up a new encoder for every page.
+type pageCodec struct {
+	compress.Codec
+	encoder *zstd.Encoder
+}
+
+func (c pageCodec) EncodeLevel(dst, page []byte, _ int) []byte {
+	return c.encoder.EncodeAll(page, dst[:0])
+}
+
+var registerCodec = sync.OnceValue(func() error {
+	codec, unknown := compress.GetCodec(compress.Codecs.Zstd)
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true),
+		zstd.WithEncoderCRC(false), zstd.WithWindowSize(pageSize), zstd.WithEncoderConcurrency(encoders()))
+	compress.RegisterCodec(compress.Codecs.Zstd, pageCodec{codec, encoder})
+	return cmp.Or(unknown, err)
+})
+
+// encoders is how many columns are encoded at once.
+func encoders() int { return min(runtime.GOMAXPROCS(0), 16) }
+
 // newParquetEncoder begins a file. With keepTypes it stores the Arrow schema,
 // from which readers learn that names are dictionary-coded.
 func newParquetEncoder(out io.Writer, s *arrow.Schema, keepTypes bool) (encoder, error) {
+	if err := registerCodec(); err != nil {
+		return nil, err
+	}
 	properties := []parquet.WriterProperty{
-		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDictionaryDefault(false),
+		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDictionaryDefault(false), parquet.WithDataPageSize(pageSize),
 		// With whole batches, no page ends inside a list.
 		parquet.WithBatchSize(3 * format.MaxRows),
 	}
@@ -123,7 +153,7 @@ func (e *parquetEncoder) Write(r arrow.Record) error {
 		e.group = e.file.AppendBufferedRowGroup()
 	}
 	var columns errgroup.Group
-	columns.SetLimit(runtime.GOMAXPROCS(0))
+	columns.SetLimit(encoders())
 	for i, values := range r.Columns() {
 		if text, ok := values.(*array.String); ok {
 			e.text += len(text.ValueBytes())
@@ -205,6 +235,10 @@ func (c *parquetColumn) levels(w file.ColumnChunkWriter, values arrow.Array) (de
 	}
 	defined, repeated = c.defined[:0], c.repeated[:0]
 	list, _ := values.(*array.List)
+	if n := values.Len(); list == nil && values.NullN()%n == 0 {
+		c.defined = fill(slices.Grow(defined, n)[:n], full*int16(1-values.NullN()/n))
+		return c.defined, nil
+	}
 	valid := values.NullBitmapBytes()
 	for i := range values.Len() {
 		level := full

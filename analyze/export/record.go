@@ -1,6 +1,7 @@
 package export
 
 import (
+	"bytes"
 	"reflect"
 	"slices"
 	"strings"
@@ -55,8 +56,12 @@ type validity struct {
 var required validity
 
 // unless makes null the rows whose value is missing.
-func unless[T comparable](r *record, values []T, missing T) validity {
+func unless[T integer](r *record, values []T, missing T) validity {
 	bits := r.bytes((len(values) + 7) / 8)
+	if constant(values) {
+		fill(bits, 0xff*bit(values[0] != missing))
+		return validity{bits, len(values) * int(bit(values[0] == missing))}
+	}
 	whole := len(values) / 8
 	for i := range whole {
 		v := (*[8]T)(values[8*i:])
@@ -68,6 +73,19 @@ func unless[T comparable](r *record, values []T, missing T) validity {
 		bits[whole] |= bit(v != missing) << i
 	}
 	return validity{bits, len(values) - bitutil.CountSetBits(bits, 0, len(values))}
+}
+
+func (v validity) inverse(rows int) validity {
+	for i := range v.bits {
+		v.bits[i] ^= 0xff
+	}
+	return validity{v.bits, rows - v.nulls}
+}
+
+// constant reports whether there are values and all are the same, as in most
+// columns of most batches. It compares memory, at a fraction of a loop's cost.
+func constant[T integer](values []T) bool {
+	return len(values) > 0 && bytes.Equal(arrow.GetBytes(values[1:]), arrow.GetBytes(values[:len(values)-1]))
 }
 
 func bit(set bool) byte {
@@ -171,8 +189,9 @@ func (r *record) addText(name string, write func(text []byte, row int) []byte) {
 // validText replaces bytes that are not UTF-8 as the JSON reports do, so that names match theirs.
 func validText(s string) string { return string([]rune(s)) }
 
-func repeat[T signed](r *record, value T) []T {
-	values := scratch[T](r, r.rows)
+func repeat[T integer](r *record, value T) []T { return fill(scratch[T](r, r.rows), value) }
+
+func fill[T any](values []T, value T) []T {
 	if len(values) > 0 {
 		values[0] = value
 	}
@@ -183,6 +202,9 @@ func repeat[T signed](r *record, value T) []T {
 }
 
 func lookUp[T, I integer](r *record, table []T, ids []I) []T {
+	if constant(ids) {
+		return repeat(r, table[ids[0]])
+	}
 	values := scratch[T](r, len(ids))[:len(ids)]
 	for i, id := range ids {
 		values[i] = table[id]
@@ -191,6 +213,9 @@ func lookUp[T, I integer](r *record, table []T, ids []I) []T {
 }
 
 func convert[T, F integer](r *record, from []F) []T {
+	if constant(from) {
+		return repeat(r, T(from[0]))
+	}
 	values := scratch[T](r, len(from))[:len(from)]
 	for i, v := range from {
 		values[i] = T(v)
@@ -199,6 +224,9 @@ func convert[T, F integer](r *record, from []F) []T {
 }
 
 func subtract(r *record, a, b []int64) []int64 {
+	if constant(b) {
+		return shifted(r, a, -b[0])
+	}
 	values, b := scratch[int64](r, len(a))[:len(a)], b[:len(a)]
 	for i, v := range a {
 		values[i] = v - b[i]
