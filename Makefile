@@ -45,10 +45,11 @@ bench: bench-kit
 bench-kit: build
 	@scripts/setup.sh demo || true
 	mkdir -p bin/bench/loader
-	cp bin/ptirec bin/ptian bin/bench/
+	cp bin/ptirec bin/ptian scripts/bench/gate.sh bin/bench/
 	cp "$$($(CC) -print-file-name=libOpenCL.so.1)" bin/bench/loader/
 	$(COMPILE) -o bin/bench/matmul examples/matmul.c -lOpenCL
 	$(COMPILE) -o bin/bench/clstorm scripts/bench/workloads/clstorm.c -lOpenCL -pthread
+	$(COMPILE) -o bin/bench/tunable scripts/bench/workloads/tunable.c -lOpenCL
 	$(COMPILE) -o bin/bench/floor.so scripts/bench/workloads/floor.c -shared -fPIC -ldl
 	$(COMPILE) -o bin/bench/stopwatch scripts/bench/workloads/stopwatch.c
 ifneq ($(wildcard /usr/include/level_zero/ze_api.h),)

@@ -1,0 +1,231 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ptitrace/analyze/failures"
+	"ptitrace/analyze/table"
+	"ptitrace/format"
+)
+
+const arrow = " -> "
+
+func (r *Row) cause(format string, args ...any) {
+	r.Causes = append(r.Causes, fmt.Sprintf(format, args...))
+}
+
+func (r *Row) note(format string, args ...any) {
+	if line := fmt.Sprintf(format, args...); !slices.Contains(r.Notes, line) {
+		r.Notes = append(r.Notes, line)
+	}
+}
+
+// findCauses names the differences between the sides that bear on a row. What also
+// differs between the repeats of one side is no cause.
+func (c *comparison) findCauses(r *Row) {
+	if r.Section == Total {
+		if r.Name == RunTime {
+			c.runCauses(r)
+		}
+		return
+	}
+	r.countCause("call count", table.Count, func(c *cell) int64 { return c.calls })
+	if r.Section != Device && r.Section != API {
+		return
+	}
+	r.countCause("bytes moved", table.Bytes, func(c *cell) int64 { return c.bytes })
+	r.errorCause()
+	r.noteUntimed()
+
+	sides := r.group.sides()
+	if r.Section == API || len(sides[0]) == 0 || len(sides[1]) == 0 {
+		return
+	}
+	if r.Kind == format.KernelCommand {
+		tallyCause(r, "global size", func(d *detail) *tally[extent] { return &d.global }, extent.String)
+		tallyCause(r, "local size", func(d *detail) *tally[extent] { return &d.local }, extent.String)
+		tallyCause(r, "SIMD width", func(d *detail) *tally[scalar] { return &d.simd }, func(s scalar) string { return fmt.Sprint(s) })
+		c.argumentCauses(r)
+		c.programCauses(r)
+	} else {
+		tallyCause(r, "direction", func(d *detail) *tally[scalar] { return &d.direction }, func(s scalar) string { return format.Direction(s).String() })
+	}
+	deviceCauses(r, sides, func(e *entry) (*profile, []string) { return e.profile, e.devices })
+}
+
+func (r *Row) countCause(label string, unit table.Unit, of func(*cell) int64) {
+	if !r.cells.apart(of) {
+		return
+	}
+	a, b := median(r.cells[0], of), median(r.cells[1], of)
+	if unit.Show(a) == unit.Show(b) {
+		unit = table.Count
+	}
+	r.cause("%s %s%s%s", label, unit.Show(a), arrow, unit.Show(b))
+}
+
+func (r *Row) errorCause() {
+	errors := func(c *cell) int64 { return c.errors }
+	if !r.cells.apart(errors) {
+		return
+	}
+	a, b := median(r.cells[0], errors), median(r.cells[1], errors)
+	var names []string
+	if p := r.group.last().profile; r.Section == API && b > a {
+		for _, g := range p.failures {
+			if p.run.Functions[g.Function].Name == r.Name {
+				names = append(names, g.Error)
+			}
+		}
+	}
+	r.cause("%serrors %s%s%s%s", only(b > a, "new "), table.Count.Show(a), arrow, table.Count.Show(b), only(names != nil, " ("+joinSet(names)+")"))
+}
+
+// readFailures finds the result codes in B's last run, if it has more errors than A.
+func (c *comparison) readFailures() (err error) {
+	if p := c.profiles[len(c.profiles)-1]; slices.ContainsFunc(c.Rows, func(r *Row) bool {
+		return r.Section == API && orZero(r.StatsB).Errors > orZero(r.StatsA).Errors
+	}) {
+		p.run.Progress = c.options.Progress
+		p.failures, err = failures.Find(p.run)
+	}
+	return err
+}
+
+func (r *Row) noteUntimed() {
+	for side, entries := range r.group.sides() {
+		var untimed, count, captured int64
+		for _, e := range entries {
+			untimed, count, captured = untimed+e.untimed, count+e.count, captured+e.captured
+		}
+		if untimed > 0 {
+			r.note("%s has no time for %s of %s", sideNames[side], table.Count.Show(untimed), table.Counted(count, "call"))
+		}
+		if captured > 0 {
+			r.note("in %s, --capture disturbed %s", sideNames[side], table.Counted(captured, "launch"))
+		}
+	}
+}
+
+// differs returns what each side has in all of its runs, if there is such a value and the
+// two are not equal. Runs for which get knows nothing are passed over.
+func differs[E, V any](sides [2][]E, get func(E) (V, bool), equal func(V, V) bool) (a, b V, ok bool) {
+	var values [2]V
+	for side, runs := range sides {
+		found := false
+		for _, run := range runs {
+			if v, known := get(run); known && found && !equal(v, values[side]) {
+				return a, b, false
+			} else if known {
+				values[side], found = v, true
+			}
+		}
+		if !found {
+			return a, b, false
+		}
+	}
+	return values[0], values[1], !equal(values[0], values[1])
+}
+
+// textCause is for what each run has as text, which is empty if it is not known.
+func textCause[E any](r *Row, label string, sides [2][]E, text func(E) string) bool {
+	a, b, ok := differs(sides, func(run E) (string, bool) {
+		s := text(run)
+		return s, s != ""
+	}, func(a, b string) bool { return a == b })
+	if ok {
+		r.cause("%s %s%s%s", label, a, arrow, b)
+	}
+	return ok
+}
+
+func tallyCause[T ordered[T]](r *Row, label string, of func(*detail) *tally[T], text func(T) string) {
+	a, b, ok := differs(r.group.sides(), func(e *entry) (*tally[T], bool) { return of(e.detail), true }, (*tally[T]).equal)
+	if ok {
+		r.cause("%s %s%s%s", label, a.show(b, text), arrow, b.show(a, text))
+	}
+}
+
+func deviceCauses[E any](r *Row, sides [2][]E, devicesOf func(E) (*profile, []string)) {
+	if textCause(r, "device", sides, func(run E) string {
+		_, names := devicesOf(run)
+		return joinSet(names)
+	}) {
+		return
+	}
+	textCause(r, "driver", sides, func(run E) string {
+		p, names := devicesOf(run)
+		if len(names) == 1 {
+			return p.drivers[names[0]]
+		}
+		var drivers []string
+		for _, name := range names {
+			drivers = append(drivers, p.drivers[name])
+		}
+		return joinSet(drivers)
+	})
+}
+
+// joinSet lists texts in an order of their own, each once.
+func joinSet(texts []string) string {
+	if len(texts) == 1 {
+		return texts[0]
+	}
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(texts))), ", ")
+}
+
+// readDrivers notes the driver of each model of device that has a queue.
+func (p *profile) readDrivers() {
+	versions := map[string][]string{}
+	for _, q := range p.run.Queues {
+		if d := &p.run.Devices[q.Device]; q.Device != 0 && p.run.Filter.KeepsProcess(&p.run.Processes[q.Process]) {
+			versions[d.Name] = append(versions[d.Name], d.Driver)
+		}
+	}
+	p.drivers = map[string]string{}
+	for name, drivers := range versions {
+		p.drivers[name] = joinSet(drivers)
+	}
+}
+
+func (c *comparison) runCauses(r *Row) {
+	sides := [2][]*profile{c.side(0), c.side(1)}
+	deviceCauses(r, sides, func(p *profile) (_ *profile, names []string) {
+		for name := range p.drivers {
+			names = append(names, name)
+		}
+		return p, names
+	})
+	textCause(r, "ranks", sides, func(p *profile) string { return fmt.Sprint(len(p.run.Traces)) })
+	textCause(r, "ended with", sides, (*profile).ending)
+	textCause(r, "recorded with", sides, func(p *profile) string {
+		switch h := p.run.Traces[0].Header; {
+		case h.HostOnly:
+			return "--host-only"
+		case h.DeviceSample > 1:
+			return fmt.Sprint("--device-sample ", h.DeviceSample)
+		default:
+			return "every command timed"
+		}
+	})
+}
+
+const cleanExit = "exit code 0"
+
+// ending says how the program ended, in the first rank that failed. It is empty if no trace has an end.
+func (p *profile) ending() (how string) {
+	for _, t := range p.run.Traces {
+		switch {
+		case t.End == nil:
+		case t.End.Signal != "":
+			return t.End.Signal
+		case t.End.ExitCode != 0:
+			return fmt.Sprint("exit code ", t.End.ExitCode)
+		default:
+			how = cleanExit
+		}
+	}
+	return how
+}

@@ -1,0 +1,266 @@
+// Package diff compares two sets of runs: what got slower or faster, whether that
+// is more than noise, and which differences between the traces can account for it.
+// docs/diff.md gives the method.
+//
+// Each run is summed by package report. Entries that mean the same in all runs
+// make a group, and a group makes up to three rows: its time, its first launches
+// and its submission. Rows are judged, given their causes, and gated.
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"ptitrace/analyze"
+)
+
+// Options say what a comparison holds.
+type Options struct {
+	// Verbose splits device rows by SIMD width and sizes.
+	Verbose bool
+	// All shows people the rows that would be folded away, and always reads argument values.
+	All bool
+	// Source adds the changed lines of each program.
+	Source bool
+	// FailAbove, if set, is the gate's limit in percent.
+	FailAbove *float64
+	// Progress, if set, is told how far each pass over the runs has come.
+	Progress func(done, total int64)
+}
+
+// Result is the comparison. Its JSON is a contract with users' scripts.
+type Result struct {
+	// Summary is the verdict, in one line.
+	Summary  string `json:"summary"`
+	Complete bool   `json:"complete"`
+	// Notes are those of the runs, and then Remarks.
+	Notes []string `json:"notes"`
+	RunsA int      `json:"a_runs"`
+	RunsB int      `json:"b_runs"`
+	// ArgumentsRead says whether the values of kernel arguments were compared.
+	ArgumentsRead bool  `json:"arguments_read"`
+	Gate          *Gate `json:"gate,omitempty"`
+	// Rows go by section, and within one by their effect, the greatest first.
+	Rows    []*Row         `json:"rows"`
+	Sources []SourceChange `json:"sources,omitempty"`
+
+	// Remarks say what limits the comparison.
+	Remarks []string `json:"-"`
+
+	options Options
+	sides   [2]Side
+}
+
+// Section says what a row measures.
+type Section string
+
+// The sections, in the order in which they are shown.
+const (
+	Total       Section = "total"
+	Device      Section = "device"
+	FirstLaunch Section = "first_launch"
+	API         Section = "api"
+	Submission  Section = "submission"
+)
+
+var sections = []Section{Total, Device, FirstLaunch, API, Submission}
+
+// The names of the rows of Total.
+const (
+	RunTime    = "run time"
+	DeviceTime = "device time"
+	APITime    = "API time"
+)
+
+// Verdict says how B stands to A.
+type Verdict string
+
+// The verdicts.
+const (
+	Slower  Verdict = "slower"
+	Faster  Verdict = "faster"
+	Same    Verdict = "same"
+	Unclear Verdict = "unclear"
+	Added   Verdict = "added"
+	Removed Verdict = "removed"
+)
+
+func (v Verdict) changed() bool { return v != Same && v != Unclear }
+
+// Row compares one thing. With repeated runs, each figure is the median over a side's runs.
+type Row struct {
+	Section Section `json:"section"`
+	Name    string  `json:"name"`
+	// Variant tells rows of one name apart: by device, program or shape.
+	Variant string  `json:"variant,omitempty"`
+	Kind    string  `json:"kind,omitempty"`
+	Verdict Verdict `json:"verdict"`
+	// A and B are the times that were compared, or nil where there is none. A kernel's
+	// leave out its first launches if those have a row of their own.
+	A      *int64   `json:"a"`
+	B      *int64   `json:"b"`
+	Change *float64 `json:"change_percent"`
+	// Interval holds the true Change, and MedianInterval that of the median call.
+	// They need repeats on both sides.
+	Interval       *Interval `json:"interval_percent"`
+	MedianInterval *Interval `json:"median_interval_percent,omitempty"`
+	// Causes are differences that the traces prove. Notes say what they cannot.
+	Causes []string `json:"causes"`
+	Notes  []string `json:"notes,omitempty"`
+	StatsA *Stats   `json:"a_stats"`
+	StatsB *Stats   `json:"b_stats"`
+
+	cells series
+	// group is nil in Total.
+	group *group
+	// material is set if the effect is large enough to matter to the run.
+	material bool
+	// byMedian is set if the verdict rests on MedianInterval.
+	byMedian bool
+}
+
+// Stats describes one side of a row.
+type Stats struct {
+	Calls  int64 `json:"calls"`
+	Errors int64 `json:"errors,omitempty"`
+	Bytes  int64 `json:"bytes,omitempty"`
+	// TotalNS includes first launches, as a report does. The percentiles cover what the row compares.
+	TotalNS int64 `json:"total_ns"`
+	P50NS   int64 `json:"p50_ns,omitempty"`
+	P99NS   int64 `json:"p99_ns,omitempty"`
+	// QueuedNS and SubmitNS are the two parts of a submission, over the timed commands.
+	QueuedNS int64 `json:"queued_ns,omitempty"`
+	SubmitNS int64 `json:"submit_ns,omitempty"`
+	// Estimated is set if --device-sample left commands untimed. ErrorNS is then half
+	// of one run's 95% interval, or nil if the sample is too small to give one.
+	Estimated bool   `json:"estimated,omitempty"`
+	ErrorNS   *int64 `json:"estimated_error_ns,omitempty"`
+}
+
+// effect is the time that the row adds to B.
+func (r *Row) effect() float64 { return float64(orZero(r.B) - orZero(r.A)) }
+
+func orZero[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
+	}
+	return v
+}
+
+// comparison is the work in progress.
+type comparison struct {
+	*Result
+	// profiles has those of A's runs, and then B's.
+	profiles []*profile
+	filter   *analyze.Filter
+	sources  sources
+}
+
+// Compare reads the runs, which must all have the same filter.
+func Compare(a, b Side, opt Options) (*Result, error) {
+	c := &comparison{
+		Result: &Result{RunsA: len(a.Runs), RunsB: len(b.Runs), options: opt, sides: [2]Side{a, b}},
+		filter: &a.Runs[0].Filter, sources: newSources(),
+	}
+	for side, s := range c.sides {
+		for i, run := range s.Runs {
+			c.profiles = append(c.profiles, &profile{run: run, side: side, repeat: i})
+		}
+	}
+	if err := c.eachProfile(func(p *profile) error { return p.read(opt.Verbose) }); err != nil {
+		return nil, err
+	}
+	c.makeRows()
+	if c.ArgumentsRead = c.needsArguments(); c.ArgumentsRead {
+		if err := c.eachProfile((*profile).readArguments); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.readFailures(); err != nil {
+		return nil, err
+	}
+	for _, row := range c.Rows {
+		c.findCauses(row)
+	}
+	c.judge()
+	c.sortRows()
+	c.collectNotes()
+	c.Summary = c.summary()
+	if opt.FailAbove != nil {
+		c.Gate = c.gate(*opt.FailAbove)
+	}
+	return c.Result, nil
+}
+
+func (c *comparison) sortRows() {
+	type place struct {
+		section, index int
+		effect         float64
+		row            *Row
+	}
+	places := make([]place, len(c.Rows))
+	for i, row := range c.Rows {
+		if places[i] = (place{slices.Index(sections, row.Section), i, math.Abs(row.effect()), row}); row.Section == Total {
+			places[i].effect = 0
+		}
+	}
+	slices.SortFunc(places, func(x, y place) int {
+		if x.section != y.section || x.effect == y.effect {
+			return cmp.Or(x.section-y.section, x.index-y.index)
+		}
+		return cmp.Compare(y.effect, x.effect)
+	})
+	for i, p := range places {
+		c.Rows[i] = p.row
+	}
+}
+
+func (c *comparison) remark(format string, args ...any) {
+	if line := fmt.Sprintf(format, args...); !slices.Contains(c.Remarks, line) {
+		c.Remarks = append(c.Remarks, line)
+	}
+}
+
+func (c *comparison) collectNotes() {
+	c.Complete, c.Notes = true, []string{}
+	for _, p := range c.profiles {
+		side, first := sideNames[p.side], c.side(p.side)[0].run.Traces[0]
+		c.Complete = p.run.Complete() && c.Complete
+		for _, note := range p.run.Notes() {
+			if note = side + ": " + note; !slices.Contains(c.Notes, note) {
+				c.Notes = append(c.Notes, note)
+			}
+		}
+		switch h := p.run.Traces[0].Header; {
+		case h.Redacted:
+			c.remark("%s is redacted: its argument values and source are unavailable", side)
+		case !slices.Equal(h.Command, first.Header.Command):
+			c.remark("the runs of %s have different command lines, and are still taken as repeats", side)
+		}
+		if p.hostOnly() {
+			c.remark("%s was recorded with --host-only, so device times are not compared", side)
+		}
+	}
+	if slices.ContainsFunc(c.Rows, (*Row).estimated) {
+		c.remark("times marked as estimates come from --device-sample; each has the error of its 95%% interval")
+	}
+	if min(c.RunsA, c.RunsB) == 1 {
+		c.remark("%s, so noise is unknown and small changes are unclear; for a test, give each side a folder of 5 or more runs", c.singleSides())
+	}
+	c.Notes = append(c.Notes, c.Remarks...)
+}
+
+func (c *comparison) singleSides() string {
+	switch {
+	case c.RunsA > 1:
+		return "B has one run"
+	case c.RunsB > 1:
+		return "A has one run"
+	default:
+		return "one run on each side"
+	}
+}
+
+func (r *Row) estimated() bool { return orZero(r.StatsA).Estimated || orZero(r.StatsB).Estimated }
