@@ -27,6 +27,8 @@ type Options struct {
 	// MaxSize is where recording stops. 0 means 90% of the free space.
 	MaxSize       int64
 	OpenCLLibrary string
+	// SystemClock times calls with clock_gettime even where the cycle counter would do.
+	SystemClock bool
 	CaptureOptions
 
 	// Say shows the user a line while the program runs. Debug does too, and may be nil.
@@ -79,7 +81,7 @@ func Run(o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	clock := drain.NewClock()
+	clock := drain.NewClock(o.SystemClock)
 	r.region, err = ring.New(ring.Settings{
 		UseCounter: clock.Counter, Conditional: o.Conditional, HostOnly: o.HostOnly, DeviceSample: o.DeviceSample,
 		Capture: captureKey,

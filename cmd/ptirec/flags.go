@@ -25,6 +25,7 @@ func (in *invocation) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&in.NoWait, "no-wait", false, "end with the program, even if a child that has made calls lives on")
 	flags.StringVar(&in.OpenCLLibrary, "opencl-library", "", "forward OpenCL calls to the library at `PATH`")
 	in.addCaptureFlags(flags)
+	flags.BoolVar(&in.SystemClock, "system-clock", false, "time calls with clock_gettime, not the cycle counter")
 	flags.BoolVarP(&in.quiet, "quiet", "q", false, "print no closing line")
 	flags.BoolVar(&in.debug, "debug", false, "say what was loaded, hooked and set")
 	// Defined here so that cobra does not take -h and -v for them.

@@ -37,9 +37,9 @@ func (l line) at(tick uint64) int64 { return l.ns + int64(float64(int64(tick-l.t
 
 const steerEvery = 5 * time.Millisecond
 
-// NewClock starts a clock.
-func NewClock() *Clock {
-	c := &Clock{Counter: kernelUsesCounter(), Start: time.Now()}
+// NewClock starts a clock. With system set, ticks are never the processor's.
+func NewClock(system bool) *Clock {
+	c := &Clock{Counter: !system && kernelUsesCounter(), Start: time.Now()}
 	if c.Counter {
 		c.point = c.readPair()
 		c.older, c.newer, c.newest, c.used = c.point, c.point, c.point, c.tick

@@ -15,7 +15,8 @@ struct route {
   struct library *lib;
   void *wrapper;
 } routes[THUNK_COUNT];
-extern char thunks[], __ehdr_start[], _end[];
+/* Hidden, or another library's _end could stand in for ours. */
+extern __attribute__((visibility("hidden"))) char thunks[], __ehdr_start[], _end[];
 
 bool is_ours(const void *address) {
   return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;

@@ -1,0 +1,128 @@
+/* A scripted OpenCL library, for what real drivers will not do on demand. It
+ * runs nothing. Its first platform has a CPU and its second a GPU.
+ *
+ *   DRIVER_PPM    how fast the device's clock runs, in parts per million
+ *   DRIVER_EPOCH  what it reads when the host's reads 0, in nanoseconds
+ *   DRIVER_SKIP   how many milliseconds the whole process skips at each wait
+ *   DRIVER_STAMPS "zero" or "reversed" spoils the stamps of every other command */
+#include "common.h"
+
+#include <sys/syscall.h>
+#include <time.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+struct object {
+  cl_ulong type, flags, stamps[4];
+  struct object *parent;
+};
+
+static struct object platforms[2], devices[2] = {{.type = CL_DEVICE_TYPE_CPU, .parent = &platforms[0]},
+                                                 {.type = CL_DEVICE_TYPE_GPU, .parent = &platforms[1]}};
+static long long skipped;
+
+static long long setting(const char *name) { return getenv(name) ? atoll(getenv(name)) : 0; }
+
+/* Takes the place of the C library's, for the recorder too. */
+int clock_gettime(clockid_t clock, struct timespec *now) {
+  int result = syscall(SYS_clock_gettime, clock, now);
+  long long ns = now->tv_nsec + skipped;
+  now->tv_sec += ns / 1000000000;
+  now->tv_nsec = ns % 1000000000;
+  return result;
+}
+
+static cl_ulong device_time(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  long long ns = now.tv_sec * 1000000000LL + now.tv_nsec;
+  return setting("DRIVER_EPOCH") + ns + (long long)(ns * 1e-6 * setting("DRIVER_PPM"));
+}
+
+static void *make(void *parent, cl_ulong flags, cl_int *status) {
+  struct object *o = calloc(1, sizeof *o);
+  o->parent = parent;
+  o->flags = flags;
+  if (status) *status = 0;
+  return o;
+}
+
+static cl_int answer(const void *from, size_t n, size_t room, void *to, size_t *size) {
+  if (to) memcpy(to, from, n < room ? n : room);
+  if (size) *size = n;
+  return 0;
+}
+
+#define QUERY size_t room, void *to, size_t *size
+#define ANSWER(x) answer(&(x), sizeof(x), room, to, size)
+#define OBJECT(handle) ((struct object *)(handle))
+
+static const cl_ulong zero;
+
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *list, cl_uint *n) {
+  for (cl_uint i = 0; i < room && i < 2; i++) list[i] = (void *)&platforms[i];
+  if (n) *n = 2;
+  return 0;
+}
+
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *list, cl_uint *n) {
+  struct object *device = &devices[OBJECT(platform) - platforms];
+  if (list) *list = (void *)device;
+  if (n) *n = 1;
+  return device->type & type ? 0 : CL_DEVICE_NOT_FOUND;
+}
+
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_uint name, QUERY) { return ANSWER("Scripted"); }
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, QUERY) {
+  if (name == CL_DEVICE_TYPE) return ANSWER(OBJECT(device)->type);
+  if (name == CL_DEVICE_PLATFORM) return ANSWER(OBJECT(device)->parent);
+  return name == CL_DEVICE_NAME ? ANSWER("Scripted") : ANSWER(zero);
+}
+
+cl_context clCreateContext(const cl_context_properties *p, cl_uint n, const cl_device_id *list,
+                           void (*notify)(const char *, const void *, size_t, void *), void *data, cl_int *status) {
+  return make(*list, 0, status);
+}
+
+cl_command_queue clCreateCommandQueue(cl_context c, cl_device_id d, cl_ulong flags, cl_int *status) { return make(d, flags, status); }
+cl_program clCreateProgramWithSource(cl_context c, cl_uint n, const char **s, const size_t *l, cl_int *status) { return make(OBJECT(c)->parent, 0, status); }
+cl_kernel clCreateKernel(cl_program p, const char *name, cl_int *status) { return make(p, 0, status); }
+cl_mem clCreateBuffer(cl_context c, cl_ulong flags, size_t size, void *host, cl_int *status) { return make(c, 0, status); }
+cl_int clBuildProgram(cl_program p, cl_uint n, const cl_device_id *d, const char *o, void (*f)(cl_program, void *), void *data) { return 0; }
+cl_int clSetKernelArg(cl_kernel k, cl_uint i, size_t size, const void *value) { return 0; }
+cl_int clGetContextInfo(cl_context c, cl_uint name, QUERY) { return ANSWER(OBJECT(c)->parent); }
+cl_int clGetCommandQueueInfo(cl_command_queue q, cl_uint name, QUERY) { return ANSWER(OBJECT(q)->flags); }
+cl_int clGetProgramInfo(cl_program p, cl_uint name, QUERY) { return ANSWER(OBJECT(p)->parent); }
+cl_int clGetProgramBuildInfo(cl_program p, cl_device_id d, cl_uint name, QUERY) { return ANSWER(zero); }
+cl_int clGetKernelInfo(cl_kernel k, cl_uint name, QUERY) { return name == CL_KERNEL_PROGRAM ? ANSWER(OBJECT(k)->parent) : ANSWER("tick"); }
+cl_int clGetKernelWorkGroupInfo(cl_kernel k, cl_device_id d, cl_uint name, QUERY) { return ANSWER(zero); }
+cl_int clGetEventInfo(cl_event e, cl_uint name, QUERY) { return ANSWER(zero); }
+cl_int clGetEventProfilingInfo(cl_event e, cl_uint name, QUERY) { return ANSWER(OBJECT(e)->stamps[name - CL_PROFILING_COMMAND_QUEUED]); }
+cl_int clReleaseEvent(cl_event e) { return free(e), 0; }
+
+/* Every command takes 1000 ns on the device's clock. */
+static cl_int run(cl_event *event) {
+  static int count;
+  const char *spoil = getenv("DRIVER_STAMPS") && count++ % 2 ? getenv("DRIVER_STAMPS") : "";
+  struct object e = {0};
+  e.stamps[0] = e.stamps[1] = device_time();
+  e.stamps[2] = e.stamps[0] + 100;
+  e.stamps[3] = is(spoil, "reversed") ? e.stamps[2] - 1000 : e.stamps[2] + 1000;
+  if (is(spoil, "zero")) memset(e.stamps, 0, sizeof e.stamps);
+  if (event) *event = memcpy(make(NULL, 0, NULL), &e, sizeof e);
+  return 0;
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue q, cl_kernel k, cl_uint dims, const size_t *o, const size_t *g,
+                              const size_t *l, cl_uint n, const cl_event *waits, cl_event *event) {
+  return run(event);
+}
+
+cl_int clEnqueueReadBuffer(cl_command_queue q, cl_mem m, cl_bool block, size_t at, size_t size, void *to, cl_uint n,
+                           const cl_event *waits, cl_event *event) {
+  memset(to, 0, size);
+  run(event);
+  skipped += 2000 + setting("DRIVER_SKIP") * 1000000;
+  return 0;
+}
