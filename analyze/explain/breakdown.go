@@ -1,0 +1,135 @@
+package explain
+
+// State is what a moment of wall time was spent on. Where several hold, the first counts.
+type State uint8
+
+// The states. From Building on, no command was running or might have been.
+const (
+	Kernels State = iota
+	Transfers
+	NotCollected
+	Untimed
+	Recorder
+	Building
+	Waiting
+	Calling
+	OwnCode
+
+	// States is the number of states.
+	States
+)
+
+var stateNames = [States]struct{ key, title, hostOnly string }{
+	Kernels:      {"kernels", "Device running kernels", ""},
+	Transfers:    {"transfers", "Device transferring", ""},
+	NotCollected: {"not_collected", "Not collected", "Not collected"},
+	Untimed:      {"untimed", "Not known: untimed commands in flight", ""},
+	Recorder:     {"recorder", "Held up by the recorder", "Held up by the recorder"},
+	Building:     {"building", "Device idle, host building programs", "Host building programs"},
+	Waiting:      {"waiting", "Device idle, host waiting for it", "Host waiting for the device"},
+	Calling:      {"api_calls", "Device idle, host in other API calls", "Host in other API calls"},
+	OwnCode:      {"own_code", "Device idle, host in its own code", "Host in its own code"},
+}
+
+// spans are stretches of time: each item is the end of one that begins at its time.
+type spans = list[int64]
+
+// span is the time from from up to to.
+type span struct{ from, to int64 }
+
+// Profile is the breakdown over time: Bins[i] covers Step nanoseconds from Start + i*Step.
+type Profile struct {
+	Start, Step int64
+	Bins        [][States]int64
+}
+
+// profileBins is about one for each pixel of a wide chart.
+const profileBins = 1200
+
+func newProfile(window span) Profile {
+	length := max(1, window.to-window.from)
+	step := (length-1)/profileBins + 1
+	return Profile{window.from, step, make([][States]int64, (length-1)/step+1)}
+}
+
+// tally adds spans that come in order to one state of a profile.
+type tally struct {
+	*Profile
+	state State
+	// The bin that is being filled.
+	binEnd int64
+	sum    *int64
+}
+
+func (t *tally) add(from, to int64) {
+	if to <= t.binEnd {
+		*t.sum += to - from
+		return
+	}
+	t.addAcross(from, to)
+}
+
+func (t *tally) addAcross(from, to int64) {
+	for from < to {
+		bin := (from - t.Start) / t.Step
+		t.sum, t.binEnd = &t.Bins[bin][t.state], t.Start+(bin+1)*t.Step
+		*t.sum += min(to, t.binEnd) - from
+		from = t.binEnd
+	}
+}
+
+// sweep shares one trace's time out among the states, a window at a time. Each
+// state takes what it covers of the time that the states before it left.
+type sweep struct {
+	profile *Profile
+	// left is the time that is yet to be shared out.
+	left span
+	// reach is, for each state, the latest end of its spans in earlier windows.
+	reach      [OwnCode]int64
+	free, rest []span
+}
+
+// advance takes, for each state, the spans that begin before the horizon, in order. They may overlap.
+func (s *sweep) advance(horizon int64, layers *[OwnCode]spans) {
+	s.free = s.free[:0]
+	if to := min(horizon, s.left.to); to > s.left.from {
+		s.free, s.left.from = append(s.free, span{s.left.from, to}), to
+	}
+	for state := range OwnCode {
+		if layer := layers[state]; len(layer.times) > 0 || len(s.free) > 0 && s.reach[state] > s.free[0].from {
+			s.subtract(state, layer)
+		}
+	}
+	own := tally{Profile: s.profile, state: OwnCode}
+	for _, free := range s.free {
+		own.add(free.from, free.to)
+	}
+}
+
+func (s *sweep) subtract(state State, layer spans) {
+	taken := tally{Profile: s.profile, state: state}
+	starts, ends := layer.times, layer.items[:len(layer.times)]
+	rest, reach, next := s.rest[:0], s.reach[state], 0
+	for _, free := range s.free {
+		for at := free.from; at < free.to; {
+			for ; next < len(starts) && starts[next] <= at; next++ {
+				reach = max(reach, ends[next])
+			}
+			if reach > at {
+				to := min(reach, free.to)
+				taken.add(at, to)
+				at = to
+				continue
+			}
+			to := free.to
+			if next < len(starts) {
+				to = min(to, starts[next])
+			}
+			rest, at = append(rest, span{at, to}), to
+		}
+	}
+	for _, end := range ends[next:] {
+		reach = max(reach, end)
+	}
+	s.free, s.rest, s.reach[state] = rest, s.free, reach
+}

@@ -1,0 +1,110 @@
+package explain
+
+import (
+	"slices"
+	"strings"
+
+	"ptitrace/format"
+)
+
+// none is the index of a parameter that a function lacks.
+const none = -1
+
+// role is what a function means to the analysis. It is worked out from the API
+// table, so that OpenCL and Level Zero look the same from here on. Its ints
+// are the indexes of parameters.
+type role struct {
+	// notable is set if any of the rest is.
+	notable bool
+
+	// waits is set if it can wait for the device: always, or if blocking is true.
+	waits    bool
+	blocking int
+	// queue is the queue or command list that it acts on. signal is the event or
+	// fence that will tell of its end, and awaited those that it or its command waits for.
+	queue, signal, awaited int
+
+	builds bool
+	// specializes is set if it gives a program constants that its content does not show.
+	specializes bool
+
+	// manages is set if it makes or frees memory. A sub-buffer has a parent.
+	manages       bool
+	flags, parent int
+	// argument is the value that it gives a kernel's argument, and launches the kernel that it enqueues.
+	argument, launches int
+	// obscures is set if kernels may from then on reach memory that is not an argument of a launch.
+	obscures bool
+	// target is the memory that it writes, and host the host's memory that it reads or fills.
+	// size is set for a copy of one range.
+	target, host, offset, size int
+	downloads                  bool
+}
+
+func containsAny(s string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s, word) })
+}
+
+// paramNamed returns the first parameter that has one of these names.
+func paramNamed(f *format.Function, names ...string) int {
+	return slices.IndexFunc(f.Params, func(p format.Param) bool { return slices.Contains(names, p.Name) })
+}
+
+var noRole = role{
+	blocking: none, queue: none, signal: none, awaited: none, flags: none, parent: none,
+	argument: none, launches: none, target: none, host: none, offset: none, size: none,
+}
+
+func roleOf(f *format.Function) role {
+	r := noRole
+	r.waits, r.blocking = f.Waits != "", f.Param(f.Waits)
+	if r.waits || f.Command != "" || containsAny(f.Name, "Append", "ExecuteCommandLists") {
+		r.findOrdering(f)
+	}
+	r.builds = containsAny(f.Name, "BuildProgram", "CompileProgram", "LinkProgram", "zeModuleCreate", "zeModuleDynamicLink")
+	r.specializes = strings.Contains(f.Name, "SpecializationConstant")
+	r.findMemory(f)
+	r.notable = r != noRole
+	return r
+}
+
+func (r *role) findOrdering(f *format.Function) {
+	if len(f.Params) > 0 && (f.Params[0].Type == "queue" || f.Params[0].Type == "commands") {
+		r.queue = 0
+	}
+	r.awaited = paramNamed(f, "eventList", "eventWaitList", "phWaitEvents", "phEvents")
+	switch own := paramNamed(f, "event", "hSignalEvent", "hEvent", "hFence"); {
+	case r.queue == none && r.waits && own != none:
+		r.awaited = own
+	case !strings.Contains(f.Name, "Reset"):
+		r.signal = own
+	}
+}
+
+func (r *role) findMemory(f *format.Function) {
+	isMemory := func(typ string) bool { return typ == "mem" || typ == "allocation" }
+	makes := isMemory(f.Result) || slices.ContainsFunc(f.Params, func(p format.Param) bool { return p.Out && isMemory(p.Data) })
+	frees := len(f.Params) > 0 && f.Command == "" && containsAny(f.Name, "Release", "Free", "Destroy") &&
+		slices.ContainsFunc(f.Params, func(p format.Param) bool { return isMemory(p.Type) })
+	r.manages = makes || frees
+	r.obscures = containsAny(f.Name, "SetKernelExecInfo", "SetIndirectAccess", "CloneKernel", "clCommand", "WithArguments", "NativeKernel", "KernelsIndirect")
+	switch {
+	case f.Result == "mem":
+		r.flags, r.parent = f.Param("flags"), f.Param("buffer")
+	case containsAny(f.Name, "SetKernelArg", "SetArgumentValue") && len(f.Params) > 2:
+		r.argument = paramNamed(f, "argValue", "pArgValue")
+	case f.Command == format.KernelCommand:
+		r.launches = paramNamed(f, "kernel", "hKernel")
+	case f.Command != format.TransferCommand:
+	case strings.Contains(f.Name, "EnqueueRead"):
+		r.downloads, r.host = true, f.Param("ptr")
+	case f.Name == "clEnqueueWriteBuffer":
+		r.target, r.host, r.offset, r.size = f.Param("buffer"), f.Param("ptr"), f.Param("offset"), f.Param("cb")
+	default:
+		r.downloads = containsAny(f.Name, "Map", "ToMemory")
+		r.target = paramNamed(f, "dstBuffer", "dstImage", "dstPtr", "dstptr", "hDstImage", "buffer", "image", "svmPtr", "ptr")
+		if r.size = f.Param("size"); r.size != none {
+			r.host = paramNamed(f, "srcPtr", "srcptr")
+		}
+	}
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"ptitrace/analyze/explain"
+	"ptitrace/analyze/output"
+)
+
+func init() { register(newExplain) }
+
+func newExplain() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain TRACE...",
+		Short: "Say where the time went and what to fix",
+		Long: `Break the wall time down, say what each wait was for, and list what to fix, the
+costliest first: repeated builds, launches and transfers that are too small,
+needless waits, uploads and allocations, failed calls with their build logs, and leaks.`,
+		Example: `  ptian explain run.ptr
+  ptian explain run.ptr --since 1.5s --format json`,
+		Args: needTraces,
+	}
+	format, filters := addFormat(cmd), addFilters(cmd)
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		run, err := filters.open(paths)
+		if err != nil {
+			return err
+		}
+		defer run.Close()
+		run.Progress = output.Progress("Reading")
+		result, err := explain.Build(run, explain.Options{})
+		if err != nil {
+			return err
+		}
+		style := format.style()
+		if err := result.Write(os.Stdout, style); err != nil {
+			return err
+		}
+		if !style.ForPeople() {
+			for _, remark := range result.Remarks {
+				note(remark)
+			}
+		}
+		return finish(run)
+	}
+	return cmd
+}
