@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"ptitrace/format"
 	"ptitrace/record/instrument"
@@ -118,8 +119,13 @@ func (c *counter) newKernel(tally format.Tally) *kernel {
 
 // note keeps the first few distinct problems.
 func (k *kernel) note(problem error) {
-	const most = 5
-	if text := problem.Error(); len(k.Notes) < most && !slices.Contains(k.Notes, text) {
+	const most, longest = 5, 500
+	// A driver's build log can be pages of remarks.
+	text := strings.Join(strings.Fields(problem.Error()), " ")
+	if len(text) > longest {
+		text = strings.ToValidUTF8(text[:longest], "") + "..."
+	}
+	if len(k.Notes) < most && !slices.Contains(k.Notes, text) {
 		k.Notes = append(k.Notes, text)
 	}
 }

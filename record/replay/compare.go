@@ -97,8 +97,12 @@ func (tol Tolerance) describe(arg *format.LaunchArg, want, got []byte) string {
 	if !typed {
 		return fmt.Sprintf("first differs at byte %d: %s (%d of %d bytes differ; its type is unknown)", at, values, count, total)
 	}
-	return fmt.Sprintf("first differs at %s: %s (%d of %d numbers differ, by up to %.3g)",
+	text := fmt.Sprintf("first differs at %s: %s (%d of %d numbers differ, by up to %.3g)",
 		arg.Position(element, first), values, count, total, worst)
+	if element.Size == 1 && element.Lanes == 1 && arg.Image == nil {
+		text += "; it is declared as bytes"
+	}
+	return text
 }
 
 func (tol Tolerance) allows(element format.Element, want, got []byte) bool {

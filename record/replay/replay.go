@@ -138,6 +138,13 @@ func (r *replayer) replay(result *Result, device int) error {
 			result.Times = append(result.Times, elapsed)
 		}
 	}
+	if result.Verdict == Different && r.Repeats > 0 {
+		again, err := readAll(r.worker, len(got))
+		if err == nil && r.Tolerance.Compare(&c.Launch, got, again).Verdict == Different {
+			result.Differences = append(result.Differences, "its replays also differ from one another, as when work-items race")
+		}
+		return err
+	}
 	return nil
 }
 
@@ -149,7 +156,11 @@ func RunOnce(w *worker.Client, launch *format.Launch, before [][]byte) ([][]byte
 	if _, err := w.Run(); err != nil {
 		return nil, err
 	}
-	after := make([][]byte, len(before))
+	return readAll(w, len(before))
+}
+
+func readAll(w *worker.Client, regions int) ([][]byte, error) {
+	after := make([][]byte, regions)
 	for region := range after {
 		var err error
 		if after[region], err = w.Read(region); err != nil {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -111,9 +112,11 @@ func (c *compiler) write(files map[string]string) error {
 func (c *compiler) bitcode(level string) (bitcode []byte, err error) {
 	for _, u := range c.units {
 		args := slices.Concat([]string{
-			"-x", "cl", "-target", "spir64", "-emit-llvm", "-c", "-o", "-", "-w", level, "-gline-tables-only",
+			"-x", "cl", "-target", "spir64", "-emit-llvm", "-S", "-o", "-", "-w", level, "-gline-tables-only",
 			// Vectorising across a work-item's own loop is a CPU compiler's choice, not the program's.
 			"-fno-vectorize", "-fno-slp-vectorize",
+			// Drivers keep the body of an inline function that they do not inline.
+			"-fgnu89-inline",
 			"-fdebug-compilation-dir=.", "-fdebug-prefix-map=" + c.dir + "=.", "-I.", "-I" + c.dir,
 		}, c.deviceOptions(), clangOptions(u.options), []string{filepath.Join(c.dir, u.name)})
 		if bitcode != nil {
@@ -123,11 +126,23 @@ func (c *compiler) bitcode(level string) (bitcode []byte, err error) {
 			}
 			args = append(args, "-Xclang", "-mlink-bitcode-file", "-Xclang", earlier)
 		}
-		if bitcode, err = run(nil, "clang"+c.version, args...); err != nil {
+		text, err := run(nil, "clang"+c.version, args...)
+		if err != nil {
+			return nil, err
+		}
+		if bitcode, err = run(thaw(text), "clang"+c.version,
+			"-x", "ir", "-target", "spir64", "-emit-llvm", "-c", "-o", "-", "-Xclang", "-disable-llvm-passes", "-"); err != nil {
 			return nil, err
 		}
 	}
 	return bitcode, nil
+}
+
+// thaw replaces LLVM's freeze, a copy that llvm-spirv-15 cannot translate, by
+// another kind of copy. The optimiser puts one before many a division.
+func thaw(llvm []byte) []byte {
+	llvm = regexp.MustCompile(`(?m)^(  %\S+ = )freeze i1 ([^\s,]+)`).ReplaceAll(llvm, []byte("${1}or i1 $2, false"))
+	return regexp.MustCompile(`(?m)^(  %\S+ = )freeze ([^,%\n]+) (%[^\s,]+)`).ReplaceAll(llvm, []byte("${1}bitcast $2 $3 to $2"))
 }
 
 // deviceOptions makes the preprocessor take the branches that it takes on the
