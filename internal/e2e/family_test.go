@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	"ptitrace/internal/testenv"
@@ -104,9 +103,10 @@ func TestTheShimIsCleanUnderSanitizers(t *testing.T) {
 	library, err := shim.Compile(append(sanitize, "-O1")...)
 	must(t, err)
 	cache := t.TempDir()
-	must(t, os.Mkdir(filepath.Join(cache, "ptirec"), 0o700))
-	must(t, os.WriteFile(filepath.Join(cache, "ptirec", shim.Name(runtime.GOARCH)), library, 0o700))
 	cmd := testenv.PoCL.Cmd(t).With("XDG_CACHE_HOME="+cache, "ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0")
+	cmd.OK(t, testenv.Ptirec(t), "true")
+	cached, _ := filepath.Glob(filepath.Join(cache, "ptirec", "*.so"))
+	must(t, os.WriteFile(cached[0], library, 0o700))
 	build := func(name string) string { return testenv.CC(t, "testdata/"+name+".c", append(sanitize, "-lOpenCL")...) }
 
 	record(t, cmd, build("family"), "crowd").expectLaunches(t, "tick", 3+32*100)

@@ -129,11 +129,12 @@ func (t *thread) top() *frame {
 }
 
 func (t *thread) short(h ring.Header, body []uint64) int {
-	i := int(h.A())
-	if len(body) < 1 || i+1 >= format.MaxValues || h.C() > format.ShortData {
+	f, i := t.top(), int(h.A())
+	if len(body) < 1 || h.C() > format.ShortData || t.depth > 0 && (i <= f.params || i >= f.count || (i-f.params)%2 == 0) {
 		return malformed
+	} else if t.depth == 0 {
+		return 1
 	}
-	f := t.top()
 	f.values[i], f.values[i+1] = uint64(h.C())+1, body[0]
 	return 1
 }

@@ -17,13 +17,14 @@ import (
 func Path() (string, error) {
 	name := Name(runtime.GOARCH)
 	cache, cacheErr := os.UserCacheDir()
-	path := filepath.Join(cache, "ptirec", name)
+	id, contents := variant(name)
+	path := filepath.Join(cache, "ptirec", fmt.Sprintf("%08x-%s", id, name))
 	if cacheErr == nil && loadable(path) {
 		return path, nil
 	}
 	library, err := os.ReadFile(path)
 	if cacheErr != nil || err != nil {
-		if library, err = contents(name); err != nil {
+		if library, err = contents(); err != nil {
 			return "", err
 		}
 		if cacheErr == nil && store(path, library) == nil && loadable(path) {

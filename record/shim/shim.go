@@ -84,9 +84,12 @@ func Compile(flags ...string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(dir, "shim.so"))
 }
 
-func contents(name string) ([]byte, error) {
+// variant tells apart shims of one source that need different C libraries, since
+// the machines of a cluster may share a home folder. It also says how to get this one.
+func variant(name string) (id uint32, contents func() ([]byte, error)) {
 	if ready, err := prebuilt.ReadFile("prebuilt/" + name); err == nil {
-		return ready, nil
+		return crc32.ChecksumIEEE(ready), func() ([]byte, error) { return ready, nil }
 	}
-	return Compile()
+	system, _ := os.ReadFile("/etc/os-release")
+	return crc32.ChecksumIEEE(system), func() ([]byte, error) { return Compile() }
 }

@@ -42,8 +42,6 @@ static void find_simd_source(struct call *c, struct object *o, void *platform, c
 static void describe_device(struct call *c, struct object *o) {
   info_fn *get = REAL(c->lib, clGetDeviceInfo);
   void *device = (void *)o->key, *platform = QUERY_HANDLE(get, device, CL_DEVICE_PLATFORM);
-  uint64_t type = query_value(get, device, CL_DEVICE_TYPE, 8);
-  o->backend = type & CL_DEVICE_TYPE_GPU ? BACKEND_GPU : type & CL_DEVICE_TYPE_CPU ? BACKEND_CPU : BACKEND_ACCELERATOR;
   if (!find_typed(platform, TYPE_PLATFORM)) adopt(platform, TYPE_PLATFORM, o->backend);
 
   uint64_t units = query_value(get, device, CL_DEVICE_MAX_COMPUTE_UNITS, 4);
@@ -71,6 +69,10 @@ struct object *device_object(struct call *c, void *device) {
     lock_process();
     if (!(o = find_typed(device, TYPE_DEVICE))) o = adopt(device, TYPE_DEVICE, NO_BACKEND);
     unlock_process();
+  }
+  if (o && !o->backend) {
+    uint64_t type = query_value(REAL(c->lib, clGetDeviceInfo), device, CL_DEVICE_TYPE, 8);
+    o->backend = type & CL_DEVICE_TYPE_GPU ? BACKEND_GPU : type & CL_DEVICE_TYPE_CPU ? BACKEND_CPU : BACKEND_ACCELERATOR;
   }
   uint32_t none = 0;
   if (o && !LOAD(o->id) && CAS(o->id, &none, new_id())) describe_device(c, o);

@@ -17,7 +17,10 @@ struct diversion {
 typedef void *dlsym_fn(void *, const char *);
 typedef void *dlopen_fn(const char *, int);
 
-static dlsym_fn *next_dlsym(void) {
+/* In a sanitized build of the shim, the sanitizer calls dlsym before it is ready to check anything. */
+#define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
+
+UNCHECKED static dlsym_fn *next_dlsym(void) {
   static dlsym_fn *next;
   if (!LOAD(next)) STORE(next, dlvsym(RTLD_NEXT, "dlsym", OLDEST_GLIBC));
   return LOAD(next);
@@ -63,7 +66,7 @@ static void *wrapped_symbol(void *handle, unsigned function, const void *caller)
   return thunk;
 }
 
-struct diversion divert_dlsym(void *handle, const char *name, const void *caller) {
+UNCHECKED struct diversion divert_dlsym(void *handle, const char *name, const void *caller) {
   struct diversion pass = {.target = next_dlsym()};
   if (handle == RTLD_NEXT || self.busy || !name) return pass;
   if (handle != RTLD_DEFAULT) rebind();

@@ -1,0 +1,70 @@
+//go:build linux
+
+package shim
+
+import (
+	"bytes"
+	"debug/elf"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"ptitrace/format"
+	"ptitrace/internal/testenv"
+)
+
+func TestConstantsAgreeWithTheHeaders(t *testing.T) {
+	testenv.File(t, "/usr/include/CL/cl.h", "ocl-icd-opencl-dev")
+	text, err := source.ReadFile("c/opencl.h")
+	if err != nil {
+		t.Fatal(err)
+	}
+	checks := []string{"#define CL_TARGET_OPENCL_VERSION 300", "#include <CL/opencl.h>", "int main(void) {}"}
+	for _, constant := range regexp.MustCompile(`(CL_\w+) = (.*),`).FindAllStringSubmatch(string(text), -1) {
+		checks = append(checks, fmt.Sprintf("_Static_assert(%s == (%s), %[1]q);", constant[1], constant[2]))
+	}
+	if len(checks) < 40 {
+		t.Fatalf("found only %d constants", len(checks))
+	}
+	path := filepath.Join(t.TempDir(), "constants.c")
+	if err := os.WriteFile(path, []byte(strings.Join(checks, "\n")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	testenv.CC(t, path)
+}
+
+// A C++ library in the shim can keep a driver from loading, and a stray export can replace one of the program's.
+func TestTheShimLinksOnlyLibcAndExportsOnlyItsHooks(t *testing.T) {
+	library, err := Compile("-O0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, err := elf.NewFile(bytes.NewReader(library))
+	if err != nil {
+		t.Fatal(err)
+	}
+	needed, _ := file.ImportedLibraries()
+	for _, name := range needed {
+		if !regexp.MustCompile(`^(libc|libdl|libpthread|ld-linux.*)\.so`).MatchString(name) {
+			t.Errorf("the shim needs %s", name)
+		}
+	}
+	hooks := strings.Fields("dlsym dlopen setenv putenv unsetenv clearenv execv execvp execve execvpe posix_spawn posix_spawnp")
+	symbols, _ := file.DynamicSymbols()
+	exported := 0
+	for _, s := range symbols {
+		if s.Section == elf.SHN_UNDEF || elf.ST_BIND(s.Info) == elf.STB_LOCAL {
+			continue
+		}
+		if exported++; format.Builtin().Lookup(s.Name) < 0 && !slices.Contains(hooks, s.Name) {
+			t.Errorf("the shim exports %s", s.Name)
+		}
+	}
+	if exported < 114 {
+		t.Errorf("the shim exports only %d names", exported)
+	}
+}
