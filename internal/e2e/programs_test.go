@@ -58,9 +58,10 @@ func TestPyOpenCLPools(t *testing.T) {
 	})
 }
 
+// Debian's OpenCV does not get a device from Intel's runtime, traced or not.
 func TestOpenCV(t *testing.T) {
 	testenv.Heavy(t)
-	testenv.On(t, everyRuntime, func(t *testing.T, cmd testenv.Cmd) {
+	testenv.On(t, []testenv.Runtime{testenv.PoCL, testenv.Oclgrind}, func(t *testing.T, cmd testenv.Cmd) {
 		r := recordUnchanged(t, cmd.With("OPENCV_OPENCL_DEVICE=:CPU:0"), testenv.Python(t, "cv2"), script(t, "umat.py"))
 		r.expectLaunches(t, "threshold", 5)
 	})

@@ -15,9 +15,10 @@ static void show_queue(cl_command_queue queue) {
   cl_ulong stamp;
   cl_event event;
   SHOW(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof flags, &flags, NULL));
-  if (modern) SHOW(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, sizeof list, list, &size));
+  /* Not errno: Intel's runtime leaves a stray ERANGE there when it copies an empty list. */
+  if (modern) printf("%d, ", clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, sizeof list, list, &size));
   printf("flags %lu, %zu bytes: %lx %lx %lx\n", flags, size, list[0], list[1], list[2]);
-  if (modern) SHOW(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, 1, list, NULL));
+  if (modern) printf("too small: %d\n", clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, 1, list, NULL));
   struct world on = w;
   on.queue = queue;
   tick(&on, 2, &event);
