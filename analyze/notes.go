@@ -176,5 +176,8 @@ func (r *Run) missingRanks() []string {
 	if gap(first.Ranks); spans == nil {
 		return nil
 	}
+	if first.Ranks == 0 { // the launcher did not tell
+		return []string{"these ranks of the job are not included: " + strings.Join(spans, ", ")}
+	}
 	return []string{fmt.Sprintf("the job had %d ranks; these are not included: %s", first.Ranks, strings.Join(spans, ", "))}
 }

@@ -59,8 +59,8 @@ func (in *Info) summary() *table.Table {
 	common("Command", (*Trace).commandLine)
 	common("Host", func(t *Trace) string { return t.Host })
 	common("Job", func(t *Trace) string {
-		if t.Job == "" {
-			return ""
+		if t.Job == "" || t.Ranks == 0 {
+			return t.Job
 		} else if len(in.Traces) > 1 {
 			return fmt.Sprintf("%s, of %d ranks", t.Job, t.Ranks)
 		}

@@ -112,6 +112,8 @@ func (p *page) subject() string {
 	traces := p.Run.Traces
 	first := traces[0].Header
 	switch {
+	case len(traces) == 1 && first.Job != "" && first.Ranks == 0:
+		return fmt.Sprintf("%s, rank %d", traces[0].Program(), first.Rank)
 	case len(traces) == 1 && first.Job != "":
 		return fmt.Sprintf("%s, rank %d of %d", traces[0].Program(), first.Rank, first.Ranks)
 	case len(traces) == 1:

@@ -143,7 +143,7 @@ func (r *reports) write(result *record.Result, quiet bool) error {
 }
 
 func chromeName(pid int) string {
-	if job := record.CurrentJob(); job.Ranks > 0 {
+	if job := record.CurrentJob(); job.ID != "" {
 		return fmt.Sprintf("clt_trace.%d.%d.json", pid, job.Rank)
 	}
 	return fmt.Sprintf("clt_trace.%d.json", pid)
