@@ -102,10 +102,10 @@ type Row struct {
 	A      *int64   `json:"a"`
 	B      *int64   `json:"b"`
 	Change *float64 `json:"change_percent"`
-	// Interval holds the true Change, and MedianInterval that of the median call.
-	// They need repeats on both sides.
-	Interval       *Interval `json:"interval_percent"`
-	MedianInterval *Interval `json:"median_interval_percent,omitempty"`
+	// Interval holds the true Change. It needs repeats on both sides.
+	Interval *Interval `json:"interval_percent"`
+	// Quartile is set if the verdict rests on it, and not on Interval.
+	Quartile *Quartile `json:"quartile,omitempty"`
 	// Causes are differences that the traces prove. Notes say what they cannot.
 	Causes []string `json:"causes"`
 	Notes  []string `json:"notes,omitempty"`
@@ -117,8 +117,12 @@ type Row struct {
 	group *group
 	// material is set if the effect is large enough to matter to the run.
 	material bool
-	// byMedian is set if the verdict rests on MedianInterval.
-	byMedian bool
+}
+
+// Quartile is the change of one percentile of a row's calls.
+type Quartile struct {
+	Percentile int      `json:"percentile"`
+	Interval   Interval `json:"interval_percent"`
 }
 
 // Stats describes one side of a row.

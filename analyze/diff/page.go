@@ -241,17 +241,17 @@ func showTime(ns *int64, s *Stats) string {
 }
 
 func (r *Row) showInterval() string {
-	i := r.Interval
-	if r.byMedian {
-		i = r.MedianInterval
+	i, of := r.Interval, ""
+	if q := r.Quartile; q != nil {
+		i, of = &q.Interval, fmt.Sprintf("p%d ", q.Percentile)
 	}
 	switch {
 	case i == nil:
 		return "-"
 	case i[1] >= widest:
-		return fmt.Sprintf("%+.0f%% or more", i[0])
+		return fmt.Sprintf("%s%+.0f%% or more", of, math.Floor(i[0]))
 	default:
-		return fmt.Sprintf("%s%+.0f%% to %+.0f%%", only(r.byMedian, "median "), math.Floor(i[0]), math.Ceil(i[1]))
+		return fmt.Sprintf("%s%+.0f%% to %+.0f%%", of, math.Floor(i[0]), math.Ceil(i[1]))
 	}
 }
 

@@ -169,6 +169,8 @@ func summarise(cells []cell) (time *int64, s *Stats) {
 const unbounded = math.MaxInt64 / 4
 
 func cellTime(c *cell) int64   { return c.time.TotalNS }
+func cellLower(c *cell) int64  { return c.p25 }
+func cellUpper(c *cell) int64  { return c.p75 }
 func cellMedian(c *cell) int64 { return c.p50 }
 
 func cellError(c *cell) int64 {

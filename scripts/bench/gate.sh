@@ -10,6 +10,9 @@ set -eu
 
 kit=$(dirname "$0")
 trials=${1:-20}
+# One work-group keeps a CPU runtime on one core. With LOCAL_SIZE=64 it uses as many as the
+# scheduler gives it, which shows the gate under noise that may be larger than the change.
+local_size=${LOCAL_SIZE:-512}
 if [ $# -ge 2 ]; then
 	dir=$2
 else
@@ -22,7 +25,7 @@ record() {
 	[ -d "$1" ] && return
 	mkdir -p "$1.part"
 	for run in 1 2 3 4 5; do
-		"$kit/ptirec" -q -o "$1.part/$run.ptr" "$kit/tunable" "rounds=$2"
+		"$kit/ptirec" -q -o "$1.part/$run.ptr" "$kit/tunable" "rounds=$2" "local=$local_size"
 	done
 	mv "$1.part" "$1"
 }
@@ -38,7 +41,7 @@ fails() {
 	esac
 }
 
-"$kit/tunable" # fills the driver's kernel cache
+"$kit/tunable" "local=$local_size" # fills the driver's kernel cache
 alarms=0 caught=0
 for trial in $(seq "$trials"); do
 	record "$dir/$trial/base" 1000

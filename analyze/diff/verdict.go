@@ -4,9 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"ptitrace/format"
 )
 
@@ -28,27 +25,12 @@ const (
 	materialShare = 0.01
 	// Quartiles need spreadCalls calls, and a doubling doublingNS to rise above a scheduler's whim.
 	spreadCalls, doublingNS = 4, 1_000_000
-	// resolution is the standard error that a histogram's buckets give a median.
+	// resolution is the standard error that a histogram's buckets give a quartile.
 	resolution = 0.005
 )
 
 // riskShares divides the risk among the sections, whose rows share it equally.
 var riskShares = map[Section]float64{Total: 0.15, Device: 0.6, FirstLaunch: 0.05, API: 0.15, Submission: 0.05}
-
-// Interval is the least and the greatest change, in percent.
-type Interval [2]float64
-
-// sign is 1 or -1 if the interval lies above or below zero.
-func (i *Interval) sign() float64 {
-	switch {
-	case i != nil && i[0] > 0:
-		return 1
-	case i != nil && i[1] < 0:
-		return -1
-	default:
-		return 0
-	}
-}
 
 func (c *comparison) total(name string) *Row {
 	for _, row := range c.Rows {
@@ -106,11 +88,8 @@ func (r *Row) judge(alpha float64, explained bool) Verdict {
 	}
 	runs, sign := min(len(a), len(b)), math.Copysign(1, *r.Change)
 	if runs > 1 {
-		// The total and the median each get half of the risk.
+		// The total gets half of the risk, and the quartiles the rest.
 		r.Interval = r.cells.interval(cellTime, alpha/2, 0)
-		if r.StatsA.P50NS > 0 && r.StatsB.P50NS > 0 {
-			r.MedianInterval = r.cells.interval(cellMedian, alpha/2, resolution)
-		}
 	}
 	doubt, small := r.doubt(runs), math.Abs(*r.Change) < leastChange
 	switch {
@@ -119,8 +98,7 @@ func (r *Row) judge(alpha float64, explained bool) Verdict {
 	case small || math.Abs(r.effect()) <= doubt:
 	case r.Interval.sign() == sign:
 		return moved(sign)
-	case r.MedianInterval.sign() == sign && math.Abs(*r.Change) >= sameWithin:
-		r.byMedian = true
+	case runs > 1 && math.Abs(*r.Change) >= sameWithin && r.findQuartile(sign, alpha/2):
 		return moved(sign)
 	case runs < testedRuns && r.plainlyMoved(explained):
 		return moved(sign)
@@ -129,6 +107,22 @@ func (r *Row) judge(alpha float64, explained bool) Verdict {
 		return Same
 	}
 	return Unclear
+}
+
+// findQuartile looks for a quartile of the calls' times that moved the way of the
+// total. Quartiles hold still where a few disturbed calls blur the total.
+func (r *Row) findQuartile(sign, alpha float64) bool {
+	quartiles := []struct {
+		percentile int
+		of         func(*cell) int64
+	}{{50, cellMedian}, {25, cellLower}, {75, cellUpper}}
+	for _, q := range quartiles {
+		if i := r.cells.interval(q.of, alpha/float64(len(quartiles)), resolution); i.sign() == sign {
+			r.Quartile = &Quartile{q.percentile, *i}
+			return true
+		}
+	}
+	return false
 }
 
 func moved(sign float64) Verdict {
@@ -173,42 +167,7 @@ func (r *Row) plainlyMoved(explained bool) bool {
 	rise := 100 * math.Abs(r.effect()) / float64(max(1, min(*r.A, *r.B)))
 	timed := func(c *cell) int64 { return c.timed }
 	spreadsApart := min(median(quick, timed), median(slow, timed)) >= spreadCalls &&
-		median(quick, func(c *cell) int64 { return c.p75 }) < median(slow, func(c *cell) int64 { return c.p25 })
+		median(quick, cellUpper) < median(slow, cellLower)
 	return explained && rise >= causedChange ||
 		r.material && (rise >= clearChange && spreadsApart || rise >= doubling && math.Abs(r.effect()) >= doublingNS)
 }
-
-// interval is Welch's for the ratio of a figure between the sides, with one sample
-// from each run. Times vary in proportion, so it works on logarithms where it can.
-// The relative standard error is at least floor.
-func (s series) interval(of func(*cell) int64, alpha, floor float64) *Interval {
-	leastA, _ := span(s[0], of)
-	leastB, _ := span(s[1], of)
-	centreA, centreB := float64(median(s[0], of)), float64(median(s[1], of))
-	if centreA == 0 {
-		return nil
-	}
-	scale, percent := math.Log, func(x float64) float64 { return 100 * math.Expm1(x) }
-	if min(leastA, leastB) == 0 {
-		scale, percent = func(x float64) float64 { return x / centreA }, func(x float64) float64 { return max(-100, 100*x) }
-	}
-	var means, variances, runs [2]float64
-	for side, cells := range s {
-		values := make([]float64, len(cells))
-		for i := range cells {
-			values[i] = scale(float64(of(&cells[i])))
-		}
-		runs[side] = float64(len(cells))
-		means[side], variances[side] = stat.MeanVariance(values, nil)
-		variances[side] = max(variances[side]/runs[side], floor*floor/2, 1e-20)
-	}
-	variance := variances[0] + variances[1]
-	freedom := variance * variance / (variances[0]*variances[0]/(runs[0]-1) + variances[1]*variances[1]/(runs[1]-1))
-	shift, reach := means[1]-means[0], -distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(alpha/2)*math.Sqrt(variance)
-	// The change that is shown compares medians, and must lie inside.
-	change := 100 * (centreB - centreA) / centreA
-	return &Interval{min(change, percent(shift-reach)), max(change, min(percent(shift+reach), widest))}
-}
-
-// widest stands for an interval without an upper end, which JSON cannot hold.
-const widest = 1e6
