@@ -53,7 +53,7 @@ func (r *Report) describeInFlight(call InFlight) string {
 	case call.Running:
 		return fmt.Sprintf("%s had been running for %s where the trace stops", what, duration(call.ElapsedNS))
 	case call.Signal != "":
-		return fmt.Sprintf("%s never returned: it was in flight when its process ended or %s ended the program", what, call.Signal)
+		return fmt.Sprintf("%s was in flight when its process ended; the program ended by %s", what, call.Signal)
 	default:
 		return what + " never returned"
 	}

@@ -15,7 +15,7 @@ import (
 	"ptitrace/format"
 )
 
-// Confidence is how often the true total lies within an Estimate's error.
+// Confidence is how often, at least, the true total should lie within an Estimate's error.
 const Confidence = 0.95
 
 // Estimator takes the commands of one kernel or function. Its zero value is empty.
@@ -24,6 +24,7 @@ type Estimator struct {
 	skipped        int64
 	// The random sample: its size, mean, and sum of squared deviations.
 	n, mean, squares float64
+	longest          int64
 }
 
 // Add counts a command. ns is its duration, if it is timed.
@@ -36,7 +37,7 @@ func (e *Estimator) Add(timing analyze.Timing, flags format.CommandFlags, ns int
 	}
 	e.timed, e.timedNS = e.timed+1, e.timedNS+ns
 	if flags&format.Sampled != 0 {
-		e.n++
+		e.n, e.longest = e.n+1, max(e.longest, ns)
 		off := float64(ns) - e.mean
 		e.mean += off / e.n
 		e.squares += off * (float64(ns) - e.mean)
@@ -49,7 +50,7 @@ func (e *Estimator) Merge(other *Estimator) {
 	if other.n > 0 {
 		n, off := e.n+other.n, other.mean-e.mean
 		e.squares += other.squares + off*off*e.n*other.n/n
-		e.n, e.mean = n, e.mean+off*other.n/n
+		e.n, e.mean, e.longest = n, e.mean+off*other.n/n, max(e.longest, other.longest)
 	}
 }
 
@@ -79,7 +80,10 @@ func (e *Estimator) Total() Estimate {
 		// The skipped commands vary among themselves, and the sample's mean is uncertain.
 		variance := e.squares / (e.n - 1) * (skipped + skipped*skipped/e.n)
 		t := distuv.StudentsT{Sigma: 1, Nu: e.n - 1}.Quantile((1 + Confidence) / 2)
-		estimate.ErrorNS = int64(math.Ceil(t * math.Sqrt(variance)))
+		// Durations have long tails, which a small sample misses or underweights. By the rule of three, up
+		// to 3 in n commands are unlike any sampled: each is allowed to be off by the mean or by the most seen.
+		unseen := skipped * min(1, 3/e.n) * max(e.mean, float64(e.longest)-e.mean)
+		estimate.ErrorNS = int64(math.Ceil(t*math.Sqrt(variance) + unseen))
 	}
 	return estimate
 }

@@ -1,0 +1,124 @@
+package redact
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+
+	"ptitrace/analyze"
+	"ptitrace/format"
+	"ptitrace/internal/tracegen"
+)
+
+const secret = "SECRET"
+
+func secretive(t *testing.T) string {
+	h := format.Header{Command: []string{"/home/" + secret + "/app", secret}, Host: secret, Job: "prterun-" + secret, Ranks: 2}
+	end := &format.End{Stopped: "write /home/" + secret + "/run.ptr: no space left on device"}
+	return tracegen.FileAt(t, filepath.Join(t.TempDir(), "run.ptr"), h, end, func(b *tracegen.Builder) {
+		b.Processes[0].Name, b.Programs[0].Content = secret, b.Blob("// "+secret)
+		b.Builds[0].Options, b.Builds[0].Log, b.Builds[0].HeaderNames = "-cl-mad-enable -DKEY="+secret, b.Blob(secret+".cl:1"), []string{secret + ".h"}
+		b.Notes = []format.Note{{Text: secret + " is static"}}
+		b.Launch("blur", 0, 100)
+		b.Call("clSetKernelArg", format.Call{Start: 2000}, 0xc0, 1, 4, 0x7f00, 0, 5, 0xdeadbeef)
+		fill := format.Call{Start: 3000, Function: b.Function("clEnqueueFillBuffer")}
+		// The pattern is long data that must go, and the wait list after it long data that must stay.
+		b.CallWithData(fill, []uint64{0xa0, 0xe0, 0x7f00, 12, 0, 96, 2, 0x7f10, 0, 0, 13, 0, 17, 0}, []byte(secret+secret+"first...second.."))
+		if err := b.Writer.WriteRecord(200, secret); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+func redacted(t *testing.T, path string) *analyze.Run {
+	open := func(path string) *analyze.Run {
+		run, err := analyze.Open([]string{path}, analyze.Filter{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(run.Close)
+		return run
+	}
+	var out bytes.Buffer
+	err := Write(&out, open(path).Traces[0])
+	if err == nil {
+		err = os.WriteFile(path+".copy", out.Bytes(), 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return open(path + ".copy")
+}
+
+// secrets counts the secret in every zstd frame of a file, without regard to its structure.
+func secrets(t *testing.T, path string) (n int) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for at := range data {
+		if bytes.HasPrefix(data[at:], []byte("\x28\xb5\x2f\xfd")) {
+			frame, _ := zstd.NewReader(bytes.NewReader(data[at:]), zstd.WithDecoderConcurrency(1))
+			plain, _ := io.ReadAll(frame) // it fails on what follows the frame
+			n += bytes.Count(plain, []byte(secret))
+		}
+	}
+	return n
+}
+
+func TestNoSecretIsLeft(t *testing.T) {
+	path := secretive(t)
+	run := redacted(t, path)
+	if before, after := secrets(t, path), secrets(t, run.Traces[0].Path); before != 14 || after != 0 {
+		t.Errorf("%d secrets before and %d after", before, after)
+	}
+	var kept []string
+	err := run.Ordered(analyze.Query{Calls: analyze.Arguments}, func(batch analyze.Batch, from, to int) error {
+		for i := from; i < to; i++ {
+			args := batch.(*analyze.Calls).Args(i)
+			for p := range args.Function.Params {
+				if data, known := args.Data(p, new([format.ShortData]byte)); known {
+					kept = append(kept, string(data))
+				}
+			}
+			if slices.Contains(args.Values, 0xdeadbeef) {
+				t.Error("a kernel argument's value is left")
+			}
+		}
+		return nil
+	})
+	if err != nil || !slices.Equal(kept, []string{"first...second.."}) {
+		t.Errorf("the data left is %q, %v", kept, err)
+	}
+	op := run.Operations[run.Kernels[1].Operation]
+	if op.Name != "blur" || op.Program == "" || !strings.HasPrefix(op.Options, "-cl-mad-enable redacted-") || run.Rows(format.KindCommands) != 1 {
+		t.Errorf("the kernel is %+v", op)
+	}
+	if again := redacted(t, run.Traces[0].Path); again.Builds[1].Options != op.Options || again.Traces[0].Header.Job != run.Traces[0].Header.Job {
+		t.Error("redacting twice changes more")
+	}
+}
+
+func TestACopyOfADamagedTraceIsNotWhole(t *testing.T) {
+	path := tracegen.File(t, format.Header{}, func(b *tracegen.Builder) { b.Launch("blur", 0, 100) })
+	if run := redacted(t, path); !run.Complete() {
+		t.Fatal(run.Notes())
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	data[len(data)-200]++
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if run := redacted(t, path); run.Complete() || run.Rows(format.KindCalls) != 1 {
+		t.Errorf("%d calls, with the notes %q", run.Rows(format.KindCalls), run.Notes())
+	}
+}

@@ -1,0 +1,197 @@
+package analyze
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"ptitrace/format"
+	"ptitrace/internal/tracegen"
+)
+
+func TestFoldersAndRuns(t *testing.T) {
+	folder := t.TempDir()
+	add := func(name, job string, rank int, start int64) string {
+		h := format.Header{Job: job, Rank: rank, Ranks: 4, WallStart: tracegen.Epoch + start}
+		return tracegen.FileAt(t, filepath.Join(folder, name), h, &format.End{Time: 100}, func(*tracegen.Builder) {})
+	}
+	first := add("b.ptr", "job", 2, 0)
+	add("a.ptr", "job", 0, 30)
+	r := open(t, Filter{}, folder, first)
+	if len(r.Traces) != 2 || r.Traces[0].Offset != 30 || r.Traces[1].Header.Rank != 2 || r.Duration() != 130 {
+		t.Errorf("%d traces over %d ns, the first at %d", len(r.Traces), r.Duration(), r.Traces[0].Offset)
+	}
+	if want := "the job had 4 ranks; these are not included: 1, 3"; !slices.Equal(r.Notes(), []string{want}) {
+		t.Errorf("the notes are %q", r.Notes())
+	}
+	if r := open(t, Filter{Ranks: [][2]int{{0, 1}}}, folder); len(r.Traces) != 1 || r.Traces[0].Offset != 30 {
+		t.Error("--rank must leave one trace, at the same time")
+	}
+
+	// A job id that comes again with the same rank is another run, and so is each trace without one.
+	again := add("c.ptr", "job", 0, 5000)
+	add("d.ptr", "", 0, 6000)
+	add("e.ptr", "", 0, 7000)
+	_, err := Open([]string{folder}, Filter{})
+	if several, ok := errors.AsType[*SeveralRunsError](err); !ok || len(several.Runs) != 4 {
+		t.Errorf("a folder of four runs gave %v", err)
+	}
+	runs, err := OpenRuns([]string{folder}, Filter{})
+	var sizes []int
+	for _, run := range runs {
+		sizes = append(sizes, len(run.Traces))
+		run.Close()
+	}
+	if err != nil || !slices.Equal(sizes, []int{2, 1, 1, 1}) {
+		t.Errorf("the runs have %v traces, %v", sizes, err)
+	}
+	if r := open(t, Filter{}, first, again); r.Duration() != 200 || r.End() != 5100 {
+		t.Errorf("two runs of 100 ns last %d and end at %d", r.Duration(), r.End())
+	}
+}
+
+func TestKernelsAreTheSameAcrossProcesses(t *testing.T) {
+	path := func() string {
+		return tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+			b.Kernel("k")
+			b.Programs = append(b.Programs,
+				format.Program{ID: 2, Content: b.Blob(tracegen.Source)}, format.Program{ID: 3, Content: b.Blob("other")},
+				format.Program{ID: 4, Origin: format.FromLink}, format.Program{ID: 5, Origin: format.FromLink})
+			b.Builds = append(b.Builds,
+				format.Build{ID: 2, Program: 2}, format.Build{ID: 3, Program: 2, Options: "-DN=2"}, format.Build{ID: 4, Program: 3},
+				format.Build{ID: 5, Program: 4, Inputs: []uint32{1}}, format.Build{ID: 6, Program: 5, Inputs: []uint32{3}})
+			for _, build := range b.Builds[1:] {
+				b.Kernels = append(b.Kernels, format.Kernel{ID: build.ID, Program: build.Program, Build: build.ID, Name: "k"})
+			}
+		})
+	}
+	r := open(t, Filter{}, path(), path())
+	var (
+		labels []string
+		which  []int
+	)
+	for _, k := range r.Kernels[1:] {
+		if label := r.Label(k.Operation); !slices.Contains(labels, label) {
+			labels = append(labels, label)
+		}
+		which = append(which, slices.Index(labels, r.Label(k.Operation)))
+	}
+	if want := []int{0, 0, 1, 2, 3, 4, 0, 0, 1, 2, 3, 4}; !slices.Equal(which, want) || !strings.HasPrefix(labels[0], "k @") {
+		t.Errorf("the kernels are %v of %q, want %v", which, labels, want)
+	}
+}
+
+func TestLabels(t *testing.T) {
+	names := map[string]string{
+		"blur":                       "blur",
+		"_Znot_mangled":              "_Znot_mangled",
+		"_Z5saxpyfPfS_":              "saxpy",
+		"_Z3addPf":                   "add(float*)",
+		"_Z3addPi":                   "add(int*)",
+		"_ZN2ns6reduceIfLi64EEEvPT_": "ns::reduce<float, 64>",
+		"_ZTSZZ4mainENKUlRN4sycl3_V17handlerEE_clES2_E6VecAdd":             "main::{lambda#1}::VecAdd",
+		"_ZTSZZ4mainENKUlRN4sycl3_V17handlerEE0_clES2_EUlNS0_2idILi1EEEE_": "main::{lambda#2}::{lambda#1}",
+		"_ZTSN4sycl3_V16detail19__pf_kernel_wrapperI4FillEE":               "__pf_kernel_wrapper<Fill>",
+	}
+	var operations []Operation
+	for name := range names {
+		operations = append(operations, Operation{Name: name})
+	}
+	for i, label := range labels(operations) {
+		if want := names[operations[i].Name]; label != want {
+			t.Errorf("%s is %q, want %q", operations[i].Name, label, want)
+		}
+	}
+	if got := Demangle("_ZTS4Fill"); got != "Fill" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTracesWithDifferentTables(t *testing.T) {
+	builtin := format.Builtin()
+	short := &format.API{Functions: []format.Function{builtin.Functions[builtin.Lookup("clFlush")], builtin.Functions[builtin.Lookup("clFinish")]}}
+	fill := func(b *tracegen.Builder) { b.Call("clFinish", format.Call{}, 0xa0) }
+	r := open(t, Filter{}, tracegen.File(t, format.Header{API: short}, fill), tracegen.File(t, format.Header{}, fill))
+	c := collector{run: r}
+	if err := r.Ordered(Query{Calls: All | Arguments}, c.add); err != nil || len(c.events) != 2 || c.events[0] != c.events[1] ||
+		c.events[0].function != "clFinish" || c.events[0].argument != 0xa0 {
+		t.Errorf("got %v, %v", c.events, err)
+	}
+}
+
+func TestAGrowingTrace(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run.ptr")
+	b, err := tracegen.Create(path, format.Header{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	b.Call("clFlush", format.Call{Start: 10, Duration: 5})
+	b.Checkpoint(format.Checkpoint{Time: 100, Open: []format.OpenCall{{Thread: 1, Function: b.Function("clFinish"), Start: 20, Args: []uint64{0xa0}}}})
+	r := open(t, Filter{}, path)
+	expect := func(want string) {
+		t.Helper()
+		var got []string
+		err := r.Ordered(Query{Calls: All | Arguments, Fresh: true}, func(batch Batch, from, to int) error {
+			for calls, i := batch.(*Calls), from; i < to; i++ {
+				got = append(got, fmt.Sprint(calls.Args(i).Function.Name, calls.Args(i).Values[0], calls.Duration[i]))
+			}
+			return nil
+		})
+		if err != nil || strings.Join(got, ", ") != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+		if _, err := r.Refresh(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if r.Complete() || r.Duration() != 100 {
+		t.Errorf("a trace without an end passes for whole, or lasts %d", r.Duration())
+	}
+	expect("clFlush0 5, clFinish160 -1")
+	b.Call("clFinish", format.Call{Start: 20, Duration: 200}, 0xa0)
+	b.Flush()
+	expect("clFinish160 -1")
+	if err := b.Close(&format.End{}); err != nil {
+		t.Fatal(err)
+	}
+	expect("clFinish160 200")
+	if !r.Complete() {
+		t.Error(r.Notes())
+	}
+}
+
+func TestAFunctionOutsideTheTableIsDamage(t *testing.T) {
+	for row := range 6 {
+		r := open(t, Filter{}, tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+			var commands format.Commands
+			for range 6 {
+				commands.Append(&format.Command{})
+			}
+			commands.Function[row] = []uint16{uint16(len(format.Builtin().Functions)), 0xffff}[row%2]
+			if err := b.Writer.WriteTable(&commands); err != nil {
+				t.Fatal(err)
+			}
+		}))
+		c := collector{run: r}
+		if err := r.Ordered(Query{Commands: All}, c.add); err != nil || len(c.events) > 0 || r.Complete() {
+			t.Errorf("row %d: got %v, %v, with the notes %q", row, c.events, err, r.Notes())
+		}
+	}
+}
+
+func TestFilesThatAreNoTraces(t *testing.T) {
+	folder := t.TempDir()
+	for content, want := range map[string]string{"": "empty", "{}": "not a trace", "\x92\xa8ptitrace\x09": "upgrade"} {
+		path := filepath.Join(folder, "x.ptr")
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Open([]string{path}, Filter{}); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), path) {
+			t.Errorf("%q gave %v", content, err)
+		}
+	}
+}
