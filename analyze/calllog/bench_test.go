@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"ptitrace/analyze"
 	"ptitrace/format"
+	"ptitrace/internal/testrun"
 	"ptitrace/internal/tracegen"
 )
 
@@ -19,11 +19,7 @@ func BenchmarkWrite(b *testing.B) {
 			if err := spec.WriteFile(path); err != nil {
 				b.Fatal(err)
 			}
-			run, err := analyze.Open([]string{path}, analyze.Filter{})
-			if err != nil {
-				b.Fatal(err)
-			}
-			defer run.Close()
+			run := testrun.Open(b, path)
 			b.ReportAllocs()
 			for b.Loop() {
 				if err := Write(io.Discard, run, Options{}); err != nil {

@@ -39,6 +39,8 @@ type Options struct {
 	layout.Naming
 	// Args gives each call its decoded arguments.
 	Args bool
+	// Bare leaves out the object around the array of events, as cl_tracer does.
+	Bare bool
 }
 
 // WriteFile is Write to a file, which is compressed if its name ends in .gz.
@@ -60,18 +62,23 @@ func WriteFile(path string, run *analyze.Run, o Options) (leftOut analyze.Untime
 	return leftOut, err
 }
 
-// Write writes a JSON array of events, one a line. It counts the commands that
+// Write writes JSON with one event a line. It counts the commands that
 // it left out because they have no stamps.
 func Write(w io.Writer, run *analyze.Run, o Options) (leftOut analyze.Untimed, err error) {
 	ids := newIdentities(run)
-	if _, err = w.Write(ids.head(run)); err == nil && o.Views&Calls != 0 {
+	// Without the unit, chrome://tracing takes slices within a microsecond of each other to be nested.
+	head, foot := fmt.Sprintf(`{"displayTimeUnit":"ns","otherData":{"start_realtime_ns":"%d"},"traceEvents":[`+"\n", run.WallStart), "\n]}\n"
+	if o.Bare {
+		head, foot = "[\n", "\n]\n"
+	}
+	if _, err = w.Write(ids.appendProcesses([]byte(head), run)); err == nil && o.Views&Calls != 0 {
 		err = writeCalls(w, run, o, ids)
 	}
 	if err == nil && o.Views&(Queues|Kernels|Stages) != 0 {
 		leftOut, err = writeCommands(w, run, o, ids)
 	}
 	if err == nil {
-		_, err = io.WriteString(w, "\n]\n")
+		_, err = io.WriteString(w, foot)
 	}
 	return leftOut, err
 }
@@ -116,10 +123,10 @@ func (ids *identities) fresh() int {
 	return ids.madeUp
 }
 
-// head opens the array. Its first event is always there, so each later one can begin with a comma.
-func (ids *identities) head(run *analyze.Run) []byte {
-	text := fmt.Appendf(nil, "[\n"+`{"ph":"M","name":"start_time","pid":%d,"args":{"CLOCK_REALTIME":"%d"}}`,
-		ids.pids[min(1, len(ids.pids)-1)], run.WallStart)
+// appendProcesses names the processes. It always gives an event, so each later one can begin with a comma.
+func (ids *identities) appendProcesses(text []byte, run *analyze.Run) []byte {
+	const event = `{"ph":"M","name":"process_name","pid":%d,"args":{"name":"%s"}}`
+	var events []string
 	for i := 1; i < len(run.Processes); i++ {
 		p := &run.Processes[i]
 		name := p.Name
@@ -130,10 +137,13 @@ func (ids *identities) head(run *analyze.Run) []byte {
 			name += fmt.Sprintf(", pid %d", p.PID)
 		}
 		if run.Filter.KeepsProcess(p) {
-			text = fmt.Appendf(text, next+`{"ph":"M","name":"process_name","pid":%d,"args":{"name":"%s"}}`, ids.pids[i], table.EscapeJSON(name))
+			events = append(events, fmt.Sprintf(event, ids.pids[i], table.EscapeJSON(name)))
 		}
 	}
-	return text
+	if events == nil {
+		return fmt.Appendf(text, event, ids.pids[0], "(no calls)")
+	}
+	return append(text, strings.Join(events, next)...)
 }
 
 // places returns the place of each thread's row.

@@ -116,7 +116,8 @@ func (c *commandWriter) row(t *track, start, end int64) string {
 			name += fmt.Sprintf(" #%d", n+1)
 		}
 		t.places = append(t.places, place(t.pid, tid))
-		c.out.Text = appendRowName(c.out.Text, t.pid, tid, name, t.order)
+		const sortedRows = 100 // of one track; viewers sort the rest by name
+		c.out.Text = appendRowName(c.out.Text, t.pid, tid, name, t.order*sortedRows+min(n, sortedRows-1))
 	}
 	return t.places[n]
 }

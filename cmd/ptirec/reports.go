@@ -125,7 +125,7 @@ func (r *reports) write(result *record.Result, quiet bool) error {
 		return err
 	}
 	if r.views != 0 {
-		leftOut, err := chrome.WriteFile(chromeName(result.PID), run, chrome.Options{Views: r.views, Naming: r.Naming()})
+		leftOut, err := chrome.WriteFile(chromeName(result.PID), run, chrome.Options{Views: r.views, Naming: r.Naming(), Bare: true})
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,76 @@
+package calltext
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"ptitrace/format"
+	"ptitrace/internal/testenv"
+)
+
+// The compiler is the judge. Names that are newer than the installed headers cannot be checked.
+func TestConstantsAgreeWithTheHeaders(t *testing.T) {
+	source := "#define CL_TARGET_OPENCL_VERSION 300\n"
+	declared := map[string]bool{}
+	for header, pkg := range map[string]string{
+		"CL/cl.h": "opencl-c-headers", "CL/cl_ext.h": "opencl-c-headers", "CL/cl_gl.h": "opencl-c-headers",
+		"CL/cl_egl.h": "opencl-c-headers", "level_zero/ze_api.h": "libze-dev",
+	} {
+		text, err := os.ReadFile(testenv.File(t, "/usr/include/"+header, pkg))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, m := range regexp.MustCompile(`(?m)^#define (CL_\w+) |^\s+(ZE_\w+) = `).FindAllStringSubmatch(string(text), -1) {
+			declared[m[1]+m[2]] = true
+		}
+		source += "#include <" + header + ">\n"
+	}
+	ours := map[string]bool{}
+	for _, f := range families() {
+		for value, name := range f.names {
+			if ours[name] = true; declared[name] {
+				source += fmt.Sprintf("_Static_assert((long long)%s == %d, %q);\n", name, value, name)
+			} else if strings.HasPrefix(name, "CL_") {
+				t.Errorf("the headers have no %s", name)
+			}
+		}
+	}
+	for name := range declared {
+		if isError := strings.HasPrefix(name, "CL_INVALID_") || strings.HasPrefix(name, "ZE_RESULT_ERROR_"); isError && !ours[name] && !strings.HasSuffix(name, "_IMG") {
+			t.Errorf("%s is missing", name)
+		}
+	}
+	path := filepath.Join(t.TempDir(), "constants.c")
+	if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	testenv.OK(t, "cc", "-fsyntax-only", path)
+}
+
+func TestEveryFamilyOfFlagsIsListed(t *testing.T) {
+	for _, f := range format.Builtin().Functions {
+		for _, p := range f.Params {
+			if names := familyOf(&f, &p); p.Enum != "" && p.Data != "bytes" && (names == nil || strings.HasSuffix(p.Enum, "_flags") && !names.flags) {
+				t.Errorf("%s: %s needs the family %s", f.Name, p.Name, p.Enum)
+			}
+		}
+	}
+}
+
+func TestStatus(t *testing.T) {
+	for want, got := range map[string][]byte{
+		"CL_INVALID_ARG_SIZE (-51)":                        AppendStatus(nil, format.OpenCL, -51),
+		"UNKNOWN (-9999)":                                  AppendStatus(nil, format.OpenCL, -9999),
+		"ZE_RESULT_SUCCESS (0)":                            AppendStatus(nil, format.LevelZero, 0),
+		"ZE_RESULT_ERROR_INVALID_NULL_HANDLE (0x78000005)": AppendStatus(nil, format.LevelZero, 0x78000005),
+		"UNKNOWN (3)":                                      AppendStatus(nil, "another", 3),
+	} {
+		if string(got) != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
