@@ -98,7 +98,7 @@ func TestReports(t *testing.T) {
 		if r.Signal != syscall.SIGKILL {
 			t.Errorf("ptirec ended with %d, %v", r.Code, r.Signal)
 		}
-		matches(t, r.Stderr, `^>>>> .* clReleaseMemObject: `, `!^<<<< .* clReleaseMemObject`, `^_ZTS5Scale|^ +_ZTS5Scale, +3,`, `not known to be leaks`, `!never released`)
+		matches(t, r.Stderr, `^>>>> .* clReleaseMemObject: `, `!^<<<< .* clReleaseMemObject`, `^ *_ZTS5Scale, +3,`, `not known to be leaks`, `!never released`)
 	})
 
 	t.Run("gaps in collection invent no leak", func(t *testing.T) {
