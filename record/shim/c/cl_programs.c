@@ -35,7 +35,7 @@ struct build {
   struct library *lib;
   uint32_t thread, function, input_count;
   uint8_t backend;
-  uint64_t time;
+  uint64_t time; /* inside the call; 0 until that has returned */
   char *options, *header_names;
   size_t header_bytes;
   uint32_t *inputs;
@@ -94,6 +94,7 @@ static char *append_log(struct build *b, char *log, void *program, void *device)
 
 static void describe_build(struct build *b, struct object *o) {
   if (!o || SWAP(b->described, true)) return;
+  uint64_t now = tick(), time = LOAD(b->time);
   void *program = (void *)o->key;
   size_t size;
   void **devices = query(REAL(b->lib, clGetProgramInfo), program, CL_PROGRAM_DEVICES, &size);
@@ -110,7 +111,7 @@ static void describe_build(struct build *b, struct object *o) {
   put_string(1, log);
   put_data(2, b->inputs, b->input_count * sizeof *b->inputs);
   put_data(3, b->header_names, b->header_bytes);
-  DESCRIBE(TOPIC_BUILD, o->build, o->id, b->thread, b->function, b->time, failed || b->refused);
+  DESCRIBE(TOPIC_BUILD, o->build, o->id, b->thread, b->function, time ? time : now, failed || b->refused);
   free(log);
   free(devices);
 }
@@ -143,7 +144,6 @@ void build_begins(struct call *c, const char *options, uint32_t count, void **in
     if (names) peek(&name, names + b->input_count, sizeof name);
     append_unchecked(&b->header_names, &b->header_bytes, name);
   }
-  b->time = tick();
   if (!*callback) return;
   b->callback = *callback;
   b->data = *data;
@@ -161,6 +161,7 @@ static bool was_tried(int32_t status) {
 void build_returned(struct call *c, void *program) {
   struct build *b = c->hook.state;
   if (!b) return;
+  STORE(b->time, c->on ? c->start : tick());
   struct object *o = program ? program_of(c, b, program) : NULL;
   b->refused = c->status != 0;
   if (was_tried(c->status) && (!b->callback || c->status)) describe_build(b, o);
