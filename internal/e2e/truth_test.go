@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -22,6 +24,10 @@ func expectTruth(t *testing.T, printed string, r report) {
 		c := row{Calls: 1, Timed: 1}
 		_, err := fmt.Sscan(line, &c.Name, &c.Bytes, &c.Queued, &c.Submit, &c.Total)
 		must(t, err)
+		// NVIDIA gives a command that does nothing a SUBMIT of 0, and the previous command's START and END.
+		if c.Submit > int64(time.Hour) {
+			c = row{Name: c.Name, Calls: 1, Bytes: c.Bytes}
+		}
 		own = append(own, c)
 	}
 	if len(r.Device) < 20 {
@@ -40,6 +46,15 @@ func TestSumsEqualTheProgramsOwn(t *testing.T) {
 		printed := cmd.OK(t, testenv.Ptirec(t), program(t, "truth")).Stdout
 		expectTruth(t, printed, readReport(t, cmd))
 	})
+}
+
+// The fixture is truth.c on an H100, beside what it printed.
+func TestSumsEqualTheProgramsOwnOnAGPU(t *testing.T) {
+	cmd, fixture := testenv.Cmd{Dir: t.TempDir()}, filepath.Join(testenv.Root(), "testdata", "traces", "truth-h100")
+	copyFile(t, fixture+".ptr", filepath.Join(cmd.Dir, "run.ptr"))
+	printed, err := os.ReadFile(fixture + ".printed.txt")
+	must(t, err)
+	expectTruth(t, string(printed), readReport(t, cmd))
 }
 
 func TestProgramsAndBuildsAreDescribed(t *testing.T) {

@@ -115,17 +115,19 @@ func (d *Drain) workerOf(slot int) *worker { return d.workers[slot%len(d.workers
 
 // readRings returns the most words that one ring held.
 func (d *Drain) readRings() (fullest int) {
+	for _, w := range d.workers {
+		w.threads = w.threads[:0]
+	}
 	total := 0
 	for i, t := range d.threads {
 		if t == nil {
 			continue
 		}
 		t.closed = t.Closed()
-		if t.unread = t.Unread(); t.unread > 0 {
-			w := d.workerOf(i)
-			w.todo = append(w.todo, t)
-			total, fullest = total+t.unread, max(fullest, t.unread)
-		}
+		unread := t.Unread()
+		total, fullest = total+unread, max(fullest, unread)
+		w := d.workerOf(i)
+		w.threads = append(w.threads, t)
 	}
 	if total == 0 {
 		return 0
@@ -136,9 +138,12 @@ func (d *Drain) readRings() (fullest int) {
 	var group sync.WaitGroup
 	for _, w := range d.workers {
 		w.clock = d.clock.line
-		if len(w.todo) > 0 && total-fullest > 1<<12 {
-			group.Go(w.run)
-		} else {
+		switch others := total - fullest; {
+		case len(w.threads) > 0 && others > d.region.RingWords()/4:
+			group.Go(func() { w.keepUp(d.region.RingWords()) })
+		case len(w.threads) > 0 && others > 1<<12:
+			group.Go(func() { w.run() })
+		default:
 			w.run()
 		}
 	}

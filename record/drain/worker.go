@@ -2,6 +2,7 @@ package drain
 
 import (
 	"fmt"
+	"time"
 
 	"ptitrace/format"
 	"ptitrace/record/ring"
@@ -10,7 +11,6 @@ import (
 // thread is a ring and what has been read of its unfinished records.
 type thread struct {
 	*ring.Ring
-	unread int
 	closed bool
 
 	// frames[:depth] are its calls that have not returned, outermost first.
@@ -34,7 +34,7 @@ type worker struct {
 	commands  *joiner
 	functions []format.Function
 	clock     line
-	todo      []*thread
+	threads   []*thread
 
 	calls   format.Calls
 	objects format.Objects
@@ -44,15 +44,29 @@ type worker struct {
 	_       [64]byte // keeps workers off each other's cache lines
 }
 
-func (w *worker) run() {
-	for _, t := range w.todo {
-		for t.unread > 0 {
-			n := w.read(t, t.Peek(t.unread))
+// run reads what each of the worker's rings holds, and returns the most words that one did.
+func (w *worker) run() (fullest int) {
+	for _, t := range w.threads {
+		unread := t.Unread()
+		fullest = max(fullest, unread)
+		for unread > 0 {
+			n := w.read(t, t.Peek(unread))
 			t.Consume(n)
-			t.unread -= n
+			unread -= n
 		}
 	}
-	w.todo = w.todo[:0]
+	return fullest
+}
+
+// keepUp stays with its rings through a storm. When every core is busy, waiting
+// for the slowest worker after each pass would leave the other rings full.
+func (w *worker) keepUp(ringWords int) {
+	const stay = 25 * time.Millisecond
+	for start := time.Now(); time.Since(start) < stay; {
+		if w.run() < ringWords/8 {
+			ring.Nap(2 * shortestSleep)
+		}
+	}
 }
 
 // sliceWords is how much is read before the room is handed back to the writer.

@@ -157,6 +157,12 @@ func (r *Region) Sleep(d time.Duration) {
 	futex(&r.control.sleeping, futexWait, &timeout)
 }
 
+// Nap is for waits shorter than the millisecond that time.Sleep may take.
+func Nap(d time.Duration) {
+	timeout := unix.NsecToTimespec(int64(d))
+	_ = unix.Nanosleep(&timeout, nil)
+}
+
 // Wake ends a Sleep.
 func (r *Region) Wake() { wake(&r.control.sleeping) }
 

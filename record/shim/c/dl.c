@@ -17,9 +17,6 @@ struct diversion {
 typedef void *dlsym_fn(void *, const char *);
 typedef void *dlopen_fn(const char *, int);
 
-/* In a sanitized build of the shim, the sanitizer calls dlsym before it is ready to check anything. */
-#define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
-
 UNCHECKED static dlsym_fn *next_dlsym(void) {
   static dlsym_fn *next;
   if (!LOAD(next)) STORE(next, dlvsym(RTLD_NEXT, "dlsym", OLDEST_GLIBC));

@@ -23,7 +23,7 @@ bool is_ours(const void *address) {
 }
 
 /* Sanitizers call dlsym before their own libc functions work, so rule most names out without any. */
-int function_named(const char *name) {
+UNCHECKED int function_named(const char *name) {
   bool cl = name[0] == 'c' && name[1] == 'l', ze = name[0] == 'z' && name[1] == 'e';
   if (!(cl || ze) || ((name[2] < 'A' || name[2] > 'Z') && !(ze && name[2] == 'x'))) return -1;
   for (int i = 0; i < FUNCTION_COUNT; i++)

@@ -16,6 +16,8 @@
 
 #define EXPORT __attribute__((visibility("default")))
 #define INLINE static inline __attribute__((always_inline))
+/* In a sanitized build of the shim, the sanitizer calls dlsym before it is ready to check anything. */
+#define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define LOAD(x) __atomic_load_n(&(x), __ATOMIC_ACQUIRE)
 #define STORE(x, v) __atomic_store_n(&(x), v, __ATOMIC_RELEASE)
