@@ -152,6 +152,7 @@ struct ze_event {
   bool own, counter_based;
   bool stamped;     /* the host can ask it for stamps */
   bool replaceable; /* the program reads no stamps from it, so a later signal serves as well */
+  bool stands_in;   /* it is ours, in the place of one of the program's */
   bool crowded;     /* a command has lost its stamps here before */
 
   /* The last signal that was submitted. */

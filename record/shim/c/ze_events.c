@@ -19,7 +19,8 @@ static bool look(struct ze_event *e, bool over) {
   if (!over && (!e->trusted || (e->counter_based && e->serial == ZE_UNACCEPTED))) return false;
   struct library *lib = e->context->lib;
   struct ze_stamps s = {0};
-  int32_t status = ZE(lib, zeEventQueryStatus, e->handle);
+  /* Intel's driver prints a kernel's output in a wait for its event, even one of no time, and not in a query. */
+  int32_t status = e->stands_in ? ZE(lib, zeEventHostSynchronize, e->handle, 0) : ZE(lib, zeEventQueryStatus, e->handle);
   bool failed = status && status != ZE_NOT_READY;
   if (!status) status = ZE(lib, zeEventQueryKernelTimestamp, e->handle, &s);
   /* A device writes the start and the end apart, so either may be left from before. */

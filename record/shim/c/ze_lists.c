@@ -127,7 +127,11 @@ static void *plan(struct call *c, struct ze_append *a, bool may_add) {
   if (may_add && step->kind == ZE_COMMAND && wants_own_event(list, a->asked, step->event)) {
     uint64_t start = list->context->spare ? 0 : tick();
     struct ze_event *own = ze_own_event(list->context);
-    if (own) step->relayed = step->event, step->event = own;
+    if (own) {
+      own->stands_in = step->event != NULL;
+      step->relayed = step->event;
+      step->event = own;
+    }
     if (own && p) p->returns_event = true;
     if (start) mark_since(c, start);
   }
