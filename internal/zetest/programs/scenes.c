@@ -138,15 +138,23 @@ static void device_reset_in_order(void) {
 	OK(zeCommandListDestroy(in_order));
 }
 
-// A list that begins by resetting its own event runs five times.
+// A list that begins by resetting its own event runs five times. Each time the program asks
+// after the event before that reset, when it still has the stamps of the run before.
 static void reset_first(void) {
-	struct event e = new_event(STAMPED);
+	struct event gate = new_event(0), e = new_event(STAMPED);
+	OK(zeCommandListAppendWaitOnEvents(list, 1, &gate.h));
 	OK(zeCommandListAppendEventReset(list, e.h));
 	OK(zeCommandListAppendBarrier(list, NULL, 0, NULL));
 	launch(list, one, e.h);
 	OK(zeCommandListClose(list));
-	for (int i = 0; i < 5; i++)
-		run(queue, list);
+	for (int i = 0; i < 5; i++) {
+		OK(zeCommandQueueExecuteCommandLists(queue, 1, &list, NULL));
+		EXPECT(zeEventQueryStatus(e.h) == (i ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY));
+		OK(zeEventHostSignal(gate.h));
+		OK(zeCommandQueueSynchronize(queue, FOREVER));
+		OK(zeEventHostReset(gate.h));
+	}
+	drop(gate);
 	drop(e);
 }
 
