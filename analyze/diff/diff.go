@@ -20,8 +20,10 @@ import (
 type Options struct {
 	// Verbose splits device rows by SIMD width and sizes.
 	Verbose bool
-	// All shows people the rows that would be folded away, and always reads argument values.
+	// All shows people the rows that would be folded away.
 	All bool
+	// Arguments compares argument values even where no kernel's time moved.
+	Arguments bool
 	// Source adds the changed lines of each program.
 	Source bool
 	// FailAbove, if set, is the gate's limit in percent.
@@ -119,9 +121,10 @@ type Row struct {
 	material bool
 }
 
-// Quartile is the change of one percentile of a row's calls.
+// Quartile is a row's change if each call had taken the time of one percentile.
 type Quartile struct {
 	Percentile int      `json:"percentile"`
+	Change     float64  `json:"change_percent"`
 	Interval   Interval `json:"interval_percent"`
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"ptitrace/analyze/table"
 	"ptitrace/format"
 )
 
@@ -43,9 +42,9 @@ func (c *comparison) gate(percent float64) *Gate {
 		}
 		// A run time without calls says nothing of the program that was meant.
 		gated = gated || r.B != nil && (r.Name != RunTime || c.total(APITime).B != nil)
-		switch over := orZero(r.Change) > percent; {
+		switch over := r.decidingChange() > percent; {
 		case over && r.Verdict == Slower:
-			g.Failures = append(g.Failures, fmt.Sprintf("%s is slower: %s", r.label(), table.Change.Show(*r.Change)))
+			g.Failures = append(g.Failures, fmt.Sprintf("%s is slower: %s", r.label(), r.showDecidingChange()))
 		case over && r.Verdict == Unclear:
 			g.Unclear++
 		case r.Section == Total && r.Verdict == Added:

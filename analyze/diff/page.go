@@ -54,12 +54,12 @@ func (c *comparison) summary() string {
 	// Calls that wait repeat what the device did, so its rows come first.
 	if at := slices.IndexFunc(c.Rows, func(r *Row) bool {
 		return (r.Section == Device || r.Section == API) && r.material && r.Verdict.changed() &&
-			(verdict == "" || moved(r.effect()) == verdict)
+			(verdict == "" || moved(cmp.Or(r.decidingChange(), r.effect())) == verdict)
 	}); at >= 0 {
 		lead := c.Rows[at]
 		part := lead.label() + " " + string(lead.Verdict)
 		if lead.Change != nil {
-			part, verdict = lead.label()+" "+table.Change.Show(*lead.Change), cmp.Or(verdict, lead.Verdict)
+			part, verdict = lead.label()+" "+lead.showDecidingChange(), cmp.Or(verdict, lead.Verdict)
 			if len(lead.Causes) > 0 {
 				part += " (" + lead.Causes[0] + only(len(lead.Causes) > 1, fmt.Sprintf(", and %d more", len(lead.Causes)-1)) + ")"
 			}
@@ -89,6 +89,13 @@ func (r *Row) showChange() string {
 		return "-"
 	}
 	return only(r.estimated(), "~") + table.Change.Show(*r.Change)
+}
+
+func (r *Row) showDecidingChange() string {
+	if q := r.Quartile; q != nil {
+		return fmt.Sprintf("%s at p%d", table.Change.Show(q.Change), q.Percentile)
+	}
+	return r.showChange()
 }
 
 func (r *Result) page(style table.Style) []*table.Table {

@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"regexp"
@@ -94,9 +93,8 @@ func wordChange(sides [2][]arguments, index, i int) (a, b *tally[scalar], ok boo
 		if index >= len(all) || all[index].size == 0 {
 			return nil, false
 		}
-		w := &all[index].words[i]
-		address = address || w.address
-		return &w.tally, true
+		address = address || all[index].isAddress(i)
+		return &all[index].words[i].tally, true
 	}, (*tally[scalar]).equal)
 	return a, b, ok && !address
 }
@@ -105,52 +103,50 @@ func wordChange(sides [2][]arguments, index, i int) (a, b *tally[scalar], ok boo
 type parameter struct{ name, typ string }
 
 var (
-	comments  = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*`)
-	qualifier = regexp.MustCompile(`^(__)?(const|private|volatile|signed)$`)
+	comments   = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*`)
+	qualifier  = regexp.MustCompile(`^(__)?(const|private|volatile|signed)$`)
+	definition = regexp.MustCompile(`\bvoid\s+(\w+)\s*\(([^{};]*)\)\s*\{`)
 	// plainList is a list of parameters that no macro or conditional has a hand in.
-	plainList = regexp.MustCompile(`^\s*\(((?:\s*\w+[\s*]+\w[\w\s*]*,)*\s*\w+[\s*]+\w[\w\s*]*)\)\s*\{`)
+	plainList = regexp.MustCompile(`^(\s*\w+[\s*]+\w[\w\s*]*(,|$))+$`)
 )
 
 // parameters reads a kernel's signature from the latest source that has it just once, with count parameters.
 func (c *comparison) parameters(g *group, count int) []parameter {
-	parameters := make([]parameter, count)
 	for _, e := range slices.Backward(g.entries) {
-		lists := c.sources.signatures(c.sources.codeOf(e))[e.name]
-		if len(lists) != 1 || strings.Count(lists[0], ",")+1 != count {
-			continue
+		code := c.sources.codeOf(e)
+		if text := c.sources.text(code); text != nil && c.sources.lists[code.hash] == nil {
+			c.sources.lists[code.hash] = signatures(text)
 		}
-		for i, declaration := range strings.Split(lists[0], ",") {
-			words := slices.DeleteFunc(strings.Fields(strings.ReplaceAll(declaration, "*", " ")), qualifier.MatchString)
-			if last := len(words) - 1; last > 0 {
-				parameters[i] = parameter{words[last], strings.Join(words[:last], " ")}
+		if lists := c.sources.lists[code.hash][e.name]; len(lists) == 1 {
+			if parameters := parseParameters(lists[0]); len(parameters) == count {
+				return parameters
 			}
 		}
-		break
 	}
-	return parameters
+	return make([]parameter, count)
 }
 
-var voidFunction = regexp.MustCompile(`\bvoid\s+(\w+)\s*\(`)
-
-// signatures returns, by name, the parameter lists of a program's void functions. One that is not plain is empty.
-func (s *sources) signatures(c *code) map[string][]string {
-	if s.lists[c.hash] == nil {
-		text, lists := comments.ReplaceAll(s.text(c), []byte(" ")), map[string][]string{}
-		for _, at := range voidFunction.FindAllSubmatchIndex(text, -1) {
-			name, rest, list := string(text[at[2]:at[3]]), text[at[3]:], ""
-			if end := bytes.IndexAny(rest, "{;"); end < 0 || rest[end] == ';' {
-				continue
-			} else if found := plainList.FindSubmatch(rest[:end+1]); found != nil {
-				list = string(found[1])
-			}
-			lists[name] = append(lists[name], list)
-		}
-		if len(lists) == 0 {
-			return nil
-		}
-		s.lists[c.hash] = lists
+// signatures returns, by name, the parameter lists of the void functions that a source defines. One that is not plain is empty.
+func signatures(source []byte) map[string][]string {
+	source = comments.ReplaceAll(source, []byte(" "))
+	lists := map[string][]string{}
+	for _, found := range definition.FindAllSubmatch(source, -1) {
+		name := string(found[1])
+		lists[name] = append(lists[name], only(plainList.Match(found[2]), string(found[2])))
 	}
-	return s.lists[c.hash]
+	return lists
+}
+
+func parseParameters(list string) (parameters []parameter) {
+	for declaration := range strings.SplitSeq(list, ",") {
+		var p parameter
+		words := slices.DeleteFunc(strings.Fields(strings.ReplaceAll(declaration, "*", " ")), qualifier.MatchString)
+		if last := len(words) - 1; last > 0 {
+			p = parameter{words[last], strings.Join(words[:last], " ")}
+		}
+		parameters = append(parameters, p)
+	}
+	return parameters
 }
 
 // describe returns the label of word i of an argument, and the way to show its values.

@@ -91,38 +91,54 @@ func (r *Row) judge(alpha float64, explained bool) Verdict {
 		// The total gets half of the risk, and the quartiles the rest.
 		r.Interval = r.cells.interval(cellTime, alpha/2, 0)
 	}
-	doubt, small := r.doubt(runs), math.Abs(*r.Change) < leastChange
+	doubt := r.doubt(runs)
+	beyondDoubt := math.Abs(*r.Change) >= leastChange && math.Abs(r.effect()) > doubt
+	narrow := math.Abs(*r.Change) < leastChange
+	if i := r.Interval; i != nil {
+		narrow = i[0] > -sameWithin && i[1] < sameWithin
+	}
 	switch {
-	case small && runs == 1 && doubt < sameWithin*r.size()/100:
+	case beyondDoubt && r.Interval.sign() == sign:
+		return moved(sign)
+	case narrow && doubt < sameWithin*r.size()/100:
 		return Same
-	case small || math.Abs(r.effect()) <= doubt:
-	case r.Interval.sign() == sign:
+	case r.Interval != nil && r.findQuartile(alpha/2):
+		return moved(r.Quartile.Change)
+	case beyondDoubt && runs < testedRuns && r.plainlyMoved(explained):
 		return moved(sign)
-	case runs > 1 && math.Abs(*r.Change) >= sameWithin && r.findQuartile(sign, alpha/2):
-		return moved(sign)
-	case runs < testedRuns && r.plainlyMoved(explained):
-		return moved(sign)
+	default:
+		return Unclear
 	}
-	if i := r.Interval; i != nil && i[0] > -sameWithin && i[1] < sameWithin && doubt < sameWithin*r.size()/100 {
-		return Same
-	}
-	return Unclear
 }
 
-// findQuartile looks for a quartile of the calls' times that moved the way of the
-// total. Quartiles hold still where a few disturbed calls blur the total.
-func (r *Row) findQuartile(sign, alpha float64) bool {
+// findQuartile is for a total that a few disturbed calls blur. It estimates the total from
+// each quartile in turn, and looks for a change that the total's own interval allows.
+func (r *Row) findQuartile(alpha float64) bool {
 	quartiles := []struct {
 		percentile int
 		of         func(*cell) int64
 	}{{50, cellMedian}, {25, cellLower}, {75, cellUpper}}
 	for _, q := range quartiles {
-		if i := r.cells.interval(q.of, alpha/float64(len(quartiles)), resolution); i.sign() == sign {
-			r.Quartile = &Quartile{q.percentile, *i}
+		total := func(c *cell) int64 { return q.of(c) * c.calls }
+		a, b := float64(median(r.cells[0], total)), float64(median(r.cells[1], total))
+		change := 100 * (b - a) / a
+		if a == 0 || math.Abs(change) < sameWithin || change < r.Interval[0] || change > r.Interval[1] {
+			continue
+		}
+		if i := r.cells.interval(total, alpha/float64(len(quartiles)), resolution); i.sign() != 0 {
+			r.Quartile = &Quartile{q.percentile, change, *i}
 			return true
 		}
 	}
 	return false
+}
+
+// decidingChange is the one on which the verdict rests.
+func (r *Row) decidingChange() float64 {
+	if r.Quartile != nil {
+		return r.Quartile.Change
+	}
+	return orZero(r.Change)
 }
 
 func moved(sign float64) Verdict {

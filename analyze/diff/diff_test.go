@@ -1,0 +1,385 @@
+package diff
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/table"
+	"ptitrace/format"
+	"ptitrace/internal/tracegen"
+)
+
+const ms = int64(time.Millisecond)
+
+// script writes one run, a step after another.
+type script struct {
+	*tracegen.Builder
+	now int64
+	// repeat counts the runs of a side from 0.
+	repeat int
+}
+
+// launch runs a kernel n times.
+func (s *script) launch(kernel string, n int, ns int64) {
+	s.enqueue("clEnqueueNDRangeKernel", n, ns, format.Command{Kernel: s.Kernel(kernel), SIMD: 32, Global: [3]int64{1024, 1, 1}})
+}
+
+// enqueue launches through the handle 0x500, if the command has a kernel.
+func (s *script) enqueue(function string, n int, ns int64, c format.Command) {
+	for range n {
+		s.Enqueue(function, s.now, ns, c, 0xa0, 0x500)
+		s.now += ns + 2000
+	}
+}
+
+func (s *script) call(function string, c format.Call, values ...uint64) {
+	c.Start, c.Duration = s.now, max(c.Duration, 100)
+	s.Call(function, c, values...)
+	s.now += c.Duration + 1
+}
+
+// repeats writes a folder of runs.
+func repeats(t *testing.T, n int, h format.Header, fill func(*script)) string {
+	t.Helper()
+	dir := t.TempDir()
+	for i := range n {
+		h.WallStart = tracegen.Epoch + int64(i)*int64(time.Minute)
+		tracegen.FileAt(t, filepath.Join(dir, fmt.Sprint(i, ".ptr")), h, &format.End{}, func(b *tracegen.Builder) {
+			fill(&script{Builder: b, repeat: i})
+		})
+	}
+	return dir
+}
+
+func once(t *testing.T, fill func(*script)) string {
+	t.Helper()
+	return repeats(t, 1, format.Header{}, fill)
+}
+
+func plain(t *testing.T, a, b string) *Result {
+	t.Helper()
+	return compare(t, a, b, Options{FailAbove: new(10.0)}, analyze.Filter{})
+}
+
+func (r *Result) row(t *testing.T, section Section, name string) *Row {
+	t.Helper()
+	at := slices.IndexFunc(r.Rows, func(row *Row) bool { return row.Section == section && row.Name == name })
+	if at < 0 {
+		t.Fatalf("no %s row %q in\n%s", section, name, r.text(t, table.CSV))
+	}
+	return r.Rows[at]
+}
+
+func (r *Result) text(t *testing.T, f table.Format) string {
+	t.Helper()
+	var out bytes.Buffer
+	check(t, r.Write(&out, table.Style{Format: f}))
+	return out.String()
+}
+
+func want[T any](t *testing.T, what string, got, wanted T) {
+	t.Helper()
+	if d := cmp.Diff(wanted, got); d != "" {
+		t.Errorf("%s (-want +got):\n%s", what, d)
+	}
+}
+
+func holds(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in\n%s", part, text)
+		}
+	}
+}
+
+func TestATraceIsTheSameAsItself(t *testing.T) {
+	dir := t.TempDir()
+	for seed := range 3 {
+		spec := tracegen.Spec{Events: 100_000, Launches: 0.3, Kernels: 7, Threads: 3, Seed: uint64(seed), Header: format.Header{DeviceSample: 8}}
+		check(t, spec.WriteFile(filepath.Join(dir, fmt.Sprint(seed, ".ptr"))))
+	}
+	for _, path := range []string{dir, filepath.Join(dir, "0.ptr")} {
+		r := compare(t, path, path, Options{FailAbove: new(0.0), Arguments: true, Verbose: true}, analyze.Filter{})
+		want(t, "summary", r.Summary, "No change")
+		want(t, "failures", r.Gate.Failures, []string{})
+	}
+}
+
+func TestFirstLaunchStaysApart(t *testing.T) {
+	run := func(first int64) string {
+		return once(t, func(s *script) {
+			s.launch("blur", 1, first)
+			s.launch("blur", 9, ms)
+			s.launch("setup", 1, ms)
+		})
+	}
+	r := plain(t, run(ms), run(50*ms))
+	steady, first := r.row(t, Device, "blur"), r.row(t, FirstLaunch, "blur")
+	want(t, "steady", []any{steady.Verdict, *steady.A, *steady.B, steady.StatsB.TotalNS, steady.StatsB.Calls}, []any{Same, 9 * ms, 9 * ms, 59 * ms, int64(10)})
+	if p99 := steady.StatsB.P99NS; p99 > ms*101/100 {
+		t.Errorf("the steady tail is %d ns", p99)
+	}
+	want(t, "first", []any{first.Verdict, *first.A, *first.B}, []any{Slower, ms, 50 * ms})
+	want(t, "a kernel launched once", *r.row(t, Device, "setup").A, ms)
+}
+
+func TestEachProcessHasAFirstLaunch(t *testing.T) {
+	dir := t.TempDir()
+	for rank := range 3 {
+		tracegen.FileAt(t, filepath.Join(dir, fmt.Sprint(rank, ".ptr")), format.Header{Job: "j", Rank: rank, Ranks: 3}, &format.End{}, func(b *tracegen.Builder) {
+			// The first launch is the last to be seen.
+			b.Launch("blur", 20*ms, ms)
+			b.Flush()
+			b.Launch("blur", 0, int64(5+rank)*ms)
+		})
+	}
+	r := plain(t, dir, dir)
+	want(t, "runs", r.RunsA, 1)
+	want(t, "times", []int64{*r.row(t, FirstLaunch, "blur").A, *r.row(t, Device, "blur").A}, []int64{18 * ms, 3 * ms})
+	holds(t, plain(t, dir, filepath.Join(dir, "1.ptr")).Gate.String(), "the same ranks")
+}
+
+func TestOneRunCallsSmallChangesUnclear(t *testing.T) {
+	run := func(ns int64) string { return once(t, func(s *script) { s.launch("blur", 1000, ns) }) }
+	for ns, verdict := range map[int64]Verdict{100_200: Same, 104_000: Unclear, 115_000: Unclear, 130_000: Slower, 50_000: Faster} {
+		r := plain(t, run(100_000), run(ns))
+		want(t, fmt.Sprint(ns, " ns"), []any{r.row(t, Device, "blur").Verdict, r.Gate.Passed}, []any{verdict, verdict != Slower})
+		holds(t, r.text(t, table.Terminal), "one run on each side")
+	}
+}
+
+// The launches of each run agree perfectly, and would prove anything if they were taken as samples.
+func TestNoiseIsThatOfRuns(t *testing.T) {
+	side := func(times ...int64) string {
+		return repeats(t, len(times), format.Header{}, func(s *script) { s.launch("blur", 200, times[s.repeat]*1000) })
+	}
+	for name, c := range map[string]struct {
+		a, b    []int64
+		verdict Verdict
+	}{
+		"noisy":          {[]int64{100, 70, 140, 90, 120}, []int64{130, 95, 170, 80, 150}, Unclear},
+		"quiet":          {[]int64{100, 101, 99, 100, 102}, []int64{115, 116, 114, 117, 115}, Slower},
+		"one cold run":   {[]int64{900, 101, 99, 100, 102}, []int64{130, 131, 129, 132, 130}, Slower},
+		"no change":      {[]int64{1000, 1001, 999, 1000, 1002}, []int64{1001, 1000, 1002, 999, 1003}, Same},
+		"two runs a way": {[]int64{100, 110}, []int64{300, 340}, Slower},
+	} {
+		r := plain(t, side(c.a...), side(c.b...))
+		want(t, name, []any{r.row(t, Device, "blur").Verdict, r.Gate.Passed}, []any{c.verdict, c.verdict != Slower})
+	}
+}
+
+func cellsOf(times ...float64) (cells []cell) {
+	for _, ns := range times {
+		c := cell{calls: 1, p25: int64(ns), p50: int64(ns), p75: int64(ns)}
+		c.time.TotalNS = int64(ns)
+		cells = append(cells, c)
+	}
+	return cells
+}
+
+// The logarithms are 10, 11, 12 and 12, 13, 14: a shift of 2, a standard error of
+// sqrt(2/3) and 4 degrees of freedom, for which tables give t = 2.776 at 95%.
+func TestIntervalIsWelchs(t *testing.T) {
+	e := math.Exp
+	got := series{cellsOf(e(10), e(11), e(12)), cellsOf(e(12), e(13), e(14))}.interval(cellTime, 0.05, 0)
+	for i, sign := range []float64{-1, 1} {
+		if wanted := 2 + sign*2.776*math.Sqrt(2.0/3); math.Abs(math.Log1p(got[i]/100)-wanted) > 1e-3 {
+			t.Errorf("end %d is %.2f%%, want %.2f%%", i, got[i], 100*math.Expm1(wanted))
+		}
+	}
+}
+
+func TestRiskAllowsForTheNumberOfRows(t *testing.T) {
+	random, alarms := rand.New(rand.NewPCG(1, 2)), 0
+	const trials = 200
+	for range trials {
+		c := &comparison{Result: &Result{}, filter: &analyze.Filter{}}
+		for range 40 {
+			var times [10]float64
+			for i := range times {
+				times[i] = 1e6 * math.Exp(0.1*random.NormFloat64())
+			}
+			row := &Row{Section: Device, Kind: format.KernelCommand, cells: series{cellsOf(times[:5]...), cellsOf(times[5:]...)}}
+			row.summarise()
+			c.Rows = append(c.Rows, row)
+		}
+		if c.judge(); slices.ContainsFunc(c.Rows, func(r *Row) bool { return r.Verdict.changed() }) {
+			alarms++
+		}
+	}
+	// Without the allowance nearly every trial would have one.
+	if alarms > trials*risk {
+		t.Errorf("%d of %d comparisons of pure noise found a change", alarms, trials)
+	}
+}
+
+func TestQuartilesSeeThroughDisturbedLaunches(t *testing.T) {
+	side := func(usual int64, stalls ...int64) string {
+		return repeats(t, 5, format.Header{}, func(s *script) {
+			s.launch("blur", 20, usual+int64(s.repeat)*1000)
+			s.launch("blur", 1, stalls[s.repeat]*ms)
+		})
+	}
+	r := plain(t, side(ms, 1, 15, 9, 2, 20), side(13*ms/10, 12, 1, 3, 2, 9))
+	holds(t, r.Gate.String(), "blur is slower: +", "at p50")
+
+	// Here the one long launch is the work, and the total is known not to have moved.
+	r = plain(t, side(ms, 900, 910, 890, 905, 895), side(13*ms/10, 900, 910, 890, 905, 895))
+	want(t, "failures", r.Gate.Failures, []string{})
+}
+
+func TestRowsGoByEffect(t *testing.T) {
+	r := plain(t, once(t, func(s *script) {
+		s.launch("tiny", 11, 1000)
+		s.launch("large", 11, 10*ms)
+		s.launch("still", 11, ms)
+		s.launch("gone", 2, ms)
+	}), once(t, func(s *script) {
+		s.enqueue("clEnqueueWriteBuffer", 3, ms, format.Command{Bytes: 1 << 20})
+		s.launch("still", 11, ms)
+		s.launch("large", 11, 15*ms)
+		s.launch("tiny", 11, 9000)
+	}))
+	var got []string
+	for _, row := range r.Rows {
+		if row.Section == Device {
+			got = append(got, fmt.Sprint(row.Name, " ", row.Verdict, row.Causes))
+		}
+	}
+	want(t, "rows", got, []string{
+		"large slower[]", "clEnqueueWriteBuffer added[call count 0 -> 3 bytes moved 0 B -> 3.00 MiB]",
+		"gone removed[call count 2 -> 0]", "tiny slower[]", "still same[]",
+	})
+	text := r.text(t, table.Terminal)
+	holds(t, text, "B is slower: large +50.0%", "Kernels: 1 same")
+	if strings.Contains(text, "still") {
+		t.Errorf("a row that did not change is shown:\n%s", text)
+	}
+}
+
+func TestGate(t *testing.T) {
+	run := func(h format.Header, end *format.End, blur, build int64, more func(*script)) string {
+		return tracegen.FileAt(t, filepath.Join(t.TempDir(), "run.ptr"), h, end, func(b *tracegen.Builder) {
+			s := &script{Builder: b}
+			s.call("clBuildProgram", format.Call{Duration: build})
+			if !h.HostOnly {
+				s.launch("blur", 10, blur)
+				s.launch("copy", 10, ms)
+			}
+			if more != nil {
+				more(s)
+			}
+		})
+	}
+	whole, none := &format.End{}, format.Header{}
+	a, slowKernel, slowBuild := run(none, whole, ms, 10*ms, nil), run(none, whole, 2*ms, 10*ms, nil), run(none, whole, ms, 90*ms, nil)
+	damaged := run(none, whole, ms, 10*ms, nil)
+	data, err := os.ReadFile(damaged)
+	check(t, err)
+	data[len(data)-1]++
+	check(t, os.WriteFile(damaged, data, 0o600))
+	kernel := func(pattern string) analyze.Filter { return analyze.Filter{Kernel: regexp.MustCompile(pattern)} }
+
+	for name, c := range map[string]struct {
+		a, b    string
+		filter  analyze.Filter
+		percent float64
+		outcome string
+	}{
+		"slower kernel":      {a, slowKernel, analyze.Filter{}, 10, "blur is slower: +100.0%"},
+		"below the limit":    {a, slowKernel, analyze.Filter{}, 150, "passed"},
+		"faster":             {slowKernel, a, analyze.Filter{}, 10, "passed"},
+		"another kernel":     {a, slowKernel, kernel("copy"), 10, "passed"},
+		"slower build":       {a, slowBuild, analyze.Filter{}, 10, "clBuildProgram is slower"},
+		"build not gated":    {a, slowBuild, kernel("blur"), 10, "passed"},
+		"mistyped filter":    {a, slowKernel, kernel("bulr"), 10, "nothing to gate"},
+		"cut off":            {a, run(none, nil, ms, 10*ms, nil), analyze.Filter{}, 10, "a trace of B is cut off"},
+		"damaged baseline":   {damaged, a, analyze.Filter{}, 10, "a trace of A is cut off, damaged"},
+		"crashed":            {a, run(none, &format.End{Signal: "SIGSEGV"}, ms, 10*ms, nil), analyze.Filter{}, 10, "ended with SIGSEGV"},
+		"no device times":    {a, run(format.Header{HostOnly: true}, whole, ms, 10*ms, nil), analyze.Filter{}, 10, "--host-only"},
+		"no calls":           {a, once(t, func(*script) {}), analyze.Filter{}, 10, "nothing to gate"},
+		"a transfer is gain": {a, run(none, whole, ms, 10*ms, func(s *script) { s.enqueue("clEnqueueReadBuffer", 1, 5*ms, format.Command{}) }), analyze.Filter{}, 10, "device time is slower"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := compare(t, c.a, c.b, Options{FailAbove: &c.percent}, c.filter).Gate
+			holds(t, g.String(), c.outcome)
+			want(t, "passed", g.Passed, c.outcome == "passed")
+		})
+	}
+}
+
+func TestUntimedCommandsAreNoSpeedUp(t *testing.T) {
+	run := func(timed int) string {
+		return once(t, func(s *script) {
+			s.launch("blur", timed, ms)
+			s.enqueue("clEnqueueNDRangeKernel", 20-timed, ms, format.Command{Kernel: s.Kernel("blur"), Outcome: format.NoStamps})
+		})
+	}
+	for _, timed := range []int{5, 0} {
+		r := plain(t, run(20), run(timed))
+		row := r.row(t, Device, "blur")
+		want(t, "verdicts", []Verdict{row.Verdict, r.row(t, Total, DeviceTime).Verdict}, []Verdict{Unclear, Unclear})
+		want(t, "notes", row.Notes, []string{fmt.Sprintf("B has no time for %d of 20 calls", 20-timed)})
+		want(t, "passed", r.Gate.Passed, timed > 0)
+	}
+}
+
+func TestEstimatesCarryTheirError(t *testing.T) {
+	// One launch in ten is timed, and takes these times in turn.
+	sampled := func(times ...int64) string {
+		return repeats(t, 1, format.Header{DeviceSample: 10}, func(s *script) {
+			s.launch("blur", 1, ms)
+			c := format.Command{Kernel: s.Kernel("blur"), SIMD: 32, Global: [3]int64{1024, 1, 1}}
+			for i := range 4 {
+				c.Outcome, c.Flags = format.Stamped, format.Sampled
+				s.enqueue("clEnqueueNDRangeKernel", 1, times[i%len(times)], c)
+				c.Outcome, c.Flags = format.NotSampled, 0
+				s.enqueue("clEnqueueNDRangeKernel", 9, ms, c)
+			}
+		})
+	}
+	full := once(t, func(s *script) { s.launch("blur", 41, ms) })
+
+	row := plain(t, full, sampled(ms)).row(t, Device, "blur")
+	want(t, "steady", []any{row.Verdict, *row.B, row.StatsA.Estimated, row.StatsB.Estimated}, []any{Same, 40 * ms, false, true})
+	want(t, "doubled", plain(t, full, sampled(2*ms)).row(t, Device, "blur").Verdict, Slower)
+
+	// The sample's deviation is 2/sqrt(3) * 1.5 ms: the error is 3.182 * 1.732 ms * sqrt(36 + 36*36/4) = 104.6 ms.
+	r := plain(t, full, sampled(ms, 4*ms))
+	want(t, "within the error", r.row(t, Device, "blur").Verdict, Unclear)
+	holds(t, r.text(t, table.Terminal), "~100 ms +/-104.6%", "~+150.0%", "--device-sample")
+}
+
+func TestNamesStayText(t *testing.T) {
+	const name = "=a|b<img>\x1b[2J"
+	run := func(ns int64, source string) string {
+		return once(t, func(s *script) {
+			s.Programs[0].Content = s.Blob(source)
+			s.launch(name, 10, ns)
+		})
+	}
+	r := compare(t, run(ms, "a\n"), run(3*ms, "```\n\x1b[2J\n"), Options{Source: true}, analyze.Filter{})
+	for _, f := range table.Formats {
+		if text := r.text(t, f); strings.Contains(text, "\x1b") {
+			t.Errorf("%s has an escape character:\n%s", f, text)
+		}
+	}
+	holds(t, r.text(t, table.Markdown), `| =a\|b\<img\>`, "````diff\n", "+```\n")
+	records, err := csv.NewReader(strings.NewReader(r.text(t, table.CSV))).ReadAll()
+	check(t, err)
+	want(t, "CSV rows", len(records), len(r.Rows)+1)
+}
