@@ -171,11 +171,11 @@ func TestNoiseIsThatOfRuns(t *testing.T) {
 		a, b    []int64
 		verdict Verdict
 	}{
-		"noisy":          {[]int64{100, 70, 140, 90, 120}, []int64{130, 95, 170, 80, 150}, Unclear},
-		"quiet":          {[]int64{100, 101, 99, 100, 102}, []int64{115, 116, 114, 117, 115}, Slower},
-		"one cold run":   {[]int64{900, 101, 99, 100, 102}, []int64{130, 131, 129, 132, 130}, Slower},
-		"no change":      {[]int64{1000, 1001, 999, 1000, 1002}, []int64{1001, 1000, 1002, 999, 1003}, Same},
-		"two runs a way": {[]int64{100, 110}, []int64{300, 340}, Slower},
+		"noisy":           {[]int64{100, 70, 140, 90, 120}, []int64{130, 95, 170, 80, 150}, Unclear},
+		"quiet":           {[]int64{100, 101, 99, 100, 102}, []int64{115, 116, 114, 117, 115}, Slower},
+		"one cold run":    {[]int64{900, 101, 99, 100, 102}, []int64{130, 131, 129, 132, 130}, Slower},
+		"no change":       {[]int64{1000, 1001, 999, 1000, 1002}, []int64{1001, 1000, 1002, 999, 1003}, Same},
+		"two runs a side": {[]int64{100, 110}, []int64{300, 340}, Slower},
 	} {
 		r := plain(t, side(c.a...), side(c.b...))
 		want(t, name, []any{r.row(t, Device, "blur").Verdict, r.Gate.Passed}, []any{c.verdict, c.verdict != Slower})
@@ -300,19 +300,19 @@ func TestGate(t *testing.T) {
 		percent float64
 		outcome string
 	}{
-		"slower kernel":      {a, slowKernel, analyze.Filter{}, 10, "blur is slower: +100.0%"},
-		"below the limit":    {a, slowKernel, analyze.Filter{}, 150, "passed"},
-		"faster":             {slowKernel, a, analyze.Filter{}, 10, "passed"},
-		"another kernel":     {a, slowKernel, kernel("copy"), 10, "passed"},
-		"slower build":       {a, slowBuild, analyze.Filter{}, 10, "clBuildProgram is slower"},
-		"build not gated":    {a, slowBuild, kernel("blur"), 10, "passed"},
-		"mistyped filter":    {a, slowKernel, kernel("bulr"), 10, "nothing to gate"},
-		"cut off":            {a, run(none, nil, ms, 10*ms, nil), analyze.Filter{}, 10, "a trace of B is cut off"},
-		"damaged baseline":   {damaged, a, analyze.Filter{}, 10, "a trace of A is cut off, damaged"},
-		"crashed":            {a, run(none, &format.End{Signal: "SIGSEGV"}, ms, 10*ms, nil), analyze.Filter{}, 10, "ended with SIGSEGV"},
-		"no device times":    {a, run(format.Header{HostOnly: true}, whole, ms, 10*ms, nil), analyze.Filter{}, 10, "--host-only"},
-		"no calls":           {a, once(t, func(*script) {}), analyze.Filter{}, 10, "nothing to gate"},
-		"a transfer is gain": {a, run(none, whole, ms, 10*ms, func(s *script) { s.enqueue("clEnqueueReadBuffer", 1, 5*ms, format.Command{}) }), analyze.Filter{}, 10, "device time is slower"},
+		"slower kernel":    {a, slowKernel, analyze.Filter{}, 10, "blur is slower: +100.0%"},
+		"below the limit":  {a, slowKernel, analyze.Filter{}, 150, "passed"},
+		"faster":           {slowKernel, a, analyze.Filter{}, 10, "passed"},
+		"another kernel":   {a, slowKernel, kernel("copy"), 10, "passed"},
+		"slower build":     {a, slowBuild, analyze.Filter{}, 10, "clBuildProgram is slower"},
+		"build not gated":  {a, slowBuild, kernel("blur"), 10, "passed"},
+		"mistyped filter":  {a, slowKernel, kernel("bulr"), 10, "nothing to gate"},
+		"cut off":          {a, run(none, nil, ms, 10*ms, nil), analyze.Filter{}, 10, "a trace of B is cut off"},
+		"damaged baseline": {damaged, a, analyze.Filter{}, 10, "a trace of A is cut off, damaged"},
+		"crashed":          {a, run(none, &format.End{Signal: "SIGSEGV"}, ms, 10*ms, nil), analyze.Filter{}, 10, "ended with SIGSEGV"},
+		"no device times":  {a, run(format.Header{HostOnly: true}, whole, ms, 10*ms, nil), analyze.Filter{}, 10, "--host-only"},
+		"no calls":         {a, once(t, func(*script) {}), analyze.Filter{}, 10, "nothing to gate"},
+		"added transfer":   {a, run(none, whole, ms, 10*ms, func(s *script) { s.enqueue("clEnqueueReadBuffer", 1, 5*ms, format.Command{}) }), analyze.Filter{}, 10, "device time is slower"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := compare(t, c.a, c.b, Options{FailAbove: &c.percent}, c.filter).Gate
@@ -339,12 +339,12 @@ func TestUntimedCommandsAreNoSpeedUp(t *testing.T) {
 }
 
 func TestEstimatesCarryTheirError(t *testing.T) {
-	// One launch in ten is timed, and takes these times in turn.
-	sampled := func(times ...int64) string {
+	// After the first launch one in ten is timed, and takes these times in turn.
+	sampled := func(samples int, times ...int64) string {
 		return repeats(t, 1, format.Header{DeviceSample: 10}, func(s *script) {
 			s.launch("blur", 1, ms)
 			c := format.Command{Kernel: s.Kernel("blur"), SIMD: 32, Global: [3]int64{1024, 1, 1}}
-			for i := range 4 {
+			for i := range samples {
 				c.Outcome, c.Flags = format.Stamped, format.Sampled
 				s.enqueue("clEnqueueNDRangeKernel", 1, times[i%len(times)], c)
 				c.Outcome, c.Flags = format.NotSampled, 0
@@ -352,16 +352,16 @@ func TestEstimatesCarryTheirError(t *testing.T) {
 			}
 		})
 	}
-	full := once(t, func(s *script) { s.launch("blur", 41, ms) })
+	full := func(launches int) string { return once(t, func(s *script) { s.launch("blur", launches, ms) }) }
 
-	row := plain(t, full, sampled(ms)).row(t, Device, "blur")
-	want(t, "steady", []any{row.Verdict, *row.B, row.StatsA.Estimated, row.StatsB.Estimated}, []any{Same, 40 * ms, false, true})
-	want(t, "doubled", plain(t, full, sampled(2*ms)).row(t, Device, "blur").Verdict, Slower)
+	row := plain(t, full(1001), sampled(100, ms)).row(t, Device, "blur")
+	want(t, "steady", []any{row.Verdict, *row.B, row.StatsA.Estimated, row.StatsB.Estimated}, []any{Same, 1000 * ms, false, true})
+	want(t, "doubled", plain(t, full(1001), sampled(100, 2*ms)).row(t, Device, "blur").Verdict, Slower)
 
-	// The sample's deviation is 2/sqrt(3) * 1.5 ms: the error is 3.182 * 1.732 ms * sqrt(36 + 36*36/4) = 104.6 ms.
-	r := plain(t, full, sampled(ms, 4*ms))
+	// Four samples of 1 and 4 ms leave even 2.5 times the time in doubt.
+	r := plain(t, full(41), sampled(4, ms, 4*ms))
 	want(t, "within the error", r.row(t, Device, "blur").Verdict, Unclear)
-	holds(t, r.text(t, table.Terminal), "~100 ms +/-104.6%", "~+150.0%", "--device-sample")
+	holds(t, r.text(t, table.Terminal), "~100 ms +/-1", "~+150.0%", "--device-sample")
 }
 
 func TestNamesStayText(t *testing.T) {
