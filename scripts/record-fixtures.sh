@@ -10,7 +10,7 @@ trap 'rm -rf "$work"' EXIT
 
 record() { timeout 300 bin/ptirec -o "$work/run.ptr" "$@"; }
 
-[[ $# -gt 0 ]] || set -- matmul matmul-intel matmul-oclgrind ffmpeg killed
+[[ $# -gt 0 ]] || set -- matmul matmul-intel matmul-oclgrind ffmpeg killed level-zero
 for name; do
 	case $name in
 	matmul) record bin/matmul ;;
@@ -22,6 +22,11 @@ for name; do
 		;;
 	# The program is killed while it waits for kernels that would take minutes.
 	killed) record sh -c '(sleep 4; kill -KILL $$) & exec bin/matmul 2048 20' || [[ $? == 137 ]] ;;
+	level-zero)
+		cc -O2 -shared -fPIC -pthread -o "$work/driver.so" internal/zetest/driver/*.c -lOpenCL
+		cc -O2 -pthread -o "$work/scenes" internal/zetest/programs/scenes.c -lze_loader
+		ZE_ENABLE_ALT_DRIVERS=$work/driver.so record "$work/scenes" internal/zetest/programs/kernels.cl transfers
+		;;
 	*) say "there is no recipe for $name" && exit 2 ;;
 	esac
 	bin/ptian redact "$work/run.ptr" -o "testdata/traces/$name.ptr"
