@@ -147,8 +147,8 @@ func record(t *testing.T, cmd testenv.Cmd, args ...string) report {
 func recordUnchanged(t *testing.T, cmd testenv.Cmd, command ...string) report {
 	t.Helper()
 	plain := cmd.Run(t, command[0], command[1:]...)
-	if plain.Code == 99 || plain.Code == 127 {
-		t.Fatalf("the program fails untraced: %s", plain.Stderr)
+	if plain.Code != 0 && plain.Code != 7 { // answers.c ends with 7
+		t.Fatalf("the program fails untraced: %+v", plain)
 	}
 	traced := ptirec(t, cmd, append([]string{"-q"}, command...)...)
 	expect(t, "stdout", traced.Stdout, plain.Stdout)

@@ -49,7 +49,7 @@ static void mistakes(void) {
   SHOW(clSetKernelArg(NULL, 0, 4, &x));
   SHOW(clEnqueueNDRangeKernel(w.queue, w.kernel, 1 << 30, NULL, &one, NULL, 0, NULL, NULL));
   SHOW(clEnqueueNDRangeKernel(NULL, w.kernel, 1, (void *)16, (void *)16, NULL, 0, NULL, NULL));
-  SHOW(clEnqueueNDRangeKernel(w.queue, w.kernel, 1, NULL, &one, NULL, 3, NULL, NULL));
+  SHOW(clEnqueueNDRangeKernel(w.queue, w.kernel, 1, NULL, &one, (const size_t[]){1 << 30}, 0, NULL, NULL));
   SHOW(clEnqueueReadBuffer(w.queue, w.total, CL_TRUE, 0, 4096, &x, 0, NULL, NULL));
   SHOW(clWaitForEvents(0, NULL));
   SHOW(clReleaseEvent(NULL));

@@ -26,7 +26,7 @@ void opencl_enqueued(struct call *c, struct enqueue *e, void **event, uint32_t w
   if (q) note_dependencies(q, waits, wait_list);
   if (q && shared) {
     shared->owner = q;
-    shared->hidden = q->hidden;
+    shared->hidden = q->hidden && !(q->device && q->device->lenient);
   }
   if (!e->command.id) return;
 

@@ -55,6 +55,7 @@ static void describe_device(struct call *c, struct object *o) {
       query(get, device, CL_DEVICE_VERSION, NULL),
       query(get, device, CL_DRIVER_VERSION, NULL),
   };
+  o->lenient = texts[2] && strcmp(texts[2], "Oclgrind") == 0;
   find_simd_source(c, o, platform, texts[3]);
   for (size_t i = 0; i < COUNT(texts); i++) {
     put_string(i, texts[i]);

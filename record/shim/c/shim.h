@@ -127,6 +127,7 @@ struct object {
   uint8_t space, type, backend;
   bool logged;     /* its creation is in the trace */
   bool hidden;     /* an event whose profiling the program did not ask for */
+  bool lenient;    /* a device that gives stamps even without profiling */
   int32_t refs;    /* the program's references */
   uint32_t id;     /* its description: a device, queue, program or kernel */
   uint32_t build;  /* a program's latest build */
