@@ -28,6 +28,7 @@ var questions = []string{
 	"log T --errors",
 	"timeline T",
 	"diff T T",
+	"leaks T",
 	"explain T",
 	"view T -o page.html",
 	"export T --to arrow -o tables",
