@@ -24,11 +24,12 @@ level_test() {
 level_test-all() {
 	level_test
 	debian ffmpeg piglit python3-pyopencl python3-opencv
-	debian openmpi-bin chromium fonts-dejavu-core tmux strace
+	debian openmpi-bin mpich chromium fonts-dejavu-core tmux strace
 	[ "$(uname -m)" != x86_64 ] || debian gcc-multilib
 	conda_prefix intel intel-opencl-rt
 	conda_prefix pocl7 pocl-cpu=7.1
 	conda_prefix ze level-zero intel-sycl-rt
+	conda_prefix notebook pyarrow pandas polars python-duckdb dask-core distributed matplotlib-base nbclient ipykernel
 	if [ "$(uname -m)" = x86_64 ]; then
 		debian libigc1 libigdfcl1 libigdgmm12
 		unpacked_prefix intel-gpu intel-opencl-icd

@@ -6,7 +6,7 @@ import (
 )
 
 // idsPerTrace spaces the traces' IDs, so that a call finds its command by ID
-// alone. Up to trace 90,000 they survive pandas' conversion to float64.
+// alone. Up to trace 90,000 they survive a conversion to float64.
 const idsPerTrace = 100_000_000_000
 
 // builder makes the records of a part, on one goroutine.

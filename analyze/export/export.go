@@ -146,7 +146,7 @@ func (p *part) writeTable(file *output.File, t table, about description) (err er
 	} else {
 		first.events(t.empty)
 	}
-	first.schema = arrow.NewSchema(first.fields, new(p.metadata(t.name, about)))
+	first.schema = arrow.NewSchema(first.fields, new(p.metadata(t.name, first.fields, about)))
 	if p.Format == Arrow {
 		first.out, err = newArrowEncoder(file, first.schema)
 	} else {

@@ -64,7 +64,7 @@ func (p *part) describe() description {
 	return d
 }
 
-func (p *part) metadata(table string, about description) arrow.Metadata {
+func (p *part) metadata(table string, fields []arrow.Field, about description) arrow.Metadata {
 	described, _ := json.Marshal(about) // cannot fail for these types
 	return arrow.MetadataFrom(map[string]string{
 		"ptitrace.schema_version":      strconv.Itoa(SchemaVersion),
@@ -72,7 +72,23 @@ func (p *part) metadata(table string, about description) arrow.Metadata {
 		"ptitrace.time_unit":           "ns",
 		"ptitrace.time_origin_unix_ns": strconv.FormatInt(p.origin, 10),
 		runKey:                         string(described),
+		"pandas":                       pandasTypes(fields),
 	})
+}
+
+// pandasTypes asks pandas and Dask for their nullable integers. They would
+// otherwise turn a column with a null into floats, which round large times.
+func pandasTypes(fields []arrow.Field) string {
+	columns := []map[string]any{}
+	for _, f := range fields {
+		if name := f.Type.Name(); f.Nullable && arrow.IsSignedInteger(f.Type.ID()) {
+			columns = append(columns, map[string]any{
+				"name": f.Name, "field_name": f.Name, "pandas_type": name, "numpy_type": "I" + name[1:], "metadata": nil,
+			})
+		}
+	}
+	text, _ := json.Marshal(map[string]any{"index_columns": []any{}, "column_indexes": []any{}, "columns": columns})
+	return string(text)
 }
 
 // mayReplace refuses to write over a file that is not an export, or over one
