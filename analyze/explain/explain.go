@@ -22,8 +22,10 @@ type Options struct {
 	// and when, with CallColumns. Only --until, --process and --rank have been applied.
 	Also        func() analyze.Consumer
 	CallColumns analyze.Columns
-	// InFlight is told, by one goroutine at a time, when untimed commands may have been running on a queue.
+	// InFlight is told when untimed commands may have been running on a queue, and
+	// Gap when a trace was not collected. One goroutine at a time calls them.
 	InFlight func(queue uint32, from, to int64)
+	Gap      func(t *analyze.Trace, from, to int64)
 }
 
 // Explanation is the result. Its JSON is a contract with users' scripts.

@@ -92,10 +92,11 @@ type device struct{ busyUntil, busy int64 }
 
 func newPass(run *analyze.Run, opt Options) *pass {
 	p := &pass{
-		run: run, opt: opt, window: windowOf(run), queueIDs: map[handleKey]uint32{}, failing: map[chunkKey]bool{},
+		run: run, opt: opt, queueIDs: map[handleKey]uint32{}, failing: map[chunkKey]bool{},
 		threads: make([]thread, len(run.Threads)), processes: make([]process, len(run.Processes)),
 		devices: make([]device, len(run.Devices)), waited: make([]waitSums, len(run.Functions)),
 	}
+	p.window.from, p.window.to = Window(run)
 	p.profile = newProfile(p.window)
 	// Arguments are the dearest part of a trace to read, and tell of nothing but commands and their waits.
 	p.withArguments = run.Rows(format.KindCommands) > 0 || slices.ContainsFunc(run.Traces, isHostOnly)
@@ -118,10 +119,10 @@ func newPass(run *analyze.Run, opt Options) *pass {
 
 func isHostOnly(t *analyze.Trace) bool { return t.Header.HostOnly }
 
-// windowOf is the part of the run that --since and --until leave.
-func windowOf(run *analyze.Run) span {
+// Window returns the part of the run that --since and --until leave.
+func Window(run *analyze.Run) (from, to int64) {
 	since, until := run.Filter.Window()
-	return span{max(0, since), max(0, since, min(until, run.End()))}
+	return max(0, since), max(0, since, min(until, run.End()))
 }
 
 func (p *pass) counts(time int64) bool { return time >= p.window.from }
@@ -246,6 +247,11 @@ func (p *pass) advance(horizon int64) {
 	var s sorter[int64]
 	s.sort(unknown)
 	s.sort(&p.layers[Untimed])
+	for i, from := range unknown.times {
+		if from, to := max(from, p.window.from), min(unknown.items[i], p.sweep.left.to); from < to && p.opt.Gap != nil {
+			p.opt.Gap(p.trace, from, to)
+		}
+	}
 	p.layers[Calling] = p.callStream.take(horizon)
 	p.sweep.advance(horizon, &p.layers)
 }

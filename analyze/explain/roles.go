@@ -55,13 +55,18 @@ var noRole = role{
 	argument: none, launches: none, target: none, host: none, offset: none, size: none,
 }
 
+// Builds reports whether a function compiles or links a program.
+func Builds(f *format.Function) bool {
+	return containsAny(f.Name, "BuildProgram", "CompileProgram", "LinkProgram", "zeModuleCreate", "zeModuleDynamicLink")
+}
+
 func roleOf(f *format.Function) role {
 	r := noRole
 	r.waits, r.blocking = f.Waits != "", f.Param(f.Waits)
 	if r.waits || f.Command != "" || containsAny(f.Name, "Append", "ExecuteCommandLists") {
 		r.findOrdering(f)
 	}
-	r.builds = containsAny(f.Name, "BuildProgram", "CompileProgram", "LinkProgram", "zeModuleCreate", "zeModuleDynamicLink")
+	r.builds = Builds(f)
 	r.specializes = strings.Contains(f.Name, "SpecializationConstant")
 	r.findMemory(f)
 	r.notable = r != noRole

@@ -12,11 +12,11 @@ import (
 
 // commandSums sums commands by group, model of device, operation and shape.
 type commandSums struct {
-	run              *analyze.Run
-	verbose, sampled bool
-	groups           *grouping
-	models           []uint32
-	newDetail        func() Detail
+	run                          *analyze.Run
+	verbose, sampled, histograms bool
+	groups                       *grouping
+	models                       []uint32
+	newDetail                    func() Detail
 
 	mu   sync.Mutex
 	sums map[commandKey]*commandSum
@@ -65,7 +65,7 @@ func deviceModels(run *analyze.Run) []uint32 {
 
 func newCommandSums(run *analyze.Run, opt Options, groups *grouping, models []uint32) *commandSums {
 	return &commandSums{
-		run: run, verbose: opt.Verbose, newDetail: opt.NewDetail, groups: groups, models: models,
+		run: run, verbose: opt.Verbose, histograms: opt.Histograms, newDetail: opt.NewDetail, groups: groups, models: models,
 		sampled: slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return t.Header.DeviceSample > 1 }),
 		sums:    map[commandKey]*commandSum{}, last: make([]*commandSum, len(run.Operations)), shapes: map[Shape]*Shape{},
 	}
@@ -235,7 +235,7 @@ func (s *commandSums) rows() []DeviceRow {
 				row.Estimate = estimateOf(rare.estimator.Total())
 			}
 		}
-		if sum.detail != nil {
+		if sum.detail != nil || s.histograms {
 			row.Times, row.Detail = new(sum.times), sum.detail
 		}
 		if row.TotalNS > 0 {

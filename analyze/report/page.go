@@ -88,7 +88,7 @@ func (p *page) summary() *table.Table {
 	if p.Options.Sections != APITiming {
 		counts = append(counts, table.Counted(commands, "device command"))
 	}
-	t := &table.Table{Title: fmt.Sprintf("%s: %s, %s", p.subject(), duration(p.TotalNS), strings.Join(counts, ", "))}
+	t := &table.Table{Title: fmt.Sprintf("%s: %s, %s", p.Subject(), duration(p.TotalNS), strings.Join(counts, ", "))}
 
 	var times []string
 	for _, kind := range []struct{ key, name string }{
@@ -108,8 +108,9 @@ func (p *page) summary() *table.Table {
 	return t
 }
 
-func (p *page) subject() string {
-	traces := p.Run.Traces
+// Subject names what was recorded: the program without its arguments, and its ranks.
+func (r *Report) Subject() string {
+	traces := r.Run.Traces
 	first := traces[0].Header
 	switch {
 	case len(traces) == 1 && first.Job != "" && first.Ranks == 0:
@@ -118,7 +119,7 @@ func (p *page) subject() string {
 		return fmt.Sprintf("%s, rank %d of %d", traces[0].Program(), first.Rank, first.Ranks)
 	case len(traces) == 1:
 		return traces[0].Program()
-	case first.Job != "" && !p.anyTrace(func(t *analyze.Trace) bool { return t.Header.Job != first.Job }):
+	case first.Job != "" && !r.anyTrace(func(t *analyze.Trace) bool { return t.Header.Job != first.Job }):
 		return traces[0].Program() + ", " + table.Counted(len(traces), "rank")
 	default:
 		return table.Counted(len(traces), "trace")

@@ -30,6 +30,8 @@ type Options struct {
 	// Verbose splits device rows by their Shape.
 	Verbose bool
 	By      By
+	// Histograms gives each device row its Times.
+	Histograms bool
 	// NewDetail, if set, gives each device row a Detail and its Times.
 	NewDetail func() Detail
 }
@@ -116,7 +118,7 @@ type DeviceRow struct {
 	Captured int64 `json:"captured,omitempty"`
 	// Estimate is set if a trace was recorded with --device-sample.
 	*Estimate
-	// Times and Detail are set under Options.NewDetail.
+	// Times and Detail are set if the Options ask for them.
 	Times  *hist.Histogram `json:"-"`
 	Detail Detail          `json:"-"`
 }

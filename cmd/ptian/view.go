@@ -1,0 +1,54 @@
+package main
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ptitrace/analyze/output"
+	"ptitrace/analyze/view"
+)
+
+func init() { register(newView) }
+
+func newView() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "view TRACE... -o FILE.html",
+		Short: "Write one self-contained page with a timeline and charts",
+		Long: `Write an HTML page that opens offline and can be mailed: where the time went,
+findings, a timeline of threads and queues, tables with histograms, and
+instruction counts as shaded source. It names the program but not its arguments.
+
+Of a large trace the page draws the longest calls and commands, and sums the others.
+--since and --until bring back all detail for a part of it.`,
+		Example: `  ptian view run.ptr -o run.html
+  ptian view run.ptr --since 1.5s --until 1.6s -o detail.html`,
+		Args: needTraces,
+	}
+	filters := addFilters(cmd)
+	path := cmd.Flags().StringP("output", "o", "", "write the page to `FILE`, or to stdout with -")
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		if *path == "" {
+			return usagef("name the page, as in -o run.html")
+		}
+		if strings.EqualFold(filepath.Ext(*path), ".ptr") {
+			return usagef("-o %s is the name of a trace; name the page, as in -o run.html", *path)
+		}
+		run, err := filters.open(paths)
+		if err != nil {
+			return err
+		}
+		defer run.Close()
+		run.Progress = output.Progress("Reading")
+		page, err := view.Build(run, view.Options{Detail: view.DefaultDetail, Paths: paths})
+		if err != nil {
+			return err
+		}
+		if err := output.WriteFile(*path, page.Write); err != nil {
+			return err
+		}
+		return finish(run)
+	}
+	return cmd
+}
