@@ -49,7 +49,7 @@ func (j *joiner) enqueued(t *thread, h ring.Header, v []uint64, clock line) {
 	defer j.mu.Unlock()
 	c := j.half(t, int64(v[0]))
 	c.Thread, c.Function, c.Kernel = t.Thread, h.B(), h.C()
-	c.Enqueue, c.Enqueued = clock.at(v[1]), clock.at(v[2])
+	c.Enqueue, c.Enqueued = t.timeOf(v[1], clock), clock.at(v[2])
 	c.Queue, c.SIMD, c.Flags, c.Bytes = uint32(v[3]), uint32(v[4]), format.CommandFlags(v[5]), int64(v[6])
 	c.Direction = format.Direction(v[5] >> 8)
 	for d := range 3 {

@@ -26,6 +26,8 @@ type frame struct {
 	format.Call
 	values        [format.MaxValues]uint64
 	params, count int
+	// tick is Start as the shim gave it.
+	tick uint64
 }
 
 // worker turns the records of some threads into rows.
@@ -125,7 +127,7 @@ func (w *worker) enter(t *thread, h ring.Header, body []uint64) int {
 		t.frames = append(t.frames, &frame{})
 	}
 	f := t.frames[t.depth]
-	f.Start, f.Nested, f.Command = w.clock.at(body[0]), 0, 0
+	f.tick, f.Start, f.Nested, f.Command = body[0], w.clock.at(body[0]), 0, 0
 	f.Thread, f.Kernel, f.Function, f.Depth = t.Thread, h.C(), h.B(), uint8(t.depth)
 	f.params, f.count = params, function.Values()
 	clear(f.values[copy(f.values[:], body[1:1+params]):f.count])
@@ -140,6 +142,17 @@ func (t *thread) top() *frame {
 		return &frame{}
 	}
 	return t.frames[t.depth-1]
+}
+
+// timeOf converts a tick that may be the start of the thread's current or last call. The clock
+// may have been steered while that ran, and its rows must agree on when it began.
+func (t *thread) timeOf(tick uint64, clock line) int64 {
+	for _, f := range t.frames[max(0, t.depth-1):min(t.depth+1, len(t.frames))] {
+		if f.tick == tick {
+			return f.Start
+		}
+	}
+	return clock.at(tick)
 }
 
 func (t *thread) short(h ring.Header, body []uint64) int {
@@ -263,7 +276,7 @@ func (w *worker) other(t *thread, h ring.Header, body []uint64) int {
 		w.commands.stamped(t, h, body, w.clock)
 	case ring.RecordObject:
 		w.objects.Append(format.Object{
-			Time: w.clock.at(body[0]), ID: int64(body[1]), Handle: body[2], Size: int64(body[3]),
+			Time: t.timeOf(body[0], w.clock), ID: int64(body[1]), Handle: body[2], Size: int64(body[3]),
 			Thread: t.Thread, Function: h.B(), Type: format.ObjectType(h.A()), Change: int32(h.C()),
 		})
 		w.out.writeIfFull(&w.objects)
