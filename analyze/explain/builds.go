@@ -31,12 +31,9 @@ func (b *buildTimes) index(run *analyze.Run) {
 	}
 }
 
-// buildLead is how long before its call a build can be stamped. One that is older began while collection was off.
-const buildLead = 20_000_000
-
 func (b *buildTimes) add(thread uint32, call span) {
 	ahead := b.ahead[thread]
-	for len(ahead) > 0 && b.run.Builds[ahead[0]].Time < call.from-buildLead {
+	for len(ahead) > 0 && b.run.Builds[ahead[0]].Time < call.from {
 		ahead = ahead[1:]
 	}
 	if len(ahead) > 0 && b.run.Builds[ahead[0]].Time <= call.to {

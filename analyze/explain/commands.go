@@ -151,7 +151,7 @@ func (p *pass) command(start int64, c *command) {
 		exposed = duration
 		p.takeOff(c, q)
 	}
-	p.continueRound(t, c, op, duration)
+	resumes := p.continueRound(t, c, op, duration)
 
 	first := op.state == Kernels && p.isFirst(t, c, op)
 	if !p.counts(c.enqueue) {
@@ -163,7 +163,7 @@ func (p *pass) command(start int64, c *command) {
 		op.countedTime += duration
 	}
 	if op.state == Kernels {
-		p.launched(c, op, first, how, delay, duration)
+		p.launched(c, op, launch{first, resumes, how, delay, duration})
 		return
 	}
 

@@ -79,9 +79,14 @@ func (e *Explanation) readBuildLogs(window span) {
 	}
 }
 
-// isLeak tells a leak from what a program sets up once and keeps until it exits, which does no harm.
-func isLeak(g leaks.Group) bool {
-	return g.Type == format.MemoryObject || g.Type == format.AllocationObject || g.Count >= manyCommands
+// anyLeak tells leaks from what a library sets up once and keeps until exit: a
+// context, its queues and programs, and a small pool of the buffers that it has used.
+func anyLeak(groups []leaks.Group) bool {
+	keepsContext := slices.ContainsFunc(groups, func(g leaks.Group) bool { return g.Type == format.ContextObject })
+	return slices.ContainsFunc(groups, func(g leaks.Group) bool {
+		isMemory := g.Type == format.MemoryObject || g.Type == format.AllocationObject
+		return !keepsContext || isMemory && 10*g.Count > g.Created || g.Count >= manyCommands && g.Type != format.ProgramObject
+	})
 }
 
 func (e *Explanation) leaks() (Finding, error) {
@@ -97,13 +102,13 @@ func (e *Explanation) leaks() (Finding, error) {
 	if err != nil {
 		return f, err
 	}
-	if !slices.ContainsFunc(found.Leaks, isLeak) {
+	if !anyLeak(found.Leaks) {
 		var held int64
 		for _, g := range found.Leaks {
 			held += g.Count
 		}
 		if held > 0 {
-			e.remark("%s stayed alive until exit, none of them memory; ptian leaks lists them", table.Counted(held, "object"))
+			e.remark("%s stayed alive until exit, as a context and its caches may; ptian leaks lists them", table.Counted(held, "object"))
 		}
 		return f, nil
 	}

@@ -66,7 +66,7 @@ func (f *Finding) Cost() string {
 	case AtLeast:
 		return "at least " + show(f.CostNS)
 	case NoTime:
-		return "no time"
+		return ""
 	default:
 		return show(f.CostNS)
 	}
@@ -91,7 +91,7 @@ const (
 	leastOfActive  = 0.05
 	leastStartCost = 10 * leastCost
 	// unseenFactor is how many times a cost that is only a lower bound is taken to weigh.
-	unseenFactor = 10
+	unseenFactor = 5
 )
 
 // slownesses applies the rules that are about time.

@@ -36,29 +36,41 @@ func (p *pass) isFirst(t *thread, c *command, op *operation) bool {
 	return true
 }
 
-func (p *pass) launched(c *command, op *operation, first bool, how knowledge, delay, duration int64) {
-	timed := c.timing == analyze.Timed
+// launch is what the walk has found out about one.
+type launch struct {
+	// resumes is set if its thread has waited since the command before.
+	first, resumes  bool
+	how             knowledge
+	delay, duration int64
+}
+
+func (p *pass) launched(c *command, op *operation, l launch) {
+	timed, call, delay, duration := c.timing == analyze.Timed, c.enqueued-c.enqueue, l.delay, l.duration
 	if c.simd > 1 && c.group > 0 && 2*c.group <= uint32(c.simd) && c.size >= 2*int64(c.simd) {
 		op.narrow.add(c, duration)
 	}
-	if how == guessed {
-		delay = c.enqueued - c.enqueue
+	if l.how == guessed {
+		delay = call
 	}
 	f := op.first
 	switch {
 	case c.flags&format.Captured != 0:
 		return
-	case first:
+	case l.first:
 		f.counted, f.delay, f.duration, f.size = timed, delay, duration, c.size
 		return
 	case f.delays.count == 0:
 		f.settled = c.enqueue
 	}
-	op.overhead.add(min(delay, longestOverhead), how)
-	op.calls += min(c.enqueued-c.enqueue, longestOverhead)
-	if f.delays.add(delay, how); timed && c.size >= f.size {
+	if f.delays.add(delay, l.how); timed && c.size >= f.size {
 		f.durations.add(duration, measured)
 	}
+	// After a wait, the rest of the delay is the wait's doing.
+	if l.resumes {
+		delay = min(delay, call)
+	}
+	op.overhead.add(min(delay, longestOverhead), l.how)
+	op.calls += min(call, longestOverhead)
 }
 
 // A first launch is slow if it is this many times as long in coming, or in running, as the later ones.
@@ -197,9 +209,11 @@ func (r *round) noteWait(wait span, finishes bool) {
 // syncSums is the launches that were waited for alone, with nothing read back before the next command.
 type syncSums struct{ count, waited, saving int64 }
 
-func (p *pass) continueRound(t *thread, c *command, op *operation, duration int64) {
+// continueRound adds a command to its thread's round, and reports whether it began a new one.
+func (p *pass) continueRound(t *thread, c *command, op *operation, duration int64) bool {
 	r := &t.round
-	if len(r.pauses) > 0 && r.pauses[0].end <= c.enqueue {
+	resumes := len(r.pauses) > 0 && r.pauses[0].end <= c.enqueue
+	if resumes {
 		var waited pause
 		n := 0
 		for ; n < len(r.pauses) && r.pauses[n].end <= c.enqueue; n++ {
@@ -221,6 +235,7 @@ func (p *pass) continueRound(t *thread, c *command, op *operation, duration int6
 		r.launches++
 		r.operation, r.enqueue, r.stalled, r.idle, r.timed = c.operation, c.enqueue, t.stalled, p.idle, c.timing == analyze.Timed
 	}
+	return resumes
 }
 
 func (p *pass) syncEveryLaunch() Finding {

@@ -175,7 +175,10 @@ func (e *Explanation) CostShare(f *Finding) string {
 
 func (e *Explanation) findingText(i int) *table.Table {
 	f := &e.Findings[i]
-	t := &table.Table{Title: fmt.Sprintf("%d. %s: costs %s", i+1, f.Rule, e.CostShare(f)), Footer: []string{"   " + f.Message}}
+	t := &table.Table{Title: fmt.Sprintf("%d. %s", i+1, f.Rule), Footer: []string{"   " + f.Message}}
+	if f.Basis != NoTime {
+		t.Title += ": costs " + e.CostShare(f)
+	}
 	for _, line := range f.Lines() {
 		t.Footer = append(t.Footer, "     "+line)
 	}

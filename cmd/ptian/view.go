@@ -1,9 +1,6 @@
 package main
 
 import (
-	"path/filepath"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"ptitrace/analyze/output"
@@ -32,14 +29,14 @@ Of a large trace the page draws the longest calls and commands, and sums the oth
 		if *path == "" {
 			return usagef("name the page, as in -o run.html")
 		}
-		if strings.EqualFold(filepath.Ext(*path), ".ptr") {
-			return usagef("-o %s is the name of a trace; name the page, as in -o run.html", *path)
-		}
 		run, err := filters.open(paths)
 		if err != nil {
 			return err
 		}
 		defer run.Close()
+		if err := notATrace(run, *path); err != nil {
+			return err
+		}
 		run.Progress = output.Progress("Reading")
 		page, err := view.Build(run, view.Options{Detail: view.DefaultDetail, Paths: paths})
 		if err != nil {

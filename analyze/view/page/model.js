@@ -167,7 +167,7 @@ export function linksOf(event) {
 }
 
 /** By name, whether it matches the search. Empty if there is none. */
-export const search = { names: new Uint8Array(), /** @type {number[]} */ found: [] };
+export const search = { names: new Uint8Array(), found: /** @type {number[]} */ ([]) };
 
 /** A call also matches by the kernel that it names. @param {number} event */
 export const isMatch = (event) =>

@@ -13,7 +13,7 @@ export const [GUTTER, RULER, ROW] = [168, 22, 22];
 const [PAD, HEADING, NARROWEST] = [6, 20, 2];
 
 /** What is shown: a stretch of time, and the selected event with those that it is linked to. */
-export const view = { from: 0, to: tracks.length, width: 1, scroll: 0, selected: NONE, /** @type {number[]} */ links: [] };
+export const view = { from: 0, to: tracks.length, width: 1, scroll: 0, selected: NONE, links: /** @type {number[]} */ ([]) };
 
 export const perPixel = () => (view.to - view.from) / view.width;
 /** @param {number} time */
