@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -148,8 +149,11 @@ func (r *Run) describe(t *Trace) {
 	for _, d := range t.described {
 		kernels += len(d.Kernels)
 	}
-	if r.Kernels = slices.Grow(r.Kernels, kernels); len(r.Kernels) == 1 {
-		r.Operations = slices.Grow(r.Operations, kernels)
+	if r.Kernels = slices.Grow(r.Kernels, kernels); kernels > 2*len(r.Operations) {
+		// Growing step by step to 100,000 kernels takes longer than reading them.
+		known := r.operations
+		r.Operations, r.operations = slices.Grow(r.Operations, kernels), make(map[operationKey]uint32, len(known)+kernels)
+		maps.Copy(r.operations, known)
 	}
 	for _, add := range []func(*Trace, *format.Descriptions){
 		r.addProcesses, r.addThreads, r.addDevices, r.addQueues, r.addPrograms, r.addBuilds, r.addKernels,

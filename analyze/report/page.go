@@ -21,7 +21,7 @@ type page struct {
 
 func (p *page) tables() []*table.Table {
 	tables := append([]*table.Table{p.summary()}, p.imbalanceTables()...)
-	devices := partition(p.Device, func(row *DeviceRow) string { return fmt.Sprintf("%s (%s)", row.Device, row.Backend) })
+	devices := partition(p.Device, func(row *DeviceRow) string { return row.Device + " (" + row.Backend + ")" })
 	if p.Options.Sections&DeviceTiming != 0 {
 		for _, d := range devices {
 			tables = append(tables, p.deviceTables(d)...)
@@ -116,7 +116,7 @@ func (r *Report) Subject() string {
 	case len(traces) == 1 && first.Job != "" && first.Ranks == 0:
 		return fmt.Sprintf("%s, rank %d", traces[0].Program(), first.Rank)
 	case len(traces) == 1 && first.Job != "":
-		return fmt.Sprintf("%s, rank %d of %d", traces[0].Program(), first.Rank, first.Ranks)
+		return fmt.Sprintf("%s, rank %d", traces[0].Program(), first.Rank)
 	case len(traces) == 1:
 		return traces[0].Program()
 	case first.Job != "" && !r.anyTrace(func(t *analyze.Trace) bool { return t.Header.Job != first.Job }):

@@ -11,11 +11,11 @@ import (
 
 func TestTheBoundCoversTheTrueTotal(t *testing.T) {
 	shapes := map[string]func(*rand.Rand) float64{
-		"steady":       func(r *rand.Rand) float64 { return 100_000 + 2000*r.NormFloat64() },
-		"log-normal":   func(r *rand.Rand) float64 { return 50_000 * math.Exp(r.NormFloat64()) },
-		"two sizes":    func(r *rand.Rand) float64 { return 10_000 + 90_000*float64(r.IntN(2)) },
+		"steady":     func(r *rand.Rand) float64 { return 100_000 + 2000*r.NormFloat64() },
+		"log-normal": func(r *rand.Rand) float64 { return 50_000 * math.Exp(r.NormFloat64()) },
+		"two sizes":  func(r *rand.Rand) float64 { return 10_000 + 90_000*float64(r.IntN(2)) },
 		// Rarer and longer ones are beyond any sample that holds none; docs/reports.md says so.
-"hiccups": func(r *rand.Rand) float64 { return 10_000 + 20_000*float64(r.IntN(100)/99) },
+		"hiccups": func(r *rand.Rand) float64 { return 10_000 + 20_000*float64(r.IntN(100)/99) },
 	}
 	for name, draw := range shapes {
 		for _, launches := range []int{1000, 20_000} {

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -15,13 +16,15 @@ import (
 
 // WriteJSON writes any value as the JSON of a result.
 func WriteJSON(w io.Writer, v any) error {
-	compact, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriterSize(w, 1<<16)
-	layOut(out, compact)
-	return out.Flush()
+	return json.NewEncoder(laidOut{bufio.NewWriterSize(w, 1<<16)}).Encode(v)
+}
+
+// laidOut takes the one write of a json.Encoder, which spares a copy of a large result.
+type laidOut struct{ out *bufio.Writer }
+
+func (l laidOut) Write(compact []byte) (int, error) {
+	layOut(l.out, bytes.TrimSpace(compact))
+	return len(compact), l.out.Flush()
 }
 
 // layOut puts each key of the outer object, and each element of its arrays, on a
@@ -47,9 +50,10 @@ func layOut(out *bufio.Writer, compact []byte) {
 				out.WriteString(indents[:1+2*depth])
 			}
 		}
-		out.WriteRune(r)
+		if out.WriteRune(r); quoted {
+			continue
+		}
 		switch {
-		case quoted:
 		case depth <= 2 && (r == ',' || (r == '{' || r == '[') && compact[i+1] != '}' && compact[i+1] != ']'):
 			out.WriteString(indents[:1+2*depth])
 		case r == ',' || r == ':':
