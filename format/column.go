@@ -246,13 +246,6 @@ func readInts[T integer](dst []T, b []byte) ([]byte, error) {
 	}
 }
 
-func readInt(b []byte) (int64, []byte, error) {
-	if len(b) > 0 && int8(b[0]) >= -32 {
-		return int64(int8(b[0])), b[1:], nil
-	}
-	return msgp.ReadInt64Bytes(b)
-}
-
 // readRuns fills dst from the n integers, in pairs, that are all of b.
 func readRuns[T integer](dst []T, b []byte, n uint32) (err error) {
 	var block [512]int64
