@@ -43,14 +43,10 @@ func (c *comparison) findCauses(r *Row) {
 	if r.Section == API || len(sides[0]) == 0 || len(sides[1]) == 0 {
 		return
 	}
+	r.shapeCauses()
 	if r.Kind == format.KernelCommand {
-		tallyCause(r, "global size", func(d *detail) *tally[extent] { return &d.global }, extent.String)
-		tallyCause(r, "local size", func(d *detail) *tally[extent] { return &d.local }, extent.String)
-		tallyCause(r, "SIMD width", func(d *detail) *tally[scalar] { return &d.simd }, func(s scalar) string { return fmt.Sprint(s) })
 		c.argumentCauses(r)
 		c.programCauses(r)
-	} else {
-		tallyCause(r, "direction", func(d *detail) *tally[scalar] { return &d.direction }, func(s scalar) string { return format.Direction(s).String() })
 	}
 	deviceCauses(r, sides, func(e *entry) (*profile, []string) { return e.profile, e.devices })
 }
@@ -141,8 +137,19 @@ func textCause[E any](r *Row, label string, sides [2][]E, text func(E) string) b
 	return ok
 }
 
-func tallyCause[T ordered[T]](r *Row, label string, of func(*detail) *tally[T], text func(T) string) {
-	a, b, ok := differs(r.group.sides(), func(e *entry) (*tally[T], bool) { return of(e.detail), true }, (*tally[T]).equal)
+func (r *Row) shapeCauses() {
+	first := r.group.entries[0].detail
+	if !slices.ContainsFunc(r.group.entries, func(e *entry) bool { return e.detail.earlier != nil || e.detail.shape != first.shape }) {
+		return
+	}
+	tallyCause(r, "global size", func(s *shapes) *tally[extent] { return &s.global }, extent.String)
+	tallyCause(r, "local size", func(s *shapes) *tally[extent] { return &s.local }, extent.String)
+	tallyCause(r, "SIMD width", func(s *shapes) *tally[scalar] { return &s.simd }, func(s scalar) string { return fmt.Sprint(s) })
+	tallyCause(r, "direction", func(s *shapes) *tally[scalar] { return &s.direction }, func(s scalar) string { return format.Direction(s).String() })
+}
+
+func tallyCause[T ordered[T]](r *Row, label string, of func(*shapes) *tally[T], text func(T) string) {
+	a, b, ok := differs(r.group.sides(), func(e *entry) (*tally[T], bool) { return of(e.detail.shapes()), true }, (*tally[T]).equal)
 	if ok {
 		r.cause("%s %s%s%s", label, a.show(b, text), arrow, b.show(a, text))
 	}

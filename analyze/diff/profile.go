@@ -8,7 +8,6 @@ import (
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/report"
 	"ptitrace/analyze/sample"
-	"ptitrace/format"
 )
 
 // profile is what has been read of one run.
@@ -41,9 +40,11 @@ type entry struct {
 
 	// The rest is for commands.
 	queued, submit int64
-	operations     []uint32
-	devices        []string
-	detail         *detail
+	// firstNS is the time of the first launches, once they are out of times.
+	firstNS    int64
+	operations []uint32
+	devices    []string
+	detail     *detail
 }
 
 // identity tells the commands of one name apart.
@@ -94,104 +95,4 @@ func (e *entry) merge(other *entry) {
 		e.operations, e.devices = append(e.operations, other.operations...), append(e.devices, other.devices...)
 		e.detail.Merge(other.detail)
 	}
-}
-
-// detail is what a comparison needs of a device row, beyond its report.
-type detail struct {
-	// waits are the times from QUEUED to START.
-	waits     hist.Histogram
-	waitTotal sample.Estimator
-
-	// first is the earliest launch of kernel, which is the one that was seen
-	// last. A row has a kernel for each process and build; others has the rest.
-	kernel uint32
-	first  launch
-	others map[uint32]launch
-
-	simd, direction tally[scalar]
-	global, local   tally[extent]
-}
-
-// launch has an ns of -1 if it is untimed.
-type launch struct{ enqueue, ns int64 }
-
-// Add implements report.Detail.
-func (d *detail) Add(b *analyze.Commands, i int) {
-	wait, this := b.Start[i]-b.Queued[i], launch{b.Enqueue[i], -1}
-	if d.waitTotal.Add(b.Timing[i], b.Flags[i], wait); b.Timing[i] == analyze.Timed {
-		d.waits.Add(wait)
-		this.ns = b.End[i] - b.Start[i]
-	}
-	kernel := b.Kernel[i]
-	if kernel == 0 {
-		if direction := scalar(b.Direction[i]); !d.direction.isOnly(direction) {
-			d.direction.add(direction)
-		}
-		return
-	}
-	if kernel != d.kernel || this.enqueue < d.first.enqueue {
-		d.offer(kernel, this)
-	}
-	if simd := scalar(b.SIMD[i]); !d.simd.isOnly(simd) {
-		d.simd.add(simd)
-	}
-	if global := (extent{b.Global[0][i], b.Global[1][i], b.Global[2][i]}); !d.global.isOnly(global) {
-		d.global.add(global)
-	}
-	if local := (extent{b.Local[0][i], b.Local[1][i], b.Local[2][i]}); !d.local.isOnly(local) {
-		d.local.add(local)
-	}
-}
-
-// offer keeps a launch if it is its kernel's earliest so far.
-func (d *detail) offer(kernel uint32, l launch) {
-	known := kernel == d.kernel
-	if !known && d.kernel != 0 {
-		if d.others == nil {
-			d.others = map[uint32]launch{}
-		}
-		d.others[d.kernel] = d.first
-		d.first, known = d.others[kernel]
-		delete(d.others, kernel)
-	}
-	if d.kernel = kernel; !known || l.enqueue < d.first.enqueue {
-		d.first = l
-	}
-}
-
-// firsts yields the first launch of each kernel.
-func (d *detail) firsts(yield func(uint32, launch) bool) {
-	if d.kernel == 0 || !yield(d.kernel, d.first) {
-		return
-	}
-	for kernel, l := range d.others {
-		if !yield(kernel, l) {
-			return
-		}
-	}
-}
-
-// Merge implements report.Detail.
-func (d *detail) Merge(with report.Detail) {
-	other := with.(*detail)
-	d.waits.Merge(&other.waits)
-	d.waitTotal.Merge(&other.waitTotal)
-	for kernel, l := range other.firsts {
-		d.offer(kernel, l)
-	}
-	d.simd.merge(&other.simd)
-	d.direction.merge(&other.direction)
-	d.global.merge(&other.global)
-	d.local.merge(&other.local)
-}
-
-// hasSteadyState reports whether a kernel has timed launches both first and later.
-func (e *entry) hasSteadyState() bool {
-	var timed int64
-	for _, l := range e.detail.firsts {
-		if l.ns >= 0 {
-			timed++
-		}
-	}
-	return e.kind == format.KernelCommand && timed > 0 && timed < e.times.Count
 }

@@ -32,9 +32,11 @@ func (c *comparison) newSeries() series {
 }
 
 func (e *entry) cell(time sample.Estimate, times *hist.Histogram) cell {
+	var p [4]int64
+	times.Quantiles(p[:], 0.25, 0.5, 0.75, 0.99)
 	return cell{
 		calls: e.count, time: time, total: time.TotalNS, timed: times.Count,
-		p25: times.Quantile(0.25), p50: times.Quantile(0.5), p75: times.Quantile(0.75), p99: times.Quantile(0.99),
+		p25: p[0], p50: p[1], p75: p[2], p99: p[3],
 		missing: e.untimed * times.Mean(), blind: times.Count == 0, estimated: e.skipped > 0,
 	}
 }
@@ -76,7 +78,7 @@ func (c *comparison) addRow(section Section, name string, g *group) *Row {
 }
 
 // addWhole makes the row of all of a group's time, and adds that to its section's total.
-func (c *comparison) addWhole(section Section, g *group, total series) *Row {
+func (c *comparison) addWhole(section Section, g *group, total series) {
 	row := c.addRow(section, g.last().name, g)
 	// What no run has timed, such as markers on some drivers, is equally absent from every total.
 	timedSomewhere := slices.ContainsFunc(g.entries, func(e *entry) bool { return e.times.Count > 0 })
@@ -89,8 +91,8 @@ func (c *comparison) addWhole(section Section, g *group, total series) *Row {
 		if sum.estimated = sum.estimated || own.estimated; own.blind && timedSomewhere {
 			sum.missing += g.longest()
 		}
+		own.time.TotalNS -= e.firstNS
 	}
-	return row
 }
 
 func (g *group) longest() (ns int64) {
@@ -101,32 +103,38 @@ func (g *group) longest() (ns int64) {
 }
 
 func (c *comparison) addCommands(g *group, total series) {
-	row := c.addWhole(Device, g, total)
-	submission := c.addRow(Submission, row.Name, g)
+	if sides := g.sides(); len(sides[0]) > 0 && len(sides[1]) > 0 &&
+		!slices.ContainsFunc(g.entries, func(e *entry) bool { return !e.hasSteadyState() }) {
+		c.splitFirstLaunches(g)
+	}
+	c.addWhole(Device, g, total)
+	submission := c.addRow(Submission, g.last().name, g)
 	for _, e := range g.entries {
 		own := &submission.cells[e.side][e.repeat]
 		*own = e.cell(e.detail.waitTotal.Total(), &e.detail.waits)
 		own.queued, own.submit = e.queued, e.submit
 	}
-	if sides := g.sides(); len(sides[0]) == 0 || len(sides[1]) == 0 ||
-		slices.ContainsFunc(g.entries, func(e *entry) bool { return !e.hasSteadyState() }) {
-		return
-	}
+}
+
+// splitFirstLaunches moves them out of a group's entries, into a row of their own.
+func (c *comparison) splitFirstLaunches(g *group) {
 	g.split = true
-	first := c.addRow(FirstLaunch, row.Name, g)
+	row := c.addRow(FirstLaunch, g.last().name, g)
 	for _, e := range g.entries {
-		var firsts hist.Histogram
+		times := make([]int64, 0, 16)
 		for _, l := range e.detail.firsts {
 			if l.ns >= 0 {
-				firsts.Add(l.ns)
+				times, e.firstNS = append(times, l.ns), e.firstNS+l.ns
 				e.times.Remove(l.ns)
 			}
 		}
-		first.cells[e.side][e.repeat] = (&entry{count: firsts.Count}).cell(sample.Estimate{TotalNS: firsts.Sum}, &firsts)
-		own, steady := &row.cells[e.side][e.repeat], e.time
-		steady.TotalNS -= firsts.Sum
-		*own = e.cell(steady, e.times)
-		own.errors, own.bytes, own.total = e.errors, e.bytes, e.time.TotalNS
+		slices.Sort(times)
+		n := int64(len(times))
+		percentile := func(p int64) int64 { return times[(p*n+99)/100-1] }
+		row.cells[e.side][e.repeat] = cell{
+			calls: n, time: sample.Estimate{TotalNS: e.firstNS}, total: e.firstNS, timed: n,
+			p25: percentile(25), p50: percentile(50), p75: percentile(75), p99: percentile(99),
+		}
 	}
 }
 

@@ -22,9 +22,6 @@ type tally[T ordered[T]] struct {
 	many   bool
 }
 
-// isOnly is the common case of add, in a form that is inlined.
-func (t *tally[T]) isOnly(v T) bool { return len(t.values) == 1 && t.values[0] == v }
-
 func (t *tally[T]) add(v T) {
 	switch {
 	case slices.Contains(t.values, v):

@@ -159,20 +159,32 @@ func (h *Histogram) Mean() int64 { return h.Sum / max(h.Count, 1) }
 // Quantile returns, within 1%, the least value that the share q of all values
 // does not exceed. It is 0 for no values.
 func (h *Histogram) Quantile(q float64) int64 {
-	// The small term keeps 0.99 * 100 from being rounded up to 100.
-	rank := int64(math.Ceil(q*float64(h.Count) - 1e-6))
-	if rank <= 1 {
-		return h.Min
-	}
-	if rank < h.Count {
-		for b, n := range h.filled {
-			if rank -= n; rank <= 0 {
-				low, high := span(b)
-				return min(max(low+(high-low)/2, h.Min), h.Max)
+	var v [1]int64
+	h.Quantiles(v[:], q)
+	return v[0]
+}
+
+// Quantiles fills into with the Quantile of each of these ascending shares, in one pass.
+func (h *Histogram) Quantiles(into []int64, shares ...float64) {
+	// The buckets before next hold below values.
+	next, below := 0, int64(0)
+	for i, q := range shares {
+		// The small term keeps 0.99 * 100 from being rounded up to 100.
+		switch rank := int64(math.Ceil(q*float64(h.Count) - 1e-6)); {
+		case rank <= 1:
+			into[i] = h.Min
+		case rank >= h.Count:
+			into[i] = h.Max
+		default:
+			for ; below < rank; next++ {
+				if below += int64(h.counts[next]); h.carry != nil {
+					below += h.carry[h.first+next]
+				}
 			}
+			low, high := span(h.first + next - 1)
+			into[i] = min(max(low+(high-low)/2, h.Min), h.Max)
 		}
 	}
-	return h.Max
 }
 
 // Bucket is the values from Low to High, both included.

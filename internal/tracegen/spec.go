@@ -98,7 +98,8 @@ func (g *generator) call(t *thread, c format.Call, duration int64, values ...uin
 func (g *generator) step(t *thread) {
 	queue := 0xa0 + uint64(t.id-1)<<8
 	t.kernel = max(t.kernel, 1)
-	switch handle := 0x10000 + uint64(t.kernel)<<8; {
+	// Threads may not set the arguments of one kernel object at once, so each has its own.
+	switch handle := 0x10000 + uint64(t.kernel)<<8 + uint64(t.id-1)<<32; {
 	case t.pending == 256:
 		g.call(t, format.Call{Function: g.b.Function("clFinish")}, max(0, t.idle-t.now)+g.jitter(2000), queue)
 		t.pending = 0
