@@ -14,6 +14,12 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    errcheck:
+      # A bufio.Writer keeps its first error, and Flush returns it.
+      exclude-functions:
+        - (*bufio.Writer).WriteByte
+        - (*bufio.Writer).WriteRune
+        - (*bufio.Writer).WriteString
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -62,7 +63,7 @@ func (f *traceFile) spool() error {
 	// What is not a trace, such as /dev/zero, may never end: look before copying it all.
 	const opening = 1 << 10
 	if n, err := io.CopyN(copied, pipe, opening); n < opening {
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		return err

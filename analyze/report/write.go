@@ -58,7 +58,7 @@ func (r *Report) dataTables() []*table.Table {
 	if r.Options.By != Whole {
 		imbalance := keyed("imbalance", []string{"kind", "name"}, shape, []string{"groups", "min_ns", "mean_ns", "max_ns", "slowest"})
 		for _, m := range r.Imbalance {
-			cells := append([]any{m.Section, m.Name}, m.Shape.cells()[:len(shape)]...)
+			cells := append([]any{m.Section, m.Name}, m.cells()[:len(shape)]...)
 			imbalance.Add(append(cells, m.Groups, m.MinNS, m.MeanNS, m.MaxNS, m.Slowest)...)
 		}
 		tables = append(tables, imbalance)

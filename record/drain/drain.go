@@ -35,6 +35,7 @@ type Drain struct {
 	commands  joiner
 
 	lastPass, lastFlush, lastCheck int64
+	lastCheckpoint                 int64
 	unflushed                      bool
 	err                            error
 }
@@ -66,6 +67,8 @@ func (d *Drain) Pass(check bool) time.Duration {
 		d.flush()
 		d.checkpoint(now)
 		d.unflushed, d.lastFlush = false, now
+	} else if !d.unflushed && now-d.lastCheckpoint >= max(int64(time.Second), (now-d.lastFlush)/16) {
+		d.checkpoint(now) // ever more rarely, so that a reader sees how long a hang has lasted
 	}
 	if d.Err() != nil {
 		d.region.Stop()
@@ -182,6 +185,7 @@ func (d *Drain) flush() {
 }
 
 func (d *Drain) checkpoint(now int64) {
+	d.lastCheckpoint = now
 	// A call is stamped just before it is published; the margin covers that.
 	c := format.Checkpoint{Time: max(now-int64(time.Millisecond), 0), Pending: int64(len(d.commands.waiting))}
 	for _, t := range d.threads {
