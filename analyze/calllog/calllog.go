@@ -172,7 +172,7 @@ func (p *printer) appendExit(text []byte, b *analyze.Calls, i int, build *analyz
 	if f.hasResult {
 		text = fasttext.Pointer(append(text, " result = "...), b.Args(i).Result())
 	}
-	if p.Decode {
+	if p.Decode || f.api == format.LevelZero { // whose calls return their handles through pointers
 		text = p.args.AppendOutputs(text, b, i)
 	}
 	if b.Status[i] != 0 {

@@ -39,6 +39,7 @@ func TestLayout(t *testing.T) {
 		b.Call("clSetKernelArg", format.Call{Start: 2100, Duration: 40, Kernel: b.Kernel("blur")}, 0x5c30, 0, 8, 0x7ffc18)
 		b.Call("clSVMAlloc", format.Call{Start: 2200, Duration: 1}, 0x5a10, 1, 8, 0, 0xf00)
 		b.Call("clSVMFree", format.Call{Start: 2300, Duration: 2}, 0x5a10, 0xf00)
+		b.Call("zeDriverGet", format.Call{Start: 2400, Duration: 3}, 0x10, 0, 0, 5, 2)
 	})
 	expect(t, logOf(t, run, Options{}), `
 >>>> [1200] clCreateBuffer: context = 0x5a10 flags = 4 size = 65536 hostPtr = 0 errcodeRet = 0x7ffc10
@@ -49,6 +50,8 @@ func TestLayout(t *testing.T) {
 <<<< [2201] clSVMAlloc [1 ns] result = 0xf00
 >>>> [2300] clSVMFree: context = 0x5a10 svmPointer = 0xf00
 <<<< [2302] clSVMFree [2 ns]
+>>>> [2400] zeDriverGet: pCount = 0x10 phDrivers = 0
+<<<< [2403] zeDriverGet [3 ns] pCount = {2} -> ZE_RESULT_SUCCESS (0)
 `)
 }
 

@@ -105,6 +105,10 @@ func (d *dumper) program(p *analyze.Program, kernels []string, builds []*analyze
 }
 
 func (d *dumper) build(name string, b *analyze.Build) error {
+	if b.Trace.Header.Redacted {
+		d.redacted += 2
+		return nil
+	}
 	of := d.run.Functions[b.Function].Name
 	if b.Failed {
 		of += ", which failed"
