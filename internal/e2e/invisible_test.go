@@ -54,7 +54,9 @@ func TestANestedCallsTimeIsCountedOnce(t *testing.T) {
 }
 
 func TestOurEventsKeepNoContextAlive(t *testing.T) {
-	recordUnchanged(t, testenv.PoCL.Cmd(t), program(t, "scenes"), "orphan").expectLaunches(t, "tick", 1)
+	recordUnchanged(t, testenv.PoCL.Cmd(t), program(t, "scenes"), "released-queue").expectLaunches(t, "tick", 1)
+	r := recordUnchanged(t, testenv.PoCL.Cmd(t), program(t, "scenes"), "orphan")
+	expect(t, "with a destructor callback", r.Device.named("tick"), row{Name: "tick", Calls: 1})
 }
 
 func TestTheProgramKeepsItsStreamsAndSignals(t *testing.T) {

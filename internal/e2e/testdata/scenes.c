@@ -2,6 +2,7 @@
 #include "common.h"
 
 #include <CL/cl_ext.h>
+#include <CL/cl_icd.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -95,6 +96,19 @@ static void orphan(void) {
   CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
   CHECK(clReleaseEvent(gate));
   sem_wait(&signalled);
+}
+
+/* Releases its queue while a command is pending, and watches the context's references fall, by the driver's table. */
+static void released_queue(void) {
+  cl_event gate = gated_launch(w.queue);
+  cl_uint refs;
+  CHECK(clRetainContext(w.context));
+  release(&w);
+  CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+  CHECK(clReleaseEvent(gate));
+  do CHECK((*(cl_icd_dispatch **)w.context)->clGetContextInfo(w.context, CL_CONTEXT_REFERENCE_COUNT, 4, &refs, NULL));
+  while (refs > 1 && !usleep(1000));
+  _exit(0);
 }
 
 static void linked(void) {
@@ -219,6 +233,7 @@ int main(int argc, char **argv) {
   if (is(scene, "failed")) CHECK(clSetUserEventStatus(gated_launch(w.queue), -1));
   if (is(scene, "callbacks")) tick(&w, 1, NULL), callbacks();
   if (is(scene, "orphan")) orphan();
+  if (is(scene, "released-queue")) released_queue();
   if (is(scene, "linked")) linked();
   if (is(scene, "conditional")) conditional();
   if (is(scene, "usm")) usm();

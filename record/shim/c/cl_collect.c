@@ -13,14 +13,14 @@ enum {
 };
 
 struct pending {
-  struct pending *next;
+  struct pending *next; /* first, so that the last link is also the newest entry */
   void *event; /* NULL once it has been read out of turn */
   uint64_t command;
   struct object *shared; /* the event's entry, whose state points back here */
   int32_t status;
 };
 
-static bool exiting;
+static bool exiting, contexts_are_watched;
 
 static void take_incoming(struct queue *q) {
   struct pending *newest = SWAP(q->incoming, NULL), *oldest = NULL;
@@ -63,25 +63,36 @@ static bool has_ended(struct queue *q, struct pending *p) {
   return p->status <= CL_COMPLETE;
 }
 
-static void read_stamps(struct queue *q, struct pending *p, uint64_t seen) {
-  if (!p->event) return;
-  uint64_t stamps[4] = {0};
-  enum outcome outcome = p->status == CL_COMPLETE ? OUTCOME_STAMPED : OUTCOME_FAILED;
-  for (int i = 0; i < 4 && outcome == OUTCOME_STAMPED; i++)
-    if (REAL(q->lib, clGetEventProfilingInfo)(p->event, CL_PROFILING_COMMAND_QUEUED + i, 8, &stamps[i], NULL))
-      outcome = OUTCOME_NO_STAMPS;
-  put_stamps(p->command, outcome, seen, stamps);
+static void let_go(struct queue *q, struct pending *p) {
   if (p->shared) STORE(p->shared->state, NULL);
   if (!exiting) REAL(q->lib, clReleaseEvent)(p->event);
   p->event = NULL;
+  p->status = CL_COMPLETE;
+}
+
+static void read_stamps(struct queue *q, struct pending *p, uint64_t seen) {
+  if (!p->event) return;
+  uint64_t stamps[4] = {0};
+  enum outcome outcome = p->status < 0 ? OUTCOME_FAILED : OUTCOME_STAMPED;
+  for (int i = 0; i < 4 && outcome == OUTCOME_STAMPED; i++)
+    if (REAL(q->lib, clGetEventProfilingInfo)(p->event, CL_PROFILING_COMMAND_QUEUED + i, 8, &stamps[i], NULL))
+      outcome = OUTCOME_NO_STAMPS;
+  /* Its end may only have been inferred. Stamps that are missing are the sign that it failed. */
+  if (outcome != OUTCOME_FAILED && !(stamps[2] && stamps[3]) && has_ended(q, p) && p->status < 0)
+    outcome = OUTCOME_FAILED;
+  put_stamps(p->command, outcome, seen, stamps);
+  let_go(q, p);
 }
 
 /* Collects up to the first command that is still running, or with sweep set, past it too. */
 static void collect_locked(struct queue *q, bool sweep) {
   struct pending **link = &q->first, *ended[BATCH];
+  /* In order, one question about the newest answers for all, which saves a GPU 1% of a launch. */
+  struct pending *newest = q->first && q->first->next && !q->out_of_order ? (struct pending *)q->last : NULL;
+  bool all_ended = newest && newest->event && has_ended(q, newest) && newest->status == CL_COMPLETE;
   for (size_t n = BATCH; n == BATCH;) {
     for (n = 0; *link && n < BATCH;) {
-      if (has_ended(q, *link))
+      if (all_ended || has_ended(q, *link))
         *link = (ended[n++] = *link)->next;
       else if (sweep)
         link = &(*link)->next;
@@ -227,14 +238,25 @@ static void orphan_ended(void *event, int32_t status, void *queue) {
   errand_ends(&c, outer);
 }
 
+void context_watched(struct call *c) {
+  callback_registered(c);
+  if (!c->status) STORE(contexts_are_watched, true);
+}
+
 /* No call may ever name this queue again, and our events would keep it and its
- * context alive. So here, and only here, the driver is asked to call back. */
+ * context alive. So here, and only here, the driver is asked to call back.
+ *
+ * NVIDIA's driver crashes if a context with a destructor callback loses its last
+ * reference inside an event callback. For such programs the times are given up. */
 void queue_released(struct call *c) {
   struct queue *q = queue_of(&c->hook.last);
   if (c->status || !q || !LOAD(q->count) || !lock(q)) return;
   collect_locked(q, true);
-  for (struct pending *p = q->first; p && REAL(q->lib, clSetEventCallback); p = p->next)
-    if (p->event && (q->out_of_order || !p->next))
+  bool give_up = LOAD(contexts_are_watched) || !REAL(q->lib, clSetEventCallback);
+  for (struct pending *p = q->first; p; p = p->next)
+    if (p->event && give_up)
+      let_go(q, p);
+    else if (p->event && (q->out_of_order || !p->next))
       REAL(q->lib, clSetEventCallback)(p->event, CL_COMPLETE, orphan_ended, q);
   collect_locked(q, true);
   unlock(q);

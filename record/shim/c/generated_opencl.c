@@ -549,7 +549,7 @@ int32_t wrap_clSetContextDestructorCallback(void *context, void *funcNotify, voi
   if (c->on) {
     leave(c);
   }
-  callback_registered(c);
+  context_watched(c);
   hooks_end_timed(c);
   finish();
   return result;

@@ -155,6 +155,7 @@ void collect_event(void *event);
 void collect_everywhere(struct call *c);
 void collect_before_count(struct call *c, uint32_t name);
 void queue_finished(struct call *c);
+void context_watched(struct call *c);
 void queue_released(struct call *c);
 void events_awaited(struct call *c, uint32_t count, void **events);
 void event_queried(struct call *c, uint32_t name, void *value);
