@@ -24,8 +24,8 @@ func expectTruth(t *testing.T, printed string, r report) {
 		c := row{Calls: 1, Timed: 1}
 		_, err := fmt.Sscan(line, &c.Name, &c.Bytes, &c.Queued, &c.Submit, &c.Total)
 		must(t, err)
-		// NVIDIA gives a command that does nothing a SUBMIT of 0, and the previous command's START and END.
-		if c.Submit > int64(time.Hour) {
+		// So long an interval began at a stamp of 0, which Intel gives markers and NVIDIA commands that do nothing.
+		if max(c.Queued, c.Submit) > int64(20*time.Second) {
 			c = row{Name: c.Name, Calls: 1, Bytes: c.Bytes}
 		}
 		own = append(own, c)

@@ -9,7 +9,7 @@ static void print(const char *name, size_t bytes) {
   CHECK(clWaitForEvents(1, &e));
   for (int i = 0; i < 4; i++) CHECK(clGetEventProfilingInfo(e, CL_PROFILING_COMMAND_QUEUED + i, 8, &t[i], NULL));
   CHECK(clReleaseEvent(e));
-  printf("%s %zu %ld %ld %ld\n", name, bytes, t[0] ? (long)(t[1] - t[0]) : 0, (long)(t[2] - t[1]), (long)(t[3] - t[2]));
+  printf("%s %zu %ld %ld %ld\n", name, bytes, (long)(t[1] - t[0]), (long)(t[2] - t[1]), (long)(t[3] - t[2]));
 }
 
 #define RUN(function, bytes, ...) CHECK(function(w->queue, __VA_ARGS__, 0, NULL, &e)); print(#function, bytes)
