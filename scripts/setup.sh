@@ -18,7 +18,7 @@ level_demo() {
 level_test() {
 	level_demo
 	debian groff-base clinfo clpeak oclgrind libze1 libze-dev python3-msgpack python3-zstandard
-	debian clang-15 llvm-spirv-15 spirv-tools spirv-headers
+	debian clang-15 llvm-spirv-15 spirv-tools spirv-headers python3-numpy
 }
 
 level_test-all() {

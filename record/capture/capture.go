@@ -114,6 +114,10 @@ func (s *Server) handle(r io.Reader) (answer []byte, err error) {
 	switch {
 	case m.Kind == messageAsk:
 		return binary.NativeEndian.AppendUint64(nil, s.ask(m, string(payload))), nil
+	case m.Kind == messageBudget && s.Wanted(string(payload)):
+		return binary.NativeEndian.AppendUint64(nil, uint64(s.Budget)), nil
+	case m.Kind == messageBudget:
+		return binary.NativeEndian.AppendUint64(nil, answerNever), nil
 	case m.Kind == messageConstant:
 		s.store.write(&format.Captures{Constants: []format.Constant{{Program: m.Kernel, ID: m.Device, Value: payload}}})
 	case m.Kind == messageRejected:

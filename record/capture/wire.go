@@ -25,6 +25,7 @@ const (
 	messageFailed
 	messageRejected
 	messageConstant
+	messageBudget
 )
 
 const (

@@ -34,6 +34,10 @@ func Specialize(data []byte, constants map[uint32][]byte) ([]byte, error) {
 			continue
 		}
 		value := append(slices.Clone(values[in.operands[1]]), make([]byte, 8)...)
+		// Level Zero does not give a value's size, so bytes of something else may follow it.
+		if t := m.types[in.operands[0]]; (t.op == opTypeInt || t.op == opTypeFloat) && t.operands[1] < 32 {
+			clear(value[t.operands[1]/8:])
+		}
 		if head := &m.words[in.offset/4]; in.op != opSpecConstant {
 			*head = *head&^0xffff | opSpecConstantTrue
 			if value[0] == 0 {

@@ -27,22 +27,25 @@ static void tell(struct capture *cap, enum capture_message_kind kind, const void
 
 bool capture_declined(uint32_t kernel) { return !kernel || lookup(DECLINED_KERNELS, kernel); }
 
+static uint64_t ask(struct capture_message message, const char *name) {
+  uint64_t answer;
+  if (!capture_exchange(message, &(struct iovec){(void *)name, strlen(name)}, 1, &answer, sizeof answer)) return CAPTURE_NEVER;
+  if (answer == CAPTURE_NEVER) intern(DECLINED_KERNELS, message.kernel);
+  return answer;
+}
+
+uint64_t capture_budget(uint32_t kernel, const char *name) {
+  return ask((struct capture_message){.kind = CAPTURE_BUDGET, .kernel = kernel}, name);
+}
+
 void *capture_ask(struct call *c, size_t size, uint32_t kernel, uint32_t device, const char *name) {
   collect_captures();
+  struct capture_message message = {.kind = CAPTURE_ASK, .process = session.process, .kernel = kernel, .device = device};
   struct capture *cap = calloc(1, size);
-  uint64_t answer = CAPTURE_NEVER;
-  if (!cap) return NULL;
+  uint64_t answer = !cap ? CAPTURE_NEVER : name ? ask(message, name) : CAPTURE_SKIP;
+  if (answer == CAPTURE_NEVER) return free(cap), NULL;
   cap->lib = c->lib;
-  cap->message = (struct capture_message){.kind = CAPTURE_ASK, .process = session.process, .kernel = kernel, .device = device};
-  if (!capture_exchange(cap->message, &(struct iovec){(void *)name, strlen(name)}, 1, &answer, sizeof answer)) {
-    free(cap);
-    return NULL;
-  }
-  if (answer == CAPTURE_NEVER) {
-    intern(DECLINED_KERNELS, kernel);
-    free(cap);
-    return NULL;
-  }
+  cap->message = message;
   cap->message.ticket = answer == CAPTURE_SKIP ? 0 : answer;
   return cap;
 }
@@ -105,6 +108,12 @@ bool capture_arguments(struct capture *cap, const struct kernel_args *args) {
   return true;
 }
 
+void capture_forget_arguments(struct capture *cap) {
+  free(cap->args);
+  free(cap->sources);
+  free(cap->allocations);
+}
+
 bool capture_describe(struct capture *cap) {
   enum { FIXED_PARTS = 3 };
   uint32_t count = cap->launch.arg_count;
@@ -130,21 +139,19 @@ bool capture_describe(struct capture *cap) {
   return cap->message.ticket && !cap->failure;
 }
 
-static enum progress await(struct capture *cap, bool patient) {
-  enum progress progress;
-  for (long waited = 0, nap = FIRST_NAP_NS; (progress = cap->progress(cap, cap->phase)) == RUNNING;) {
-    if (!patient || waited >= PATIENCE_NS) break;
-    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = nap}, NULL);
-    waited += nap;
-    nap = MIN(nap + nap / 4, LONGEST_NAP_NS);
-  }
-  return progress;
+bool nap(struct patience *p) {
+  if (p->waited >= PATIENCE_NS) return false;
+  p->nap = p->nap ? MIN(p->nap + p->nap / 4, LONGEST_NAP_NS) : FIRST_NAP_NS;
+  p->waited += p->nap;
+  syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = p->nap}, NULL);
+  return true;
 }
 
 bool capture_advance(struct capture *cap, enum phase last, bool patient) {
   for (; cap->phase <= last; cap->phase++) {
-    enum progress progress = await(cap, patient);
-    if (progress == RUNNING) return false;
+    enum progress progress;
+    for (struct patience p = {0}; (progress = cap->progress(cap, cap->phase)) == RUNNING;)
+      if (!patient || !nap(&p)) return false;
     if (!cap->message.ticket || cap->failure) continue;
     if (progress == BROKEN)
       tell(cap, CAPTURE_UNFINISHED, NULL, 0);
@@ -169,9 +176,7 @@ void capture_end(struct capture *cap) {
     return;
   }
   if (cap->release) cap->release(cap);
-  free(cap->args);
-  free(cap->sources);
-  free(cap->allocations);
+  capture_forget_arguments(cap);
   free(cap);
 }
 

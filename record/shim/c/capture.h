@@ -26,6 +26,7 @@ struct kernel_args {
   uint64_t serial; /* of the kernel, whose handle may be reused */
   uint32_t count;
   bool indirect;
+  uint32_t offset[3]; /* Level Zero's global offset */
   struct kernel_arg *at;
 };
 
@@ -68,15 +69,24 @@ extern const char out_of_memory[]; /* a failure */
 /* Returns whether a kernel is known not to be wanted. */
 bool capture_declined(uint32_t kernel);
 /* Returns size zeroed bytes that start with a capture, or NULL if the kernel is not
- * wanted. The ticket is 0 if this launch is not. capture_end must follow. */
+ * wanted. The ticket is 0 if this launch is not. With no name it only
+ * allocates. capture_end must follow. */
 void *capture_ask(struct call *c, size_t size, uint32_t kernel, uint32_t device, const char *name);
+/* For a launch that will run later: returns the bytes that captures may take, or 0 if the kernel is not wanted. */
+uint64_t capture_budget(uint32_t kernel, const char *name);
 /* Describes the values and pointers among the arguments. The adapter then describes its objects. */
 bool capture_arguments(struct capture *cap, const struct kernel_args *args);
+void capture_forget_arguments(struct capture *cap);
 /* Makes an argument a pointer, if it points into an allocation. */
 bool capture_pointer(struct capture *cap, uint32_t index, void *address);
 void capture_refuse(struct capture *cap, uint32_t index, const char *what);
 /* Sends the description, and returns whether to copy. It sets bytes, and each source's at and copied. */
 bool capture_describe(struct capture *cap);
+struct patience {
+  long waited, nap;
+};
+/* Sleeps a little longer each time. Returns false instead once it has slept for two seconds in all. */
+bool nap(struct patience *p);
 /* Sends the phases up to last as their copies end, and returns whether all have.
  * If patient, it waits for them a while. */
 bool capture_advance(struct capture *cap, enum phase last, bool patient);

@@ -37,3 +37,20 @@ void user_event_created(struct call *c);
 void user_event_setting(struct call *c, int32_t status);
 void user_event_set(struct call *c);
 void execution_info_set(struct call *c, void *kernel, uint32_t name);
+
+/* ---- capture_ze.c ---- */
+
+struct ze_module_desc;
+/* groups is NULL if the launch does not give them. */
+void ze_launch_begins(struct call *c, void *list, void *kernel, const uint32_t *groups, void **event, uint32_t waits,
+                      void *wait_list);
+void ze_launch_returned(struct call *c, void *list);
+void ze_arguments_replaced(struct call *c, void *list, void *kernel);
+void ze_lists_begin(struct call *c, uint32_t count, void **lists);
+void ze_lists_returned(struct call *c);
+void ze_sites_ending(struct call *c);
+/* These collect captures, after waiting for those that involve an allocation or an event, which may be NULL. */
+void ze_captures_due(struct call *c, void *allocation);
+void ze_captures_seen(struct call *c, void *event);
+void ze_offset_set(struct call *c, void *kernel, uint32_t x, uint32_t y, uint32_t z);
+void ze_constants_set(struct call *c, const struct ze_module_desc *desc, void **module);

@@ -13,6 +13,7 @@ enum capture_message_kind {
   CAPTURE_FAILED,     /* why the memory could not be copied */
   CAPTURE_REJECTED,   /* the driver refused the launch that was asked about */
   CAPTURE_CONSTANT,   /* a specialisation constant: kernel is its program, and device its id */
+  CAPTURE_BUDGET,     /* as CAPTURE_ASK, with no launch yet; the answer is CAPTURE_NEVER or the budget */
 };
 
 enum capture_answer { CAPTURE_NEVER, CAPTURE_SKIP, CAPTURE_FIRST_TICKET };

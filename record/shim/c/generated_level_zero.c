@@ -1080,6 +1080,7 @@ int32_t wrap_zeDeviceSynchronize(void *hDevice) {
     leave(c);
   }
   ze_device_awaited(c);
+  CAPTURE(ze_captures_seen(c, NULL));
   hooks_end_timed(c);
   finish();
   return result;
@@ -1307,6 +1308,7 @@ int32_t wrap_zeContextDestroy(void *hContext) {
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_captures_due(c, NULL));
   hooks_begin(c);
   ze_context_ending(c);
   releasing(c, hContext, TYPE_CONTEXT);
@@ -1636,6 +1638,7 @@ int32_t wrap_zeCommandQueueExecuteCommandLists(void *hCommandQueue, uint32_t num
   about(c, hCommandQueue);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_lists_begin(c, numCommandLists, phCommandLists));
   hooks_begin(c);
   ze_executing(c, numCommandLists, phCommandLists, NULL);
   hooks_end(c);
@@ -1649,6 +1652,7 @@ int32_t wrap_zeCommandQueueExecuteCommandLists(void *hCommandQueue, uint32_t num
     leave(c);
   }
   ze_executed(c, hFence);
+  CAPTURE(ze_lists_returned(c));
   hooks_end_timed(c);
   finish();
   return result;
@@ -1680,6 +1684,7 @@ int32_t wrap_zeCommandQueueSynchronize(void *hCommandQueue, uint64_t timeout) {
     leave(c);
   }
   ze_queue_awaited(c);
+  CAPTURE(ze_captures_seen(c, NULL));
   hooks_end_timed(c);
   finish();
   return result;
@@ -1940,6 +1945,7 @@ int32_t wrap_zeCommandListDestroy(void *hCommandList) {
   about(c, hCommandList);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_sites_ending(c));
   hooks_begin(c);
   releasing(c, hCommandList, TYPE_COMMANDS);
   hooks_end(c);
@@ -2001,6 +2007,7 @@ int32_t wrap_zeCommandListReset(void *hCommandList) {
   about(c, hCommandList);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_sites_ending(c));
   if (c->on) enter(c, words, 1);
   int32_t result = real(hCommandList);
   if (c->on) c->end = tick();
@@ -2659,6 +2666,7 @@ int32_t wrap_zeCommandListAppendLaunchKernel(void *hCommandList, void *hKernel, 
   about(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pLaunchFuncArgs, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2682,6 +2690,7 @@ int32_t wrap_zeCommandListAppendLaunchKernel(void *hCommandList, void *hKernel, 
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) ze_launch_shape(c, &a.step.command, hKernel, pLaunchFuncArgs);
   ze_appended(c, &a);
+  CAPTURE(ze_launch_returned(c, hCommandList));
   hooks_end_timed(c);
   finish();
   return result;
@@ -2701,6 +2710,7 @@ int32_t wrap_zeCommandListAppendLaunchCooperativeKernel(void *hCommandList, void
   about(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pLaunchFuncArgs, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2724,6 +2734,7 @@ int32_t wrap_zeCommandListAppendLaunchCooperativeKernel(void *hCommandList, void
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) ze_launch_shape(c, &a.step.command, hKernel, pLaunchFuncArgs);
   ze_appended(c, &a);
+  CAPTURE(ze_launch_returned(c, hCommandList));
   hooks_end_timed(c);
   finish();
   return result;
@@ -2743,6 +2754,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelIndirect(void *hCommandList, void *h
   about(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_launch_begins(c, hCommandList, hKernel, NULL, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2765,6 +2777,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelIndirect(void *hCommandList, void *h
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) ze_launch_shape(c, &a.step.command, hKernel, NULL);
   ze_appended(c, &a);
+  CAPTURE(ze_launch_returned(c, hCommandList));
   hooks_end_timed(c);
   finish();
   return result;
@@ -2923,6 +2936,7 @@ int32_t wrap_zeCommandListHostSynchronize(void *hCommandList, uint64_t timeout) 
     leave(c);
   }
   ze_queue_awaited(c);
+  CAPTURE(ze_captures_seen(c, NULL));
   hooks_end_timed(c);
   finish();
   return result;
@@ -3160,6 +3174,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithParameters(void *hCommandList, v
   about(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pGroupCounts, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -3183,6 +3198,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithParameters(void *hCommandList, v
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) ze_launch_shape(c, &a.step.command, hKernel, pGroupCounts);
   ze_appended(c, &a);
+  CAPTURE(ze_launch_returned(c, hCommandList));
   hooks_end_timed(c);
   finish();
   return result;
@@ -3202,6 +3218,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
   about(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_launch_begins(c, hCommandList, hKernel, NULL, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -3224,6 +3241,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) ze_packed_shape(c, &a.step.command, hKernel, groupCountsXY, groupCountsZ, groupSizesXY, groupSizesZ);
   ze_appended(c, &a);
+  CAPTURE(ze_arguments_replaced(c, hCommandList, hKernel));
   hooks_end_timed(c);
   finish();
   return result;
@@ -3328,6 +3346,7 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsWithParameters(void *hComma
   about(c, hCommandListImmediate);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_lists_begin(c, numCommandLists, phCommandLists));
   hooks_begin(c);
   ze_executing(c, numCommandLists, phCommandLists, hSignalEvent);
   hooks_end(c);
@@ -3342,6 +3361,7 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsWithParameters(void *hComma
     leave(c);
   }
   ze_executed(c, NULL);
+  CAPTURE(ze_lists_returned(c));
   hooks_end_timed(c);
   finish();
   return result;
@@ -3762,6 +3782,7 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsExp(void *hCommandListImmed
   about(c, hCommandListImmediate);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_lists_begin(c, numCommandLists, phCommandLists));
   hooks_begin(c);
   ze_executing(c, numCommandLists, phCommandLists, hSignalEvent);
   hooks_end(c);
@@ -3776,6 +3797,7 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsExp(void *hCommandListImmed
     leave(c);
   }
   ze_executed(c, NULL);
+  CAPTURE(ze_lists_returned(c));
   hooks_end_timed(c);
   finish();
   return result;
@@ -4401,6 +4423,7 @@ int32_t wrap_zeEventHostSynchronize(void *hEvent, uint64_t timeout) {
     leave(c);
   }
   ze_event_seen(c);
+  CAPTURE(ze_captures_seen(c, hEvent));
   hooks_end_timed(c);
   finish();
   return result;
@@ -4429,6 +4452,7 @@ int32_t wrap_zeEventQueryStatus(void *hEvent) {
     leave(c);
   }
   ze_event_seen(c);
+  CAPTURE(ze_captures_seen(c, hEvent));
   hooks_end_timed(c);
   finish();
   return result;
@@ -4969,6 +4993,7 @@ int32_t wrap_zeFenceHostSynchronize(void *hFence, uint64_t timeout) {
     leave(c);
   }
   ze_queue_awaited(c);
+  CAPTURE(ze_captures_seen(c, NULL));
   hooks_end_timed(c);
   finish();
   return result;
@@ -5000,6 +5025,7 @@ int32_t wrap_zeFenceQueryStatus(void *hFence) {
     leave(c);
   }
   ze_queue_awaited(c);
+  CAPTURE(ze_captures_seen(c, NULL));
   hooks_end_timed(c);
   finish();
   return result;
@@ -5168,6 +5194,7 @@ int32_t wrap_zeMemFree(void *hContext, void *ptr) {
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_captures_due(c, ptr));
   hooks_begin(c);
   releasing(c, ptr, TYPE_ALLOCATION);
   hooks_end(c);
@@ -5348,6 +5375,7 @@ int32_t wrap_zeMemFreeExt(void *hContext, void *pMemFreeDesc, void *ptr) {
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
+  CAPTURE(ze_captures_due(c, ptr));
   hooks_begin(c);
   releasing(c, ptr, TYPE_ALLOCATION);
   hooks_end(c);
@@ -6405,6 +6433,7 @@ int32_t wrap_zeModuleCreate(void *hContext, void *hDevice, void *desc, void *phM
   }
   if (!c->status) created(c, *(void **)phModule, TYPE_PROGRAM, 0);
   ze_module_created(c, desc, phModule, phBuildLog);
+  CAPTURE(ze_constants_set(c, desc, phModule));
   hooks_end_timed(c);
   finish();
   return result;
@@ -6967,6 +6996,7 @@ int32_t wrap_zeKernelSetArgumentValue(void *hKernel, uint32_t argIndex, size_t a
   }
   if (!c->on) {
     int32_t result = real(hKernel, argIndex, argSize, pArgValue);
+    CAPTURE(c->status = result; remember_value(c, hKernel, argIndex, argSize, pArgValue));
     finish();
     return result;
   }
@@ -6981,6 +7011,7 @@ int32_t wrap_zeKernelSetArgumentValue(void *hKernel, uint32_t argIndex, size_t a
     keep(c, 5, (void *)words[3], (size_t)argSize * 1);
     leave(c);
   }
+  CAPTURE(remember_value(c, hKernel, argIndex, argSize, pArgValue));
   finish();
   return result;
 }
@@ -7174,6 +7205,7 @@ int32_t wrap_zeKernelSetGlobalOffsetExp(void *hKernel, uint32_t offsetX, uint32_
   }
   if (!c->on) {
     int32_t result = real(hKernel, offsetX, offsetY, offsetZ);
+    CAPTURE(c->status = result; ze_offset_set(c, hKernel, offsetX, offsetY, offsetZ));
     finish();
     return result;
   }
@@ -7187,6 +7219,7 @@ int32_t wrap_zeKernelSetGlobalOffsetExp(void *hKernel, uint32_t offsetX, uint32_
   {
     leave(c);
   }
+  CAPTURE(ze_offset_set(c, hKernel, offsetX, offsetY, offsetZ));
   finish();
   return result;
 }

@@ -1,6 +1,8 @@
 /* The Level Zero adapter: the hooks that level-zero.api names, and what they share.
  * docs/level-zero.md gives the reasons, with the rules of the specification behind them.
  *
+ * Only --capture (capture_ze.h) departs from the first two.
+ *
  * 1. Nothing here waits for the device, or makes the device wait.
  * 2. A command is timed by its signal event. The only thing ever added to a list is
  *    the signal of a program's event that gave its place to ours on an in-order list.
@@ -124,6 +126,7 @@ struct ze_track *ze_new_track(struct call *c, void *context, void *device, const
                               void *handle, bool immediate);
 void ze_retire(struct ze_track *track);
 struct ze_track *ze_track_of(const struct object *o);
+uint32_t ze_track_device(const struct ze_track *track);
 /* These need the lock. */
 void ze_watch(struct ze_pending *p);
 void ze_settle(struct ze_pending *p, enum outcome outcome);
@@ -251,6 +254,7 @@ void ze_list_cloned(struct call *c, void **clone);
 void ze_list_emptied(struct call *c);
 void ze_list_destroyed(struct call *c);
 void ze_graphs_used(struct call *c);
+bool ze_in_graph(struct call *c, struct ze_list *list);
 void ze_next_is_mutable(struct call *c, const uint64_t *id);
 void ze_shapes_updated(struct call *c, const struct ze_base *desc);
 void ze_signal_updated(struct call *c, uint64_t id, void *event);

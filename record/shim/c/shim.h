@@ -118,7 +118,7 @@ INLINE void publish(uint64_t *end) {
 
 /* Keys of different spaces never meet. */
 enum space { HANDLES, QUEUES, MAPPINGS, KERNEL_NAMES, SIMD_WIDTHS, LAUNCH_COUNTS, CLOSURES, ZE_STATES,
-             KERNEL_ARGS, DECLINED_KERNELS, STAND_INS };
+             KERNEL_ARGS, DECLINED_KERNELS, STAND_INS, LIST_SITES, IN_CAPTURE };
 
 /* An entry is never freed. When a driver reuses an address, so do we. */
 struct object {

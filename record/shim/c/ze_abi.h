@@ -16,6 +16,7 @@ enum {
   ZE_MEMORY_PROPERTIES = 0x7,
   ZE_POOL_DESC = 0x10,
   ZE_EVENT_DESC = 0x11,
+  ZE_HOST_MEMORY_DESC = 0x16,
   ZE_ALLOCATION_PROPERTIES = 0x17,
   ZE_KERNEL_PROPERTIES = 0x1e,
   ZE_PROGRAM_DESC = 0x20002,
@@ -125,6 +126,17 @@ struct ze_program_desc {
   const void **inputs;
   const char **options;
   const void *constants;
+};
+
+struct ze_constants {
+  uint32_t count;
+  const uint32_t *ids;
+  const void **values;
+};
+
+struct ze_host_memory_desc {
+  ZE_BASE;
+  uint32_t flags;
 };
 
 struct ze_kernel_desc {

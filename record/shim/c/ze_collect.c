@@ -158,6 +158,7 @@ static void sweep_at_exit(void) {
   struct call c;
   if (!session.process || self.busy) return;
   struct call *outer = errand_begins(&c, NULL);
+  CAPTURE(collect_captures());
   sweep_all();
   errand_ends(&c, outer);
 }
@@ -251,6 +252,8 @@ struct ze_track *ze_track_of(const struct object *o) {
   struct ze_list *list = ze_state(o, TYPE_COMMANDS);
   return list ? list->track : ze_state(o, TYPE_QUEUE);
 }
+
+uint32_t ze_track_device(const struct ze_track *track) { return track->clock->device->id; }
 
 void ze_queue_created(struct call *c, void *context, void *device, const struct ze_queue_desc *desc, void **queue) {
   struct object *o = ze_made(c, queue);

@@ -140,13 +140,14 @@ static void *plan(struct call *c, struct ze_append *a, bool may_add) {
 }
 
 /* What goes onto a list that is being captured runs only as part of the graph. */
-static bool is_captured(struct call *c, struct ze_list *list) {
+bool ze_in_graph(struct call *c, struct ze_list *list) {
   return LOAD(graphs_used) && list->track &&
          ZE(list->context->lib, zeCommandListIsGraphCaptureEnabledExt, (void *)c->subject->key) == ZE_QUERY_TRUE;
 }
 
 void *ze_appending(struct call *c, struct ze_append *a, enum ze_step_kind kind, void *event) {
   *a = (struct ze_append){.asked = event, .step = {.kind = kind, .function = c->function, .kernel = c->kernel}};
+  a->step.command.flags = c->hook.command_flags;
   if (session.host_only || (kind != ZE_COMMAND && !event)) return event;
   struct ze_list *list = list_of(c->subject);
   if (list && list->track && !c->on && !event) return event;
@@ -155,7 +156,7 @@ void *ze_appending(struct call *c, struct ze_append *a, enum ze_step_kind kind, 
     if ((a->wanted = c->on && kind == ZE_COMMAND)) start_command(&started, c->function, c->kernel), a->id = started.id;
     return event;
   }
-  if (!is_captured(c, list)) {
+  if (!ze_in_graph(c, list)) {
     a->list = list;
     event = plan(c, a, true);
   } else if (event_of(event)) {

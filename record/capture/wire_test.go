@@ -1,0 +1,69 @@
+package capture
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"ptitrace/internal/testenv"
+)
+
+func TestGoAndCAgreeOnTheWire(t *testing.T) {
+	program := fmt.Sprintf("#include <stddef.h>\n#include %q\nint main(void) {}\n",
+		filepath.Join(testenv.Root(), "record/shim/c/capture_wire.h"))
+	same := func(c string, value any) { program += fmt.Sprintf("_Static_assert(%s == %d, %q);\n", c, value, c) }
+	for name, v := range map[string]any{"message": wireMessage{}, "launch": wireLaunch{}, "arg": wireArg{}} {
+		offset := 0
+		for field := range reflect.TypeOf(v).Fields() {
+			snake := strings.ToLower(regexp.MustCompile(`\B[A-Z]`).ReplaceAllString(field.Name, "_$0"))
+			same(fmt.Sprintf("offsetof(struct capture_%s, %s)", name, snake), offset)
+			offset += int(field.Type.Size())
+		}
+		same("sizeof(struct capture_"+name+")", binary.Size(v))
+	}
+	for c, value := range map[string]any{
+		"CAPTURE_ASK": messageAsk, "CAPTURE_AFTER": messageAfter, "CAPTURE_BUDGET": messageBudget,
+		"CAPTURE_FIRST_TICKET": firstTicket, "ARG_SAMPLER": argSampler, "ARG_OTHER": argOther,
+	} {
+		same(c, value)
+	}
+	source := filepath.Join(t.TempDir(), "wire.c")
+	if err := os.WriteFile(source, []byte(program), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	testenv.CC(t, source)
+}
+
+// The traced program can scribble on what the shim sends.
+func FuzzParseDescription(f *testing.F) {
+	var seed []byte
+	for _, part := range []any{
+		wireLaunch{Dims: 1, ArgCount: 3, AllocationCount: 1},
+		[]wireArg{{Kind: argPointer, Start: 64, Size: 32, Pointer: 4}, {Kind: argValue, ValueSize: 4}, {
+			Kind: argImage, Size: 16, ImageType: 1, PixelSize: 4, RowPitch: 8, Extent: [3]uint64{2, 2, 1},
+		}},
+		[2]uint64{64, 96}, uint32(7),
+	} {
+		seed, _ = binary.Append(seed, binary.NativeEndian, part)
+	}
+	if _, err := parseDescription("k", seed); err != nil {
+		f.Fatal(err)
+	}
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		d, err := parseDescription("k", payload)
+		if err != nil {
+			return
+		}
+		for _, p := range d.pieces {
+			if p.offset+p.size > d.Regions[p.region].Size {
+				t.Errorf("%+v lies outside %+v", p, d.Regions[p.region])
+			}
+		}
+	})
+}

@@ -1,0 +1,239 @@
+/* The runs of Level Zero's capture sites, and what must wait for them. */
+#include "capture_ze.h"
+
+#include <stdlib.h>
+
+struct run {
+  struct capture base;
+  struct site *site;
+  struct run *next; /* of the same call */
+  bool started;
+};
+
+/* What goes from a call's first hook to its last. No driver calls back in between. */
+static __thread struct {
+  struct site *site;
+  struct run *runs;
+  void *relayed; /* the program's event, which is to follow the copies */
+} in_call __attribute__((tls_model("initial-exec")));
+
+/* Nothing tells whether a list is waiting for the program, so one wait in vain is the last. */
+static bool waited_in_vain;
+
+/* ---- What a pending run involves: its site, its allocations and the program's event ---- */
+
+static void involve(const void *key, int change) {
+  struct object *o = key ? intern(IN_CAPTURE, (uintptr_t)key) : NULL;
+  if (o) ADD(o->refs, change);
+}
+
+static void involve_all(struct site *site, int change) {
+  involve(site, change);
+  involve(site->shared_event, change);
+  for (uint32_t i = 0; i < site->model.launch.arg_count; i++) involve(site->model.sources[i].memory, change);
+}
+
+/* Waits a while for the runs that involve key, and returns whether none is left. */
+static bool await_runs(const void *key) {
+  struct object *o = lookup(IN_CAPTURE, (uintptr_t)key);
+  collect_captures();
+  for (struct patience p = {0}; o && LOAD(o->refs) > 0; collect_captures())
+    if (LOAD(waited_in_vain) || !nap(&p)) return STORE(waited_in_vain, true), false;
+  return true;
+}
+
+/* ---- Runs ---- */
+
+static enum progress progress(struct capture *base, enum phase phase) {
+  struct run *run = (struct run *)base;
+  uint32_t *flags = site_flags(run->site);
+  base->failure = base->failure ?: run->site->model.failure;
+  if (!run->started || !flags || base->failure) return BROKEN;
+  return LOAD(flags[phase]) ? COPIED : RUNNING;
+}
+
+static void release(struct capture *base) {
+  struct run *run = (struct run *)base;
+  capture_launched(base, true); /* for a failure that came to light since */
+  base->args = NULL, base->sources = NULL, base->allocations = NULL; /* they are the site's */
+  if (run->started) involve_all(run->site, -1);
+  drop_site(run->site);
+}
+
+/* Counts a launch, and has it described if it is wanted. */
+static struct run *new_run(struct call *c, struct site *site, struct ze_track *track) {
+  struct run *run = capture_ask(c, sizeof *run, site->kernel, track ? ze_track_device(track) : 0, c->on ? site->name : NULL);
+  if (!run) return NULL;
+  struct capture_message message = run->base.message;
+  ADD(site->owners, 1);
+  run->site = site;
+  run->base = site->model;
+  run->base.message = message;
+  run->base.progress = progress;
+  run->base.release = release;
+  if (message.ticket && !run->base.failure) {
+    run->base.bytes = 0;
+    capture_describe(&run->base);
+  }
+  run->next = in_call.runs;
+  return in_call.runs = run;
+}
+
+static void start_run(struct run *run) {
+  memcpy(run->base.memory, run->site->model.memory, sizeof run->base.memory);
+  involve_all(run->site, 1);
+  run->started = true;
+}
+
+static void end_runs(struct call *c, bool patient) {
+  struct run *oldest = NULL, *next;
+  for (struct run *run = SWAP(in_call.runs, NULL); run; run = next) {
+    next = run->next;
+    run->next = oldest;
+    oldest = run;
+  }
+  for (struct run *run = oldest; run; run = next) {
+    next = run->next;
+    run->base.failure = run->base.failure ?: run->site->model.failure;
+    if (c->on) capture_launched(&run->base, !c->status);
+    if (patient && !capture_advance(&run->base, AFTER, !LOAD(waited_in_vain))) STORE(waited_in_vain, true);
+    capture_end(&run->base);
+  }
+}
+
+/* ---- Appending a launch ---- */
+
+/* A regular list's sites hang from an entry of their own: state is the first, and owner the last. */
+static struct object *sites_of(const struct object *list) {
+  struct object *home = list && list->type == TYPE_COMMANDS ? intern(LIST_SITES, list->key) : NULL;
+  /* A list can end with its context, unseen. */
+  if (home && home->serial != list->serial) home->state = home->owner = NULL, home->serial = list->serial;
+  return home;
+}
+
+/* The launch must not be seen to end before its copies have. So the program's event
+ * follows those, unless the program wants the launch's stamps from it: then the host,
+ * though not another list, is held back when it sees the event. */
+static void take_event(struct site *site, void **event) {
+  struct ze_event *e = *event ? ze_state(find(*event), TYPE_EVENT) : NULL;
+  if (e && e->replaceable)
+    in_call.relayed = SWAP(*event, NULL);
+  else
+    site->shared_event = *event;
+}
+
+void ze_launch_begins(struct call *c, void *list_handle, void *kernel, const uint32_t *groups, void **event,
+                      uint32_t waits, void *wait_list) {
+  struct ze_list *list = ze_state(c->subject, TYPE_COMMANDS);
+  bool runs_now = !list || list->track;
+  uint64_t start = tick(), budget = UINT64_MAX;
+  if (capture_declined(c->kernel) || (runs_now && !c->on) || session.stopped) return;
+  struct site *site = new_site(c, list, kernel, groups);
+  if (!site) return;
+  struct run *run = runs_now ? new_run(c, site, list ? list->track : NULL) : NULL;
+  if (!runs_now) budget = capture_budget(site->kernel, site->name);
+  if (runs_now ? !run : !budget) return drop_site(site);
+
+  in_call.site = site;
+  if (!site->model.failure && (!run || run->base.message.ticket)) open_site(site, list_handle, waits, wait_list, budget);
+  if (site->staging && !site->model.failure) {
+    take_event(site, event);
+    c->hook.command_flags |= COMMAND_CAPTURED;
+    if (run) start_run(run);
+  }
+  if (c->on) put_mark(MARK_BOOKKEEPING, start, tick());
+}
+
+static void relay(struct call *c, void *list, void *event) {
+  struct ze_append a;
+  ze_appending(c, &a, ZE_SIGNAL, event);
+  (void)ZE(c->lib, zeCommandListAppendBarrier, list, event, 0, NULL);
+  ze_appended(c, &a);
+}
+
+void ze_launch_returned(struct call *c, void *list_handle) {
+  struct site *site = SWAP(in_call.site, NULL);
+  void *event = SWAP(in_call.relayed, NULL);
+  if (!site) return;
+  if (site->staging && !site->model.failure) close_site(site, list_handle);
+  if (event && !c->status) relay(c, list_handle, event);
+  struct object *sites = in_call.runs ? NULL : sites_of(c->subject);
+  end_runs(c, true);
+  if (!sites) return drop_site(site);
+  site->rejected = c->status;
+  if (sites->owner) ((struct site *)sites->owner)->next = site;
+  sites->state = sites->state ?: site;
+  sites->owner = site;
+}
+
+/* ---- Executing regular lists ---- */
+
+static void run_site(struct call *c, struct site *site, struct ze_track *track) {
+  /* Two runs at once would share their memory and their flags. */
+  if (!site->model.failure && !await_runs(site))
+    site->model.failure = "their command list was executed again while it was still running";
+  struct run *run = new_run(c, site, track);
+  if (!run || !site_flags(site) || site->model.failure) return;
+  memset(site_flags(site), 0, PHASES * sizeof(uint32_t));
+  start_run(run);
+}
+
+void ze_lists_begin(struct call *c, uint32_t count, void **lists) {
+  struct ze_track *track = ze_track_of(c->subject);
+  uint64_t start = tick();
+  for (void *list; track && count > 0 && peek(&list, lists, sizeof list) == sizeof list; count--, lists++) {
+    struct object *sites = sites_of(find(list));
+    for (struct site *site = sites ? sites->state : NULL; site; site = site->next)
+      if (!site->rejected) run_site(c, site, track);
+  }
+  if (c->on && in_call.runs) put_mark(MARK_BOOKKEEPING, start, tick());
+}
+
+void ze_lists_returned(struct call *c) {
+  for (struct run *run = in_call.runs; c->status && run; run = run->next)
+    if (SWAP(run->started, false)) involve_all(run->site, -1);
+  end_runs(c, false);
+}
+
+void ze_sites_ending(struct call *c) {
+  struct object *sites = sites_of(c->subject);
+  for (struct site *site; sites && (site = sites->state); drop_site(site)) {
+    sites->state = site->next;
+    sites->owner = NULL;
+    await_runs(site);
+  }
+  /* An immediate list is destroyed once its program has seen it end. */
+  collect_captures();
+}
+
+/* ---- Other hooks ---- */
+
+void ze_captures_due(struct call *c, void *key) {
+  (void)c;
+  await_runs(key);
+}
+
+void ze_captures_seen(struct call *c, void *event) {
+  if (!c->status) await_runs(event);
+}
+
+void ze_arguments_replaced(struct call *c, void *list, void *kernel) {
+  struct kernel_args *args = c->status ? NULL : args_of(kernel);
+  for (uint32_t i = 0; args && i < args->count; i++) args->at[i].kind = ARG_UNSET;
+  ze_launch_returned(c, list);
+}
+
+void ze_offset_set(struct call *c, void *kernel, uint32_t x, uint32_t y, uint32_t z) {
+  struct kernel_args *args = c->status ? NULL : args_of(kernel);
+  if (args) memcpy(args->offset, (uint32_t[]){x, y, z}, sizeof args->offset);
+}
+
+void ze_constants_set(struct call *c, const struct ze_module_desc *desc, void **module) {
+  if (c->status) return;
+  const struct ze_program_desc *parts = ze_extension(desc, ZE_PROGRAM_DESC);
+  const struct ze_constants *const *each = parts ? parts->constants : (const void *)&desc->constants;
+  const struct ze_constants *constants = each ? each[0] : NULL;
+  /* Their sizes are in the module, where ptirec finds them. */
+  for (uint32_t i = 0; constants && i < constants->count; i++)
+    remember_constant(c, *module, constants->ids[i], sizeof(uint64_t), constants->values[i]);
+}

@@ -1,0 +1,137 @@
+/* Describing a Level Zero launch, and putting the copies around it in its list. */
+#include "capture_ze.h"
+
+#include <stdlib.h>
+
+enum { FLAG_BYTES = 64 };
+
+/* The memory of all sites, for one phase. */
+static uint64_t staged;
+
+static char *kernel_name(struct library *lib, void *kernel) {
+  size_t size = 0;
+  char *name = ZE(lib, zeKernelGetName, kernel, &size, NULL) ? NULL : calloc(size + 1, 1);
+  if (name) (void)ZE(lib, zeKernelGetName, kernel, &size, name);
+  return name;
+}
+
+static void describe_sizes(struct call *c, struct site *site, void *kernel, const uint32_t *groups) {
+  struct capture_launch *launch = &site->model.launch;
+  struct command shape = {0};
+  uint32_t counts[3] = {0};
+  peek(counts, groups, sizeof counts);
+  ze_launch_shape(c, &shape, kernel, counts);
+  launch->dims = 3;
+  launch->has_local = true;
+  for (int d = 0; d < 3; d++) {
+    launch->local[d] = shape.local[d] ?: 1;
+    launch->global[d] = counts[d] * launch->local[d];
+    launch->has_offset |= (launch->offset[d] = args_of(kernel)->offset[d]) != 0;
+  }
+}
+
+/* Pointers are passed as values. The values are copied, since the kernel's may change before the list runs. */
+static void describe_values(struct capture *model, const struct kernel_args *args) {
+  for (uint32_t i = 0; i < args->count; i++) {
+    struct capture_source *source = &model->sources[i];
+    if (model->args[i].kind == ARG_VALUE && args->at[i].serial)
+      capture_refuse(model, i, "an image or a sampler, which is captured only from OpenCL");
+    else if (model->args[i].kind == ARG_VALUE)
+      capture_pointer(model, i, args->at[i].address);
+    void *copy = malloc(model->args[i].value_size + 1);
+    if (copy && model->args[i].value_size) memcpy(copy, source->value, model->args[i].value_size);
+    if (!(source->value = copy)) model->failure = out_of_memory;
+
+    /* ptirec will ask for each allocation once, by the first argument that points into it. */
+    source->copied = model->args[i].kind == ARG_POINTER;
+    for (uint32_t earlier = 0; earlier < i; earlier++) source->copied &= model->sources[earlier].memory != source->memory;
+    source->at = model->bytes;
+    if (source->copied) model->bytes += model->args[i].size;
+  }
+}
+
+static const char *obstacle(struct call *c, struct ze_list *list, const uint32_t *groups) {
+  if (!list) return session.host_only ? "Level Zero launches cannot be captured under --host-only" : "their command list is unknown";
+  if (c->function == FN_zeCommandListAppendLaunchKernelWithArguments)
+    return "they pass their arguments with the launch, which does not give their sizes";
+  if (!groups) return "their group count is in device memory";
+  if (list->next_is_mutable || list->as_asked || ze_in_graph(c, list))
+    return "they are in a mutable, cloneable or graph command list";
+  return NULL;
+}
+
+struct site *new_site(struct call *c, struct ze_list *list, void *kernel, const uint32_t *groups) {
+  struct site *site = calloc(1, sizeof *site);
+  if (!site || !(site->name = kernel_name(c->lib, kernel))) return free(site), NULL;
+  site->owners = 1;
+  site->kernel = c->kernel;
+  if ((site->model.failure = obstacle(c, list, groups))) return site;
+  site->context = list->context;
+  site->generation = list->generation;
+  if (capture_arguments(&site->model, args_of(kernel))) {
+    describe_sizes(c, site, kernel, groups);
+    describe_values(&site->model, args_of(kernel));
+  }
+  return site;
+}
+
+uint32_t *site_flags(const struct site *site) {
+  return site->staging && site->generation == LOAD(site->context->generation) ? (uint32_t *)site->staging : NULL;
+}
+
+void drop_site(struct site *site) {
+  if (ADD(site->owners, -1)) return;
+  if (site->staging) ADD(staged, -site->model.bytes);
+  /* After a failure, nothing says when the device is done with it. */
+  if (site_flags(site) && !site->model.failure) (void)ZE(site->context->lib, zeMemFree, site->context->handle, site->staging);
+  for (uint32_t i = 0; i < site->model.launch.arg_count; i++) free((void *)site->model.sources[i].value);
+  capture_forget_arguments(&site->model);
+  free(site->name);
+  free(site);
+}
+
+static void append_phase(struct site *site, void *list, enum phase phase) {
+  struct capture *model = &site->model;
+  struct library *lib = site->context->lib;
+  const uint32_t set = 1;
+  int32_t status = 0;
+  for (uint32_t i = 0; !status && i < model->launch.arg_count; i++)
+    if (model->sources[i].copied)
+      status = ZE(lib, zeCommandListAppendMemoryCopy, list, (char *)model->memory[phase] + model->sources[i].at,
+                  model->sources[i].memory, model->args[i].size, NULL, 0, NULL);
+  if (status || ZE(lib, zeCommandListAppendBarrier, list, NULL, 0, NULL) ||
+      ZE(lib, zeCommandListAppendMemoryFill, list, site_flags(site) + phase, (void *)&set, sizeof set, sizeof set, NULL, 0, NULL) ||
+      ZE(lib, zeCommandListAppendBarrier, list, NULL, 0, NULL))
+    model->failure = "the driver refused to copy the memory";
+}
+
+void open_site(struct site *site, void *list, uint32_t waits, void *wait_list, uint64_t budget) {
+  struct capture *model = &site->model;
+  struct library *lib = site->context->lib;
+  struct ze_host_memory_desc host_memory = {.type = ZE_HOST_MEMORY_DESC};
+  if (ADD(staged, model->bytes) > budget)
+    model->failure = "the launches in the program's command lists have more memory than the capture budget";
+  else if (ZE(lib, zeMemAllocHost, site->context->handle, &host_memory, FLAG_BYTES + 2 * model->bytes, FLAG_BYTES, &site->staging))
+    model->failure = "the driver had no host memory for the copies";
+  if (model->failure) {
+    ADD(staged, -model->bytes);
+    site->staging = NULL;
+    return;
+  }
+  memset(site->staging, 0, FLAG_BYTES);
+  model->memory[BEFORE] = site->staging + FLAG_BYTES;
+  model->memory[AFTER] = site->staging + FLAG_BYTES + model->bytes;
+  /* A barrier with a wait list waits for that alone, so a plain one follows. */
+  if ((waits && ZE(lib, zeCommandListAppendBarrier, list, NULL, waits, wait_list)) ||
+      ZE(lib, zeCommandListAppendBarrier, list, NULL, 0, NULL))
+    model->failure = "the driver refused a barrier before the copies";
+  else
+    append_phase(site, list, BEFORE);
+}
+
+void close_site(struct site *site, void *list) {
+  if (ZE(site->context->lib, zeCommandListAppendBarrier, list, NULL, 0, NULL))
+    site->model.failure = "the driver refused a barrier before the copies";
+  else
+    append_phase(site, list, AFTER);
+}
