@@ -47,7 +47,7 @@ func TestAReplayRecordsItselfForDiff(t *testing.T) {
 	s := newStage(t, testenv.PoCL, scenes(t))
 	s.record("--capture . --launches 1", "repeat")
 	s.replay([]string{"-o", "a.ptr", "--local-size", "16", "--repeat", "3"}, 0, "identical", "ptian report a.ptr")
-	s.expect(s.ptian("report", "a.ptr", "--kernel", "scale", "--format", "json"), 0, `"kind": "kernel", "calls": 4,`)
+	s.expect(s.ptian("report", "a.ptr", "--kernel", "scale", "--format", "json"), 0, `"calls": 4, "timed": 4,`)
 	s.Env = append(s.Env, "PTIREC_OUTPUT=b.ptr")
 	s.replay([]string{"--local-size", "64", "--repeat", "3"}, 0, "identical")
 	s.expect(s.ptian("diff", "a.ptr", "b.ptr", "--format", "json"), 0, "local size")

@@ -108,34 +108,35 @@ func (c *compiler) write(files map[string]string) error {
 	return nil
 }
 
-// bitcode compiles the units, each linking in the result of the one before.
-func (c *compiler) bitcode(level string) (bitcode []byte, err error) {
-	for _, u := range c.units {
-		args := slices.Concat([]string{
-			"-x", "cl", "-target", "spir64", "-emit-llvm", "-S", "-o", "-", "-w", level, "-gline-tables-only",
+// bitcode compiles the units, each linking in the result of the one before. The
+// last is written as text, for thaw.
+func (c *compiler) bitcode(level string) ([]byte, error) {
+	clang, earlier := "clang"+c.version, filepath.Join(c.dir, "earlier.bc")
+	common := []string{"-target", "spir64", "-emit-llvm", "-w"}
+	var text []byte
+	for i, u := range c.units {
+		args := slices.Concat(common, []string{
+			"-x", "cl", level, "-gline-tables-only",
 			// Vectorising across a work-item's own loop is a CPU compiler's choice, not the program's.
 			"-fno-vectorize", "-fno-slp-vectorize",
 			// Drivers keep the body of an inline function that they do not inline.
 			"-fgnu89-inline",
 			"-fdebug-compilation-dir=.", "-fdebug-prefix-map=" + c.dir + "=.", "-I.", "-I" + c.dir,
 		}, c.deviceOptions(), clangOptions(u.options), []string{filepath.Join(c.dir, u.name)})
-		if bitcode != nil {
-			earlier := filepath.Join(c.dir, "earlier.bc")
-			if err := os.WriteFile(earlier, bitcode, 0o600); err != nil {
-				return nil, err
-			}
+		if i > 0 {
 			args = append(args, "-Xclang", "-mlink-bitcode-file", "-Xclang", earlier)
 		}
-		text, err := run(nil, "clang"+c.version, args...)
-		if err != nil {
-			return nil, err
+		if i < len(c.units)-1 {
+			args = append(args, "-c", "-o", earlier)
+		} else {
+			args = append(args, "-S", "-o", "-")
 		}
-		if bitcode, err = run(thaw(text), "clang"+c.version,
-			"-x", "ir", "-target", "spir64", "-emit-llvm", "-c", "-o", "-", "-Xclang", "-disable-llvm-passes", "-"); err != nil {
+		var err error
+		if text, err = run(nil, clang, args...); err != nil {
 			return nil, err
 		}
 	}
-	return bitcode, nil
+	return run(thaw(text), clang, append(common, "-x", "ir", "-c", "-o", "-", "-Xclang", "-disable-llvm-passes", "-")...)
 }
 
 // thaw replaces LLVM's freeze, a copy that llvm-spirv-15 cannot translate, by
