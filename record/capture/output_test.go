@@ -102,7 +102,7 @@ func TestInstructionCounts(t *testing.T) {
 }
 
 func TestCountsFromAGPU(t *testing.T) {
-	checkCollatz(stage{T: t}, filepath.Join(testenv.Root(), "testdata/traces/counts/collatz-h100.ptr"), "PTX")
+	checkCollatz(stage{T: t}, absolute(t, "testdata/collatz-h100.ptr"), "PTX")
 }
 
 func TestCountingSaysWhenOutputsDiffer(t *testing.T) {

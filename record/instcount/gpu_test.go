@@ -48,8 +48,9 @@ func TestPTXCornersOnAGPU(t *testing.T) {
 func TestManyCountersFitALargeWorkGroupOnAGPU(t *testing.T) {
 	b := newGPUBench(t, worker.Source, "testdata/workloads.cl")
 	launch, contents := workload("branches", 4096)
+	want := b.runPlain(launch, contents)
 	launch.Local = []uint64{1024}
-	if _, _, after := b.runCounting(launch, contents); !slices.EqualFunc(after, b.runPlain(launch, contents), bytes.Equal) {
+	if _, _, after := b.runCounting(launch, contents); !slices.EqualFunc(after, want, bytes.Equal) {
 		t.Error("counting changed the outputs")
 	}
 }

@@ -338,6 +338,16 @@ static void collatz(void) {
   print(out);
 }
 
+static void choose_device(void) {
+  cl_platform_id platforms[8];
+  cl_uint count;
+  cl_device_type type = getenv("PTITRACE_TEST_GPU") ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ALL;
+  CHECK(clGetPlatformIDs(8, platforms, &count));
+  for (cl_uint i = 0; i < count && i < 8; i++)
+    if (clGetDeviceIDs(platform = platforms[i], type, 1, &device, NULL) == CL_SUCCESS) return;
+  CHECK(CL_DEVICE_NOT_FOUND);
+}
+
 int main(int argc, char **argv) {
 #define SCENE(name) {#name, name}
   static const struct {
@@ -350,8 +360,7 @@ int main(int argc, char **argv) {
     if (strcmp(argv[1], scenes[i].name) != 0) continue;
     for (int n = 0; n < N; n++) ramp[n] = n;
     file = argv[2];
-    CHECK(clGetPlatformIDs(1, &platform, NULL));
-    CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    choose_device();
     context = MADE(clCreateContext(NULL, 1, &device, NULL, NULL, &status));
     queue = new_queue(0);
     build(from_source(source));

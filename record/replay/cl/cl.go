@@ -23,7 +23,27 @@ type Error struct {
 	Status   int32
 }
 
-func (e Error) Error() string { return fmt.Sprintf("%s returned %d", e.Function, e.Status) }
+// meanings explains the statuses that a sound capture meets on another device or after an edit.
+var meanings = map[int32]string{
+	-4:  "the device is out of memory",
+	-5:  "the kernel needs more registers or local memory than the device has at this size, or it faulted",
+	-10: "the device does not have this image format",
+	-11: "the build failed",
+	-42: "the device does not take this binary",
+	-43: "the device does not take these build options",
+	-46: "the program has no kernel of this name",
+	-51: "the kernel declares this argument with another size",
+	-54: "the local size is too large for the device or the kernel, or does not divide the global size",
+	-55: "the local size is too large for the device",
+	-61: "the buffer is too large for the device",
+}
+
+func (e Error) Error() string {
+	if meaning, ok := meanings[e.Status]; ok {
+		return fmt.Sprintf("%s (%s returned %d)", meaning, e.Function, e.Status)
+	}
+	return fmt.Sprintf("%s returned %d", e.Function, e.Status)
+}
 
 // Library is an OpenCL loader or driver.
 type Library struct {

@@ -44,7 +44,7 @@ func (l *loadedLaunch) release() {
 
 func (l *loadedLaunch) load(program cl.Handle) (err error) {
 	if l.kernel, err = l.own("Kernel")(l.q.Kernel(program, l.Kernel)); err != nil {
-		return fmt.Errorf("the program has no usable kernel of this name: %w", err)
+		return err
 	}
 	if n := l.q.ArgCount(l.kernel); n != len(l.Args) {
 		return fmt.Errorf("the kernel takes %d arguments, and the launch has %d", n, len(l.Args))
