@@ -101,6 +101,7 @@ func TestInstructionCounts(t *testing.T) {
 	}
 }
 
+// The trace is that of `ptirec --inst-count ./scenes collatz collatz.cl` on an NVIDIA H100.
 func TestCountsFromAGPU(t *testing.T) {
 	checkCollatz(stage{T: t}, absolute(t, "testdata/collatz-h100.ptr"), "PTX")
 }

@@ -7,7 +7,7 @@ import (
 
 const (
 	programBinarySizes, programBinaries, programBuildLog = 0x1165, 0x1166, 0x1183
-	kernelNumArgs, eventStatus                           = 0x1191, 0x11D3
+	kernelNumArgs                                        = 0x1191
 	profilingStart, profilingEnd                         = 0x1282, 0x1283
 )
 
@@ -94,8 +94,7 @@ func (q *Queue) Run(kernel Handle, offset, global, local []uint64) (time.Duratio
 	}
 	defer q.Release("Event", event)
 	if err := q.l.do("clWaitForEvents", 1, &event); err != nil {
-		return 0, fmt.Errorf("the kernel failed on the device, with status %d: %w",
-			int32(number[uint32](q.l, "clGetEventInfo", event, eventStatus)), err)
+		return 0, fmt.Errorf("it failed on the device, as a kernel does that reaches outside its memory (%w)", err)
 	}
 	start := number[uint64](q.l, "clGetEventProfilingInfo", event, profilingStart)
 	end := number[uint64](q.l, "clGetEventProfilingInfo", event, profilingEnd)
