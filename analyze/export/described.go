@@ -146,7 +146,7 @@ func (r *builder) programRows() {
 	t.pid(func(p row) uint32 { return p.Process })
 	t.text("program", func(p row) string { return p.Hash })
 	t.text("origin", func(p row) string { return string(p.Origin) })
-	addEach(t, "bytes", true, func(p row) int64 { return int64(p.Content.Size) })
+	addEach(t, "bytes", true, func(p row) int64 { return p.Content.Size })
 	t.time("created_at_ns", func(p row) int64 { return p.Time })
 	r.addTimes("built_at_ns", each(t, func(p row) int64 { return p.build.Time }), r.where(func(i int) bool { return t.items[i].build.ID != 0 }))
 	t.text("options", func(p row) string { return p.build.Options })
