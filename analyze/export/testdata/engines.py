@@ -20,7 +20,7 @@ OF_COMMANDS = "commands", "timed", "command_ns", "queued_ns", "submit_ns", "byte
 
 def totals(calls, commands, joined):
     """Each argument is rows of a name and its sums."""
-    sums = {}
+    sums: dict[str, dict[str, int]] = {}
     for keys, rows in (OF_CALLS, calls), (OF_COMMANDS, commands), (["joined"], joined):
         for name, *values in rows:
             for key, value in zip(keys, values, strict=True):
