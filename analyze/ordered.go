@@ -163,7 +163,8 @@ func (m *merger) fill(l *loader, c *cursor) {
 		p = &piece{batch: newBatch(kind)}
 	}
 	c.piece, c.at = p, 0
-	if rows == nil && len(times) <= m.piece && ascends(times) {
+	// The loader's batch has room for a whole chunk, so it is handed over only if whole chunks may be held.
+	if rows == nil && max(len(times), format.ChunkRows) <= m.piece && ascends(times) {
 		p.batch, l.decoded[kind] = b, p.batch
 		p.times = append(p.times[:0], times...)
 		return

@@ -195,3 +195,18 @@ func TestFilesThatAreNoTraces(t *testing.T) {
 		}
 	}
 }
+
+func TestASmallFileCannotAskForMuchMemory(t *testing.T) {
+	const chunks, each = 40, 100_000
+	r := open(t, Filter{}, tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+		flood := map[string][]struct{}{"notes": make([]struct{}, each)}
+		for range chunks {
+			if err := b.Writer.WriteRecord(format.KindDescriptions, flood); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}))
+	if kept := len(r.Traces[0].Notes); kept > chunks*each/8 || r.Complete() {
+		t.Errorf("%d notes of a file of %d bytes are kept", kept, r.Traces[0].Size)
+	}
+}

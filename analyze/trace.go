@@ -33,8 +33,9 @@ type Trace struct {
 	// fresh is the first chunk that the latest indexing added.
 	fresh int
 	// described waits here between reading, which is parallel, and Run.describe.
-	described []format.Descriptions
-	ids       traceIDs
+	described     []format.Descriptions
+	describedSize int64
+	ids           traceIDs
 	// functions maps the trace's API table to the run's, and is the identity if sameFunctions.
 	functions     []uint16
 	sameFunctions bool
@@ -86,11 +87,7 @@ func (t *Trace) readRecords(d *format.Decoder) {
 	for i := t.fresh; i < len(chunks); i++ {
 		switch chunks[i].Kind {
 		case format.KindDescriptions:
-			var described format.Descriptions
-			if t.record(d, i, &described) {
-				t.described = append(t.described, described)
-				t.Notes = append(t.Notes, described.Notes...)
-			}
+			t.readDescriptions(d, i)
 		case format.KindEnd:
 			if end := new(format.End); t.record(d, i, end) {
 				t.End, t.Checkpoint, t.Duration = end, nil, max(t.Duration, end.Time)
@@ -106,6 +103,28 @@ func (t *Trace) readRecords(d *format.Decoder) {
 	if t.End == nil {
 		t.readCheckpoint(d)
 	}
+}
+
+// Descriptions stay in memory, and compress well enough for a small file to hold
+// billions. They may take so much, and so much more for each byte of the file.
+const (
+	describedBase, describedPerByte = 64 << 20, 1000
+	descriptionSize                 = 256
+)
+
+func (t *Trace) readDescriptions(decoder *format.Decoder, i int) {
+	var d format.Descriptions
+	limit := describedBase + describedPerByte*t.Size
+	if t.describedSize > limit || !t.record(decoder, i, &d) {
+		return
+	}
+	count := len(d.Processes) + len(d.Threads) + len(d.Devices) + len(d.Queues) + len(d.Programs) + len(d.Builds) + len(d.Kernels) + len(d.Notes)
+	if t.describedSize += int64(decoder.RecordSize() + count*descriptionSize); t.describedSize > limit {
+		c := t.reader.Chunks[i]
+		t.ok(&format.Damage{Offset: c.Offset, Problem: "the descriptions are over the limit for a file of this size", Lost: &c})
+		return
+	}
+	t.described, t.Notes = append(t.described, d), append(t.Notes, d.Notes...)
 }
 
 func (t *Trace) readCheckpoint(d *format.Decoder) {

@@ -114,6 +114,9 @@ func (d *Decoder) appendBytes(dst []byte, name string) ([]byte, error) {
 // Record decodes a chunk that holds one value into v, such as a *Descriptions.
 func (d *Decoder) Record(v any) error { return d.unmarshal("value", v) }
 
+// RecordSize is the decompressed size of the value that Record last decoded.
+func (d *Decoder) RecordSize() int { return len(d.raw) }
+
 func (d *Decoder) unmarshal(name string, v any) error {
 	raw, err := d.part(name)
 	if err == nil {

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -102,8 +103,11 @@ func TestNoDamagePassesForWhole(t *testing.T) {
 
 // Checksums stop random bytes before the analysis, so this writes valid chunks with wild values.
 func FuzzWildValues(f *testing.F) {
-	f.Add([]byte("\x00\x01\x02\x03\x04\x05\x06\x07\x08\x09\x0a\x0b\x0c\x0d\x0e\x0f\x10"))
-	f.Add(bytes.Repeat([]byte{1, 8, 9, 0, 7, 3, 11, 2, 1, 1, 10}, 40))
+	for seed := range 20 {
+		choices := make([]byte, 600)
+		_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(choices) // it cannot fail
+		f.Add(choices)
+	}
 	f.Fuzz(func(t *testing.T, choices []byte) {
 		wild := []int64{0, 1, 2, 3, 8, 255, 1000, -1, 1 << 31, 1 << 62, -1 << 63, 1<<63 - 1, tracegen.DeviceEpoch}
 		at := 0

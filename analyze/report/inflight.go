@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"ptitrace/analyze"
 )
@@ -26,9 +27,13 @@ type InFlight struct {
 	operation uint32
 }
 
+// mostListed bounds the list, far above the threads of any real run. APIRow.Unreturned counts them all.
+const mostListed = 100_000
+
 type inFlightFinder struct {
-	run   *analyze.Run
-	found []InFlight
+	run    *analyze.Run
+	listed *atomic.Int64
+	found  []InFlight
 }
 
 // findInFlight reads again the few chunks that have such calls, so that the main scan can do with fewer columns.
@@ -37,10 +42,11 @@ func findInFlight(run *analyze.Run, chunks map[chunkKey]bool) ([]InFlight, error
 	if len(chunks) == 0 {
 		return all, nil
 	}
+	var listed atomic.Int64
 	parts, err := analyze.Scan(run, analyze.Query{
 		Calls: analyze.Time | analyze.Durations | analyze.Threads | analyze.Functions | analyze.Kernels,
 		Only:  func(t *analyze.Trace, chunk int) bool { return chunks[chunkKey{t, chunk}] },
-	}, func() *inFlightFinder { return &inFlightFinder{run: run} })
+	}, func() *inFlightFinder { return &inFlightFinder{run: run, listed: &listed} })
 	for _, part := range parts {
 		all = append(all, part.found...)
 	}
@@ -55,6 +61,9 @@ func (f *inFlightFinder) Consume(batch analyze.Batch) error {
 	for i, duration := range b.Duration {
 		if duration >= 0 {
 			continue
+		}
+		if f.listed.Add(1) > mostListed {
+			return analyze.ErrStop
 		}
 		t, thread, kernel := b.Trace, f.run.Threads[b.Thread[i]], f.run.Kernels[b.Kernel[i]]
 		call := InFlight{
