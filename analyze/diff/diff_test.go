@@ -271,6 +271,16 @@ func TestRowsGoByEffect(t *testing.T) {
 	}
 }
 
+func TestSummaryOwnsUpToTotalsThatDisagree(t *testing.T) {
+	run := func(build, blur int64) string {
+		return once(t, func(s *script) {
+			s.call("clBuildProgram", format.Call{Duration: build})
+			s.launch("blur", 10, blur)
+		})
+	}
+	holds(t, plain(t, run(900*ms, ms), run(ms, 2*ms)).Summary, "B is slower on the device, but faster overall: blur +100.0%")
+}
+
 func TestGate(t *testing.T) {
 	run := func(h format.Header, end *format.End, blur, build int64, more func(*script)) string {
 		return tracegen.FileAt(t, filepath.Join(t.TempDir(), "run.ptr"), h, end, func(b *tracegen.Builder) {

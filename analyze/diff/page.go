@@ -68,6 +68,8 @@ func (c *comparison) summary() string {
 	}
 	heading := "B is " + string(verdict)
 	switch {
+	case verdict != "" && totals[1].Verdict.changed() && totals[1].Verdict != verdict:
+		heading += " on the device, but " + string(totals[1].Verdict) + " overall"
 	case verdict != "":
 	case parts != nil:
 		heading = "B differs"
@@ -143,17 +145,17 @@ func (r *Result) page(style table.Style) []*table.Table {
 		}
 	}
 	return append(tables, slices.DeleteFunc([]*table.Table{
-		list("Folded away (--all shows them)", folded), list("Notes", r.Remarks),
+		list("Folded away (--all shows them)", folded, style), list("Notes", r.Remarks, style),
 	}, func(t *table.Table) bool { return t.Footer == nil })...)
 }
 
 // steady reports whether a kernel's row leaves out its first launches.
 func (r *Row) steady() bool { return r.Section == Device && r.group.split }
 
-func list(title string, lines []string) *table.Table {
+func list(title string, lines []string, style table.Style) *table.Table {
 	t := &table.Table{Title: title}
 	for _, line := range lines {
-		t.Footer = append(t.Footer, "- "+line)
+		t.Footer = append(t.Footer, only(style.Format == table.Terminal, "- ")+line)
 	}
 	return t
 }
