@@ -53,12 +53,15 @@ var ErrStop = errors.New("the scan was stopped")
 // and leaves the run incomplete.
 func Scan[C Consumer](r *Run, q Query, newConsumer func() C) ([]C, error) {
 	p := r.plan(q)
+	n := workers(len(p.jobs))
 	if q.ByTime {
+		// Such consumers wait for their turns, and spare workers keep the cores busy meanwhile.
+		n = min(n+3, max(1, len(p.jobs)))
 		slices.SortStableFunc(p.jobs, func(a, b job) int {
 			return cmp.Or(cmp.Compare(a.trace.Index, b.trace.Index), cmp.Compare(a.from, b.from))
 		})
 	}
-	consumers := make([]C, workers(len(p.jobs)))
+	consumers := make([]C, n)
 	loaders := make([]loader, len(consumers))
 	for i := range consumers {
 		consumers[i], loaders[i].run = newConsumer(), r

@@ -52,30 +52,10 @@ func newProfile(window span) Profile {
 	return Profile{window.from, step, make([][States]int64, (length-1)/step+1)}
 }
 
-// tally adds spans that come in order to one state of a profile.
-type tally struct {
-	*Profile
-	state State
-	// The bin that is being filled.
-	binEnd int64
-	sum    *int64
-}
-
-func (t *tally) add(from, to int64) {
-	if to <= t.binEnd {
-		*t.sum += to - from
-		return
-	}
-	t.addAcross(from, to)
-}
-
-func (t *tally) addAcross(from, to int64) {
-	for from < to {
-		bin := (from - t.Start) / t.Step
-		t.sum, t.binEnd = &t.Bins[bin][t.state], t.Start+(bin+1)*t.Step
-		*t.sum += min(to, t.binEnd) - from
-		from = t.binEnd
-	}
+// piece is free time within one bin of the profile.
+type piece struct {
+	span
+	bin *[States]int64
 }
 
 // sweep shares one trace's time out among the states, a window at a time. Each
@@ -86,47 +66,43 @@ type sweep struct {
 	left span
 	// reach is, for each state, the latest end of its spans in earlier windows.
 	reach      [OwnCode]int64
-	free, rest []span
+	free, rest []piece
 }
 
 // advance takes, for each state, the spans that begin before the horizon, in order. They may overlap.
 func (s *sweep) advance(horizon int64, layers *[OwnCode]spans) {
 	s.free = s.free[:0]
-	if to := min(horizon, s.left.to); to > s.left.from {
-		s.free, s.left.from = append(s.free, span{s.left.from, to}), to
+	for p, to := s.profile, min(horizon, s.left.to); s.left.from < to; {
+		bin := (s.left.from - p.Start) / p.Step
+		end := min(to, p.Start+(bin+1)*p.Step)
+		s.free, s.left.from = append(s.free, piece{span{s.left.from, end}, &p.Bins[bin]}), end
 	}
 	for state := range OwnCode {
-		if layer := layers[state]; len(layer.times) > 0 || len(s.free) > 0 && s.reach[state] > s.free[0].from {
+		if layer := layers[state]; state == Calling || len(layer.times) > 0 || len(s.free) > 0 && s.reach[state] > s.free[0].from {
 			s.subtract(state, layer)
 		}
 	}
-	own := tally{Profile: s.profile, state: OwnCode}
-	for _, free := range s.free {
-		own.add(free.from, free.to)
-	}
 }
 
+// subtract gives a state its part of the free time. What the last one leaves is the program's own.
 func (s *sweep) subtract(state State, layer spans) {
-	taken := tally{Profile: s.profile, state: state}
 	starts, ends := layer.times, layer.items[:len(layer.times)]
 	rest, reach, next := s.rest[:0], s.reach[state], 0
 	for _, free := range s.free {
-		for at := free.from; at < free.to; {
-			for ; next < len(starts) && starts[next] <= at; next++ {
-				reach = max(reach, ends[next])
+		at, left := max(free.from, reach), int64(0)
+		for ; next < len(starts) && starts[next] < free.to; next++ {
+			if state != Calling && starts[next] > at {
+				rest = append(rest, piece{span{at, starts[next]}, free.bin})
 			}
-			if reach > at {
-				to := min(reach, free.to)
-				taken.add(at, to)
-				at = to
-				continue
-			}
-			to := free.to
-			if next < len(starts) {
-				to = min(to, starts[next])
-			}
-			rest, at = append(rest, span{at, to}), to
+			left, reach = left+max(0, starts[next]-at), max(reach, ends[next])
+			at = max(at, reach)
 		}
+		if left += max(0, free.to-at); state == Calling {
+			free.bin[OwnCode] += left
+		} else if at < free.to {
+			rest = append(rest, piece{span{at, free.to}, free.bin})
+		}
+		free.bin[state] += free.to - free.from - left
 	}
 	for _, end := range ends[next:] {
 		reach = max(reach, end)

@@ -17,12 +17,12 @@ type buildTimes struct {
 	// ahead holds, by thread, the builds whose calls are still to come, in order.
 	ahead map[uint32][]uint32
 	calls []span
-	// specialized holds the programs that were given specialisation constants.
-	specialized map[handleKey]bool
+	// specialized is set if programs were given specialisation constants, which their content does not show.
+	specialized bool
 }
 
 func (b *buildTimes) index(run *analyze.Run) {
-	*b = buildTimes{run, map[uint32][]uint32{}, make([]span, len(run.Builds)), map[handleKey]bool{}}
+	*b = buildTimes{run, map[uint32][]uint32{}, make([]span, len(run.Builds)), false}
 	for i, build := range run.Builds[1:] {
 		b.ahead[build.Thread] = append(b.ahead[build.Thread], uint32(i+1))
 	}
@@ -71,7 +71,7 @@ func (p *pass) repeatedBuilds() map[recipe]*repeats {
 	for i := range run.Builds {
 		build, call := &run.Builds[i], p.builds.calls[i]
 		program := &run.Programs[build.Program]
-		if build.Failed || program.Hash == "" || p.builds.specialized[handleKey{program.Process, program.Handle}] {
+		if build.Failed || program.Hash == "" || p.builds.specialized && program.Origin == format.FromIL {
 			continue
 		}
 		k := key{program.Process, recipe{function: build.Function, hash: program.Hash, options: build.Options}}

@@ -75,8 +75,6 @@ type sizeSums struct {
 	bytes int64
 	// cost is the time that the transfers and their overhead added to the run.
 	cost mean
-	// repeated and repeatedBytes are the uploads that changed nothing, as far as the trace shows.
-	repeated, repeatedBytes int64
 }
 
 func sizeClass(bytes int64) int { return bits.Len64(uint64(bytes)) & 63 }

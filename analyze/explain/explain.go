@@ -18,8 +18,8 @@ import (
 // Options let another analysis share the reading.
 type Options struct {
 	// Also makes a further consumer for each worker. Its batches have all
-	// columns of commands but their IDs, and those of calls that tell who called what
-	// and when, with CallColumns. Only --until, --process and --rank have been applied.
+	// columns of commands but their IDs, and the times, threads, functions and
+	// statuses of calls, with CallColumns. Only --until, --process and --rank have been applied.
 	Also        func() analyze.Consumer
 	CallColumns analyze.Columns
 	// InFlight is told when untimed commands may have been running on a queue, and
@@ -112,7 +112,14 @@ func Build(run *analyze.Run, opt Options) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.Findings = rank(append(p.slownesses(e.WallNS, states), failed, leaked))
+	slow, err := p.slownesses(e.WallNS, states)
+	if err != nil {
+		return nil, err
+	}
+	if p.uploadsUntil > 0 {
+		e.remark("repeated uploads were looked for up to %s only; add --since to look further on", show(p.uploadsUntil))
+	}
+	e.Findings = rank(append(slow, failed, leaked))
 	e.readBuildLogs(p.window)
 	e.Complete, e.Notes = run.Complete(), append(run.Notes(), e.Remarks...)
 	return e, nil

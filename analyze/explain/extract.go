@@ -3,6 +3,7 @@ package explain
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"ptitrace/analyze"
 	"ptitrace/format"
@@ -14,10 +15,12 @@ type step struct {
 	function uint16
 	thread   uint32
 	// queue is 0 if it is not known.
-	queue, kernel uint32
-	end           int64
-	// handle is the event, memory or kernel that the step is about.
-	handle, offset, size, value uint64
+	queue uint32
+	// completed is set for a wait that saw its commands end.
+	completed bool
+	end       int64
+	// handle is an event, and size that of memory.
+	handle, size uint64
 }
 
 type stepKind uint8
@@ -31,18 +34,10 @@ const (
 	follows
 	builds
 	specializes
-	// A call, lasting until end, makes or frees memory: with the flags in value, or as a part of handle.
+	// A call, lasting until end, makes or frees memory, which the next of these steps describes.
 	manages
 	creates
 	releases
-	// The kernel's argument number offset becomes value.
-	binds
-	launches
-	obscures
-	// size bytes at offset in handle are written, from the host's address in value if that is not 0.
-	writes
-	// The host's memory at value is filled from the device.
-	downloads
 	// The recorder holds the thread up until end.
 	stalls
 	turnsOff
@@ -126,45 +121,22 @@ func (x *extractor) Consume(batch analyze.Batch) error {
 
 func (x *extractor) addCalls(b *analyze.Calls) {
 	n := b.Len()
-	x.calls.times, x.calls.items = append(x.calls.times, b.Start[:n]...), append(x.calls.items, b.Duration[:n]...)
-	ends, functions, statuses := x.calls.items[:n], b.Function[:n], b.Status[:n]
+	x.calls.times, x.calls.items = append(x.calls.times, b.Start[:n]...), slices.Grow(x.calls.items, n)[:n]
+	ends, durations, functions := x.calls.items, b.Duration[:n], b.Function[:n]
 	for i, start := range b.Start[:n] {
-		if ends[i] += start; ends[i] < start {
+		if ends[i] = start + durations[i]; ends[i] < start {
 			ends[i] = b.Trace.Offset + b.Trace.Duration
 		}
-		r, failed := &x.roles[functions[i]], format.IsError(statuses[i])
-		if failed {
-			x.failing[chunkKey{b.Trace, b.Chunk}] = true
-		}
-		switch {
-		case !r.notable:
-		case r.builds:
-			x.steps.add(start, step{kind: builds, function: functions[i], thread: b.Thread[i], end: ends[i]})
-		case !x.withArguments:
-			if r.waits && r.blocking == none {
-				x.steps.add(start, step{kind: waits, function: functions[i], thread: b.Thread[i], end: ends[i]})
-			}
-		case r.argument != none:
-			if !failed {
-				x.addBinding(b, i, r)
-			}
-		case !failed || r.waits && r.blocking == none:
-			x.addSteps(b, i, r, ends[i])
+	}
+	notable := x.notable
+	for i, function := range functions {
+		if notable[function] {
+			x.addSteps(b, i, ends[i])
 		}
 	}
-}
-
-// addBinding notes an argument that is as wide as a pointer.
-func (x *extractor) addBinding(b *analyze.Calls, i int, r *role) {
-	args := b.Args(i)
-	value := args.Values[r.argument]
-	if args.Function.Params[r.argument].Data != "" {
-		if args.Values[2] != 8 {
-			return
-		}
-		value = handleIn(args, r.argument)
+	if slices.ContainsFunc(b.Status[:n], format.IsError) {
+		x.failing[chunkKey{b.Trace, b.Chunk}] = true
 	}
-	x.steps.add(b.Start[i], step{kind: binds, thread: b.Thread[i], kernel: b.Kernel[i], handle: args.Values[0], offset: args.Values[1], value: value})
 }
 
 // eachHandle yields the handle that a parameter is, or those that it points to.
@@ -182,64 +154,47 @@ func eachHandle(args format.Args, param int, yield func(uint64)) {
 	}
 }
 
-func handleIn(args format.Args, param int) (handle uint64) {
-	eachHandle(args, param, func(h uint64) { handle = h })
-	return handle
-}
-
-func (x *extractor) addSteps(b *analyze.Calls, i int, r *role, end int64) {
-	args, start := b.Args(i), b.Start[i]
-	value := func(param int) uint64 {
-		if param == none {
-			return 0
-		}
-		return args.Values[param]
-	}
-	s := step{function: b.Function[i], thread: b.Thread[i], kernel: b.Kernel[i], end: end}
+func (x *extractor) addSteps(b *analyze.Calls, i int, end int64) {
+	r, start, process := &x.roles[b.Function[i]], b.Start[i], x.run.Threads[b.Thread[i]].Process
+	s := step{function: b.Function[i], thread: b.Thread[i], end: end}
 	add := func(kind stepKind, handle uint64) {
 		s.kind, s.handle = kind, handle
 		x.steps.add(start, s)
 	}
-	if r.queue != none {
-		s.queue = x.queueOf(handleKey{x.run.Threads[s.thread].Process, value(r.queue)})
-		if event := handleIn(args, r.signal); event != 0 {
-			add(signals, event)
-		}
-		eachHandle(args, r.awaited, func(event uint64) { add(follows, event) })
-	}
-	if r.obscures {
-		add(obscures, 0)
-	}
+	// A wait that timed out, failed or never returned shows nothing to have ended.
+	s.completed = b.Status[i] == 0 && b.Duration[i] >= 0
 	switch {
-	case r.launches != none:
-		add(launches, value(r.launches))
-	case r.target != none:
-		s.offset, s.size, s.value = value(r.offset), value(r.size), value(r.host)
-		add(writes, value(r.target))
-	case r.downloads:
-		s.value = value(r.host)
-		add(downloads, 0)
-	case r.manages:
-		s.value = value(r.flags)
-		add(manages, value(r.parent))
+	case r.builds:
+		add(builds, 0)
 	case r.specializes:
-		add(specializes, value(0))
+		add(specializes, 0)
+	case r.manages:
+		add(manages, 0)
 	}
-	if !r.waits || r.blocking != none && value(r.blocking) == 0 {
+	if !x.withArguments {
+		if r.queue != none {
+			s.queue = x.onlyQueues[process]
+		}
+		if r.waits {
+			add(waits, 0)
+		}
 		return
 	}
-	// A wait that timed out, failed or never returned shows nothing to have ended.
-	if s.value = 0; b.Status[i] == 0 && b.Duration[i] >= 0 {
-		s.value = completed
+	values := b.Args(i).Values
+	blocks := r.waits && (r.blocking == none || values[r.blocking] != 0)
+	if !blocks && (r.signal == none || values[r.signal] == 0) && (r.awaited == none || values[r.awaited] == 0) {
+		return
 	}
-	if r.queue == none {
-		eachHandle(args, r.awaited, func(event uint64) { add(awaits, event) })
+	kind := awaits
+	if r.queue != none {
+		kind, s.queue = follows, x.queueOf(handleKey{process, values[r.queue]})
 	}
-	add(waits, 0)
+	eachHandle(b.Args(i), r.signal, func(event uint64) { add(signals, event) })
+	eachHandle(b.Args(i), r.awaited, func(event uint64) { add(kind, event) })
+	if blocks {
+		add(waits, 0)
+	}
 }
-
-// completed is the value of a wait that saw its commands end.
-const completed = 1
 
 func (x *extractor) queueOf(key handleKey) uint32 {
 	if key != x.lastQueue {
@@ -250,36 +205,43 @@ func (x *extractor) queueOf(key handleKey) uint32 {
 
 func (x *extractor) addCommands(b *analyze.Commands) {
 	const toHost = 1<<1 | 1<<2 // the destinations of a Direction that are the host's memory
-	for i, timing := range b.Timing[:b.Len()] {
-		c := command{
-			enqueue: b.Enqueue[i], enqueued: b.Enqueued[i], end: b.End[i], size: b.Bytes[i],
-			operation: b.Operation[i], queue: b.Queue[i], thread: b.Thread[i], timing: timing, flags: b.Flags[i],
-		}
-		if b.Kernel[i] != 0 {
-			c.size, c.simd = b.Global[0][i]*b.Global[1][i]*b.Global[2][i], uint16(min(b.SIMD[i], math.MaxUint16))
-			c.group = uint32(b.Local[0][i] * b.Local[1][i] * b.Local[2][i])
-		} else {
-			c.downloads = x.roles[b.Function[i]].downloads || toHost>>(b.Direction[i]&15)&1 != 0
-		}
+	n := b.Len()
+	x.commands.times, x.commands.items = slices.Grow(x.commands.times, n)[:n], slices.Grow(x.commands.items, n)[:n]
+	for i, timing := range b.Timing[:n] {
+		c := &x.commands.items[i]
+		c.enqueue, c.enqueued, c.timing, c.flags = b.Enqueue[i], b.Enqueued[i], timing, b.Flags[i]
+		c.operation, c.queue, c.thread = b.Operation[i], b.Queue[i], b.Thread[i]
 		// A coarse device timer can put a start before the enqueue, and so before the horizon.
 		start := max(b.Start[i], c.enqueue)
-		if timing != analyze.Timed {
+		if c.end = start + b.End[i] - b.Start[i]; timing != analyze.Timed {
 			if start, c.end = c.enqueue, b.Seen[i]; c.end < c.enqueued || timing == analyze.Pending || timing == analyze.NotSampled {
 				c.end = never
 			}
-		} else {
-			c.end += start - b.Start[i]
 		}
-		x.commands.add(start, c)
+		if x.commands.times[i] = start; b.Kernel[i] != 0 {
+			c.size, c.simd = b.Global[0][i]*b.Global[1][i]*b.Global[2][i], uint16(min(b.SIMD[i], math.MaxUint16))
+			c.group, c.downloads = uint32(b.Local[0][i]*b.Local[1][i]*b.Local[2][i]), false
+			continue
+		}
+		r := &x.roles[b.Function[i]]
+		c.size, c.simd, c.group, c.downloads = b.Bytes[i], 0, 0, r.downloads || toHost>>(b.Direction[i]&15)&1 != 0
+		// Without its arguments, a call that can block did so if its command ran before it returned.
+		if !x.withArguments && r.blocking != none && timing == analyze.Timed && start < c.enqueued && c.end <= c.enqueued+clockSlack {
+			x.steps.add(c.enqueue, step{kind: waits, function: b.Function[i], thread: c.thread, queue: c.queue, completed: true, end: c.enqueued})
+		}
 	}
+}
+
+func isMemory(t format.ObjectType) bool {
+	return t == format.MemoryObject || t == format.AllocationObject
 }
 
 func (x *extractor) addObjects(b *analyze.Objects) {
 	for i, typ := range b.Type[:b.Len()] {
-		if typ != format.MemoryObject && typ != format.AllocationObject {
+		if !isMemory(typ) || b.Size[i] <= 0 {
 			continue
 		}
-		s := step{kind: creates, function: b.Function[i], thread: b.Thread[i], handle: b.Handle[i], size: uint64(b.Size[i]), value: uint64(typ)}
+		s := step{kind: creates, function: b.Function[i], thread: b.Thread[i], size: uint64(b.Size[i])}
 		// A release has the time at which its call began, and must come after that call's step.
 		if b.Change[i] == format.Released {
 			s.kind = releases

@@ -84,8 +84,7 @@ func (e *Explanation) readBuildLogs(window span) {
 func anyLeak(groups []leaks.Group) bool {
 	keepsContext := slices.ContainsFunc(groups, func(g leaks.Group) bool { return g.Type == format.ContextObject })
 	return slices.ContainsFunc(groups, func(g leaks.Group) bool {
-		isMemory := g.Type == format.MemoryObject || g.Type == format.AllocationObject
-		return !keepsContext || isMemory && 10*g.Count > g.Created || g.Count >= manyCommands && g.Type != format.ProgramObject
+		return !keepsContext || isMemory(g.Type) && 10*g.Count > g.Created || g.Count >= manyCommands && g.Type != format.ProgramObject
 	})
 }
 

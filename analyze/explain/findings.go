@@ -95,7 +95,7 @@ const (
 )
 
 // slownesses applies the rules that are about time.
-func (p *pass) slownesses(wall int64, states [States]int64) (found []Finding) {
+func (p *pass) slownesses(wall int64, states [States]int64) (found []Finding, err error) {
 	keep := func(f Finding, least float64) {
 		weight := float64(f.CostNS)
 		if f.Basis == AtLeast {
@@ -114,11 +114,13 @@ func (p *pass) slownesses(wall int64, states [States]int64) (found []Finding) {
 	steady := collected - states[Building] - first.CostNS
 	least := max(leastCost, leastOfWall*float64(steady), leastOfActive*float64(min(steady, p.active-first.CostNS)))
 	for _, rule := range []func() Finding{
-		p.launchBound, p.syncEveryLaunch, p.poorLocalSize, p.smallTransfers, p.memory.repeatedUpload, p.memory.allocationChurn,
+		p.launchBound, p.syncEveryLaunch, p.poorLocalSize, p.smallTransfers, p.allocationChurn,
 	} {
 		keep(rule(), least)
 	}
-	return found
+	uploads, err := p.repeatedUpload(least)
+	keep(uploads, least)
+	return found, err
 }
 
 // rank drops the findings without evidence, and orders the others and their evidence by cost.

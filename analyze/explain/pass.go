@@ -17,9 +17,14 @@ type pass struct {
 	opt    Options
 	window span
 	// These are fixed before the scan, and workers read them.
-	roles         []role
-	queueIDs      map[handleKey]uint32
+	roles []role
+	// notable says, by function, whether its calls can give steps.
+	notable  []bool
+	queueIDs map[handleKey]uint32
+	// Arguments are the dearest part of a trace to read. A process with one queue,
+	// which onlyQueues then holds, and times for all commands can do without.
 	withArguments bool
+	onlyQueues    []uint32
 
 	// The rest belongs to the worker whose turn it is.
 	callStream    stream[int64]
@@ -39,10 +44,12 @@ type pass struct {
 	operations []operation
 	firsts     map[launchKey]*firstLaunch
 	events     events
-	// waited is by function; memory and builds hold what their rules need.
+	// waited and churn are by function.
 	waited []waitSums
-	memory memory
+	churn  map[uint16]*churnSums
 	builds buildTimes
+	// uploadsUntil is set if the search for repeated uploads stopped short, at this time.
+	uploadsUntil int64
 }
 
 // walk is the state of the trace that is being read.
@@ -85,7 +92,8 @@ type process struct {
 	running []running
 	// pruneAt is the length at which running is next cleared of what has ended.
 	pruneAt int
-	heap    heap
+	// freed counts, by size, the memory that was released and could have been kept.
+	freed map[uint64]*freed
 }
 
 type device struct{ busyUntil, busy int64 }
@@ -95,13 +103,17 @@ func newPass(run *analyze.Run, opt Options) *pass {
 		run: run, opt: opt, queueIDs: map[handleKey]uint32{}, failing: map[chunkKey]bool{},
 		threads: make([]thread, len(run.Threads)), processes: make([]process, len(run.Processes)),
 		devices: make([]device, len(run.Devices)), waited: make([]waitSums, len(run.Functions)),
+		onlyQueues: make([]uint32, len(run.Processes)), churn: map[uint16]*churnSums{},
 	}
 	p.window.from, p.window.to = Window(run)
 	p.profile = newProfile(p.window)
-	// Arguments are the dearest part of a trace to read, and tell of nothing but commands and their waits.
-	p.withArguments = run.Rows(format.KindCommands) > 0 || slices.ContainsFunc(run.Traces, isHostOnly)
+	p.describeQueues()
+	p.withArguments = slices.ContainsFunc(p.processes, func(process process) bool { return process.queues > 1 }) ||
+		slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return isHostOnly(t) || t.Header.DeviceSample > 1 })
 	for i := range run.Functions {
-		p.roles = append(p.roles, roleOf(&run.Functions[i]))
+		r := roleOf(&run.Functions[i])
+		p.roles = append(p.roles, r)
+		p.notable = append(p.notable, r.builds || r.specializes || r.manages || r.orders && (p.withArguments || r.waits && r.blocking == none))
 		p.waited[i].wanted = run.Filter.Function == nil || run.Filter.Function.MatchString(run.Functions[i].Name)
 	}
 	for i := range p.processes {
@@ -110,9 +122,7 @@ func newPass(run *analyze.Run, opt Options) *pass {
 	for i, t := range run.Threads {
 		p.threads[i].process = &p.processes[t.Process]
 	}
-	p.describeQueues()
 	p.describeOperations()
-	p.memory.prepare(p)
 	p.builds.index(run)
 	return p
 }
@@ -128,13 +138,13 @@ func Window(run *analyze.Run) (from, to int64) {
 func (p *pass) counts(time int64) bool { return time >= p.window.from }
 
 func (p *pass) read() error {
-	const callColumns = analyze.Time | analyze.Durations | analyze.Threads | analyze.Functions | analyze.Kernels | analyze.Statuses
+	const callColumns = analyze.Time | analyze.Durations | analyze.Threads | analyze.Functions | analyze.Statuses
 	q := analyze.Query{
-		Calls: callColumns | p.opt.CallColumns, Commands: analyze.All &^ analyze.IDs, Marks: analyze.All, ByTime: true,
-		Filter: &analyze.Filter{Until: p.run.Filter.Until, Processes: p.run.Filter.Processes},
+		Calls: callColumns | p.opt.CallColumns, Commands: analyze.All &^ analyze.IDs, Objects: analyze.All &^ analyze.IDs, Marks: analyze.All,
+		ByTime: true, Filter: &analyze.Filter{Until: p.run.Filter.Until, Processes: p.run.Filter.Processes},
 	}
 	if p.withArguments {
-		q.Calls, q.Objects = q.Calls|analyze.Arguments, analyze.All
+		q.Calls |= analyze.Arguments
 	}
 	workers, err := analyze.Scan(p.run, q, func() *extractor {
 		x := &extractor{pass: p, failing: map[chunkKey]bool{}}
@@ -274,7 +284,13 @@ func (p *pass) step(at int64, s *step) {
 		p.layers[Building].add(at, s.end)
 		p.builds.add(s.thread, span{at, s.end})
 	case specializes:
-		p.builds.specialized[handleKey{t.id, s.handle}] = true
+		p.builds.specialized = true
+	case manages:
+		t.managing, t.managingSince = *s, at
+	case creates:
+		p.create(at, t, s)
+	case releases:
+		p.release(at, t, s)
 	case stalls:
 		p.layers[Recorder].add(at, s.end)
 		t.stalled += max(0, s.end-max(at, t.stalledUntil))
@@ -283,17 +299,14 @@ func (p *pass) step(at int64, s *step) {
 		}
 	case turnsOff, turnsOn:
 		p.turn(at, t.process, s.kind == turnsOff)
-	default:
-		p.memory.step(at, t, s)
 	}
 }
 
 // turn switches a process's collection. While it is off for any that has a queue, the device may be busy unseen.
 func (p *pass) turn(at int64, process *process, off bool) {
-	if process.heap.obscured = true; process.off == off || process.queues == 0 {
+	if process.off == off || process.queues == 0 {
 		return
 	}
-	process.heap.epoch++
 	if process.off = off; !off {
 		if p.off--; p.off == 0 {
 			p.layers[NotCollected].add(p.offSince, at)

@@ -14,9 +14,8 @@ const none = -1
 // table, so that OpenCL and Level Zero look the same from here on. Its ints
 // are the indexes of parameters.
 type role struct {
-	// notable is set if any of the rest is.
-	notable bool
-
+	// orders is set if any of the next five fields is.
+	orders bool
 	// waits is set if it can wait for the device: always, or if blocking is true.
 	waits    bool
 	blocking int
@@ -24,12 +23,11 @@ type role struct {
 	// fence that will tell of its end, and awaited those that it or its command waits for.
 	queue, signal, awaited int
 
-	builds bool
-	// specializes is set if it gives a program constants that its content does not show.
-	specializes bool
+	builds, specializes bool
+	// manages is set if it makes or frees memory.
+	manages bool
 
-	// manages is set if it makes or frees memory. A sub-buffer has a parent.
-	manages       bool
+	// The rest is for following uploads. A sub-buffer has a parent.
 	flags, parent int
 	// argument is the value that it gives a kernel's argument, and launches the kernel that it enqueues.
 	argument, launches int
@@ -66,10 +64,9 @@ func roleOf(f *format.Function) role {
 	if r.waits || f.Command != "" || containsAny(f.Name, "Append", "ExecuteCommandLists") {
 		r.findOrdering(f)
 	}
-	r.builds = Builds(f)
+	r.orders, r.builds = r.waits || r.queue != none, Builds(f)
 	r.specializes = strings.Contains(f.Name, "SpecializationConstant")
 	r.findMemory(f)
-	r.notable = r != noRole
 	return r
 }
 
@@ -87,10 +84,10 @@ func (r *role) findOrdering(f *format.Function) {
 }
 
 func (r *role) findMemory(f *format.Function) {
-	isMemory := func(typ string) bool { return typ == "mem" || typ == "allocation" }
-	makes := isMemory(f.Result) || slices.ContainsFunc(f.Params, func(p format.Param) bool { return p.Out && isMemory(p.Data) })
+	namesMemory := func(typ string) bool { return typ == "mem" || typ == "allocation" }
+	makes := namesMemory(f.Result) || slices.ContainsFunc(f.Params, func(p format.Param) bool { return p.Out && namesMemory(p.Data) })
 	frees := len(f.Params) > 0 && f.Command == "" && containsAny(f.Name, "Release", "Free", "Destroy") &&
-		slices.ContainsFunc(f.Params, func(p format.Param) bool { return isMemory(p.Type) })
+		slices.ContainsFunc(f.Params, func(p format.Param) bool { return namesMemory(p.Type) })
 	r.manages = makes || frees
 	r.obscures = containsAny(f.Name, "SetKernelExecInfo", "SetIndirectAccess", "CloneKernel", "clCommand", "WithArguments", "NativeKernel", "KernelsIndirect")
 	switch {

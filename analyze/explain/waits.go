@@ -42,6 +42,7 @@ func (p *pass) describeQueues() {
 		} else {
 			p.queues, p.queueIDs[key] = append(p.queues, &queue{id: uint32(i)}), uint32(i)
 			p.processes[q.Process].queues++
+			p.onlyQueues[q.Process] = uint32(i)
 		}
 		p.queues[i].outOfOrder = p.queues[i].outOfOrder || q.OutOfOrder || i == 0
 	}
@@ -112,7 +113,7 @@ func (p *pass) await(t *thread, s *step) {
 		t.scope.queue = event.queue
 	}
 	t.scope.named, t.scope.upTo = true, max(t.scope.upTo, event.upTo)
-	if q := p.queues[event.queue]; s.value == completed && !q.outOfOrder {
+	if q := p.queues[event.queue]; s.completed && !q.outOfOrder {
 		q.land(event.upTo, s.end)
 	}
 }
@@ -122,7 +123,7 @@ func (p *pass) wait(at int64, t *thread, s *step) {
 	finishes := p.roles[s.function].blocking == none
 	if t.scope = (scope{}); !w.named {
 		w.queue, w.upTo = s.queue, at
-		if q := p.queues[s.queue]; s.value == completed && s.queue != 0 && (finishes || !q.outOfOrder) {
+		if q := p.queues[s.queue]; s.completed && s.queue != 0 && (finishes || !q.outOfOrder) {
 			q.land(at, s.end)
 		}
 	}

@@ -32,6 +32,9 @@ type Options struct {
 	By      By
 	// Histograms gives each device row its Times.
 	Histograms bool
+	// Scan, if set, reads the run in place of analyze.Scan, so that another analysis can share
+	// the reading. It makes one consumer for each worker, and may give it more than q asks for.
+	Scan func(q analyze.Query, newConsumer func() analyze.Consumer) error
 	// NewDetail, if set, gives each device row a Detail and its Times.
 	NewDetail func() Detail
 }

@@ -37,9 +37,17 @@ func sum(run *analyze.Run, opt Options, groups *grouping) (*sums, error) {
 	if len(run.Operations) >= manyOperations {
 		newCommands = sync.OnceValue(newCommands)
 	}
-	parts, err := analyze.Scan(run, q, func() *sums {
-		return &sums{calls: newCallSums(run, opt.Sections&APITiming != 0, groups), commands: newCommands()}
-	})
+	var parts []*sums
+	newPart := func() analyze.Consumer {
+		parts = append(parts, &sums{calls: newCallSums(run, opt.Sections&APITiming != 0, groups), commands: newCommands()})
+		return parts[len(parts)-1]
+	}
+	var err error
+	if opt.Scan != nil {
+		err = opt.Scan(q, newPart)
+	} else {
+		_, err = analyze.Scan(run, q, newPart)
+	}
 	for _, part := range parts {
 		part.calls.fold()
 	}

@@ -8,6 +8,8 @@ import (
 // collector is one worker's way into the tracks.
 type collector struct {
 	*tracks
+	// sums, if set, is the worker's part of the report.
+	sums  analyze.Consumer
 	parts []binPart
 	kept  []event
 	// open is the part being filled, for the bin from openFrom up to openTo.
@@ -21,8 +23,6 @@ type binPart struct {
 	lane, index int32
 }
 
-func (t *tracks) newCollector() analyze.Consumer { return &collector{tracks: t} }
-
 func (c *collector) Consume(batch analyze.Batch) error {
 	c.parts, c.kept, c.open = c.parts[:0], c.kept[:0], binPart{lane: noLane}
 	switch b := batch.(type) {
@@ -35,7 +35,10 @@ func (c *collector) Consume(batch analyze.Batch) error {
 	}
 	c.closePart()
 	c.add(c.parts, c.kept)
-	return nil
+	if c.sums == nil {
+		return nil
+	}
+	return c.sums.Consume(batch)
 }
 
 // wants applies the filters that the scan did not. What began before --since is wanted if it lasts beyond it.
@@ -46,8 +49,8 @@ func (c *collector) wants(lane int32, end int64, function uint16, kernel uint32)
 func (c *collector) addCalls(b *analyze.Calls) {
 	n, shortest := b.Len(), c.shortest.Load()
 	durations, threads, functions, kernels := b.Duration[:n], b.Thread[:n], b.Function[:n], b.Kernel[:n]
-	for i, start := range b.Start[:n] {
-		lane, duration, name := c.ofThread[threads[i]], durations[i], functionName|name(functions[i])
+	for i := 0; i < n; i += 1 + c.countPlain(b, i+1, shortest) {
+		start, lane, duration, name := b.Start[i], c.ofThread[threads[i]], durations[i], functionName|name(functions[i])
 		if duration < 0 {
 			duration = max(0, b.Trace.Offset+b.Trace.Duration-start)
 		}
@@ -61,6 +64,23 @@ func (c *collector) addCalls(b *analyze.Calls) {
 			})
 		}
 	}
+}
+
+// countPlain counts the calls from this row on that do nothing but add to the open part, and
+// returns their number. They are nearly all of a long run.
+func (c *collector) countPlain(b *analyze.Calls, from int, shortest int64) int {
+	thread, plain := b.Thread[from-1], min(shortest, c.open.longest-1)
+	if plain < 0 || c.ofThread[thread] != c.open.lane || c.functions != nil || c.kernels != nil {
+		return 0
+	}
+	starts := b.Start[from:b.Len()]
+	durations, threads := b.Duration[from:][:len(starts)], b.Thread[from:][:len(starts)]
+	n, busy, openFrom, openTo := 0, int64(0), c.openFrom, c.openTo
+	for ; n < len(starts) && threads[n] == thread && uint64(durations[n]) <= uint64(plain) && starts[n] >= openFrom && starts[n]+durations[n] < openTo; n++ {
+		busy += durations[n]
+	}
+	c.open.count, c.open.busy = c.open.count+int64(n), c.open.busy+busy
+	return n
 }
 
 func (c *collector) addCommands(b *analyze.Commands) {

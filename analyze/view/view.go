@@ -75,11 +75,7 @@ type log struct {
 // Build reads the run, under its filter.
 func Build(run *analyze.Run, opt Options) (*Page, error) {
 	tracks := newTracks(run, opt.Detail)
-	why, err := explain.Build(run, explain.Options{Also: tracks.newCollector, InFlight: tracks.inFlight, Gap: tracks.gap})
-	if err != nil {
-		return nil, err
-	}
-	sums, err := report.Build(run, report.Options{Histograms: true})
+	why, sums, err := read(run, tracks)
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +97,26 @@ func Build(run *analyze.Run, opt Options) (*Page, error) {
 		p.Logs = append(p.Logs, log{text(l.Title()), strings.Join(texts(l.Lines()), "\n")})
 	}
 	return p, nil
+}
+
+// read fills the tracks as it explains the run. The report shares that reading
+// too, unless a filter is set that the explanation has to look beyond.
+func read(run *analyze.Run, tracks *tracks) (why *explain.Explanation, sums *report.Report, err error) {
+	scan := func(q analyze.Query, newSums func() analyze.Consumer) (err error) {
+		why, err = explain.Build(run, explain.Options{
+			Also:        func() analyze.Consumer { return &collector{tracks: tracks, sums: newSums()} },
+			CallColumns: q.Calls | analyze.Kernels, InFlight: tracks.inFlight, Gap: tracks.gap,
+		})
+		return err
+	}
+	opt := report.Options{Histograms: true, Scan: scan}
+	if f := &run.Filter; f.Since != 0 || f.Kernel != nil || f.Function != nil {
+		if opt.Scan, err = nil, scan(analyze.Query{}, func() analyze.Consumer { return nil }); err != nil {
+			return nil, nil, err
+		}
+	}
+	sums, err = report.Build(run, opt)
+	return why, sums, err
 }
 
 // longestText bounds one line of text from a trace, and mostTexts a list of them.

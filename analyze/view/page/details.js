@@ -1,6 +1,6 @@
 // What the page says of a selected event, and of the detail that it lacks.
 import { page, thinned, tracks } from "./data.js";
-import { byId, html, link } from "./dom.js";
+import { byId, html, isUnknown, link, patch } from "./dom.js";
 import { NONE, binTotals, commandOf, events, isUntimed, lanes } from "./model.js";
 import { view } from "./paint.js";
 import { bytes, duration, grouped, moment, rate } from "./units.js";
@@ -48,12 +48,18 @@ const callFacts = (event) => [
   ["Result", events.remark[event] > 0 && tracks.remarks[events.remark[event]]],
 ];
 
+function legend() {
+  const colors = { kernels: "Kernels", transfers: "Transfers", enqueue: "Enqueues", waiting: "Waits", building: "Builds", api_calls: "Other calls", failed: "Failed calls", recorder: "Recorder" };
+  const unknown = page.breakdown.filter(({ key }) => isUnknown(key)).map(({ key, title }) => [key, title]);
+  return html("p", { class: "legend" }, ...[...Object.entries(colors), ...unknown].map(([key, title]) => html("span", {}, patch(key, "swatch"), title)));
+}
+
 /** @param {(event: number) => void} goTo */
 export function showDetails(goTo) {
   const { selected, links } = view;
   const box = byId("details");
   if (selected === NONE) {
-    box.replaceChildren(html("p", { class: "faint" }, "Select a call or a command to see its times, its sizes, and what it is linked to."));
+    box.replaceChildren(legend(), html("p", { class: "faint" }, "Select a call or a command to see its times, its sizes, and what it is linked to."));
     return;
   }
   const { head } = lanes[events.lane[selected]];

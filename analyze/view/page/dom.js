@@ -86,3 +86,10 @@ export function tip(at, text) {
   box.style.left = `${Math.max(0, Math.min(at.clientX + 14, innerWidth - box.offsetWidth - 20))}px`;
   box.style.top = `${at.clientY + 16}px`;
 }
+
+/** A span in the colour of a state. @type {(state: string, kind: string) => HTMLElement} */
+export function patch(state, kind) {
+  const span = html("span", { class: isUnknown(state) ? `${kind} hatched` : kind });
+  span.style.setProperty("--color", `var(--${state})`);
+  return span;
+}

@@ -1,13 +1,6 @@
 // The top of the page: facts, notes, the breakdown and the findings.
 import { page } from "./data.js";
-import { byId, html, isUnknown } from "./dom.js";
-
-/** @type {(state: string, kind: string) => HTMLElement} */
-function patch(state, kind) {
-  const span = html("span", { class: isUnknown(state) ? `${kind} hatched` : kind });
-  span.style.setProperty("--color", `var(--${state})`);
-  return span;
-}
+import { byId, html, patch } from "./dom.js";
 
 function showBreakdown() {
   for (const share of page.breakdown) {
