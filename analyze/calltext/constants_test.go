@@ -34,7 +34,7 @@ func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 		for value, name := range f.names {
 			if ours[name] = true; declared[name] {
 				source += fmt.Sprintf("_Static_assert((long long)%s == %d, %q);\n", name, value, name)
-			} else if strings.HasPrefix(name, "CL_") {
+			} else if strings.HasPrefix(name, "CL_") && !strings.HasSuffix(name, "_KHR") { // Later headers rename some of these.
 				t.Errorf("the headers have no %s", name)
 			}
 		}

@@ -38,7 +38,8 @@ static ze_result_t queue_wait(ze_command_queue_handle_t queue, uint64_t timeout)
 }
 
 void fill_command_queue(ze_command_queue_dditable_t *t, ze_api_version_t version) {
-	*t = (ze_command_queue_dditable_t){queue_create, queue_destroy, execute, queue_wait};
+	*t = (ze_command_queue_dditable_t){.pfnCreate = queue_create, .pfnDestroy = queue_destroy,
+		.pfnExecuteCommandLists = execute, .pfnSynchronize = queue_wait};
 }
 
 static ze_result_t list_create(ze_context_handle_t context, ze_device_handle_t device,
