@@ -10,6 +10,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/explain"
 	"ptitrace/analyze/table"
+	"ptitrace/format"
 )
 
 // What a timeline holds is bounded, whatever the trace.
@@ -98,6 +99,7 @@ func newTracks(run *analyze.Run, detail int) *tracks {
 	t := &tracks{run: run, detail: detail, gaps: make([][]span, len(run.Traces))}
 	t.from, t.to = explain.Window(run)
 	t.shortest.Store(-1)
+	t.events = make([]event, 0, min(run.Rows(format.KindCalls)+run.Rows(format.KindCommands), int64(2*detail+format.ChunkRows)))
 	t.layOut()
 	bins := int64(min(mostBins, allBins/max(1, len(t.lanes))))
 	for (t.to-t.from)>>t.shift >= bins {
@@ -180,7 +182,7 @@ func (t *tracks) add(parts []binPart, events []event) {
 			b.longest, b.name = part.longest, part.name
 		}
 	}
-	if t.events = append(t.events, events...); len(t.events) > t.detail+t.detail/2 {
+	if t.events = append(t.events, events...); len(t.events) > 2*t.detail {
 		t.thin()
 	}
 }

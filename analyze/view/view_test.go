@@ -1,0 +1,80 @@
+package view
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"ptitrace/analyze"
+	"ptitrace/format"
+	"ptitrace/internal/testrun"
+	"ptitrace/internal/tracegen"
+)
+
+const us, ms = int64(time.Microsecond), int64(time.Millisecond)
+
+func built(t *testing.T, run *analyze.Run, detail int) *Page {
+	t.Helper()
+	page, err := Build(run, Options{Detail: detail, Paths: []string{"run.ptr"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return page
+}
+
+func TestThePageKeepsSecretsAndNamesCannotEndAnElement(t *testing.T) {
+	header := format.Header{Command: []string{"/home/secret/solver", "--password=secret"}, Host: "secret"}
+	var out bytes.Buffer
+	run := testrun.Open(t, tracegen.File(t, header, func(b *tracegen.Builder) { b.Launch("</script><!--", ms, ms) }))
+	if err := built(t, run, DefaultDetail).Write(&out); err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]int{"<h1>solver</h1>": 1, "secret": 0, "</script>": 2, "<!--": 0, tracegen.Source[:20]: 0} {
+		if got := strings.Count(out.String(), text); got != want {
+			t.Errorf("%q is there %d times, want %d", text, got, want)
+		}
+	}
+}
+
+func TestTheLongestEventsAreKeptAndAllAreSummed(t *testing.T) {
+	const calls, detail = 100_000, 1000
+	random, durations, busy := rand.New(rand.NewPCG(1, 0)), []int64{}, int64(0)
+	run := testrun.Of(t, func(b *tracegen.Builder) {
+		for i := range int64(calls) {
+			duration := random.Int64N(1 << random.IntN(18))
+			b.Call("clFlush", format.Call{Start: busy + 10*i, Duration: duration})
+			durations, busy = append(durations, duration), busy+duration
+		}
+	})
+	tracks := newTracks(run, detail)
+	if _, _, err := read(run, tracks); err != nil {
+		t.Fatal(err)
+	}
+	got, binned := tracks.timeline(), int64(0)
+	for _, b := range tracks.lanes[tracks.ofThread[1]].bins {
+		binned += b.busy
+	}
+	slices.Sort(durations)
+	shortest := durations[calls-detail-1]
+	dropped, _ := slices.BinarySearch(durations, shortest+1)
+	if got.Total != calls || binned != busy || got.Shortest != shortest || got.Lanes[0].Events != calls-dropped {
+		t.Errorf("%d calls of %d ns, with %d over %d ns kept; want %d of %d, %d over %d",
+			got.Total, binned, got.Lanes[0].Events, got.Shortest, calls, busy, calls-dropped, shortest)
+	}
+}
+
+func TestAWindowHasWhatRunsIntoIt(t *testing.T) {
+	run := testrun.Of(t, func(b *tracegen.Builder) {
+		b.Launch("before", ms, ms)
+		b.Launch("across", 3*ms, 4*ms)
+		b.Launch("inside", 8*ms, ms)
+		b.Launch("after", 11*ms, ms)
+	})
+	run.Filter.Since, run.Filter.Until = 5*time.Millisecond, 10*time.Millisecond
+	if got := built(t, run, DefaultDetail).Timeline.Names; !slices.Equal(got, []string{"", "clEnqueueNDRangeKernel", "inside", "across"}) {
+		t.Errorf("the timeline has %q", got)
+	}
+}
