@@ -4,6 +4,7 @@
 // It reads the run once. Workers boil chunks down to steps and commands in
 // parallel (extract.go); in their turns they walk through these in time order
 // (pass.go), as far as no later chunk can reach back. The rules then judge the sums.
+// Only repeated uploads (uploads.go) and leaks take readings of their own.
 package explain
 
 import (
@@ -103,6 +104,9 @@ func Build(run *analyze.Run, opt Options) (*Explanation, error) {
 		}
 	}
 	e.qualify(states)
+	if n := p.unreturned.Load(); n > 0 {
+		e.remark("%s never returned; such a call counts until its trace ends, and ptian report names it", table.Counted(n, "call"))
+	}
 
 	failed, err := e.apiErrors(p.failing)
 	if err != nil {
@@ -129,16 +133,12 @@ func (e *Explanation) remark(format string, args ...any) {
 	e.Remarks = append(e.Remarks, fmt.Sprintf(format, args...))
 }
 
-func (e *Explanation) hostOnly() bool {
-	return !slices.ContainsFunc(e.Run.Traces, func(t *analyze.Trace) bool { return !isHostOnly(t) })
-}
-
 // share makes the breakdown. The states that every run has are there even if they had no time.
 func (e *Explanation) share(states [States]int64, p *pass) {
 	estimates := p.estimate(&states)
 	for state, ns := range states {
 		s := Share{State: State(state), Key: stateNames[state].key, Title: stateNames[state].title, TimeNS: ns}
-		if e.hostOnly() {
+		if allHostOnly(e.Run) {
 			s.Title = stateNames[state].hostOnly
 		}
 		if estimate, found := estimates[s.State]; found {
@@ -198,10 +198,10 @@ func (p *pass) estimate(states *[States]int64) map[State]sample.Estimate {
 func (e *Explanation) qualify(states [States]int64) {
 	run := e.Run
 	switch {
-	case e.hostOnly():
+	case allHostOnly(e.Run):
 		e.remark("recorded with --host-only: what the device did is not known, and the rules on commands cannot apply")
 	case slices.ContainsFunc(run.Traces, isHostOnly):
-		e.remark("some traces were recorded with --host-only: their devices count as idle, though they may not have been")
+		e.remark("some traces were recorded with --host-only: their time counts as not collected")
 	}
 	if slices.ContainsFunc(e.Breakdown, func(s Share) bool { return s.Estimated }) {
 		e.remark("recorded with --device-sample: device times are estimates, with a 95%% error bound; " +

@@ -245,6 +245,7 @@ func TestHostOnlySaysNothingOfTheDevice(t *testing.T) {
 		call(b, "clEnqueueReadBuffer", ms, 5*ms, queue1, 0, 1)
 	})))
 	equal(t, map[State]int64{Waiting: 4 * ms, OwnCode: ms}, times(e))
+	equal(t, map[string]int64{"clEnqueueReadBuffer (untimed commands)": 4 * ms}, waited(e))
 	equal(t, false, strings.Contains(written(t, e, table.Terminal), "idle"))
 }
 

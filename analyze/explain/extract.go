@@ -126,6 +126,7 @@ func (x *extractor) addCalls(b *analyze.Calls) {
 	for i, start := range b.Start[:n] {
 		if ends[i] = start + durations[i]; ends[i] < start {
 			ends[i] = b.Trace.Offset + b.Trace.Duration
+			x.unreturned.Add(1)
 		}
 	}
 	notable := x.notable

@@ -111,7 +111,8 @@ func (p *pass) slownesses(wall int64, states [States]int64) (found []Finding, er
 	keep(p.repeatedBuild(), max(leastCost, leastOfWall*float64(collected)))
 
 	// Compiling must not hide what is wrong with the steady state, which a longer run would show.
-	steady := collected - states[Building] - first.CostNS
+	// Builds and first launches can overlap, but neither is the host's own code.
+	steady := max(collected-states[Building]-first.CostNS, states[OwnCode])
 	least := max(leastCost, leastOfWall*float64(steady), leastOfActive*float64(min(steady, p.active-first.CostNS)))
 	for _, rule := range []func() Finding{
 		p.launchBound, p.syncEveryLaunch, p.poorLocalSize, p.smallTransfers, p.allocationChurn,

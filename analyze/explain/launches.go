@@ -108,11 +108,11 @@ func (p *pass) firstLaunch() Finding {
 		}
 	}
 	for op, first := range worst {
-		evidence := fmt.Sprintf("the first started after %s and ran for %s; later ones started after %s", show(first.delay), show(first.duration), show(first.delays.each()))
-		if first.durations.count > 0 {
-			evidence += " and ran for " + show(first.durations.each())
+		evidence := fmt.Sprintf("%s to start, later %s", show(first.delay), show(first.delays.each()))
+		if first.duration-first.durations.each() > first.delay && first.durations.count > 0 {
+			evidence = fmt.Sprintf("%s to run, later %s", show(first.duration), show(first.durations.each()))
 		}
-		f.add(p.run.Label(op), costs[op], evidence)
+		f.add(p.run.Label(op), costs[op], "first took "+evidence)
 	}
 	f.Fix = fmt.Sprintf("Keep the driver's kernel cache between runs, or load binaries saved after a launch. To see the steady state alone, add --since %dms.", settled/1e6+1)
 	return f

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"ptitrace/analyze"
 	"ptitrace/format"
@@ -25,6 +26,8 @@ type pass struct {
 	// which onlyQueues then holds, and times for all commands can do without.
 	withArguments bool
 	onlyQueues    []uint32
+
+	unreturned atomic.Int64
 
 	// The rest belongs to the worker whose turn it is.
 	callStream    stream[int64]
@@ -129,6 +132,10 @@ func newPass(run *analyze.Run, opt Options) *pass {
 
 func isHostOnly(t *analyze.Trace) bool { return t.Header.HostOnly }
 
+func allHostOnly(run *analyze.Run) bool {
+	return !slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return !isHostOnly(t) })
+}
+
 // Window returns the part of the run that --since and --until leave.
 func Window(run *analyze.Run) (from, to int64) {
 	since, until := run.Filter.Window()
@@ -176,6 +183,9 @@ func (p *pass) enter(t *analyze.Trace) {
 		p.walk = walk{
 			trace: next, gaps: gapsOf(next), layers: p.layers, work: span{never, 0},
 			sweep: sweep{profile: &p.profile, left: whole, free: p.sweep.free, rest: p.sweep.rest},
+		}
+		if isHostOnly(next) && !allHostOnly(p.run) {
+			p.gaps = []span{whole}
 		}
 	}
 }

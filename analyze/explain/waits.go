@@ -3,8 +3,6 @@ package explain
 import (
 	"cmp"
 	"slices"
-
-	"ptitrace/analyze"
 )
 
 // handleKey is a handle in a process.
@@ -134,6 +132,10 @@ func (p *pass) wait(at int64, t *thread, s *step) {
 	}
 	sums.calls, sums.total = sums.calls+1, sums.total+w.rest
 	w.upTo = min(w.upTo, at)
+	if isHostOnly(p.trace) {
+		sums.untimed += w.rest
+		return
+	}
 	inFlight := func(q *queue) bool { return q.flying && q.flight.to > at }
 	if q := p.queues[w.queue]; w.queue != 0 && !q.follows {
 		w.unsure, w.loose = inFlight(q), q.outOfOrder && (w.named || !finishes)
@@ -286,11 +288,7 @@ func (p *pass) waits() []Wait {
 		if p.run.Filter.Kernel != nil {
 			continue
 		}
-		if slices.ContainsFunc(p.run.Traces, func(t *analyze.Trace) bool { return !isHostOnly(t) }) {
-			add("idle", "(none of its commands was running)", awaited{time: sums.unoccupied})
-		} else {
-			sums.untimed += sums.unoccupied
-		}
+		add("idle", "(none of its commands was running)", awaited{time: sums.unoccupied})
 		add("untimed", "(untimed commands)", awaited{time: sums.untimed})
 	}
 	slices.SortStableFunc(all, func(a, b Wait) int {

@@ -54,7 +54,7 @@ func (e *Explanation) Verdict() string {
 	case OwnCode:
 		return opening + "is in the program's own code, which takes a CPU profiler to look into."
 	default:
-		return opening + "is one that the trace says nothing about."
+		return opening + "is one in which the trace does not show what the device did."
 	}
 }
 
@@ -155,7 +155,7 @@ func (f *Finding) Lines() (lines []string) {
 	for _, e := range f.Evidence {
 		line := e.Subject + ": " + e.Text
 		if len(f.Evidence) > 1 && f.Basis != NoTime {
-			line += " (" + show(e.CostNS) + ")"
+			line += " (costs " + show(e.CostNS) + ")"
 		}
 		lines = append(lines, line)
 	}

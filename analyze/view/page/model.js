@@ -169,9 +169,9 @@ export function linksOf(event) {
 /** By name, whether it matches the search. Empty if there is none. */
 export const search = { names: new Uint8Array(), found: /** @type {number[]} */ ([]) };
 
-/** A call also matches by the kernel that it names. @param {number} event */
+/** An enqueue also matches by its kernel. @param {number} event */
 export const isMatch = (event) =>
-  search.names[events.name[event]] === 1 || (!lanes[events.lane[event]].head.isQueue && search.names[events.more[event]] === 1);
+  search.names[events.name[event]] === 1 || (tracks.classes[events.name[event]] === "enqueue" && search.names[events.more[event]] === 1);
 
 /** Finds the events whose name holds the text, or is the text if that is in quotes. @param {string} text */
 export function find(text) {
