@@ -1,5 +1,6 @@
 #include "shim.h"
 
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 /* How much is kept of an argument that the driver refused. */
@@ -40,7 +41,8 @@ size_t peek(void *to, const void *from, size_t size) {
     uintptr_t at = (uintptr_t)from + done;
     size_t piece = MIN(size - done, 4096 - at % 4096);
     struct iovec local = {(char *)to + done, piece}, remote = {(void *)at, piece};
-    if (process_vm_readv(getpid(), &local, 1, &remote, 1, 0) != (ssize_t)piece) break;
+    /* By thread, since the pid stops leading to memory once the main thread has ended. */
+    if (process_vm_readv(syscall(SYS_gettid), &local, 1, &remote, 1, 0) != (ssize_t)piece) break;
     done += piece;
   }
   errno = saved;

@@ -60,8 +60,8 @@ static bool list_allocations(struct capture *cap) {
         if (!grown) return false;
         cap->allocations = grown;
       }
-      cap->allocations[*count][0] = o->key;
-      cap->allocations[(*count)++][1] = o->key + o->size;
+      cap->allocations[*count][0] = key_of(o);
+      cap->allocations[(*count)++][1] = key_of(o) + o->size;
     }
   return true;
 }

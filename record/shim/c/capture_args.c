@@ -8,7 +8,7 @@
 enum { MAX_ARGS = 1 << 12 };
 
 struct kernel_args *args_of(const void *kernel) {
-  struct object *o = find_typed(kernel, TYPE_KERNEL), *home = o ? intern(KERNEL_ARGS, o->key) : NULL;
+  struct object *o = find_typed(kernel, TYPE_KERNEL), *home = o ? intern(KERNEL_ARGS, key_of(o)) : NULL;
   if (!home || (!home->state && !(home->state = calloc(1, sizeof(struct kernel_args))))) return NULL;
   struct kernel_args *args = home->state;
   if (args->serial != o->serial) {

@@ -95,7 +95,7 @@ void launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, con
   struct cl_capture *cap = c->hook.state = name ? capture_ask(c, sizeof *cap, c->kernel, q->device->id, name) : NULL;
   free(name);
   if (cap) cap->base.launch = launch;
-  if (cap && cap->base.message.ticket && describe_launch(cap, kernel, (void *)q->device->key)) {
+  if (cap && cap->base.message.ticket && describe_launch(cap, kernel, (void *)key_of(q->device))) {
     cap->base.progress = progress;
     cap->base.release = release;
     cap->queue = queue;

@@ -105,7 +105,7 @@ static void end_runs(struct call *c, bool patient) {
 
 /* A regular list's sites hang from an entry of their own: state is the first, and owner the last. */
 static struct object *sites_of(const struct object *list) {
-  struct object *home = list && list->type == TYPE_COMMANDS ? intern(LIST_SITES, list->key) : NULL;
+  struct object *home = list && list->type == TYPE_COMMANDS ? intern(LIST_SITES, key_of(list)) : NULL;
   /* A list can end with its context, unseen. */
   if (home && home->serial != list->serial) home->state = home->owner = NULL, home->serial = list->serial;
   return home;

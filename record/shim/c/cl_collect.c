@@ -15,12 +15,16 @@ enum {
 struct pending {
   struct pending *next; /* first, so that the last link is also the newest entry */
   void *event; /* NULL once it has been read out of turn */
-  uint64_t command;
+  uint64_t command; /* 0 once its stamps have been put */
   struct object *shared; /* the event's entry, whose state points back here */
   int32_t status;
+  uint32_t thread;
 };
 
-static bool exiting, contexts_are_watched;
+/* The program has asked to be told when one of these dies. */
+static bool contexts_are_watched, memory_is_watched;
+
+static struct pending *newest_of(const struct queue *q) { return q->first ? (struct pending *)q->last : NULL; }
 
 static void take_incoming(struct queue *q) {
   struct pending *newest = SWAP(q->incoming, NULL), *oldest = NULL;
@@ -65,13 +69,13 @@ static bool has_ended(struct queue *q, struct pending *p) {
 
 static void let_go(struct queue *q, struct pending *p) {
   if (p->shared) STORE(p->shared->state, NULL);
-  if (!exiting) REAL(q->lib, clReleaseEvent)(p->event);
+  REAL(q->lib, clReleaseEvent)(p->event);
   p->event = NULL;
   p->status = CL_COMPLETE;
 }
 
-static void read_stamps(struct queue *q, struct pending *p, uint64_t seen) {
-  if (!p->event) return;
+static void report(struct queue *q, struct pending *p, uint64_t seen) {
+  if (!p->event || !p->command) return;
   uint64_t stamps[4] = {0};
   enum outcome outcome = p->status < 0 ? OUTCOME_FAILED : OUTCOME_STAMPED;
   for (int i = 0; i < 4 && outcome == OUTCOME_STAMPED; i++)
@@ -81,19 +85,32 @@ static void read_stamps(struct queue *q, struct pending *p, uint64_t seen) {
   if (outcome != OUTCOME_FAILED && !(stamps[2] && stamps[3]) && has_ended(q, p) && p->status < 0)
     outcome = OUTCOME_FAILED;
   put_stamps(p->command, outcome, seen, stamps);
-  let_go(q, p);
+  p->command = 0;
+}
+
+static void read_stamps(struct queue *q, struct pending *p, uint64_t seen) {
+  report(q, p, seen);
+  if (p->event) let_go(q, p);
+}
+
+static struct pending *take_out(struct queue *q, struct pending **link) {
+  struct pending *p = *link;
+  if (q->unheeded == &p->next) q->unheeded = link;
+  *link = p->next;
+  return p;
 }
 
 /* Collects up to the first command that is still running, or with sweep set, past it too. */
 static void collect_locked(struct queue *q, bool sweep) {
   struct pending **link = &q->first, *ended[BATCH];
-  /* In order, one question about the newest answers for all, which saves a GPU 1% of a launch. */
-  struct pending *newest = q->first && q->first->next && !q->out_of_order ? (struct pending *)q->last : NULL;
+  /* In order, one question about the newest answers for all, which saves a GPU 1% of a launch. But only for
+   * its own thread's: two threads may reach this list in another order than they reached the driver. */
+  struct pending *newest = q->first && q->first->next && !q->out_of_order ? newest_of(q) : NULL;
   bool all_ended = newest && newest->event && has_ended(q, newest) && newest->status == CL_COMPLETE;
   for (size_t n = BATCH; n == BATCH;) {
     for (n = 0; *link && n < BATCH;) {
-      if (all_ended || has_ended(q, *link))
-        *link = (ended[n++] = *link)->next;
+      if ((all_ended && (*link)->thread == newest->thread) || has_ended(q, *link))
+        ended[n++] = take_out(q, link);
       else if (sweep)
         link = &(*link)->next;
       else
@@ -121,7 +138,8 @@ static void collect(struct queue *q, enum occasion occasion, struct object *even
   uint64_t count = LOAD(q->count);
   bool paid = occasion == WAIT ? ++q->waits * SWEEP_COST >= count : count >= q->next_sweep;
   collect_locked(q, occasion == FINISH || (q->out_of_order && paid));
-  struct pending *p = event ? event->state : NULL;
+  /* A blocking call waited for its own command, which is the newest. */
+  struct pending *p = event ? event->state : q->out_of_order ? newest_of(q) : NULL;
   if (p && has_ended(q, p)) read_stamps(q, p, tick());
   unlock(q);
 }
@@ -137,13 +155,19 @@ static void seen_to_finish(struct queue *q, enum occasion occasion, struct objec
   if (LOAD(q->follows_others)) collect_all(WAIT);
 }
 
+/* Releases nothing, since parts of the driver may be gone. If the program's own
+ * exit handlers go on using it, their calls lead to the releases as usual. */
 static void collect_at_exit(void) {
   struct call c;
   if (!session.process || self.busy) return;
   struct call *outer = errand_begins(&c, NULL);
-  exiting = true;
   CAPTURE(collect_captures());
-  collect_all(FINISH);
+  for (struct queue *q = LOAD(queues); q; q = q->next) {
+    if (!LOAD(q->count) || !lock(q)) continue;
+    for (struct pending *p = q->first; p; p = p->next)
+      if (has_ended(q, p)) report(q, p, tick());
+    unlock(q);
+  }
   errand_ends(&c, outer);
 }
 
@@ -155,7 +179,7 @@ static void forget_after_fork(void) {
     q->inherited[0] = q->first;
     q->inherited[1] = q->incoming;
     q->first = q->incoming = NULL;
-    q->last = &q->first;
+    q->last = q->unheeded = &q->first;
     q->count = 0;
   }
 }
@@ -163,7 +187,7 @@ static void forget_after_fork(void) {
 void prepare_queue(struct queue *q) {
   static bool registered;
   pthread_mutex_init(&q->lock, NULL);
-  q->last = &q->first;
+  q->last = q->unheeded = &q->first;
   q->next_poll = POLL_EVERY;
   if (SWAP(registered, true)) return;
   /* Registered after the driver has started, so it runs before the driver's own. */
@@ -174,7 +198,7 @@ void prepare_queue(struct queue *q) {
 bool watch(struct queue *q, uint64_t command, void *event, struct object *o) {
   struct pending *p = malloc(sizeof *p);
   if (!p) return false;
-  *p = (struct pending){.next = LOAD(q->incoming), .event = event, .command = command, .shared = o};
+  *p = (struct pending){.next = LOAD(q->incoming), .event = event, .command = command, .shared = o, .thread = self.id};
   if (o) o->state = p;
   ADD(q->count, 1);
   while (!CAS(q->incoming, &p->next, p)) {
@@ -230,7 +254,7 @@ void collect_before_count(struct call *c, uint32_t name) {
     collect_everywhere(c);
 }
 
-static void orphan_ended(void *event, int32_t status, void *queue) {
+static void heeded_command_ended(void *event, int32_t status, void *queue) {
   struct call c;
   struct call *outer = errand_begins(&c, NULL);
   (void)event, (void)status;
@@ -238,13 +262,38 @@ static void orphan_ended(void *event, int32_t status, void *queue) {
   errand_ends(&c, outer);
 }
 
+/* Has the driver call back when the commands now pending end, for when our events may be all that
+ * keeps an object alive and no further call need come. Callbacks are slow, so nothing else uses them. */
+static void heed(struct queue *q) {
+  for (struct pending *p; (p = *q->unheeded); q->unheeded = &p->next)
+    if (p->event && (q->out_of_order || !p->next || p->next->thread != p->thread))
+      REAL(q->lib, clSetEventCallback)(p->event, CL_COMPLETE, heeded_command_ended, q);
+}
+
+void memory_watched(struct call *c) {
+  callback_registered(c);
+  if (!c->status) STORE(memory_is_watched, true);
+}
+
+/* On Intel's CPU runtime, an event keeps the memory that its command used.
+ * Not from a callback, around which the driver may have locked one of the events. */
+void memory_released(struct call *c) {
+  if (c->status || !c->hook.last.type || self.callbacks) return;
+  for (struct queue *q = LOAD(queues); q; q = q->next) {
+    if (LOAD(memory_is_watched) && LOAD(q->count) && REAL(q->lib, clSetEventCallback) && lock(q)) {
+      heed(q);
+      unlock(q);
+    }
+    collect(q, WAIT, NULL);
+  }
+}
+
 void context_watched(struct call *c) {
   callback_registered(c);
   if (!c->status) STORE(contexts_are_watched, true);
 }
 
-/* No call may ever name this queue again, and our events would keep it and its
- * context alive. So here, and only here, the driver is asked to call back.
+/* No call may ever name this queue again, and our events would keep it and its context alive.
  *
  * NVIDIA's driver crashes if a context with a destructor callback loses its last
  * reference inside an event callback. For such programs the times are given up. */
@@ -252,12 +301,12 @@ void queue_released(struct call *c) {
   struct queue *q = queue_of(&c->hook.last);
   if (c->status || !q || !LOAD(q->count) || !lock(q)) return;
   collect_locked(q, true);
-  bool give_up = LOAD(contexts_are_watched) || !REAL(q->lib, clSetEventCallback);
-  for (struct pending *p = q->first; p; p = p->next)
-    if (p->event && give_up)
-      let_go(q, p);
-    else if (p->event && (q->out_of_order || !p->next))
-      REAL(q->lib, clSetEventCallback)(p->event, CL_COMPLETE, orphan_ended, q);
+  if (LOAD(contexts_are_watched) || !REAL(q->lib, clSetEventCallback)) {
+    for (struct pending *p = q->first; p; p = p->next)
+      if (p->event) let_go(q, p);
+  } else {
+    heed(q);
+  }
   collect_locked(q, true);
   unlock(q);
 }

@@ -25,7 +25,7 @@ uint64_t query_value(info_fn *get, void *handle, uint32_t name, size_t size) {
 /* A device's state is its sub-group query, if it has one, and its size is its warp or wavefront. */
 static void find_simd_source(struct call *c, struct object *o, void *platform, const char *version) {
   info_fn *get = REAL(c->lib, clGetDeviceInfo);
-  void *device = (void *)o->key;
+  void *device = (void *)key_of(o);
   char *extensions = query(get, device, CL_DEVICE_EXTENSIONS, NULL);
   if (!extensions) return;
   if (version && strcmp(version, "OpenCL 2.1") >= 0 && query_value(get, device, CL_DEVICE_MAX_NUM_SUB_GROUPS, 4))
@@ -41,7 +41,7 @@ static void find_simd_source(struct call *c, struct object *o, void *platform, c
 
 static void describe_device(struct call *c, struct object *o) {
   info_fn *get = REAL(c->lib, clGetDeviceInfo);
-  void *device = (void *)o->key, *platform = QUERY_HANDLE(get, device, CL_DEVICE_PLATFORM);
+  void *device = (void *)key_of(o), *platform = QUERY_HANDLE(get, device, CL_DEVICE_PLATFORM);
   if (!find_typed(platform, TYPE_PLATFORM)) adopt(platform, TYPE_PLATFORM, o->backend);
 
   uint64_t units = query_value(get, device, CL_DEVICE_MAX_COMPUTE_UNITS, 4);
@@ -61,7 +61,7 @@ static void describe_device(struct call *c, struct object *o) {
     put_string(i, texts[i]);
     free(texts[i]);
   }
-  DESCRIBE(TOPIC_DEVICE, o->id, o->key, o->backend, units, group, memory, resolution);
+  DESCRIBE(TOPIC_DEVICE, o->id, key_of(o), o->backend, units, group, memory, resolution);
 }
 
 struct object *device_object(struct call *c, void *device) {
@@ -90,11 +90,11 @@ uint64_t simd_width(struct call *c, struct object *device, void *kernel, uint32_
 
   size_t width = 0, any[3] = {1, 1, 1};
   if (sub_group_info && dims)
-    sub_group_info(kernel, (void *)device->key, CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, dims * sizeof *any,
+    sub_group_info(kernel, (void *)key_of(device), CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, dims * sizeof *any,
                    local && local[0] ? (void *)local : any, sizeof width, &width, NULL);
   if (!width) width = device->size;
   if (!width)
-    REAL(c->lib, clGetKernelWorkGroupInfo)(kernel, (void *)device->key, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
+    REAL(c->lib, clGetKernelWorkGroupInfo)(kernel, (void *)key_of(device), CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
                                            sizeof width, &width, NULL);
   known->size = width;
   STORE(known->id, 1);

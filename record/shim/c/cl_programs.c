@@ -95,7 +95,7 @@ static char *append_log(struct build *b, char *log, void *program, void *device)
 static void describe_build(struct build *b, struct object *o) {
   if (!o || SWAP(b->described, true)) return;
   uint64_t now = tick(), time = LOAD(b->time);
-  void *program = (void *)o->key;
+  void *program = (void *)key_of(o);
   size_t size;
   void **devices = query(REAL(b->lib, clGetProgramInfo), program, CL_PROGRAM_DEVICES, &size);
   char *log = NULL;

@@ -62,9 +62,9 @@ void *create_queue_with_list(struct call *c, clCreateCommandQueueWithProperties_
 }
 
 static struct queue *describe_queue(struct call *c, struct object *o, void *device, bool hidden) {
-  struct queue *q = o ? state_for((void *)o->key) : NULL;
+  struct queue *q = o ? state_for((void *)key_of(o)) : NULL;
   if (!q) return NULL;
-  uint64_t flags = query_value(REAL(c->lib, clGetCommandQueueInfo), (void *)o->key, CL_QUEUE_PROPERTIES, 8);
+  uint64_t flags = query_value(REAL(c->lib, clGetCommandQueueInfo), (void *)key_of(o), CL_QUEUE_PROPERTIES, 8);
   q->lib = c->lib;
   q->device = device_object(c, device);
   q->id = new_id();
@@ -75,7 +75,7 @@ static struct queue *describe_queue(struct call *c, struct object *o, void *devi
   q->follows_others = false;
   o->owner = q;
   if (q->device) o->backend = q->device->backend;
-  DESCRIBE(TOPIC_QUEUE, q->id, o->key, q->device ? q->device->id : 0, q->out_of_order);
+  DESCRIBE(TOPIC_QUEUE, q->id, key_of(o), q->device ? q->device->id : 0, q->out_of_order);
   return q;
 }
 

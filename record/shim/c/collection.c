@@ -8,12 +8,14 @@ uint64_t environ_edits = 1;
 bool collection_was_off;
 
 bool rescan_environ(void) {
+  lock_process(); /* or another thread's setenv could free the array under us */
   struct environ_view view = {.array = environ, .edits = LOAD(environ_edits)};
   for (char **slot = view.array; slot && !view.present && *slot; slot++) {
     view.slot = slot;
     view.entry = *slot;
     view.present = names_collection(view.entry);
   }
+  unlock_process();
   if (!view.slot) view.edits = 0; /* an empty environment has nothing to watch */
   environ_view = view;
 
@@ -26,13 +28,17 @@ bool rescan_environ(void) {
 }
 
 /* Several edits between two calls can put the variable in the middle and leave
- * the last slot as it was, so the edits that go through libc are counted. */
+ * the last slot as it was, so the edits that go through libc are counted.
+ * The count goes up first, to send other threads to the lock. */
 #define COUNT_EDITS(name, params, args)                           \
   EXPORT int name params {                                        \
     static __typeof__(name) *next;                                \
     if (!LOAD(next)) STORE(next, real_dlsym(RTLD_NEXT, #name));   \
-    int result = next args;                                       \
+    bool watched = LOAD(session.gated);                           \
+    if (watched) lock_process();                                  \
     ADD(environ_edits, 1);                                        \
+    int result = next args;                                       \
+    if (watched) unlock_process();                                \
     return result;                                                \
   }
 

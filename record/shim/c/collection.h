@@ -32,7 +32,7 @@ INLINE bool value_is_on(const char *entry) {
 
 INLINE bool collection_on(void) {
   const struct environ_view *v = &environ_view;
-  if (UNLIKELY(environ != v->array || environ_edits != v->edits || *v->slot != v->entry))
+  if (UNLIKELY(environ != v->array || LOAD(environ_edits) != v->edits || *v->slot != v->entry))
     return rescan_environ();
   bool named = names_collection(v->entry);
   if (UNLIKELY(named != v->present || (!named && v->slot[1]))) return rescan_environ();

@@ -1115,7 +1115,8 @@ int32_t wrap_clReleaseMemObject(void *memobj) {
     leave(c);
   }
   released(c);
-  hooks_end(c);
+  memory_released(c);
+  hooks_end_timed(c);
   finish();
   return result;
 }
@@ -1266,7 +1267,7 @@ int32_t wrap_clSetMemObjectDestructorCallback(void *memobj, void *funcNotify, vo
   if (c->on) {
     leave(c);
   }
-  callback_registered(c);
+  memory_watched(c);
   hooks_end_timed(c);
   finish();
   return result;

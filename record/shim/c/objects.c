@@ -13,7 +13,7 @@ struct object *intern(enum space space, uint64_t key) {
       free(fresh);
       return o;
     }
-    *fresh = (struct object){.key = key, .space = space, .next = next};
+    *fresh = (struct object){.inverse_key = ~key, .space = space, .next = next};
     if (CAS(*first, &next, fresh)) return fresh;
   }
 }
@@ -36,7 +36,7 @@ struct object *adopt(const void *handle, enum object_type type, enum backend bac
 static void put_object(struct call *c, const struct object *o, int change) {
   /* The release of a handle must come before its reuse, which another thread may see first. */
   uint64_t time = !c->on ? tick() : change > 0 ? c->end : c->start;
-  put(HEADER(RECORD_OBJECT, o->type, c->function, change), WORDS(time, o->serial, o->key, o->size));
+  put(HEADER(RECORD_OBJECT, o->type, c->function, change), WORDS(time, o->serial, key_of(o), o->size));
 }
 
 static void begin_life(struct call *c, struct object *o) {
@@ -79,7 +79,7 @@ void released(struct call *c) {
 /* The content, if any, has been put as item 0. */
 void describe_program(struct object *program, enum origin origin) {
   program->id = new_id();
-  DESCRIBE(TOPIC_PROGRAM, program->id, program->key, tick(), origin);
+  DESCRIBE(TOPIC_PROGRAM, program->id, key_of(program), tick(), origin);
 }
 
 /* Programs such as OpenCV make a kernel object for every launch; they share one description. */

@@ -96,6 +96,7 @@ struct queue {
   uint64_t count, next_poll;
   pthread_mutex_t lock;
   struct pending *first, **last, *inherited[2];
+  struct pending **unheeded; /* from here on, the driver has not been asked to call back */
   uint64_t next_sweep, waits;
   struct queue *next;
 };
@@ -155,6 +156,8 @@ void collect_event(void *event);
 void collect_everywhere(struct call *c);
 void collect_before_count(struct call *c, uint32_t name);
 void queue_finished(struct call *c);
+void memory_watched(struct call *c);
+void memory_released(struct call *c);
 void context_watched(struct call *c);
 void queue_released(struct call *c);
 void events_awaited(struct call *c, uint32_t count, void **events);

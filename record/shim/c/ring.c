@@ -13,16 +13,15 @@ void wake_recorder(void) {
 
 static void stop_recording(void) { session.gated = session.stopped = true; }
 
-/* Returns once ptirec has consumed up to the given byte, or is gone. */
+/* Returns once ptirec has consumed up to the given byte, has stopped recording, or is gone. */
 static void wait_for(struct slot *slot, uint64_t wanted) {
   const struct timespec patience = {.tv_nsec = 100 * 1000 * 1000};
   while (!session.stopped) {
     (void)SWAP(slot->waiting, 1);
     if (__atomic_load_n(&slot->tail, __ATOMIC_SEQ_CST) >= wanted) return;
     wake_recorder();
-    if (syscall(SYS_futex, &slot->waiting, FUTEX_WAIT, 1, &patience, NULL, 0) < 0 && errno != EAGAIN &&
-        !recorder_alive())
-      stop_recording();
+    bool woken = syscall(SYS_futex, &slot->waiting, FUTEX_WAIT, 1, &patience, NULL, 0) == 0 || errno == EAGAIN;
+    if (!woken && (LOAD(session.control->stopped) || !recorder_alive())) stop_recording();
   }
 }
 

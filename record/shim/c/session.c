@@ -55,10 +55,22 @@ static int open_door(const struct door *door) {
   return syscall(SYS_openat, AT_FDCWD, door->path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
 }
 
+/* A process that is dead but not yet reaped still has its folder in /proc, and a size of 0. */
+static bool recorder_is_zombie(void) {
+  char path[sizeof memory_door.path + sizeof "statm"], size = 0;
+  const char *end = strstr(memory_door.path, "fd/");
+  snprintf(path, sizeof path, "%.*sstatm", end ? (int)(end - memory_door.path) : 0, memory_door.path);
+  int fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return false;
+  syscall(SYS_read, fd, &size, 1);
+  syscall(SYS_close, fd);
+  return size == '0';
+}
+
 bool recorder_alive(void) {
   if (door_is_ours(&memory_door)) return true;
-  /* A process that has given up its rights cannot look, but can still find the folder. */
-  return errno != ENOENT && errno != ESRCH;
+  /* A process that has given up its rights may not look, and only root may look into a zombie. */
+  return errno != ENOENT && errno != ESRCH && !recorder_is_zombie();
 }
 
 /* Changes no memory but its own stack's, so that it can run after vfork. */

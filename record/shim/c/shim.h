@@ -122,7 +122,7 @@ enum space { HANDLES, QUEUES, MAPPINGS, KERNEL_NAMES, SIMD_WIDTHS, LAUNCH_COUNTS
 
 /* An entry is never freed. When a driver reuses an address, so do we. */
 struct object {
-  uint64_t key;
+  uint64_t inverse_key; /* or a leak checker would take us for an owner of the program's objects */
   struct object *next;
   uint8_t space, type, backend;
   bool logged;     /* its creation is in the trace */
@@ -136,6 +136,8 @@ struct object {
   void *owner, *state; /* the adapter's */
 };
 
+INLINE uint64_t key_of(const struct object *o) { return ~o->inverse_key; }
+
 enum { BUCKET_BITS = 16 };
 extern struct object *buckets[1 << BUCKET_BITS];
 
@@ -147,7 +149,7 @@ INLINE struct object **bucket(uint64_t key) { return &buckets[mix(0, key) >> (64
 
 INLINE struct object *lookup(enum space space, uint64_t key) {
   struct object *o = LOAD(*bucket(key));
-  while (o && (o->key != key || o->space != space)) o = o->next;
+  while (o && (o->inverse_key != ~key || o->space != space)) o = o->next;
   return o;
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 void *ze_attach(struct object *o, unsigned kind, size_t size) {
-  struct object *home = o ? intern(ZE_STATES, mix(mix(0, o->key), kind)) : NULL;
+  struct object *home = o ? intern(ZE_STATES, mix(mix(0, key_of(o)), kind)) : NULL;
   if (!home) return NULL;
   void *state = LOAD(home->state), *fresh = state ? NULL : calloc(1, size);
   if (fresh && !CAS(home->state, &state, fresh)) free(fresh);
@@ -72,7 +72,8 @@ static void describe_device(struct library *lib, struct object *o, struct ze_dev
   d->resolution = p.resolution;
   d->bits = (p.clock_bits & 0xff) << 8 | (p.stamp_bits & 0xff);
   put_data(0, p.name, strnlen(p.name, sizeof p.name));
-  DESCRIBE(TOPIC_ZE_DEVICE, d->id, o->key, o->backend, (uint64_t)p.slices * p.subslices_per_slice * p.units_per_subslice,
+  DESCRIBE(TOPIC_ZE_DEVICE, d->id, key_of(o), o->backend,
+           (uint64_t)p.slices * p.subslices_per_slice * p.units_per_subslice,
            compute.max_group_size, memory, p.resolution, p.vendor, api, driver.version);
 }
 
@@ -96,7 +97,7 @@ struct ze_device *ze_device(struct call *c, void *handle, void *driver) {
 /* The call's subject is a driver, or the device whose parts these are. */
 void ze_devices_listed(struct call *c, const uint32_t *count, void **devices) {
   struct ze_device *parent = ze_state(c->subject, TYPE_DEVICE);
-  void *driver = parent ? parent->driver : c->subject ? (void *)c->subject->key : NULL;
+  void *driver = parent ? parent->driver : c->subject ? (void *)key_of(c->subject) : NULL;
   for (uint32_t i = 0; !c->status && devices && i < *count; i++) {
     if (!ze_device(c, devices[i], driver) || c->backend) continue;
     c->backend = find(devices[i])->backend;

@@ -142,7 +142,7 @@ static void *plan(struct call *c, struct ze_append *a, bool may_add) {
 /* What goes onto a list that is being captured runs only as part of the graph. */
 bool ze_in_graph(struct call *c, struct ze_list *list) {
   return LOAD(graphs_used) && list->track &&
-         ZE(list->context->lib, zeCommandListIsGraphCaptureEnabledExt, (void *)c->subject->key) == ZE_QUERY_TRUE;
+         ZE(list->context->lib, zeCommandListIsGraphCaptureEnabledExt, (void *)key_of(c->subject)) == ZE_QUERY_TRUE;
 }
 
 void *ze_appending(struct call *c, struct ze_append *a, enum ze_step_kind kind, void *event) {
