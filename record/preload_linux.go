@@ -1,11 +1,11 @@
 package record
 
 import (
+	"cmp"
 	"debug/elf"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,9 +28,9 @@ func (r *recording) preload() ([]string, error) {
 	// The dynamic linker would complain, on the program's stderr, of a library of the wrong class.
 	if inspect(r.Command[0]) != thirtyTwoBit {
 		env = []string{
-			prepend("LD_PRELOAD", path),
+			prepend("LD_PRELOAD", path, usersPreloads()),
 			// AddressSanitizer otherwise refuses to start behind a preload.
-			prepend("ASAN_OPTIONS", "verify_asan_link_order=0"),
+			prepend("ASAN_OPTIONS", "verify_asan_link_order=0", os.Getenv("ASAN_OPTIONS")),
 		}
 	}
 	if library := r.OpenCLLibrary; library != "" {
@@ -45,8 +45,17 @@ func (r *recording) preload() ([]string, error) {
 	return env, nil
 }
 
-func prepend(name, value string) string {
-	return strings.TrimSuffix(name+"="+value+":"+os.Getenv(name), ":")
+func prepend(name, value, rest string) string {
+	return strings.TrimSuffix(name+"="+value+":"+rest, ":")
+}
+
+// usersPreloads is LD_PRELOAD without the shim of a ptirec that runs this one. Two shims would each record every call.
+func usersPreloads() string {
+	libraries := strings.FieldsFunc(os.Getenv("LD_PRELOAD"), func(r rune) bool { return r == ':' || r == ' ' })
+	return strings.Join(slices.DeleteFunc(libraries, func(path string) bool {
+		target, _ := os.Readlink(path) // of a shim in memory
+		return strings.Contains(filepath.Base(cmp.Or(target, path)), "libptirec-")
+	}), ":")
 }
 
 // sessionVariable tells the shim how to open these files of ours, and how to know them.
@@ -72,7 +81,7 @@ const (
 )
 
 func inspect(program string) obstacle {
-	path, _ := exec.LookPath(program)
+	path := locate(program)
 	file, err := elf.Open(path)
 	if err != nil {
 		return ""

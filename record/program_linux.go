@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -67,7 +69,7 @@ type program struct {
 
 var (
 	endingSignals  = []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP}
-	relayedSignals = append([]os.Signal{unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM}, endingSignals...)
+	relayedSignals = append([]os.Signal{unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGABRT}, endingSignals...)
 )
 
 // start runs a command with settings added to our environment, and calls wake when it ends.
@@ -75,6 +77,8 @@ func start(command, settings []string, now func() int64, wake func()) (*program,
 	signals := make(chan os.Signal, 16)
 	// A signal that is ignored here, as under nohup, stays ignored in the program.
 	signal.Notify(signals, slices.DeleteFunc(slices.Clone(relayedSignals), signal.Ignored)...)
+	// If nobody reads our stderr any more, a line of ours must not end the recording or change the exit status.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
 	pid, err := spawn(command, environment(settings))
 	if err != nil {
 		signal.Stop(signals)
@@ -83,12 +87,7 @@ func start(command, settings []string, now func() int64, wake func()) (*program,
 	p := &program{pid: pid, done: make(chan struct{})}
 	go p.relay(signals, wake)
 	go func() {
-		var status syscall.WaitStatus
-		for {
-			if _, err := syscall.Wait4(pid, &status, 0, nil); !errors.Is(err, syscall.EINTR) {
-				break
-			}
-		}
+		status := awaitEnd(pid)
 		p.endTime, p.exit = now(), Exit{Code: status.ExitStatus()}
 		if status.Signaled() {
 			p.exit = Exit{128 + int(status.Signal()), status.Signal()}
@@ -97,6 +96,29 @@ func start(command, settings []string, now func() int64, wake func()) (*program,
 		wake()
 	}()
 	return p, nil
+}
+
+func awaitEnd(pid int) (status syscall.WaitStatus) {
+	for {
+		_, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil || !status.Stopped():
+			return status
+		case status.StopSignal() == unix.SIGTSTP && ownsTerminal(pid):
+			suspendWith(pid)
+		}
+	}
+}
+
+// suspendWith stops us if the program has suspended itself, or the shell would never take the terminal back.
+func suspendWith(pid int) {
+	// After Ctrl-Z we are stopped too, and by the end of this pause both have been continued.
+	time.Sleep(50 * time.Millisecond)
+	var continued unix.Siginfo
+	if unix.Waitid(unix.P_PID, pid, &continued, unix.WCONTINUED|unix.WNOHANG|unix.WNOWAIT, nil) == nil && continued.Signo == 0 {
+		_ = unix.Kill(os.Getpid(), unix.SIGTSTP)
+	}
 }
 
 func environment(settings []string) []string {
@@ -108,11 +130,9 @@ func environment(settings []string) []string {
 
 // spawn finds and starts a program as execvp does.
 func spawn(command, env []string) (pid int, err error) {
-	path := command[0]
-	if !strings.ContainsRune(path, '/') {
-		if path, err = exec.LookPath(path); err != nil && !errors.Is(err, exec.ErrDot) {
-			return 0, &StartError{command[0], true, errors.New("not found in PATH")}
-		}
+	path := locate(command[0])
+	if path == "" {
+		return 0, &StartError{command[0], true, errors.New("not found in PATH")}
 	}
 	attr := &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}}
 	pid, err = syscall.ForkExec(path, command, attr)
@@ -123,6 +143,27 @@ func spawn(command, env []string) (pid int, err error) {
 		return 0, &StartError{command[0], errors.Is(err, fs.ErrNotExist), err}
 	}
 	return pid, nil
+}
+
+// locate returns the file that a program's name means, or "". Unlike exec.LookPath it has
+// a default PATH, and settles for a file that cannot be run, so that the error says so.
+func locate(name string) (path string) {
+	if name == "" || strings.ContainsRune(name, '/') {
+		return name
+	}
+	folders, set := os.LookupEnv("PATH")
+	if !set {
+		folders = "/bin:/usr/bin"
+	}
+	for folder := range strings.SplitSeq(folders, ":") {
+		candidate := cmp.Or(folder, ".") + "/" + name
+		if _, err := exec.LookPath(candidate); err == nil {
+			return candidate
+		} else if _, err := os.Stat(candidate); err == nil {
+			path = cmp.Or(path, candidate)
+		}
+	}
+	return path
 }
 
 // isText tells a script with no #! line from a binary for another machine.
@@ -148,13 +189,18 @@ func (p *program) ended() bool {
 
 // relay passes on the signals that were meant for the program.
 func (p *program) relay(signals <-chan os.Signal, wake func()) {
+	// timeout(1) sends each signal twice, to us and to our group.
+	const echo = 100 * time.Millisecond
+	var first time.Time
 	for s := range signals {
 		switch number, _ := s.(syscall.Signal); {
 		case p.ended():
 			if !slices.Contains(endingSignals, s) {
 				continue
 			}
-			if p.interrupted.Swap(true) { // a second one does not wait for the trace or a report
+			if !p.interrupted.Swap(true) {
+				first = time.Now()
+			} else if time.Since(first) > echo { // a second one does not wait for the trace or a report
 				Exit{Signal: number}.Raise()
 			}
 			wake()

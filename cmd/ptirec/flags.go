@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -83,8 +84,11 @@ func fromEnvironment(flags *pflag.FlagSet) (err error) {
 }
 
 func setFromVariable(flags *pflag.FlagSet, f *pflag.Flag, name, value string) error {
-	if f.Value.Type() == "bool" {
-		value = strings.NewReplacer("yes", "1", "on", "1", "no", "0", "off", "0").Replace(strings.ToLower(strings.TrimSpace(value)))
+	switch word := strings.ToLower(strings.TrimSpace(value)); f.Value.Type() {
+	case "bool":
+		value = cmp.Or(map[string]string{"yes": "1", "y": "1", "on": "1", "no": "0", "n": "0", "off": "0"}[word], word)
+	case "int":
+		value = word
 	}
 	if err := flags.Set(f.Name, value); err != nil {
 		return usagef("%s: %w", name, err)
