@@ -9,7 +9,11 @@ import (
 	"sort"
 )
 
-const blobPiece = 4 << 20
+const (
+	blobPiece = 4 << 20
+	// maxBlobAhead is how much is allocated for a blob on its word alone.
+	maxBlobAhead = 256 << 20
+)
 
 // Blob refers to bytes that are stored once however often they occur.
 type Blob struct {
@@ -61,7 +65,7 @@ func (d *Decoder) Blob(r *Reader, blob Blob) ([]byte, error) {
 	if blob.Size > 0 && len(blob.Chunks) == 0 {
 		return nil, ErrRedacted
 	}
-	var data []byte
+	data := slices.Grow([]byte(nil), int(max(min(blob.Size, int64(len(blob.Chunks))*blobPiece, maxBlobAhead), 0)))
 	for _, seq := range blob.Chunks {
 		i := sort.Search(len(r.Chunks), func(i int) bool { return r.Chunks[i].Seq >= seq })
 		if i == len(r.Chunks) || r.Chunks[i].Seq != seq {

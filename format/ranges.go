@@ -17,6 +17,16 @@ func (r Ranges) Has(n int) bool {
 	return r == nil || slices.ContainsFunc(r, func(span [2]int) bool { return span[0] <= n && n <= span[1] })
 }
 
+// HasAny reports whether any number from n on is in the set.
+func (r Ranges) HasAny(n int) bool {
+	return r == nil || slices.ContainsFunc(r, func(span [2]int) bool { return n <= span[1] })
+}
+
+// HasAll reports whether every number from n on is in the set.
+func (r Ranges) HasAll(n int) bool {
+	return r == nil || slices.ContainsFunc(r, func(span [2]int) bool { return span[0] <= n && span[1] == math.MaxInt })
+}
+
 // Set adds the numbers that text names.
 func (r *Ranges) Set(text string) error {
 	for part := range strings.SplitSeq(text, ",") {

@@ -30,6 +30,7 @@ func (r *recording) listenForCaptures(target target) (key uint32, err error) {
 	if r.Count.Wanted != nil && target.special {
 		return 0, fmt.Errorf("counting instructions reads the trace back, so %s must be a regular file", target.path)
 	}
+	r.Capture.CanRecount = !target.special && !r.HostOnly
 	if r.captures, err = capture.Listen(r.Capture); err != nil {
 		return 0, err
 	}

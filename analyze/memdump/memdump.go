@@ -47,7 +47,7 @@ func Write(run *analyze.Run, dir string, types format.Types) (Result, error) {
 		return d.Result, err
 	}
 	for i, t := range run.Traces {
-		d.trace, d.cache = t, nil
+		d.memory = format.RegionReader{Blob: t.Blob}
 		under := "memory"
 		if len(run.Traces) > 1 {
 			under = filepath.Join(under, fmt.Sprintf("rank-%d", t.Header.Rank))
@@ -66,9 +66,7 @@ func Write(run *analyze.Run, dir string, types format.Types) (Result, error) {
 
 type dumper struct {
 	Result
-	trace *analyze.Trace
-	// cache holds the last launch's memory, much of which the next one has too.
-	cache map[string][]byte
+	memory format.RegionReader
 	// written names a file that has a content already.
 	written map[content]string
 	folders map[string]bool
@@ -101,31 +99,8 @@ func (d *dumper) newFolder(path string) string {
 	return free
 }
 
-func (d *dumper) read(c *format.Capture) (before, after [][]byte, err error) {
-	cache := map[string][]byte{}
-	read := func(blobs []format.Blob) (regions [][]byte) {
-		for _, blob := range blobs {
-			data := cache[blob.Hash]
-			if data == nil {
-				data = d.cache[blob.Hash]
-			}
-			if int64(len(data)) != blob.Size && err == nil {
-				data, err = d.trace.Blob(blob)
-			}
-			cache[blob.Hash], regions = data, append(regions, data)
-		}
-		return regions
-	}
-	before = read(c.Before)
-	if !c.Unfinished {
-		after = read(c.After)
-	}
-	d.cache = cache
-	return before, after, err
-}
-
 func (d *dumper) launch(c *format.Capture, folder string) error {
-	before, after, err := d.read(c)
+	before, after, err := d.memory.Read(c)
 	if err != nil {
 		return err
 	}

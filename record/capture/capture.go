@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"ptitrace/format"
+	"ptitrace/record/replay"
 )
 
 // Options says what to capture.
@@ -24,6 +25,9 @@ type Options struct {
 	Launches format.Ranges
 	// Budget bounds the bytes that captures add to the trace, before compression.
 	Budget int64
+	// CanRecount says that Finish will get a trace with every command in it. The
+	// shim then need not ask about launches that would only be counted.
+	CanRecount bool
 }
 
 // DefaultBudget is the Budget when the user names none.
@@ -39,12 +43,18 @@ type Server struct {
 	store   *store
 	numbers map[string]int
 	tallies []*tally
-	byKey   map[tallyKey]*tally
+	byKey   map[replay.Launched]*tally
 	open    map[uint64]*launch
 	tickets uint64
+	// dismissed has the kernels that the shim has been told to stop asking about.
+	dismissed map[uint32]dismissal
 }
 
-type tallyKey struct{ kernel, device uint32 }
+type dismissal struct {
+	name string
+	// starved is set if the later launches were wanted, and the budget was the reason.
+	starved bool
+}
 
 type tally struct {
 	format.Tally
@@ -53,6 +63,9 @@ type tally struct {
 	// not fit. No other of that size is copied, only to be thrown away.
 	outgrown uint64
 }
+
+// starvedAfter is how many of a kernel's launches must have missed the budget before the rest are taken to.
+const starvedAfter = 256
 
 // launch is a capture that has not been stored yet.
 type launch struct {
@@ -70,7 +83,8 @@ func Listen(opts Options) (*Server, error) {
 		return nil, fmt.Errorf("opening the socket for captures: %w", err)
 	}
 	return &Server{
-		Options: opts, listener: l, numbers: map[string]int{}, byKey: map[tallyKey]*tally{}, open: map[uint64]*launch{},
+		Options: opts, listener: l, numbers: map[string]int{}, byKey: map[replay.Launched]*tally{}, open: map[uint64]*launch{},
+		dismissed: map[uint32]dismissal{},
 	}, nil
 }
 
@@ -139,15 +153,23 @@ func (t *tally) fail(reason string) {
 	}
 }
 
+func (s *Server) tallyOf(key replay.Launched, name string) *tally {
+	if s.byKey[key] == nil {
+		s.byKey[key] = &tally{Tally: format.Tally{KernelID: key.Kernel, Device: key.Device, Name: name}}
+		s.tallies = append(s.tallies, s.byKey[key])
+	}
+	return s.byKey[key]
+}
+
 func (s *Server) ask(m wireMessage, name string) uint64 {
 	if !s.Wanted(name) {
 		return answerNever
 	}
-	key := tallyKey{m.Kernel, m.Device}
-	t := s.byKey[key]
-	if t == nil {
-		t = &tally{Tally: format.Tally{KernelID: m.Kernel, Device: m.Device, Name: name}}
-		s.byKey[key], s.tallies = t, append(s.tallies, t)
+	t := s.tallyOf(replay.Launched{Kernel: m.Kernel, Device: m.Device}, name)
+	next := s.numbers[name] + 1
+	if starved := t.OverBudget >= starvedAfter && s.Launches.HasAll(next); s.CanRecount && (starved || !s.Launches.HasAny(next)) {
+		s.dismissed[m.Kernel] = dismissal{name, starved}
+		return answerNever
 	}
 	t.Launches++
 	s.numbers[name]++
@@ -164,7 +186,7 @@ func (s *Server) ask(m wireMessage, name string) uint64 {
 
 // rejected takes back a launch that the driver did not accept.
 func (s *Server) rejected(m wireMessage) {
-	t := s.byKey[tallyKey{m.Kernel, m.Device}]
+	t := s.byKey[replay.Launched{Kernel: m.Kernel, Device: m.Device}]
 	if t == nil {
 		return
 	}

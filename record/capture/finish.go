@@ -32,6 +32,7 @@ func (s *Server) Stop() {
 // Finish writes each kernel's tally. It follows Stop. t is the trace so far,
 // from which the kernels' parameters are taken; it may be nil.
 func (s *Server) Finish(t *replay.Trace) (totals Totals) {
+	s.recount(t)
 	var tallies []format.Tally
 	for _, tally := range s.tallies {
 		if tally.Launches == 0 {
@@ -53,6 +54,25 @@ func (s *Server) Finish(t *replay.Trace) (totals Totals) {
 	}
 	totals.Notes = s.notes(tallies)
 	return totals
+}
+
+// recount adds the launches that the shim was told not to ask about.
+func (s *Server) recount(t *replay.Trace) {
+	if t == nil || len(s.dismissed) == 0 {
+		return
+	}
+	counts, _ := t.CountLaunches() // a file that cannot be read back has its own error
+	for key, launches := range counts {
+		d, dismissed := s.dismissed[key.Kernel]
+		if !dismissed {
+			continue
+		}
+		tally := s.tallyOf(key, d.name)
+		unasked := max(launches-tally.Launches, 0)
+		if tally.Launches += unasked; d.starved {
+			tally.OverBudget += unasked
+		}
+	}
 }
 
 func (s *Server) notes(tallies []format.Tally) (notes []string) {

@@ -1,6 +1,7 @@
 package capture_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -89,6 +90,7 @@ func TestChoosingLaunches(t *testing.T) {
 		holds(s, n, 1, func(i float32) float32 { return 2*i + number - 1 }, func(i float32) float32 { return 2*i + number })
 	}
 	s.expect(s.ptian("report", "run.ptr"), 0, "3 launches captured")
+	s.expect(s.record("--capture . --launches 1", "repeat"), 0, "captured 1 of 10 matching launches")
 	s.expect(s.record("--capture nothing", "repeat"), 0, "no kernel that was launched matches")
 	s.replay(nil, 125, "no captured launch")
 }
@@ -125,6 +127,19 @@ func TestTheBudgetBoundsTheFileAndSkipsAreReported(t *testing.T) {
 	skipped := fmt.Sprintf("not captured (%d of scale)", 10-kept)
 	s.expect(traced, 0, skipped, fmt.Sprintf("=== scale(runs 10 times, collected %d times) ===", kept))
 	s.expect(s.ptian("report", "run.ptr"), 0, skipped)
+}
+
+func TestAStormOfLaunchesPastTheBudgetIsCountedExactly(t *testing.T) {
+	storm := testenv.CC(t, filepath.Join(testenv.Root(), "scripts/bench/workloads/clstorm.c"), "-lOpenCL")
+	s := newStage(t, testenv.PoCL, nil)
+	traced := s.ptirec("--capture", ".", "--capture-budget", "64K", storm, "launch", "3000")
+	var report struct{ Device []struct{ Calls int } }
+	s.must(json.Unmarshal([]byte(s.ptian("report", "run.ptr", "--kernel", ".", "--format", "json").Stdout), &report))
+	launches, kept := report.Device[0].Calls, len(s.trace().Launches)
+	if launches < 3000 || kept == 0 {
+		t.Fatalf("%d of %d launches were kept", kept, launches)
+	}
+	s.expect(traced, 0, fmt.Sprintf("not captured (%d of ", launches-kept))
 }
 
 func TestALaunchThatCrashesItsProgramIsKept(t *testing.T) {

@@ -105,11 +105,12 @@ func holds[T float32 | int32](s stage, n, arg int, before, after func(i T) T) {
 	t := s.trace()
 	c := t.Launches[n]
 	a := c.Args[arg]
-	regions, err := t.Contents(append(c.Before[a.Region:a.Region+1:a.Region+1], c.After[a.Region]))
+	first, last, err := t.Memory.Read(&c)
+	regions := [][][]byte{first, last}
 	s.must(err)
 	for phase, want := range []func(T) T{before, after} {
 		got := make([]T, a.Size/4)
-		_, err := binary.Decode(regions[phase][a.Offset:], binary.LittleEndian, got)
+		_, err := binary.Decode(regions[phase][a.Region][a.Offset:], binary.LittleEndian, got)
 		s.must(err)
 		for i, v := range got {
 			if v != want(T(i)) {

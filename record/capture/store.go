@@ -1,9 +1,7 @@
 package capture
 
 import (
-	"bytes"
 	"hash/maphash"
-	"maps"
 	"slices"
 
 	"ptitrace/format"
@@ -17,14 +15,19 @@ type store struct {
 	// inFlight is the memory of the launches that are being copied. The budget
 	// bounds that too, and so what capturing adds to the program's and our memory.
 	inFlight uint64
-	// held has a fast hash of each stored region. It only does the accounts: the
-	// writer decides by SHA-256 what is equal.
-	held map[uint64]bool
-	seed maphash.Seed
+	// held has the stored regions, by a hash that is ten times as quick as the writer's.
+	held  map[fingerprint]format.Blob
+	seeds [2]maphash.Seed
 }
 
+// fingerprint is 128 bits of a randomly keyed hash.
+type fingerprint [2]uint64
+
 func newStore(out *format.Writer, budget int64) *store {
-	return &store{out: out, budget: uint64(budget), left: uint64(budget), held: map[uint64]bool{}, seed: maphash.MakeSeed()}
+	return &store{
+		out: out, budget: uint64(budget), left: uint64(budget),
+		held: map[fingerprint]format.Blob{}, seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+	}
 }
 
 func (s *store) reserve(size uint64) bool {
@@ -41,7 +44,7 @@ func (s *store) release(size uint64) { s.inFlight -= size }
 const (
 	launchOverhead = 512
 	argOverhead    = 384
-	regionOverhead = 256 // for each of before and after; also a thousandth of the contents
+	regionOverhead = 256 // for each of before and after, besides shares of its size
 )
 
 // add stores a capture with its memory, unless that would exceed the budget.
@@ -50,38 +53,28 @@ func (s *store) add(c *format.Capture, before, after [][]byte) bool {
 	for _, arg := range c.Args {
 		cost += argOverhead + uint64(len(arg.Value))
 	}
-	changed := make([]bool, len(after))
-	fresh := map[uint64]bool{}
-	charge := func(data []byte) {
-		cost += regionOverhead + uint64(len(data))/1000
-		if hash := maphash.Bytes(s.seed, data); !s.held[hash] && !fresh[hash] {
-			fresh[hash], cost = true, cost+uint64(len(data))
-		}
-	}
-	for i, data := range before {
-		charge(data)
-		if after != nil && !bytes.Equal(data, after[i]) {
-			changed[i] = true
-			charge(after[i])
+	contents := slices.Concat(before, after)
+	prints := make([]fingerprint, len(contents))
+	for i, data := range contents {
+		prints[i] = fingerprint{maphash.Bytes(s.seeds[0], data), maphash.Bytes(s.seeds[1], data)}
+		cost += regionOverhead + uint64(len(data))>>18
+		if _, held := s.held[prints[i]]; !held && !slices.Contains(prints[:i], prints[i]) {
+			cost += uint64(len(data)) + uint64(len(data))>>10
 		}
 	}
 	if cost > s.left {
 		return false
 	}
 	s.left -= cost
-	maps.Copy(s.held, fresh)
 
-	// The writer keeps its first error, and the recorder reports that.
-	c.Before = make([]format.Blob, len(before))
-	for i, data := range before {
-		c.Before[i], _ = s.out.WriteBlob(data)
-	}
-	c.After = slices.Clone(c.Before[:len(after)])
-	for i, data := range after {
-		if changed[i] {
-			c.After[i], _ = s.out.WriteBlob(data)
+	blobs := make([]format.Blob, len(contents))
+	for i, data := range contents {
+		if _, held := s.held[prints[i]]; !held {
+			s.held[prints[i]], _ = s.out.WriteBlob(data) // the writer keeps its error, and the recorder reports that
 		}
+		blobs[i] = s.held[prints[i]]
 	}
+	c.Before, c.After = blobs[:len(before)], blobs[len(before):]
 	s.write(&format.Captures{Launches: []format.Capture{*c}})
 	return true
 }

@@ -79,11 +79,12 @@ type kernel struct {
 
 // kernels groups the captures, in the order of their first launches.
 func (c *counter) kernels() []*kernel {
-	type key struct{ kernel, device uint32 }
+	type key = replay.Launched
 	captures := map[key][]*format.Capture{}
 	for i := range c.trace.Launches {
 		capture := &c.trace.Launches[i]
-		captures[key{capture.KernelID, capture.Device}] = append(captures[key{capture.KernelID, capture.Device}], capture)
+		of := key{Kernel: capture.KernelID, Device: capture.Device}
+		captures[of] = append(captures[of], capture)
 	}
 	var kernels []*kernel
 	seen := map[string]*kernel{}
@@ -98,7 +99,7 @@ func (c *counter) kernels() []*kernel {
 			seen[name], kernels = k, append(kernels, k)
 		}
 		k.Runs += tally.Launches
-		k.captures = append(k.captures, captures[key{tally.KernelID, tally.Device}]...)
+		k.captures = append(k.captures, captures[key{Kernel: tally.KernelID, Device: tally.Device}]...)
 		if tally.OverBudget > 0 {
 			k.note(errors.New("launches did not fit in the capture budget; --capture-budget raises it"))
 		}
@@ -197,7 +198,7 @@ func WithCounters(k *instrument.Kernel, l format.Launch, contents [][]byte) (*fo
 }
 
 func (c *counter) countLaunch(k *kernel, capture *format.Capture, device int) error {
-	before, err := c.trace.Contents(capture.Before)
+	before, want, err := c.trace.Memory.Read(capture)
 	if err != nil {
 		return err
 	}
@@ -211,8 +212,11 @@ func (c *counter) countLaunch(k *kernel, capture *format.Capture, device int) er
 	if err != nil {
 		return err
 	}
-	if err := c.checkOutputs(k, capture, device, before, after); err != nil {
-		return err
+	if outputs := c.Tolerance.Compare(&capture.Launch, want, after); outputs.Verdict == replay.Different {
+		if k.Mismatched++; k.Mismatched == 1 {
+			cause := c.causeOfMismatch(k, capture, device, before, after)
+			k.note(fmt.Errorf("in launch %d, %s. %s", capture.Number, outputs.Differences[0], cause))
+		}
 	}
 	for i, n := range counts {
 		k.totals[i] += n
@@ -222,31 +226,24 @@ func (c *counter) countLaunch(k *kernel, capture *format.Capture, device int) er
 	return nil
 }
 
-// checkOutputs notes outputs that differ from the program's. Another compiler
-// may round in another way; the same module without counters tells whether that is all.
-func (c *counter) checkOutputs(k *kernel, capture *format.Capture, device int, before, after [][]byte) error {
-	comparison, err := c.trace.Check(capture, before, after, c.Tolerance)
-	if err != nil || comparison.Verdict != replay.Different {
-		return err
-	}
-	if k.Mismatched++; k.Mismatched > 1 {
-		return nil
-	}
-	cause := "The kernel's results may depend on the order of its work-items"
-	if c.plainAgrees(k, capture, device, before, after) {
-		cause = "The counters are not the cause, as the same " + k.Set + " gives these outputs without them"
-	}
-	k.note(fmt.Errorf("in launch %d, %s. %s", capture.Number, comparison.Differences[0], cause))
-	return nil
-}
-
-func (c *counter) plainAgrees(k *kernel, capture *format.Capture, device int, before, after [][]byte) bool {
+// causeOfMismatch runs the module without counters. Another compiler may round
+// in another way, and this tells whether that is all.
+func (c *counter) causeOfMismatch(k *kernel, capture *format.Capture, device int, before, after [][]byte) string {
+	var plain [][]byte
 	program, err := k.module.Plain()
-	if err != nil || c.worker.Build(device, program) != nil {
-		return false
+	if err == nil {
+		err = c.worker.Build(device, program)
 	}
-	plain, err := replay.RunOnce(c.worker, &capture.Launch, before)
-	return err == nil && c.Tolerance.Compare(&capture.Launch, plain, after).Verdict != replay.Different
+	if err == nil {
+		plain, err = replay.RunOnce(c.worker, &capture.Launch, before)
+	}
+	switch {
+	case err != nil:
+		return "Without counters it could not be run"
+	case c.Tolerance.Compare(&capture.Launch, plain, after).Verdict == replay.Different:
+		return "Without counters it gives other outputs; they may depend on the order of its work-items"
+	}
+	return "The counters are not the cause, as the same " + k.Set + " gives these outputs without them"
 }
 
 func (k *kernel) store(out *format.Writer) error {

@@ -118,7 +118,7 @@ func (r *replayer) replay(result *Result, device int) error {
 	if err := r.build(c, device); err != nil {
 		return err
 	}
-	before, err := r.trace.Contents(c.Before)
+	before, want, err := r.trace.Memory.Read(c)
 	if err != nil {
 		return err
 	}
@@ -126,8 +126,8 @@ func (r *replayer) replay(result *Result, device int) error {
 	if err != nil {
 		return err
 	}
-	if result.Comparison, err = r.trace.Check(c, before, got, r.Tolerance); err != nil {
-		return err
+	if result.Verdict = Unchecked; !c.Unfinished {
+		result.Comparison = r.Tolerance.Compare(&c.Launch, want, got)
 	}
 	for range r.Repeats {
 		elapsed, err := r.worker.Run()
@@ -168,24 +168,6 @@ func readAll(w *worker.Client, regions int) ([][]byte, error) {
 		}
 	}
 	return after, nil
-}
-
-// Check compares the memory that a replay left with the capture's.
-func (t *Trace) Check(c *format.Capture, before, got [][]byte, tol Tolerance) (Comparison, error) {
-	if c.Unfinished {
-		return Comparison{Verdict: Unchecked}, nil
-	}
-	want := slices.Clone(before)
-	for region, blob := range c.After {
-		if blob.Hash == c.Before[region].Hash {
-			continue
-		}
-		var err error
-		if want[region], err = t.decoder.Blob(t.reader, blob); err != nil {
-			return Comparison{}, err
-		}
-	}
-	return tol.Compare(&c.Launch, want, got), nil
 }
 
 func (r *replayer) resize(l *format.Launch) error {

@@ -16,6 +16,8 @@ type Trace struct {
 	format.Captures
 	// Closer is set by OpenTrace.
 	io.Closer
+	// Memory reads the memory of Launches.
+	Memory format.RegionReader
 	// Damage lists what could not be read.
 	Damage []error
 
@@ -26,6 +28,7 @@ type Trace struct {
 	programs map[uint32]format.Program
 	kernels  map[uint32]format.Kernel
 	builds   map[uint32]format.Build
+	deviceOf map[uint32]uint32 // by queue
 	// buildsOf lists the successful builds of each program.
 	buildsOf map[uint32][]format.Build
 }
@@ -63,7 +66,9 @@ func ReadTrace(file io.ReaderAt, size int64) (*Trace, error) {
 	t := &Trace{
 		reader: r, devices: map[uint32]format.Device{}, programs: map[uint32]format.Program{},
 		kernels: map[uint32]format.Kernel{}, builds: map[uint32]format.Build{}, buildsOf: map[uint32][]format.Build{},
+		deviceOf: map[uint32]uint32{},
 	}
+	t.Memory.Blob = func(blob format.Blob) ([]byte, error) { return t.decoder.Blob(r, blob) }
 	t.Captures, t.Damage = format.ReadCaptures(r)
 	for _, damage := range r.Damage {
 		t.Damage = append(t.Damage, damage)
@@ -90,6 +95,9 @@ func (t *Trace) describe(chunk format.Chunk) error {
 	for _, device := range d.Devices {
 		t.devices[device.ID] = device
 	}
+	for _, queue := range d.Queues {
+		t.deviceOf[queue.ID] = queue.Device
+	}
 	for _, program := range d.Programs {
 		t.programs[program.ID] = program
 	}
@@ -107,16 +115,28 @@ func (t *Trace) describe(chunk format.Chunk) error {
 // Device returns the device that a capture's Device names.
 func (t *Trace) Device(id uint32) format.Device { return t.devices[id] }
 
-// Contents reads the blobs of a capture's memory.
-func (t *Trace) Contents(blobs []format.Blob) ([][]byte, error) {
-	contents := make([][]byte, len(blobs))
-	for i, blob := range blobs {
-		var err error
-		if contents[i], err = t.decoder.Blob(t.reader, blob); err != nil {
+// Launched identifies the launches of one kernel on one device.
+type Launched struct{ Kernel, Device uint32 }
+
+// CountLaunches counts the commands that ran each kernel.
+func (t *Trace) CountLaunches() (map[Launched]int, error) {
+	counts := map[Launched]int{}
+	var commands format.Commands
+	for _, chunk := range t.reader.Chunks {
+		if chunk.Kind != format.KindCommands {
+			continue
+		}
+		if err := t.decoder.Load(t.reader, chunk); err != nil {
 			return nil, err
 		}
+		if err := t.decoder.Table(&commands, "kernel", "queue"); err != nil {
+			return nil, err
+		}
+		for row, kernel := range commands.Kernel {
+			counts[Launched{kernel, t.deviceOf[commands.Queue[row]]}]++
+		}
 	}
-	return contents, nil
+	return counts, nil
 }
 
 // Program returns the recipe for the program of a kernel.
