@@ -50,7 +50,10 @@ const (
 	aligned
 	// Arguments makes Calls.Args work.
 	Arguments
+	folded
 
+	// FoldedArguments is Arguments as format.Decoder.FoldedArgs gives them, with the columns that it needs.
+	FoldedArguments = Arguments | folded | Functions | Threads | Kernels | Statuses
 	// Stamps is Intervals on the host's clock.
 	Stamps = Intervals | aligned
 	// All is everything but Arguments.

@@ -32,6 +32,19 @@ func (b *Calls) Args(i int) format.Args { return b.args.Row(i, &b.functions[b.Fu
 // Values is Args(i).Values, for a loop that needs no more.
 func (b *Calls) Values(i int) []uint64 { return b.args.Values[b.args.ValueAt[i]:b.args.ValueAt[i+1]] }
 
+// Unfolded returns the first row from i on that FoldedArguments left its values, or Len.
+func (b *Calls) Unfolded(i int) int {
+	const step = 8
+	at := b.args.ValueAt[:b.rows+1]
+	for i+step < len(at) && at[i+step] == at[i] {
+		i += step
+	}
+	for i+1 < len(at) && at[i+1] == at[i] {
+		i++
+	}
+	return i
+}
+
 func (b *Calls) keys() keys { return keys{b.Start, b.Thread, b.Kernel, b.Function} }
 
 func (b *Calls) fields() []field {
@@ -61,10 +74,8 @@ func (b *Calls) decode(l *loader, columns Columns) error {
 		if err := l.decoder.Table(&b.Calls, stored(b, columns)...); err != nil {
 			return err
 		}
-		if columns&Arguments != 0 {
-			if err := l.decoder.Args(&b.args, b.Function, t.Header.API); err != nil {
-				return err
-			}
+		if err := b.decodeArgs(&l.decoder, columns); err != nil {
+			return err
 		}
 	}
 	shift(b.Start, t.Offset)
@@ -74,6 +85,17 @@ func (b *Calls) decode(l *loader, columns Columns) error {
 		return err
 	}
 	return t.translateFunctions(b.Function)
+}
+
+func (b *Calls) decodeArgs(d *format.Decoder, columns Columns) error {
+	switch api := b.Trace.Header.API; {
+	case columns&folded != 0:
+		return d.FoldedArgs(&b.args, &b.Calls, api)
+	case columns&Arguments != 0:
+		return d.Args(&b.args, b.Function, api)
+	default:
+		return nil
+	}
 }
 
 // placeBackends gives the calls that have no backend that of their process.

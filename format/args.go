@@ -2,11 +2,7 @@ package format
 
 import (
 	"encoding/binary"
-	"errors"
 	"math/bits"
-	"slices"
-
-	"github.com/tinylib/msgp/msgp"
 )
 
 const (
@@ -137,96 +133,4 @@ func onlyLastDiffers(a, b *[7]uint64) bool {
 func (w *argWriter) reset() {
 	w.history.reset()
 	w.ints, w.count, w.long = w.ints[:0], 0, w.long[:0]
-}
-
-// CallArgs holds the arguments of a chunk of calls, for access by row.
-type CallArgs struct {
-	// Row i has Values[ValueAt[i]:ValueAt[i+1]] and Long[LongAt[i]:LongAt[i+1]].
-	Values          []uint64
-	Long            []byte
-	ValueAt, LongAt []int32
-
-	ints []uint64
-	// last is, by function and lane, where its latest row is in Values.
-	last []int32
-}
-
-// Row returns the arguments of row i, which is a call of f.
-func (t *CallArgs) Row(i int, f *Function) Args {
-	return Args{f, t.Values[t.ValueAt[i]:t.ValueAt[i+1]], t.Long[t.LongAt[i]:t.LongAt[i+1]]}
-}
-
-var errArgs = errors.New("the arguments do not fit the calls")
-
-// block is how many values are copied at a time. Values has that much room to spare,
-// since copying too many costs less than a copy of unforeseeable length.
-const block = 8
-
-// decode reads the integers in b, given t.Long and each row's function.
-func (t *CallArgs) decode(b []byte, functions []uint16, api *API) error {
-	count, b, err := msgp.ReadArrayHeaderBytes(b)
-	if err != nil {
-		return err
-	}
-	if int(count) > min(len(b), len(functions)*(2+MaxValues)) {
-		return errArgs
-	}
-	t.ints = slices.Grow(t.ints[:0], int(count))[:count]
-	if _, err := readInts(t.ints, b); err != nil {
-		return err
-	}
-	// Row 0 comes after a vector of zeros, which is where each lane starts.
-	size := int32(MaxValues)
-	t.ValueAt = slices.Grow(t.ValueAt[:0], len(functions)+1)[:len(functions)+1]
-	t.LongAt = slices.Grow(t.LongAt[:0], len(functions)+1)[:len(functions)+1]
-	t.ValueAt[0], t.LongAt[0] = size, 0
-	highest := 0
-	for i, id := range functions {
-		if int(id) >= len(api.Functions) {
-			return errArgs
-		}
-		size, highest = size+int32(api.Functions[id].values), max(highest, int(id))
-		t.ValueAt[i+1] = size
-	}
-	t.Values = slices.Grow(t.Values[:0], int(size)+block)[:size]
-	t.last = slices.Grow(t.last[:0], (highest+1)*lanes)[:(highest+1)*lanes]
-	clear(t.Values[:MaxValues])
-	clear(t.last)
-	return t.fill(functions, api)
-}
-
-// fill makes each row from the last one of its function and lane.
-func (t *CallArgs) fill(functions []uint16, api *API) error {
-	ints, values, valueAt, longAt := t.ints, t.Values[:cap(t.Values)], t.ValueAt[:len(functions)], t.LongAt[1:][:len(functions)]
-	var long uint64
-	for i, id := range functions {
-		f := &api.Functions[id]
-		if len(ints) < 2 || ints[0] >= lanes || ints[1]>>(f.values&63) != 0 {
-			return errArgs
-		}
-		last, changed, at := &t.last[int(id)*lanes+int(ints[0])], ints[1], int(valueAt[i])
-		for k, from := 0, int(*last); k < f.values; k += block {
-			src, dst := (*[block]uint64)(values[from+k:]), (*[block]uint64)(values[at+k:])
-			dst[0], dst[1], dst[2], dst[3] = src[0], src[1], src[2], src[3]
-			dst[4], dst[5], dst[6], dst[7] = src[4], src[5], src[6], src[7]
-		}
-		row := values[at:][:f.values]
-		for *last, ints = int32(at), ints[2:]; changed != 0; changed &= changed - 1 {
-			if len(ints) == 0 {
-				return errArgs
-			}
-			row[bits.TrailingZeros64(changed)] += ints[0]
-			ints = ints[1:]
-		}
-		for k := len(f.Params) + 1; k < len(row); k += 2 {
-			if row[k] > ShortData+1 {
-				if row[k]-1 > uint64(len(t.Long))-long {
-					return errArgs
-				}
-				long += row[k] - 1
-			}
-		}
-		longAt[i] = int32(long)
-	}
-	return nil
 }

@@ -37,6 +37,8 @@ const (
 
 type word struct {
 	tally[scalar]
+	// small has a bit for each value below 64 that the tally has had, which spares most launches its list.
+	small uint64
 	// address is set if it ever held a pointer or a handle, or a part of one.
 	address bool
 	// wide is the last value but 0 of the 8 bytes that begin here, if they are aligned.
@@ -78,7 +80,7 @@ func (all *arguments) add(k *kernelObject) {
 			if w.address = s.pointer; s.size == 8 {
 				w.seeWide(s.value)
 			}
-			w.add(signed(s.value, s.size))
+			w.see(signed(s.value, s.size))
 		}
 	}
 	k.fresh = k.fresh[:0]
@@ -92,7 +94,14 @@ func (a *argument) addLong(value []byte) {
 		if n == len(bytes) && i%2 == 0 {
 			a.words[i].seeWide(v)
 		}
-		a.words[i].add(signed(v, wordSize))
+		a.words[i].see(signed(v, wordSize))
+	}
+}
+
+func (w *word) see(v scalar) {
+	if bit := uint64(1) << uint64(v); w.small&bit == 0 {
+		w.small |= bit
+		w.add(v)
 	}
 }
 

@@ -125,6 +125,21 @@ func TestCauses(t *testing.T) {
 			s.blur()
 			s.set(0, 4, uint64(side))
 		}},
+		"last of many values": {causes: "argument 0: 98 -> 198; argument 1: 99 -> 199", fill: func(s *script, side int) {
+			for i := range uint64(100) {
+				s.set(i%2, 4, i+uint64(100*side))
+			}
+			s.call("clSetKernelArg", format.Call{Kernel: s.Kernel("blur"), Status: -51}, 0x500, 0, 4, 0x7ffc10, 0, 5, 7)
+			s.blur()
+		}},
+		"launch amid another thread's many values": {causes: "argument 0: 10 -> 110", fill: func(s *script, side int) {
+			s.Threads = append(s.Threads, format.Thread{ID: 2, Process: 1})
+			for i := range int64(20) {
+				s.Call("clSetKernelArg", format.Call{Thread: 2, Kernel: s.Kernel("blur"), Start: i * 100 * ms}, 0x500, 0, 4, 0x7ffc10, 0, 5, uint64(i)+uint64(100*side))
+			}
+			s.now = 1001 * ms
+			s.blur()
+		}},
 		"local memory": {causes: "argument 0, local memory: 1,024 B -> 2,048 B", fill: func(s *script, side int) {
 			s.call("clSetKernelArg", format.Call{Kernel: s.Kernel("blur")}, 0x500, 0, 1024<<side)
 			s.blur()

@@ -56,22 +56,20 @@ type tracker struct {
 	since int64
 	// offs is, by process, the sorted times at which collection went off.
 	offs [][]int64
-	// timed is set if the order of a thread's calls does not say enough.
-	timed bool
+	// timed is set if the calls' times are read. folded is set if some calls are not seen, so that threads may not share an object.
+	timed, folded bool
 
-	objects map[objectKey]*kernelObject
+	// objects is by process and handle.
+	objects []map[uint64]*kernelObject
 	// latest is, by kernel, the object that was used last, which spares most calls the map.
 	latest []*kernelObject
-}
-
-type objectKey struct {
-	process uint32
-	handle  uint64
 }
 
 // kernelObject has the values that were set on one handle, by index.
 type kernelObject struct {
 	handle uint64
+	// thread is the first that named it.
+	thread uint32
 	// kernel and time are those of the last call that named it.
 	kernel   uint32
 	time     int64
@@ -89,10 +87,10 @@ type setting struct {
 	pointer, fresh bool
 }
 
-var errOutOfOrder = errors.New("threads share a kernel object")
+var errShared = errors.New("threads share a kernel object")
 
-// trackArguments reads the calls in the order of the files, which is right as long as each object's
-// calls come in time order. Threads that share one can break that: they need a slower, ordered scan.
+// trackArguments reads the calls in the order of the files, which is right as long as each object keeps
+// to one thread, or else its calls' times show that they come in order. Failing that, it sorts them.
 func (p *profile) trackArguments() error {
 	run := p.run
 	t := &tracker{profile: p, offs: make([][]int64, len(run.Processes))}
@@ -105,22 +103,30 @@ func (p *profile) trackArguments() error {
 	if err := t.findGaps(filter); err != nil {
 		return err
 	}
-	q := analyze.Query{Calls: analyze.Threads | analyze.Functions | analyze.Kernels | analyze.Statuses | analyze.Arguments, Filter: filter}
-	if t.timed = p.gaps || run.Filter.Since != 0 || len(run.Threads) > len(run.Processes); t.timed {
-		q.Calls |= analyze.Time
+	const whole = analyze.Time | analyze.Threads | analyze.Functions | analyze.Kernels | analyze.Statuses | analyze.Arguments
+	attempts := []analyze.Columns{analyze.FoldedArguments, whole}
+	if p.gaps {
+		attempts = attempts[1:] // a value may not be folded across a gap
+	} else if run.Filter.Since != 0 {
+		attempts[0] |= analyze.Time
 	}
-	t.reset()
-	_, err := analyze.Scan(run, q, func() *tracker { return t })
-	if !errors.Is(err, errOutOfOrder) {
-		return err
+	for _, columns := range attempts {
+		t.reset(columns)
+		_, err := analyze.Scan(run, analyze.Query{Calls: columns, Filter: filter}, func() *tracker { return t })
+		if !errors.Is(err, errShared) {
+			return err
+		}
 	}
-	t.reset()
-	return run.Ordered(q, func(b analyze.Batch, from, to int) error { return t.follow(b.(*analyze.Calls), from, to) })
+	t.reset(whole)
+	return run.Ordered(analyze.Query{Calls: whole, Filter: filter}, func(b analyze.Batch, from, to int) error {
+		return t.follow(b.(*analyze.Calls), from, to)
+	})
 }
 
-func (t *tracker) reset() {
+func (t *tracker) reset(columns analyze.Columns) {
+	t.timed, t.folded = columns&analyze.Time != 0, columns&analyze.FoldedArguments == analyze.FoldedArguments
 	t.arguments = make([]arguments, len(t.run.Operations))
-	t.objects, t.latest = map[objectKey]*kernelObject{}, make([]*kernelObject, len(t.run.Kernels))
+	t.objects, t.latest = make([]map[uint64]*kernelObject, len(t.run.Processes)), make([]*kernelObject, len(t.run.Kernels))
 }
 
 func (t *tracker) findGaps(filter *analyze.Filter) error {
@@ -143,13 +149,12 @@ func (t *tracker) Consume(batch analyze.Batch) error {
 }
 
 func (t *tracker) follow(b *analyze.Calls, from, to int) error {
-	for i := from; i < to; i++ {
+	for i := b.Unfolded(from); i < to; i = b.Unfolded(i + 1) {
 		use, kernel := t.uses[b.Function[i]], b.Kernel[i]
 		if use.role == bystander || kernel == 0 || b.Status[i] != 0 {
 			continue
 		}
-		values := b.Values(i)
-		k := t.latest[kernel]
+		values, k := b.Values(i), t.latest[kernel]
 		if k == nil || k.handle != values[use.handle] || k.kernel != kernel {
 			if k = t.object(b.Thread[i], values[use.handle]); k.kernel != kernel { // the handle was reused
 				k.kernel = kernel
@@ -157,9 +162,12 @@ func (t *tracker) follow(b *analyze.Calls, from, to int) error {
 			}
 			t.latest[kernel] = k
 		}
+		if t.folded && k.thread != b.Thread[i] {
+			return errShared
+		}
 		if t.timed {
 			if b.Start[i] < k.time {
-				return errOutOfOrder
+				return errShared
 			}
 			if t.gaps && t.wentOff(b.Thread[i], k.time, b.Start[i]) {
 				k.forget()
@@ -180,8 +188,8 @@ func (t *tracker) follow(b *analyze.Calls, from, to int) error {
 			t.gaps = true
 		case clones:
 			clone := t.object(b.Thread[i], b.Args(i).Result())
-			if clone.time > k.time {
-				return errOutOfOrder
+			if clone.time > k.time || t.folded && clone.thread != k.thread {
+				return errShared
 			}
 			clone.copy(k)
 		case bystander:
@@ -191,11 +199,14 @@ func (t *tracker) follow(b *analyze.Calls, from, to int) error {
 }
 
 func (t *tracker) object(thread uint32, handle uint64) *kernelObject {
-	key := objectKey{t.run.Threads[thread].Process, handle}
-	k := t.objects[key]
+	process := t.run.Threads[thread].Process
+	if t.objects[process] == nil {
+		t.objects[process] = map[uint64]*kernelObject{}
+	}
+	k := t.objects[process][handle]
 	if k == nil {
-		k = &kernelObject{handle: handle, time: math.MinInt64}
-		t.objects[key] = k
+		k = &kernelObject{handle: handle, thread: thread, time: math.MinInt64}
+		t.objects[process][handle] = k
 	}
 	return k
 }

@@ -59,7 +59,11 @@ func (t *Table) writeMarkdown(out *bufio.Writer) {
 		gap = "\n"
 	}
 	for _, line := range t.Footer {
-		out.WriteString(gap + EscapeMarkdown(Safe(strings.TrimSpace(line))) + "\n")
+		text, isItem := strings.CutPrefix(strings.TrimSpace(line), "- ")
+		if text = EscapeMarkdown(Safe(text)); isItem {
+			text = "- " + text
+		}
+		out.WriteString(gap + text + "\n")
 		gap = "\n"
 	}
 }
