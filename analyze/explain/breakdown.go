@@ -1,5 +1,7 @@
 package explain
 
+import "math"
+
 // State is what a moment of wall time was spent on. Where several hold, the first counts.
 type State uint8
 
@@ -33,6 +35,55 @@ var stateNames = [States]struct{ key, title, hostOnly string }{
 
 // spans are stretches of time: each item is the end of one that begins at its time.
 type spans = list[int64]
+
+// uniter sorts spans of which only the union matters. It merges the stretches that
+// are in order, one or a few from each thread, and joins what overlaps as it goes.
+type uniter struct {
+	spare  spans
+	bounds []int
+}
+
+func (u *uniter) sort(l *spans) {
+	bounds := append(u.bounds[:0], 0)
+	for i := 1; i < len(l.times); i++ {
+		if l.times[i] < l.times[i-1] {
+			bounds = append(bounds, i)
+		}
+	}
+	bounds = append(bounds, len(l.times))
+	for u.bounds = bounds; len(bounds) > 2; *l, u.spare = u.spare, *l {
+		u.spare.resize(len(l.times))
+		n, from, made := 1, 0, 0
+		for i := 1; i < len(bounds); i += 2 {
+			middle, to := bounds[i], bounds[min(i+1, len(bounds)-1)]
+			made = unite(&u.spare, made, l, from, middle, to)
+			bounds[n], n, from = made, n+1, to
+		}
+		bounds, u.spare.times, u.spare.items = bounds[:n], u.spare.times[:made], u.spare.items[:made]
+	}
+}
+
+// unite writes the union of two neighbouring stretches of l from an index of out, and returns the index after it.
+func unite(out *spans, at int, l *spans, a, middle, to int) int {
+	starts, ends := l.times[:to], l.items[:to]
+	reach := int64(math.MinInt64)
+	at--
+	for b := middle; a < middle || b < to; {
+		next := b
+		if b == to || a < middle && starts[a] <= starts[b] {
+			next, a = a, a+1
+		} else {
+			b++
+		}
+		if starts[next] > reach || reach == math.MinInt64 {
+			at++
+			out.times[at] = starts[next]
+		}
+		reach = max(reach, ends[next])
+		out.items[at] = reach
+	}
+	return at + 1
+}
 
 // span is the time from from up to to.
 type span struct{ from, to int64 }

@@ -69,7 +69,7 @@ type extractor struct {
 	steps    list[step]
 	commands list[command]
 
-	callSorter    sorter[int64]
+	callSorter    uniter
 	stepSorter    sorter[step]
 	commandSorter sorter[command]
 
@@ -121,7 +121,8 @@ func (x *extractor) Consume(batch analyze.Batch) error {
 
 func (x *extractor) addCalls(b *analyze.Calls) {
 	n := b.Len()
-	x.calls.times, x.calls.items = append(x.calls.times, b.Start[:n]...), slices.Grow(x.calls.items, n)[:n]
+	x.calls.resize(n)
+	copy(x.calls.times, b.Start)
 	ends, durations, functions := x.calls.items, b.Duration[:n], b.Function[:n]
 	for i, start := range b.Start[:n] {
 		if ends[i] = start + durations[i]; ends[i] < start {
@@ -207,7 +208,7 @@ func (x *extractor) queueOf(key handleKey) uint32 {
 func (x *extractor) addCommands(b *analyze.Commands) {
 	const toHost = 1<<1 | 1<<2 // the destinations of a Direction that are the host's memory
 	n := b.Len()
-	x.commands.times, x.commands.items = slices.Grow(x.commands.times, n)[:n], slices.Grow(x.commands.items, n)[:n]
+	x.commands.resize(n)
 	for i, timing := range b.Timing[:n] {
 		c := &x.commands.items[i]
 		c.enqueue, c.enqueued, c.timing, c.flags = b.Enqueue[i], b.Enqueued[i], timing, b.Flags[i]

@@ -109,9 +109,10 @@ func newPass(run *analyze.Run, opt Options) *pass {
 		onlyQueues: make([]uint32, len(run.Processes)), churn: map[uint16]*churnSums{},
 	}
 	p.window.from, p.window.to = Window(run)
+	p.callStream.sort, p.stepStream.sort, p.commandStream.sort = new(uniter).sort, new(sorter[step]).sort, new(sorter[command]).sort
 	p.profile = newProfile(p.window)
 	p.describeQueues()
-	p.withArguments = slices.ContainsFunc(p.processes, func(process process) bool { return process.queues > 1 }) ||
+	p.withArguments = run.Rows(format.KindCommands) > 0 && slices.ContainsFunc(p.processes, func(process process) bool { return process.queues > 1 }) ||
 		slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return isHostOnly(t) || t.Header.DeviceSample > 1 })
 	for i := range run.Functions {
 		r := roleOf(&run.Functions[i])

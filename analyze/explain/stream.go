@@ -23,6 +23,11 @@ func (l *list[T]) add(time int64, item T) {
 
 func (l *list[T]) clear() { l.times, l.items = l.times[:0], l.items[:0] }
 
+// resize makes room for n items, which the caller fills.
+func (l *list[T]) resize(n int) {
+	l.times, l.items = slices.Grow(l.times[:0], n)[:n], slices.Grow(l.items[:0], n)[:n]
+}
+
 // sorter puts lists in time order, and keeps the order of equal times.
 type sorter[T any] struct {
 	analyze.Sorter
@@ -34,13 +39,14 @@ func (s *sorter[T]) sort(l *list[T]) {
 	if slices.IsSorted(l.times) {
 		return
 	}
-	s.rows = s.rows[:0]
-	for i := range l.times {
-		s.rows = append(s.rows, int32(i))
+	n := len(l.times)
+	s.rows = slices.Grow(s.rows[:0], n)[:n]
+	for i := range s.rows {
+		s.rows[i] = int32(i)
 	}
-	s.spare.clear()
-	for _, row := range s.Sort(s.rows, l.times) {
-		s.spare.add(l.times[row], l.items[row])
+	s.spare.resize(n)
+	for i, row := range s.Sort(s.rows, l.times) {
+		s.spare.times[i], s.spare.items[i] = l.times[row], l.items[row]
 	}
 	*l, s.spare = s.spare, *l
 }
@@ -49,8 +55,9 @@ func (s *sorter[T]) sort(l *list[T]) {
 type stream[T any] struct {
 	parts  []part[T]
 	merged list[T]
-	sorter sorter[T]
-	spare  sync.Pool
+	// sort is what puts merged in order.
+	sort  func(*list[T])
+	spare sync.Pool
 }
 
 // part is a list and what has not been taken of it.
@@ -102,6 +109,6 @@ func (s *stream[T]) take(horizon int64) (taken list[T]) {
 	if sources < 2 {
 		return taken
 	}
-	s.sorter.sort(&s.merged)
+	s.sort(&s.merged)
 	return s.merged
 }
