@@ -76,6 +76,13 @@ static void clean_up(void) {
   sem_wait(&destroyed);
 }
 
+/* Fills an out-of-order queue with commands that never run. */
+static void backlog(void) {
+  cl_event gate = MAKE(clCreateUserEvent(w.context, &made));
+  cl_mem other = MAKE(clCreateBuffer(w.context, 0, 4, NULL, &made));
+  for (int i = 0; i < 400; i++) CHECK(clEnqueueFillBuffer(w.queue, other, &i, 4, 0, 4, 1, &gate, NULL));
+}
+
 /* Lets go of a buffer that a command still needs, and waits for the buffer to die, with no further call. */
 static void await_buffer(void) {
   cl_event gate = MAKE(clCreateUserEvent(w.context, &made));
@@ -87,14 +94,6 @@ static void await_buffer(void) {
   CHECK(clReleaseMemObject(w.total));
   CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
   sem_wait(&destroyed);
-}
-
-/* A blocking read overtakes many commands, and the program dies. */
-static void overtake(void) {
-  cl_event gate = MAKE(clCreateUserEvent(w.context, &made));
-  cl_mem other = MAKE(clCreateBuffer(w.context, 0, 4, NULL, &made));
-  for (int i = 0; i < 400; i++) CHECK(clEnqueueFillBuffer(w.queue, other, &i, 4, 0, 4, 1, &gate, NULL));
-  _exit(total(&w));
 }
 
 int main(int argc, char **argv) {
@@ -111,7 +110,8 @@ int main(int argc, char **argv) {
   if (is(scene, "shared-queue")) together(8, share_queue, NULL);
   if (is(scene, "environment")) together(3, keep_calling, grow_environment);
   if (is(scene, "stall")) together(1, keep_calling, let_it_stall);
-  if (is(scene, "buffer") || is(scene, "buffer-unordered")) await_buffer();
+  if (strstr(scene, "unordered")) backlog();
+  if (is(scene, "buffer") || is(scene, "buffer-unordered")) await_buffer(), _exit(0);
   for (int i = 0; is(scene, "leak") && i < 5; i++) MAKE(clCreateBuffer(w.context, 0, 4, NULL, &made));
-  if (is(scene, "overtake-unordered")) overtake();
+  if (is(scene, "overtake-unordered")) _exit(total(&w));
 }

@@ -8,7 +8,8 @@
 
 enum {
   POLL_EVERY = 512, /* enqueues */
-  SWEEP_COST = 64,  /* commands of an out-of-order queue that one wait pays to look at */
+  FEW = 64,         /* every wait sweeps an out-of-order queue with no more commands than this */
+  SWEEP_COST = 4,   /* commands of a longer one that one wait pays to look at */
   BATCH = 64,       /* commands that share one "seen" time */
 };
 
@@ -136,7 +137,7 @@ enum occasion { POLL, WAIT, FINISH };
 static void collect(struct queue *q, enum occasion occasion, struct object *event) {
   if (!LOAD(q->count) || !lock(q)) return;
   uint64_t count = LOAD(q->count);
-  bool paid = occasion == WAIT ? ++q->waits * SWEEP_COST >= count : count >= q->next_sweep;
+  bool paid = occasion == WAIT ? count <= FEW || ++q->waits * SWEEP_COST >= count : count >= q->next_sweep;
   collect_locked(q, occasion == FINISH || (q->out_of_order && paid));
   /* A blocking call waited for its own command, which is the newest. */
   struct pending *p = event ? event->state : q->out_of_order ? newest_of(q) : NULL;
@@ -257,17 +258,20 @@ void collect_before_count(struct call *c, uint32_t name) {
 static void heeded_command_ended(void *event, int32_t status, void *queue) {
   struct call c;
   struct call *outer = errand_begins(&c, NULL);
-  (void)event, (void)status;
-  collect(queue, WAIT, NULL);
+  (void)status;
+  collect(queue, WAIT, find(event));
   errand_ends(&c, outer);
 }
 
 /* Has the driver call back when the commands now pending end, for when our events may be all that
  * keeps an object alive and no further call need come. Callbacks are slow, so nothing else uses them. */
 static void heed(struct queue *q) {
-  for (struct pending *p; (p = *q->unheeded); q->unheeded = &p->next)
-    if (p->event && (q->out_of_order || !p->next || p->next->thread != p->thread))
-      REAL(q->lib, clSetEventCallback)(p->event, CL_COMPLETE, heeded_command_ended, q);
+  for (struct pending *p; (p = *q->unheeded); q->unheeded = &p->next) {
+    if (!p->event || (!q->out_of_order && p->next && p->next->thread == p->thread)) continue;
+    /* An event of our own gets an entry, by which the callback finds its command. */
+    if (!p->shared && (p->shared = adopt(p->event, TYPE_EVENT, NO_BACKEND))) p->shared->state = p;
+    REAL(q->lib, clSetEventCallback)(p->event, CL_COMPLETE, heeded_command_ended, q);
+  }
 }
 
 void memory_watched(struct call *c) {
