@@ -135,7 +135,7 @@ func (p *pass) command(start int64, c *command) {
 	if timed {
 		ready := c.enqueue
 		if p.busyUntil > max(0, ready-longestPreparation) {
-			ready = p.busyUntil
+			ready = max(p.busyUntil, min(p.woke, c.enqueue))
 		}
 		delay = max(0, start-ready-max(0, min(start, p.stall.to)-max(ready, p.stall.from)))
 		duration, exposed = c.end-start, max(0, c.end-max(start, p.busyUntil))
@@ -169,7 +169,7 @@ func (p *pass) command(start int64, c *command) {
 	cost := min(delay, longestOverhead) + exposed
 	switch blocked := timed && c.enqueued > c.end; {
 	case blocked && how == measured:
-		cost += min(c.enqueued-c.end, longestOverhead)
+		cost, p.woke = cost+min(c.enqueued-c.end, longestOverhead), c.enqueued
 	case blocked:
 		cost = c.enqueued - start
 	case how == guessed && timed:

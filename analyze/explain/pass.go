@@ -70,6 +70,8 @@ type walk struct {
 	// busyUntil is the latest end of a command so far, idle sums the time before
 	// it in which none ran, and unsureUntil is the latest end of untimed commands.
 	busyUntil, idle, unsureUntil int64
+	// woke is when the latest blocking transfer returned. The time up to it is in that one's cost.
+	woke int64
 	// stall is the latest time that the recorder took.
 	stall span
 	// work runs from the first command in the window to the last.

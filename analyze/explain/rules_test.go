@@ -80,6 +80,11 @@ func TestCostsOfKnownTraces(t *testing.T) {
 				kernel(b, "k", 1, at, at+5*us, at+7*us)
 			}
 		}, map[string]int64{}},
+		"small blocking transfers cost all their time, once": {func(b *tracegen.Builder) {
+			for at := ms; at < 3*ms; at += 10 * us {
+				exact(b, "clEnqueueReadBuffer", format.Command{Bytes: 64, Enqueued: at + 10*us}, at, at+3*us, at+5*us)
+			}
+		}, map[string]int64{"small-transfers clEnqueueReadBuffer": 2 * ms}},
 		"a slow first launch costs its excess": {func(b *tracegen.Builder) {
 			kernel(b, "k", 1, ms, 51*ms, 72*ms)
 			for at := 72 * ms; at < 77*ms; at += ms {
