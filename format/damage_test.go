@@ -159,6 +159,7 @@ func FuzzParts(f *testing.F) {
 	f.Add(uint8(2), []byte("\x92\x02\x05"))
 	f.Add(uint8(1), []byte("\x93\x00\x21\x0c"))
 	f.Add(uint8(0), []byte("\x81\xa7threads\x91\x81\xa2id\x01"))
+	f.Add(uint8(12), append([]byte("\xdc\x00\x24"), bytes.Repeat([]byte{0, 0x40, 1}, 12)...))
 	var e encoder
 	f.Fuzz(func(t *testing.T, rows uint8, raw []byte) {
 		d := forge(t, &e, int(rows), raw, "value", "args", "thread", "duration", "start", "command")
@@ -173,6 +174,17 @@ func FuzzParts(f *testing.F) {
 		var args CallArgs
 		if d.Args(&args, []uint16{uint16(id)}, Builtin()) == nil {
 			args.Row(0, &Builtin().Functions[id]).Data(3, new([ShortData]byte))
+		}
+		var calls Calls
+		for range rows {
+			calls.Append(&Call{Function: uint16(id)}, nil, nil)
+		}
+		if d.FoldedArgs(&args, &calls, Builtin()) == nil {
+			for i := range calls.Len() {
+				if row := args.Row(i, &Builtin().Functions[id]); len(row.Values) > 0 {
+					row.Data(3, new([ShortData]byte))
+				}
+			}
 		}
 	})
 }

@@ -28,6 +28,7 @@ var questions = []string{
 	"log T --errors",
 	"timeline T",
 	"diff T T",
+	"diff --args T T",
 	"leaks T",
 	"explain T",
 	"view T -o page.html",
