@@ -114,7 +114,7 @@ type Build struct {
 	ID      uint32 `msgpack:"id"`
 	Program uint32 `msgpack:"program"`
 	Thread  uint32 `msgpack:"thread"`
-	// Function is the call that asked for it, and Time is just before that call began.
+	// Function is the call that asked for it, and Time falls inside that call.
 	Function uint16 `msgpack:"function"`
 	Time     int64  `msgpack:"time"`
 	Options  string `msgpack:"options"`

@@ -107,7 +107,8 @@ func (p *pass) slownesses(wall int64, states [States]int64) (found []Finding, er
 	}
 	collected := wall - states[NotCollected] - states[Recorder]
 	first := p.firstLaunch()
-	keep(first, max(leastStartCost, leastOfActive*float64(collected)))
+	// An empty kernel cache makes builds slow too, and they must not hide the first launches.
+	keep(first, max(leastStartCost, leastOfActive*float64(collected-states[Building])))
 	keep(p.repeatedBuild(), max(leastCost, leastOfWall*float64(collected)))
 
 	// Compiling must not hide what is wrong with the steady state, which a longer run would show.

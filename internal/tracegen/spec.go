@@ -54,8 +54,9 @@ func (s Spec) Fill(b *Builder) {
 	stretch := max(16, 4096/len(g.threads))
 	for i := 0; g.Events > 0; i++ {
 		t := &g.threads[i%len(g.threads)]
-		until := t.now + int64(stretch)*(100+int64(s.Launches*3000))
-		for t.now = max(t.now, g.threads[0].now-until+t.now); g.Events > 0 && t.now < until; {
+		span := int64(stretch) * (100 + int64(s.Launches*3000))
+		t.now = max(t.now, g.threads[0].now-span)
+		for until := t.now + span; g.Events > 0 && t.now < until; {
 			g.step(t)
 		}
 	}

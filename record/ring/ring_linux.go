@@ -61,8 +61,8 @@ type control struct {
 	stopped                                                    atomic.Uint32
 	capture                                                    uint32
 	_                                                          [3]uint32
-	nextCommand, nextObject                                    uint64 //nolint:unused // the shim's
-	nextID                                                     uint32 //nolint:unused // the shim's
+	nextCommand, nextObject                                    uint64 // the shim's
+	nextID                                                     uint32 // the shim's
 	slotsUsed, lostThreads, sleeping                           atomic.Uint32
 	_                                                          [8]uint32
 }

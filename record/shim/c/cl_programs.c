@@ -161,7 +161,8 @@ static bool was_tried(int32_t status) {
 void build_returned(struct call *c, void *program) {
   struct build *b = c->hook.state;
   if (!b) return;
-  STORE(b->time, c->on ? c->start : tick());
+  /* The middle, since ticks that are converted at different moments can differ by a few nanoseconds. */
+  STORE(b->time, c->on ? c->start + (c->end - c->start) / 2 : tick());
   struct object *o = program ? program_of(c, b, program) : NULL;
   b->refused = c->status != 0;
   if (was_tried(c->status) && (!b->callback || c->status)) describe_build(b, o);
