@@ -139,7 +139,8 @@ func checkAgainstDriver(t *testing.T, tr *trace, ran []Execution, placed bool) {
 	}
 	// The driver's log is on another epoch. A thread that loses its core while it reads two clocks spoils a few.
 	if slices.Sort(offsets); placed && len(offsets) >= 8 {
-		if spread := offsets[len(offsets)*3/4] - offsets[len(offsets)/4]; spread > 100_000 {
+		// A timer that is 0.9% fast overstates a duration, so a start moves by that much when its end was seen promptly.
+		if spread := offsets[len(offsets)*3/4] - offsets[len(offsets)/4]; spread > 100_000+ran[0].Duration/100 {
 			t.Errorf("the starts stray by %d ns from the driver's", spread)
 		}
 	}
