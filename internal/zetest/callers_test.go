@@ -88,8 +88,8 @@ func TestUnifiedRuntime(t *testing.T) {
 			same(t, "outcomes", tr.outcomes(), timed(12))
 			checkAgainstDriver(t, tr, Executions(t, cmd), true)
 
-			// How the first adapter batches, polls and reuses lists depends on how fast the device is.
-			unsteady := regexp.MustCompile(`^zeFence|^zeCommandList(Create$|Close|Reset|Destroy)|^zeCommandQueue[ES]|Status$`)
+			// How the first adapter batches, polls and reuses lists and events depends on how fast the device is.
+			unsteady := regexp.MustCompile(`^zeFence|^zeEvent(Create|Destroy|HostReset)|^zeCommandList(Create$|Close|Reset|Destroy)|^zeCommandQueue[ES]|Status$`)
 			got, want := tr.callCounts(), validatorsCounts(t, cmd, program, Source("kernels.cl"))
 			for _, counts := range []map[string]int{got, want} {
 				delete(counts, "zeInit") // the loader passes only the first on to its layers

@@ -59,7 +59,7 @@ var scenes = []scene{
 	{name: "steady", env: "ZETEST_BITS=64 ZETEST_HZ=1000000000", prints: "8", outcomes: timed(8)},
 	{name: "steady", env: "ZETEST_FAULTS=no-clock", prints: "8", outcomes: timed(8), also: checkEstimateIsNoted},
 	{name: "steady", env: "ZETEST_FAULTS=other-clock", prints: "8", outcomes: timed(8), also: checkEstimateIsNoted},
-	{name: "late", env: "ZETEST_BITS=20", prints: "1", outcomes: "W"},
+	{name: "late", env: "ZETEST_BITS=20 ZETEST_KERNEL_US=40000", prints: "1", outcomes: "W"}, // too long to be read as it is appended
 
 	{name: "conditional", flags: "--conditional-collection", prints: "6006", outcomes: timed(4), unpaired: true, also: checkConditional},
 	{name: "repeat", flags: "--host-only", env: "ZETEST_FAULTS=no-stamps", prints: "30030", unpaired: true},
