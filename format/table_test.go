@@ -5,7 +5,6 @@ package format
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -18,7 +17,8 @@ func TestTheOpenCLTableAgreesWithTheHeaders(t *testing.T) {
 	prototype := regexp.MustCompile(`(?s)CL_API_CALL\s+(cl\w+)\s*\((.*?)\)\s*(?:CL_\w+\s*)?;`)
 	callback := regexp.MustCompile(`(?s)void\s*\(\s*CL_CALLBACK\s*\*\s*\w*\s*\)\s*\([^)]*\)`)
 	declaration := regexp.MustCompile(`(?s)^\s*(.*?)\w+\s*(\[\])?\s*$`)
-	checks := []string{"#define CL_TARGET_OPENCL_VERSION 300", "#include <CL/opencl.h>", "#include <CL/cl_egl.h>", "int main(void) {}"}
+	var c testenv.Assertions
+	c.Include("CL/opencl.h", "CL/cl_egl.h")
 	checked := map[string]bool{}
 	for _, header := range []string{"cl.h", "cl_gl.h", "cl_egl.h", "cl_ext.h"} {
 		text, err := os.ReadFile(testenv.File(t, "/usr/include/CL/"+header, "ocl-icd-opencl-dev"))
@@ -50,16 +50,14 @@ func TestTheOpenCLTableAgreesWithTheHeaders(t *testing.T) {
 				if ours.Data != "" && !strings.Contains(typ, "void") && !strings.Contains(typ, "image_format") {
 					condition += fmt.Sprintf(" && sizeof *(%s)0 == %d", typ, SizeOf(ours.Data))
 				}
-				checks = append(checks, fmt.Sprintf("_Static_assert(%s, %q);", condition, name+": "+ours.Name))
+				c.That(condition, name+": "+ours.Name)
 			}
 		}
 	}
 	if len(checked) < 150 {
 		t.Errorf("only %d functions were found in the headers", len(checked))
 	}
-	source := filepath.Join(t.TempDir(), "table.c")
-	must(t, os.WriteFile(source, []byte(strings.Join(checks, "\n")), 0o600))
-	testenv.CC(t, source)
+	c.Check(t)
 }
 
 func FuzzTable(f *testing.F) {

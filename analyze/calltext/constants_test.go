@@ -1,9 +1,7 @@
 package calltext
 
 import (
-	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,7 +12,7 @@ import (
 
 // The compiler is the judge. Names that are newer than the installed headers cannot be checked.
 func TestConstantsAgreeWithTheHeaders(t *testing.T) {
-	source := "#define CL_TARGET_OPENCL_VERSION 300\n"
+	var c testenv.Assertions
 	declared := map[string]bool{}
 	for header, pkg := range map[string]string{
 		"CL/cl.h": "opencl-c-headers", "CL/cl_ext.h": "opencl-c-headers", "CL/cl_gl.h": "opencl-c-headers",
@@ -27,13 +25,13 @@ func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 		for _, m := range regexp.MustCompile(`(?m)^#define (CL_\w+) |^\s+(ZE_\w+) = `).FindAllStringSubmatch(string(text), -1) {
 			declared[m[1]+m[2]] = true
 		}
-		source += "#include <" + header + ">\n"
+		c.Include(header)
 	}
 	ours := map[string]bool{}
 	for _, f := range families() {
 		for value, name := range f.names {
 			if ours[name] = true; declared[name] {
-				source += fmt.Sprintf("_Static_assert((long long)%s == %d, %q);\n", name, value, name)
+				c.Equal("(long long)"+name, value)
 			} else if strings.HasPrefix(name, "CL_") && !strings.HasSuffix(name, "_KHR") { // Later headers rename some of these.
 				t.Errorf("the headers have no %s", name)
 			}
@@ -44,11 +42,7 @@ func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 			t.Errorf("%s is missing", name)
 		}
 	}
-	path := filepath.Join(t.TempDir(), "constants.c")
-	if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	testenv.OK(t, "cc", "-fsyntax-only", path)
+	c.Check(t)
 }
 
 func TestEveryFamilyOfFlagsIsListed(t *testing.T) {

@@ -33,10 +33,8 @@ func TestTableAgreesWithTheHeaders(t *testing.T) {
 	if len(prototypes) < 144 {
 		t.Fatalf("found only %d prototypes", len(prototypes))
 	}
-	checks := []string{"#include <level_zero/ze_api.h>", "int main(void) {}"}
-	assert := func(condition, about string) {
-		checks = append(checks, fmt.Sprintf("_Static_assert(%s, %q);", condition, about))
-	}
+	var c testenv.Assertions
+	c.Include("level_zero/ze_api.h")
 	declaration := regexp.MustCompile(`(?s)^\s*(.*?)(\w+)\s*$`)
 	plain := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 	for _, prototype := range prototypes {
@@ -50,7 +48,7 @@ func TestTableAgreesWithTheHeaders(t *testing.T) {
 			parts := declaration.FindStringSubmatch(theirs)
 			typ, about := parts[1], name+": "+parts[2]
 			if len(ours) > 1 && ours[0].Name == parts[2]+"XY" && ours[1].Name == parts[2]+"Z" {
-				assert(fmt.Sprintf("sizeof(%s) == 12", typ), about)
+				c.That(fmt.Sprintf("sizeof(%s) == 12", typ), about)
 				ours = ours[2:]
 				continue
 			}
@@ -61,25 +59,21 @@ func TestTableAgreesWithTheHeaders(t *testing.T) {
 			if ours = ours[1:]; p.Type == "ipc" {
 				size = 64
 			}
-			assert(fmt.Sprintf("sizeof(%s) == %d", typ, size), about)
+			c.That(fmt.Sprintf("sizeof(%s) == %d", typ, size), about)
 			if target := fmt.Sprintf("sizeof *(%s)0", typ); p.Data != "" && !strings.Contains(typ, "void") {
 				// What is kept is some whole elements, or one structure less its padding.
 				kept := fmt.Sprint(format.SizeOf(p.Data))
 				if p.Count != "" && p.Count[0] <= '9' {
 					kept += " * " + p.Count
 				}
-				assert(fmt.Sprintf("%s <= %s && %[2]s - %[1]s < (%[1]s < 16 ? 1 : 8)", kept, target), about)
+				c.That(fmt.Sprintf("%s <= %s && %[2]s - %[1]s < (%[1]s < 16 ? 1 : 8)", kept, target), about)
 			}
 		}
 		if len(ours) > 0 {
 			t.Errorf("%s has too many parameters in the table", name)
 		}
 	}
-	source := filepath.Join(t.TempDir(), "table.c")
-	if err := os.WriteFile(source, []byte(strings.Join(checks, "\n")), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	testenv.CC(t, source, "-I", include)
+	c.Check(t, "-I", include)
 }
 
 func TestRowsFollowTheirGetterInTheLoadersOrder(t *testing.T) {

@@ -2,41 +2,26 @@ package capture
 
 import (
 	"encoding/binary"
-	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
-	"regexp"
-	"strings"
 	"testing"
 
 	"ptitrace/internal/testenv"
 )
 
 func TestGoAndCAgreeOnTheWire(t *testing.T) {
-	program := fmt.Sprintf("#include <stddef.h>\n#include %q\nint main(void) {}\n",
-		filepath.Join(testenv.Root(), "record/shim/c/capture_wire.h"))
-	same := func(c string, value any) { program += fmt.Sprintf("_Static_assert(%s == %d, %q);\n", c, value, c) }
+	var c testenv.Assertions
+	c.Include("capture_wire.h")
 	for name, v := range map[string]any{"message": wireMessage{}, "launch": wireLaunch{}, "arg": wireArg{}} {
-		offset := 0
-		for field := range reflect.TypeOf(v).Fields() {
-			snake := strings.ToLower(regexp.MustCompile(`\B[A-Z]`).ReplaceAllString(field.Name, "_$0"))
-			same(fmt.Sprintf("offsetof(struct capture_%s, %s)", name, snake), offset)
-			offset += int(field.Type.Size())
-		}
-		same("sizeof(struct capture_"+name+")", binary.Size(v))
+		c.Struct("capture_"+name, reflect.TypeOf(v))
+		c.Equal("sizeof(struct capture_"+name+")", binary.Size(v)) // no padding
 	}
-	for c, value := range map[string]any{
+	for name, value := range map[string]any{
 		"CAPTURE_ASK": messageAsk, "CAPTURE_AFTER": messageAfter, "CAPTURE_BUDGET": messageBudget,
 		"CAPTURE_FIRST_TICKET": firstTicket, "ARG_SAMPLER": argSampler, "ARG_OTHER": argOther,
 	} {
-		same(c, value)
+		c.Equal(name, value)
 	}
-	source := filepath.Join(t.TempDir(), "wire.c")
-	if err := os.WriteFile(source, []byte(program), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	testenv.CC(t, source)
+	c.Check(t, "-I", "../shim/c")
 }
 
 // The traced program can scribble on what the shim sends.

@@ -5,9 +5,6 @@ package shim
 import (
 	"bytes"
 	"debug/elf"
-	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,18 +20,16 @@ func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checks := []string{"#define CL_TARGET_OPENCL_VERSION 300", "#include <CL/opencl.h>", "int main(void) {}"}
-	for _, constant := range regexp.MustCompile(`(CL_\w+) = (.*),`).FindAllStringSubmatch(string(text), -1) {
-		checks = append(checks, fmt.Sprintf("_Static_assert(%s == (%s), %[1]q);", constant[1], constant[2]))
+	constants := regexp.MustCompile(`(CL_\w+) = (.*),`).FindAllStringSubmatch(string(text), -1)
+	if len(constants) < 37 {
+		t.Fatalf("found only %d constants", len(constants))
 	}
-	if len(checks) < 40 {
-		t.Fatalf("found only %d constants", len(checks))
+	var c testenv.Assertions
+	c.Include("CL/opencl.h")
+	for _, constant := range constants {
+		c.Equal(constant[1], constant[2])
 	}
-	path := filepath.Join(t.TempDir(), "constants.c")
-	if err := os.WriteFile(path, []byte(strings.Join(checks, "\n")), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	testenv.CC(t, path)
+	c.Check(t)
 }
 
 // A C++ library in the shim can keep a driver from loading, and a stray export can replace one of the program's.
