@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"ptitrace/format"
 )
 
 // Filter chooses rows. Its zero value keeps all; a row must pass each part that is set.
@@ -21,8 +23,7 @@ type Filter struct {
 	Function *regexp.Regexp
 	// Processes are pids or process names.
 	Processes []string
-	// Ranks are spans of ranks, both ends included.
-	Ranks [][2]int
+	Ranks     format.Ranges
 }
 
 // Window returns Since and Until in nanoseconds, with the least and greatest time for no limit.
@@ -40,10 +41,6 @@ func (f *Filter) Window() (since, until int64) {
 // IsZero reports whether the filter keeps everything.
 func (f *Filter) IsZero() bool {
 	return f.Since == 0 && f.Until == 0 && f.Kernel == nil && f.Function == nil && f.Processes == nil && f.Ranks == nil
-}
-
-func (f *Filter) keepsRank(rank int) bool {
-	return f.Ranks == nil || slices.ContainsFunc(f.Ranks, func(span [2]int) bool { return span[0] <= rank && rank <= span[1] })
 }
 
 // KeepsProcess reports whether p passes --process.

@@ -102,7 +102,7 @@ func newRun(sources []source, filter Filter) (*Run, error) {
 	// Time 0 is fixed before ranks are left out, so that --rank does not move it.
 	r.WallStart = slices.MinFunc(r.Traces, byStart).Header.WallStart
 	r.Traces = slices.DeleteFunc(r.Traces, func(t *Trace) bool {
-		unwanted := !filter.keepsRank(t.Header.Rank)
+		unwanted := !filter.Ranks.Has(t.Header.Rank)
 		if unwanted {
 			t.file.Close()
 		}

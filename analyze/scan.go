@@ -124,7 +124,7 @@ func (r *Run) plan(q Query) *plan {
 		}
 	}
 	for _, t := range r.Traces {
-		if !filter.keepsRank(t.Header.Rank) {
+		if !filter.Ranks.Has(t.Header.Rank) {
 			continue
 		}
 		for i, c := range t.reader.Chunks {

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Ranges is a set of launch numbers, written as "3", "2-5", "10-" or "1,7-9".
+// Ranges is a set of launch numbers or ranks, written as "3", "2-5", "10-" or "1,7-9".
 // The zero value holds every number. A pointer to it is a flag's value.
 type Ranges [][2]int
 
@@ -31,15 +31,15 @@ func (r Ranges) HasAll(n int) bool {
 func (r *Ranges) Set(text string) error {
 	for part := range strings.SplitSeq(text, ",") {
 		from, to, isSpan := strings.Cut(part, "-")
-		first, _ := strconv.Atoi(strings.TrimSpace(from))
+		first, err := strconv.Atoi(strings.TrimSpace(from))
 		last := first
 		if to = strings.TrimSpace(to); isSpan && to == "" {
 			last = math.MaxInt
-		} else if isSpan {
-			last, _ = strconv.Atoi(to)
+		} else if isSpan && err == nil {
+			last, err = strconv.Atoi(to)
 		}
-		if first < 1 || last < first {
-			return fmt.Errorf("%q is not a launch number or a range such as 2-5 or 10-; launches count from 1", part)
+		if err != nil || last < first {
+			return fmt.Errorf("%q is not a number or a range such as 2-5 or 10-", part)
 		}
 		*r = append(*r, [2]int{first, last})
 	}
@@ -49,7 +49,14 @@ func (r *Ranges) Set(text string) error {
 func (r *Ranges) String() string {
 	var parts []string
 	for _, span := range *r {
-		parts = append(parts, fmt.Sprintf("%d-%d", span[0], span[1]))
+		switch span[1] {
+		case span[0]:
+			parts = append(parts, strconv.Itoa(span[0]))
+		case math.MaxInt:
+			parts = append(parts, fmt.Sprintf("%d-", span[0]))
+		default:
+			parts = append(parts, fmt.Sprintf("%d-%d", span[0], span[1]))
+		}
 	}
 	return strings.Join(parts, ",")
 }

@@ -184,8 +184,8 @@ func command(paths []string, f *analyze.Filter) string {
 	if f.Processes != nil {
 		words = append(words, "--process", strings.Join(f.Processes, ","))
 	}
-	for _, span := range f.Ranks {
-		words = append(words, "--rank", fmt.Sprintf("%d-%d", span[0], span[1]))
+	if f.Ranks != nil {
+		words = append(words, "--rank", f.Ranks.String())
 	}
 	for i, word := range words {
 		words[i] = table.ShellWord(word)

@@ -6,7 +6,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -47,7 +46,7 @@ func addFilters(cmd *cobra.Command) *filterFlags {
 		}
 		return nil
 	})
-	flags.Func("rank", "keep the ranks in this `LIST`, such as 0,4-7", f.addRanks)
+	flags.Var(&f.Ranks, "rank", "keep the ranks in this `LIST`, such as 0,4-7")
 	return f
 }
 
@@ -71,22 +70,6 @@ func patternInto(to **regexp.Regexp) func(string) error {
 		*to = pattern
 		return err
 	}
-}
-
-func (f *filterFlags) addRanks(text string) error {
-	for item := range strings.SplitSeq(text, ",") {
-		first, last, span := strings.Cut(item, "-")
-		if !span {
-			last = first
-		}
-		from, badFrom := strconv.Atoi(strings.TrimSpace(first))
-		to, badTo := strconv.Atoi(strings.TrimSpace(last))
-		if badFrom != nil || badTo != nil || to < from {
-			return errors.New("want ranks or spans of them, such as 0,4-7")
-		}
-		f.Ranks = append(f.Ranks, [2]int{from, to})
-	}
-	return nil
 }
 
 func (f *filterFlags) check() error {

@@ -81,6 +81,9 @@ func (in *invocation) settleCapture(flags *pflag.FlagSet) error {
 	if in.Timeout <= 0 {
 		return usagef("--timeout %v: want a time such as 30s", in.Timeout)
 	}
+	if flags.Changed("launches") && in.Capture.Launches.Has(0) {
+		return usagef("--launches %s: launches count from 1", &in.Capture.Launches)
+	}
 	for _, rule := range []struct{ flags, need []string }{
 		{[]string{"capture-budget"}, []string{"capture", "inst-count"}},
 		{[]string{"launches"}, []string{"capture", "inst-count", "replay"}},
