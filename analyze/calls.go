@@ -129,7 +129,7 @@ func (b *Calls) fillOpen(t *Trace) {
 		b.Append(&format.Call{
 			Start: c.Start, Duration: format.Unreturned, Thread: c.Thread, Kernel: c.Kernel,
 			Function: c.Function, Depth: depths[c.Thread],
-		}, values, nil)
+		})
 		depths[c.Thread]++
 		b.appendArgs(format.Args{Values: values})
 	}

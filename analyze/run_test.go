@@ -167,12 +167,13 @@ func TestAGrowingTrace(t *testing.T) {
 func TestAFunctionOutsideTheTableIsDamage(t *testing.T) {
 	for row := range 6 {
 		r := open(t, Filter{}, tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
-			var commands format.Commands
-			for range 6 {
-				commands.Append(&format.Command{})
+			var commands format.CommandEncoder
+			var functions [6]uint16
+			functions[row] = []uint16{uint16(len(format.Builtin().Functions)), 0xffff}[row%2]
+			for _, function := range functions {
+				commands.Append(&format.Command{Function: function})
 			}
-			commands.Function[row] = []uint16{uint16(len(format.Builtin().Functions)), 0xffff}[row%2]
-			if err := b.Writer.WriteTable(&commands); err != nil {
+			if err := b.Writer.WriteRows(&commands); err != nil {
 				t.Fatal(err)
 			}
 		}))

@@ -1,7 +1,5 @@
 package format
 
-import "slices"
-
 // Unreturned is the duration of a call whose thread or process ended inside it,
 // or that was still running when recording ended.
 const Unreturned = -1
@@ -40,14 +38,10 @@ type Calls struct {
 	Function                         []uint16
 	Backend                          []Backend
 	Depth                            []uint8
-
-	args argWriter
 }
 
 // Len is the number of rows.
-func (t *Calls) Len() int       { return len(t.Start) }
-func (t *Calls) kind() Kind     { return KindCalls }
-func (t *Calls) times() []int64 { return t.Start }
+func (t *Calls) Len() int { return len(t.Start) }
 
 func (t *Calls) columns() []column {
 	return []column{
@@ -64,8 +58,8 @@ func (t *Calls) columns() []column {
 	}
 }
 
-// Append adds a call. values and long are its arguments, laid out as Args describes.
-func (t *Calls) Append(c *Call, values []uint64, long []byte) {
+// Append adds a row.
+func (t *Calls) Append(c *Call) {
 	t.Start = append(t.Start, c.Start)
 	t.Duration = append(t.Duration, c.Duration)
 	t.Nested = append(t.Nested, c.Nested)
@@ -76,33 +70,6 @@ func (t *Calls) Append(c *Call, values []uint64, long []byte) {
 	t.Function = append(t.Function, c.Function)
 	t.Backend = append(t.Backend, c.Backend)
 	t.Depth = append(t.Depth, c.Depth)
-	t.args.append(c.Function, len(values), values)
-	if len(long) > 0 {
-		t.args.long = append(t.args.long, long...)
-	}
-}
-
-// AppendAlike adds calls that differ from c only in their times and in their
-// arguments, which are joined in values and have no long data.
-func (t *Calls) AppendAlike(c *Call, starts, durations []int64, values []uint64) {
-	n := len(starts)
-	t.Start = append(t.Start, starts...)
-	t.Duration = append(t.Duration, durations...)
-	t.Nested = appendCopies(t.Nested, c.Nested, n)
-	t.Command = appendCopies(t.Command, c.Command, n)
-	t.Thread = appendCopies(t.Thread, c.Thread, n)
-	t.Kernel = appendCopies(t.Kernel, c.Kernel, n)
-	t.Status = appendCopies(t.Status, c.Status, n)
-	t.Function = appendCopies(t.Function, c.Function, n)
-	t.Backend = appendCopies(t.Backend, c.Backend, n)
-	t.Depth = appendCopies(t.Depth, c.Depth, n)
-	t.args.append(c.Function, len(values)/n, values)
-}
-
-func appendCopies[T any](s []T, v T, n int) []T {
-	s = slices.Grow(s, n)[:len(s)+n]
-	fill(s[len(s)-n:], v)
-	return s
 }
 
 // Row returns row i. The table must have been decoded with all its columns.
@@ -112,9 +79,4 @@ func (t *Calls) Row(i int) Call {
 		Thread: t.Thread[i], Kernel: t.Kernel[i], Status: t.Status[i],
 		Function: t.Function[i], Backend: t.Backend[i], Depth: t.Depth[i],
 	}
-}
-
-// Full reports whether the table should be written before more is added.
-func (t *Calls) Full() bool {
-	return len(t.Start) >= ChunkRows || len(t.args.long) >= 4<<20
 }

@@ -12,8 +12,6 @@ import (
 // A Table is a chunk's worth of rows, held by column: Calls, Commands, Objects or Marks.
 type Table interface {
 	Len() int
-	kind() Kind
-	times() []int64
 	// columns lists the table's columns, each after any that it is coded against.
 	columns() []column
 }
@@ -36,9 +34,7 @@ type integer interface {
 
 type column interface {
 	name() string
-	// encode appends the column as a msgpack array, or nothing if all its values are 0.
-	encode(b []byte) []byte
-	// decode fills the column from such an array, or with zeros if b is nil.
+	// decode fills the column from a msgpack array, or with zeros if b is nil.
 	decode(b []byte, rows int) error
 	reset()
 }
@@ -61,69 +57,6 @@ func colAgainst[T integer](name string, c coding, values, other *[]T) column {
 func (c ints[T]) name() string { return c.label }
 func (c ints[T]) reset()       { *c.values = (*c.values)[:0] }
 
-// openArray leaves room for an array's length, which closeArray fills in.
-func openArray(b []byte) []byte { return append(b, 0xdd, 0, 0, 0, 0) }
-
-func closeArray(array []byte, n int) { binary.BigEndian.PutUint32(array[1:], uint32(n)) }
-
-func appendInt(b []byte, v int64) []byte {
-	if uint64(v+32) < 160 {
-		return append(b, byte(v))
-	}
-	return appendWide(b, v)
-}
-
-func appendWide(b []byte, v int64) []byte {
-	if v > 0 {
-		return msgp.AppendUint64(b, uint64(v))
-	}
-	return msgp.AppendInt64(b, v)
-}
-
-func (c ints[T]) encode(b []byte) []byte {
-	values, start := *c.values, len(b)
-	if values[0] == 0 && runLength(values) == len(values) {
-		return b
-	}
-	b = openArray(b)
-	n := len(values)
-	var last int64
-	switch c.coding {
-	case plain:
-		for _, v := range values {
-			b = appendInt(b, int64(v))
-		}
-	case runs:
-		for n = 0; len(values) > 0; n += 2 {
-			run := runLength(values)
-			b = appendInt(appendInt(b, int64(run)), int64(values[0]))
-			values = values[run:]
-		}
-	case delta:
-		for _, v := range values {
-			b, last = appendInt(b, int64(v)-last), int64(v)
-		}
-	case since:
-		for i, other := range (*c.other)[:n] {
-			b = appendInt(b, int64(values[i]-other))
-		}
-	case after:
-		for i, other := range (*c.other)[:n] {
-			b, last = appendInt(b, int64(values[i])-last), int64(values[i]+other)
-		}
-	case ids:
-		for _, v := range values {
-			if v == 0 {
-				b = append(b, 0)
-			} else {
-				b, last = appendInt(b, idStep(int64(v)-last)), int64(v)
-			}
-		}
-	}
-	closeArray(b[start:], n)
-	return b
-}
-
 // runLength counts the values at the start that equal the first.
 func runLength[T integer](values []T) int {
 	v, n := values[0], 1
@@ -137,14 +70,6 @@ func runLength[T integer](values []T) int {
 		n++
 	}
 	return n
-}
-
-// idStep keeps 0 free to mean "no id".
-func idStep(d int64) int64 {
-	if d >= 0 {
-		return d + 1
-	}
-	return d
 }
 
 var errColumnLength = errors.New("its length is not the chunk's row count")

@@ -87,9 +87,7 @@ type Commands struct {
 }
 
 // Len is the number of rows.
-func (t *Commands) Len() int       { return len(t.Enqueue) }
-func (t *Commands) kind() Kind     { return KindCommands }
-func (t *Commands) times() []int64 { return t.Enqueue }
+func (t *Commands) Len() int { return len(t.Enqueue) }
 
 func (t *Commands) columns() []column {
 	return []column{
@@ -117,29 +115,4 @@ func (t *Commands) columns() []column {
 		col("local1", runs, &t.Local[1]),
 		col("local2", runs, &t.Local[2]),
 	}
-}
-
-// Append adds a command.
-func (t *Commands) Append(c *Command) {
-	t.ID = append(t.ID, c.ID)
-	t.Enqueue = append(t.Enqueue, c.Enqueue)
-	t.Enqueued = append(t.Enqueued, c.Enqueued)
-	t.Seen = append(t.Seen, c.Seen)
-	t.Queued = append(t.Queued, c.Queued)
-	t.Submit = append(t.Submit, c.Submit)
-	t.Start = append(t.Start, c.Start)
-	t.End = append(t.End, c.End)
-	t.Bytes = append(t.Bytes, c.Bytes)
-	for d := range 3 {
-		t.Global[d] = append(t.Global[d], c.Global[d])
-		t.Local[d] = append(t.Local[d], c.Local[d])
-	}
-	t.Thread = append(t.Thread, c.Thread)
-	t.Queue = append(t.Queue, c.Queue)
-	t.Kernel = append(t.Kernel, c.Kernel)
-	t.SIMD = append(t.SIMD, c.SIMD)
-	t.Function = append(t.Function, c.Function)
-	t.Outcome = append(t.Outcome, c.Outcome)
-	t.Flags = append(t.Flags, c.Flags)
-	t.Direction = append(t.Direction, c.Direction)
 }

@@ -12,12 +12,12 @@ const sampleRows = 3 * 5
 func sample(t fataler) []byte {
 	return write(t, func(w *Writer) {
 		must(t, w.WriteRecord(KindDescriptions, Descriptions{Threads: []Thread{{ID: 1}}}))
-		var calls Calls
+		var calls CallEncoder
 		for i := range sampleRows {
 			call := Call{Start: int64(i) * 100, Duration: 40, Thread: 1, Function: uint16(Builtin().Lookup("clFinish"))}
 			calls.Append(&call, []uint64{0x5a10, 0}, nil)
 			if i%5 == 4 {
-				must(t, w.WriteTable(&calls))
+				must(t, w.WriteRows(&calls))
 			}
 		}
 	})
@@ -177,7 +177,7 @@ func FuzzParts(f *testing.F) {
 		}
 		var calls Calls
 		for range rows {
-			calls.Append(&Call{Function: uint16(id)}, nil, nil)
+			calls.Append(&Call{Function: uint16(id)})
 		}
 		if d.FoldedArgs(&args, &calls, Builtin()) == nil {
 			for i := range calls.Len() {

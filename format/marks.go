@@ -32,9 +32,7 @@ type Marks struct {
 }
 
 // Len is the number of rows.
-func (t *Marks) Len() int       { return len(t.Start) }
-func (t *Marks) kind() Kind     { return KindMarks }
-func (t *Marks) times() []int64 { return t.Start }
+func (t *Marks) Len() int { return len(t.Start) }
 
 func (t *Marks) columns() []column {
 	return []column{
@@ -43,12 +41,4 @@ func (t *Marks) columns() []column {
 		col("thread", runs, &t.Thread),
 		col("kind", runs, &t.Kind),
 	}
-}
-
-// Append adds a mark.
-func (t *Marks) Append(m Mark) {
-	t.Start = append(t.Start, m.Start)
-	t.Duration = append(t.Duration, m.Duration)
-	t.Thread = append(t.Thread, m.Thread)
-	t.Kind = append(t.Kind, m.Kind)
 }

@@ -68,9 +68,7 @@ type Objects struct {
 }
 
 // Len is the number of rows.
-func (t *Objects) Len() int       { return len(t.Time) }
-func (t *Objects) kind() Kind     { return KindObjects }
-func (t *Objects) times() []int64 { return t.Time }
+func (t *Objects) Len() int { return len(t.Time) }
 
 func (t *Objects) columns() []column {
 	return []column{
@@ -83,16 +81,4 @@ func (t *Objects) columns() []column {
 		col("type", runs, &t.Type),
 		col("change", runs, &t.Change),
 	}
-}
-
-// Append adds a row.
-func (t *Objects) Append(o Object) {
-	t.Time = append(t.Time, o.Time)
-	t.ID = append(t.ID, o.ID)
-	t.Size = append(t.Size, o.Size)
-	t.Handle = append(t.Handle, o.Handle)
-	t.Thread = append(t.Thread, o.Thread)
-	t.Function = append(t.Function, o.Function)
-	t.Type = append(t.Type, o.Type)
-	t.Change = append(t.Change, o.Change)
 }

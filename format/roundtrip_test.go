@@ -6,6 +6,7 @@ import (
 	"flag"
 	"math/rand/v2"
 	"os"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -50,7 +51,7 @@ func TestCallsSurviveARoundTrip(t *testing.T) {
 	api := Builtin()
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.SliceOfN(rapid.Make[Call](), 1, 40).Draw(t, "calls")
-		var calls Calls
+		var written CallEncoder
 		var wantValues [][]uint64
 		var wantData [][][]byte
 		for i := range want {
@@ -73,11 +74,12 @@ func TestCallsSurviveARoundTrip(t *testing.T) {
 				}
 				values = append(values, uint64(len(data[j]))+1, binary.LittleEndian.Uint64(short[:]))
 			}
-			calls.Append(&want[i], values, long)
+			written.Append(&want[i], values, long)
 			wantValues, wantData = append(wantValues, values), append(wantData, data)
 		}
 
-		r, d := open(t, write(t, func(w *Writer) { must(t, w.WriteTable(&calls)) }))
+		r, d := open(t, write(t, func(w *Writer) { must(t, w.WriteRows(&written)) }))
+		var calls Calls
 		var args CallArgs
 		must(t, d.Table(&calls))
 		must(t, d.Args(&args, calls.Function, r.Header.API))
@@ -96,30 +98,64 @@ func TestCallsSurviveARoundTrip(t *testing.T) {
 	})
 }
 
-func tableSurvives[Row, T any, P interface {
-	*T
-	Table
-}](t *testing.T, add func(P, Row)) {
-	rapid.Check(t, func(t *rapid.T) {
-		var want, written, got T
-		for _, row := range rapid.SliceOfN(rapid.Make[Row](), 1, 20).Draw(t, "rows") {
-			for range rapid.IntRange(1, 20).Draw(t, "repeats") {
-				add(&want, row)
-				add(&written, row)
-			}
+// rowOf reads a row of a table, whose columns are named as the row's fields are.
+func rowOf[Row any](table Table, i int) (row Row) {
+	for field, value := range reflect.ValueOf(&row).Elem().Fields() {
+		column := reflect.ValueOf(table).Elem().FieldByName(field.Name)
+		if column.Kind() == reflect.Slice {
+			value.Set(column.Index(i))
+			continue
 		}
-		_, d := open(t, write(t, func(w *Writer) { must(t, w.WriteTable(P(&written))) }))
-		must(t, d.Table(P(&got)))
-		if diff := cmp.Diff(want, got); diff != "" {
-			t.Fatal(diff)
+		for d := range column.Len() {
+			value.Index(d).Set(column.Index(d).Index(i))
+		}
+	}
+	return row
+}
+
+// tableSurvives uses one encoder for all its chunks, and reads each from a copy.
+func tableSurvives[Row any](t *testing.T, rows Encoder, add func(*Row), got Table) {
+	rapid.Check(t, func(t *rapid.T) {
+		var want []Row
+		// Columns of nothing but zeros are left out of a chunk.
+		blank := rapid.Uint32().Draw(t, "blank columns")
+		for _, row := range rapid.SliceOfN(rapid.Make[Row](), 1, 20).Draw(t, "rows") {
+			for field, value := range reflect.ValueOf(&row).Elem().Fields() {
+				if blank>>field.Index[0]&1 != 0 {
+					value.SetZero()
+				}
+			}
+			want = append(want, slices.Repeat([]Row{row}, rapid.IntRange(1, 20).Draw(t, "repeats"))...)
+		}
+		for i := range want {
+			add(&want[i])
+		}
+		_, original := open(t, write(t, func(w *Writer) { must(t, w.WriteRows(rows)) }))
+		_, d := open(t, write(t, func(w *Writer) { must(t, w.CopyTable(original, got)) }))
+		must(t, d.Table(got))
+		if got.Len() != len(want) {
+			t.Fatalf("%d rows came back of %d", got.Len(), len(want))
+		}
+		for i, row := range want {
+			if back := rowOf[Row](got, i); !reflect.DeepEqual(back, row) {
+				t.Fatalf("row %d is %+v, want %+v", i, back, row)
+			}
 		}
 	})
 }
 
-func TestOtherTablesSurviveARoundTrip(t *testing.T) {
-	tableSurvives(t, func(t *Commands, c Command) { t.Append(&c) })
-	tableSurvives(t, (*Objects).Append)
-	tableSurvives(t, (*Marks).Append)
+func TestEveryTableSurvivesARoundTrip(t *testing.T) {
+	var calls CallEncoder
+	var commands CommandEncoder
+	var objects ObjectEncoder
+	var marks MarkEncoder
+	tableSurvives(t, &calls, func(c *Call) {
+		c.Command %= 1 << 62
+		calls.Append(c, nil, nil)
+	}, &Calls{})
+	tableSurvives(t, &commands, commands.Append, &Commands{})
+	tableSurvives(t, &objects, objects.Append, &Objects{})
+	tableSurvives(t, &marks, marks.Append, &Marks{})
 }
 
 func TestTheHeaderCarriesTheTable(t *testing.T) {

@@ -60,28 +60,32 @@ func (w *Writer) Status() (int64, error) {
 	return w.size, w.err
 }
 
-// WriteTable writes t as one chunk, unless it is empty, and empties it.
-func (w *Writer) WriteTable(t Table) error {
-	times := t.times()
-	if len(times) == 0 {
+// WriteRows writes what t has gathered as one chunk, unless that is nothing, and empties it.
+func (w *Writer) WriteRows(t Encoder) error {
+	if t.Len() == 0 {
 		return nil
 	}
-	head := Chunk{Kind: t.kind(), Rows: len(times), From: times[0], To: times[0]}
-	for _, at := range times {
-		head.From, head.To = min(head.From, at), max(head.To, at)
-	}
+	head := t.takeHead()
 	_, err := w.chunk(head, func(e *encoder) error {
-		columns := t.columns()
-		for _, c := range columns {
-			if e.raw = c.encode(e.raw[:0]); len(e.raw) > 0 {
-				e.part(c.name(), e.raw)
+		e.rows = head.Rows
+		t.takeParts(e)
+		return nil
+	})
+	return err
+}
+
+// CopyTable decodes the chunk that d has loaded into t, and if it is sound,
+// writes t's columns as they were stored. Any other part is left out.
+func (w *Writer) CopyTable(d *Decoder, t Table) error {
+	if err := d.Table(t); err != nil {
+		return err
+	}
+	_, err := w.chunk(d.chunk, func(e *encoder) error {
+		for _, c := range t.columns() {
+			if packed, _ := d.packed(c.name()); packed != nil {
+				e.frame = msgp.AppendBytes(msgp.AppendString(e.frame, c.name()), packed)
+				e.parts++
 			}
-		}
-		for _, c := range columns {
-			c.reset()
-		}
-		if calls, ok := t.(*Calls); ok {
-			e.args(&calls.args)
 		}
 		return nil
 	})
@@ -143,6 +147,7 @@ type encoder struct {
 	noise      noiseEncoder
 	frame, raw []byte
 	parts      uint16
+	rows       int
 }
 
 func (e *encoder) part(name string, raw []byte) {
@@ -175,15 +180,6 @@ func (e *encoder) record(v any) error {
 func (e *encoder) bytes(name string, data []byte) {
 	e.raw = msgp.AppendBytes(e.raw[:0], data)
 	e.part(name, e.raw)
-}
-
-func (e *encoder) args(args *argWriter) {
-	e.raw = append(msgp.AppendArrayHeader(e.raw[:0], uint32(args.count)), args.ints...)
-	e.part("args", e.raw)
-	if len(args.long) > 0 {
-		e.bytes("data", args.long)
-	}
-	args.reset()
 }
 
 func (e *encoder) finish(head *Chunk) []byte {

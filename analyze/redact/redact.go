@@ -67,12 +67,13 @@ type copier struct {
 	w       *format.Writer
 	decoder format.Decoder
 
-	calls, kept format.Calls
-	args        format.CallArgs
-	commands    format.Commands
-	objects     format.Objects
-	marks       format.Marks
-	long        []byte
+	calls    format.Calls
+	kept     format.CallEncoder
+	args     format.CallArgs
+	commands format.Commands
+	objects  format.Objects
+	marks    format.Marks
+	long     []byte
 }
 
 // copy writes the redacted form of the chunk that is loaded, if it has one.
@@ -94,21 +95,14 @@ func (c *copier) copy(kind format.Kind) error {
 	case format.KindCalls:
 		return c.copyCalls()
 	case format.KindCommands:
-		return c.copyTable(&c.commands)
+		return c.w.CopyTable(&c.decoder, &c.commands)
 	case format.KindObjects:
-		return c.copyTable(&c.objects)
+		return c.w.CopyTable(&c.decoder, &c.objects)
 	case format.KindMarks:
-		return c.copyTable(&c.marks)
+		return c.w.CopyTable(&c.decoder, &c.marks)
 	default:
 		return nil
 	}
-}
-
-func (c *copier) copyTable(t format.Table) error {
-	if err := c.decoder.Table(t); err != nil {
-		return err
-	}
-	return c.w.WriteTable(t)
 }
 
 func (c *copier) copyCalls() error {
@@ -124,7 +118,7 @@ func (c *copier) copyCalls() error {
 		c.long = withoutContents(args, c.long[:0])
 		c.kept.Append(&call, args.Values, c.long)
 	}
-	return c.w.WriteTable(&c.kept)
+	return c.w.WriteRows(&c.kept)
 }
 
 // withoutContents marks a call's strings and bytes as not read, and appends the

@@ -28,10 +28,10 @@ type Builder struct {
 
 	api      *format.API
 	indexes  map[string]uint16
-	calls    format.Calls
-	commands format.Commands
-	objects  format.Objects
-	marks    format.Marks
+	calls    format.CallEncoder
+	commands format.CommandEncoder
+	objects  format.ObjectEncoder
+	marks    format.MarkEncoder
 	kernels  map[string]uint32
 	lastID   int64
 	end      int64
@@ -129,7 +129,7 @@ func (b *Builder) CallWithData(c format.Call, values []uint64, long []byte) {
 	c.Thread = cmp.Or(c.Thread, 1)
 	b.end = max(b.end, c.Start+max(0, c.Duration))
 	if b.calls.Append(&c, all[:b.api.Functions[c.Function].Values()], long); b.calls.Full() {
-		b.keep(b.Writer.WriteTable(&b.calls))
+		b.keep(b.Writer.WriteRows(&b.calls))
 	}
 }
 
@@ -139,7 +139,7 @@ func (b *Builder) Command(function string, c format.Command) int64 {
 	c.ID, c.Function, c.Thread, c.Queue = b.lastID, b.Function(function), cmp.Or(c.Thread, 1), cmp.Or(c.Queue, 1)
 	b.end = max(b.end, c.Enqueued, c.Seen)
 	if b.commands.Append(&c); b.commands.Len() >= format.ChunkRows {
-		b.keep(b.Writer.WriteTable(&b.commands))
+		b.keep(b.Writer.WriteRows(&b.commands))
 	}
 	return c.ID
 }
@@ -167,16 +167,16 @@ func (b *Builder) Launch(kernel string, at, duration int64) int64 {
 // Object adds a creation or a release by this function.
 func (b *Builder) Object(function string, o format.Object) {
 	o.Function, o.Thread, b.end = b.Function(function), cmp.Or(o.Thread, 1), max(b.end, o.Time)
-	if b.objects.Append(o); b.objects.Len() >= format.ChunkRows {
-		b.keep(b.Writer.WriteTable(&b.objects))
+	if b.objects.Append(&o); b.objects.Len() >= format.ChunkRows {
+		b.keep(b.Writer.WriteRows(&b.objects))
 	}
 }
 
 // Mark adds a mark.
 func (b *Builder) Mark(m format.Mark) {
 	m.Thread, b.end = cmp.Or(m.Thread, 1), max(b.end, m.Start+m.Duration)
-	if b.marks.Append(m); b.marks.Len() >= format.ChunkRows {
-		b.keep(b.Writer.WriteTable(&b.marks))
+	if b.marks.Append(&m); b.marks.Len() >= format.ChunkRows {
+		b.keep(b.Writer.WriteRows(&b.marks))
 	}
 }
 
@@ -191,8 +191,8 @@ func (b *Builder) describe() {
 // Flush writes all that was added, which ends the current chunks.
 func (b *Builder) Flush() {
 	b.describe()
-	for _, t := range []format.Table{&b.calls, &b.commands, &b.objects, &b.marks} {
-		b.keep(b.Writer.WriteTable(t))
+	for _, t := range []format.Encoder{&b.calls, &b.commands, &b.objects, &b.marks} {
+		b.keep(b.Writer.WriteRows(t))
 	}
 }
 

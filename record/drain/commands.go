@@ -17,7 +17,7 @@ type joiner struct {
 	mu      sync.Mutex
 	waiting map[int64]*halfCommand
 	spare   []*halfCommand
-	table   format.Commands
+	table   format.CommandEncoder
 	placer  placer
 }
 

@@ -60,26 +60,26 @@ func (o *output) flushLocked() {
 
 // write writes a table and empties it. Descriptions go first, so that a file
 // that is cut off still has the names for its rows.
-func (o *output) write(t format.Table) {
+func (o *output) write(t format.Encoder) {
 	rows := int64(t.Len())
 	if rows == 0 {
 		return
 	}
 	o.flushDescriptions()
-	if o.w.WriteTable(t) != nil {
+	if o.w.WriteRows(t) != nil {
 		return
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch t.(type) {
-	case *format.Calls:
+	case *format.CallEncoder:
 		o.totals.Calls += rows
-	case *format.Commands:
+	case *format.CommandEncoder:
 		o.totals.Commands += rows
 	}
 }
 
-func (o *output) writeIfFull(t format.Table) {
+func (o *output) writeIfFull(t format.Encoder) {
 	if t.Len() >= o.rows {
 		o.write(t)
 	}

@@ -38,11 +38,10 @@ type worker struct {
 	clock     line
 	threads   []*thread
 
-	calls   format.Calls
-	objects format.Objects
-	marks   format.Marks
+	calls   format.CallEncoder
+	objects format.ObjectEncoder
+	marks   format.MarkEncoder
 	long    []byte
-	batch   streakBatch
 	_       [64]byte // keeps workers off each other's cache lines
 }
 
@@ -85,9 +84,7 @@ func (w *worker) read(t *thread, words []uint64) int {
 		var n int
 		switch h.Kind() {
 		case ring.RecordEnter:
-			if n = w.streak(t, words[at:]) - 1; n < 0 {
-				n = w.enter(t, h, body)
-			}
+			n = w.enter(t, h, body)
 		case ring.RecordShort:
 			n = t.short(h, body)
 		case ring.RecordLeave:
@@ -275,7 +272,7 @@ func (w *worker) other(t *thread, h ring.Header, body []uint64) int {
 	case ring.RecordStamps:
 		w.commands.stamped(t, h, body, w.clock)
 	case ring.RecordObject:
-		w.objects.Append(format.Object{
+		w.objects.Append(&format.Object{
 			Time: t.timeOf(body[0], w.clock), ID: int64(body[1]), Handle: body[2], Size: int64(body[3]),
 			Thread: t.Thread, Function: h.B(), Type: format.ObjectType(h.A()), Change: int32(h.C()),
 		})
@@ -283,7 +280,7 @@ func (w *worker) other(t *thread, h ring.Header, body []uint64) int {
 	case ring.RecordMark:
 		mark := format.Mark{Start: w.clock.at(body[0]), Thread: t.Thread, Kind: format.MarkKind(h.A())}
 		if mark.Duration = w.clock.at(body[1]) - mark.Start; mark.Kind != format.Bookkeeping || mark.Duration >= int64(brief) {
-			w.marks.Append(mark)
+			w.marks.Append(&mark)
 			w.out.writeIfFull(&w.marks)
 		}
 	}

@@ -43,16 +43,6 @@ func setArgument(i uint64) []uint64 {
 	}
 }
 
-func TestAStreakGivesTheSameTraceAsSingleCalls(t *testing.T) {
-	var calls [][]uint64
-	for i := range uint64(1000) {
-		calls = append(calls, setArgument(i))
-	}
-	if !bytes.Equal(drained(t, slices.Concat(calls...)), drained(t, calls...)) {
-		t.Error("the traces differ")
-	}
-}
-
 // Whatever a program scribbles on its ring, the calls that come out must be readable.
 func FuzzRing(f *testing.F) {
 	f.Add(ring.Bytes(slices.Concat(setArgument(1), setArgument(2))))
