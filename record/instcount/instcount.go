@@ -58,7 +58,7 @@ type counter struct {
 type identity [sha256.Size]byte
 
 type preparedModule struct {
-	*Module
+	*module
 	err error
 }
 
@@ -72,7 +72,7 @@ type kernel struct {
 	// problem is why there is no program.
 	problem error
 
-	module    *Module
+	module    *module
 	rewritten *instrument.Kernel
 	totals    []uint64
 }
@@ -135,38 +135,43 @@ var errInterrupted = errors.New("counting was interrupted")
 
 func (c *counter) interrupted() bool { return c.Interrupted != nil && c.Interrupted() }
 
-func (c *counter) count(k *kernel) (err error) {
+// prepare rewrites a kernel, and returns the device and the program to count it with.
+func (c *counter) prepare(k *kernel) (device int, program worker.Program, err error) {
+	if c.devices == nil {
+		if c.devices, err = c.worker.Devices(); err != nil {
+			return 0, program, err
+		}
+	}
+	if device, err = replay.ChooseDevice(c.devices, c.Device, k.device); err != nil {
+		return 0, program, err
+	}
+	k.Device = c.devices[device].Name
+	m, known := c.modules[k.identity]
+	if !known {
+		m.module, m.err = newModule(c.worker, c.devices, device, k.program)
+		c.modules[k.identity] = m
+	}
+	if m.err != nil {
+		return 0, program, m.err
+	}
+	k.module, k.Set, k.From = m.module, m.set, m.from
+	var launches []*format.Launch
+	for _, capture := range k.captures {
+		launches = append(launches, &capture.Launch)
+	}
+	k.rewritten, program, err = m.counting(launches...)
+	return device, program, err
+}
+
+func (c *counter) count(k *kernel) error {
 	if k.problem != nil || len(k.captures) == 0 {
 		return k.problem
 	}
 	if c.interrupted() {
 		return errInterrupted
 	}
-	if c.devices == nil {
-		if c.devices, err = c.worker.Devices(); err != nil {
-			return err
-		}
-	}
-	device, err := replay.ChooseDevice(c.devices, c.Device, k.device)
+	device, program, err := c.prepare(k)
 	if err != nil {
-		return err
-	}
-	k.Device = c.devices[device].Name
-	m, known := c.modules[k.identity]
-	if !known {
-		m.Module, m.err = NewModule(c.worker, c.devices, device, k.program)
-		c.modules[k.identity] = m
-	}
-	if m.err != nil {
-		return m.err
-	}
-	k.module, k.Set, k.From = m.Module, m.Set, m.From
-	var program worker.Program
-	var groupSize uint64
-	for _, capture := range k.captures {
-		groupSize = max(groupSize, capture.GroupSize())
-	}
-	if k.rewritten, program, err = m.Counting(k.Name, groupSize); err != nil {
 		return err
 	}
 	k.totals = make([]uint64, len(k.rewritten.Instructions))
@@ -189,9 +194,9 @@ func (c *counter) count(k *kernel) (err error) {
 	return nil
 }
 
-// WithCounters returns a launch and its memory with the rewritten kernel's extra argument.
-func WithCounters(k *instrument.Kernel, l format.Launch, contents [][]byte) (*format.Launch, [][]byte) {
-	size := uint64(k.BufferSize())
+// withCounters returns a launch and its memory with the rewritten kernel's extra argument.
+func withCounters(k *instrument.Kernel, l format.Launch, contents [][]byte) (*format.Launch, [][]byte) {
+	size := k.BufferSize(l.WorkItems())
 	l.Args = append(slices.Clip(l.Args), format.LaunchArg{Passed: format.PassedMemory, Region: len(l.Regions), Size: size})
 	l.Regions = append(slices.Clip(l.Regions), format.Region{Storage: format.StorageBuffer, Size: size})
 	return &l, append(slices.Clip(contents), make([]byte, size))
@@ -202,7 +207,7 @@ func (c *counter) countLaunch(k *kernel, capture *format.Capture, device int) er
 	if err != nil {
 		return err
 	}
-	launch, contents := WithCounters(k.rewritten, capture.Launch, before)
+	launch, contents := withCounters(k.rewritten, capture.Launch, before)
 	after, err := replay.RunOnce(c.worker, launch, contents)
 	if err != nil {
 		return err
@@ -230,7 +235,7 @@ func (c *counter) countLaunch(k *kernel, capture *format.Capture, device int) er
 // in another way, and this tells whether that is all.
 func (c *counter) causeOfMismatch(k *kernel, capture *format.Capture, device int, before, after [][]byte) string {
 	var plain [][]byte
-	program, err := k.module.Plain()
+	program, err := k.module.plain()
 	if err == nil {
 		err = c.worker.Build(device, program)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 
+	"ptitrace/format"
 	"ptitrace/record/instrument"
 	"ptitrace/record/instrument/ptx"
 	"ptitrace/record/instrument/spirv"
@@ -14,10 +15,10 @@ import (
 	"ptitrace/record/replay/worker"
 )
 
-// Module is a program in an instruction set that can be rewritten.
-type Module struct {
-	// Set and From are as in format.InstCounts.
-	Set, From string
+// module is a program in an instruction set that can be rewritten.
+type module struct {
+	// set and from are as in format.InstCounts.
+	set, from string
 
 	code    []byte
 	options string
@@ -28,13 +29,13 @@ type Module struct {
 
 // The instruction sets.
 const (
-	SPIRV = "SPIR-V"
-	PTX   = "PTX"
+	setSPIRV = "SPIR-V"
+	setPTX   = "PTX"
 )
 
-// NewModule gets a program's PTX if that is what the device runs, or else its SPIR-V.
-func NewModule(w *worker.Client, devices []cl.Device, device int, p worker.Program) (*Module, error) {
-	m := &Module{Set: SPIRV, code: p.Code, options: p.Options, device: &devices[device]}
+// newModule gets a program's PTX if that is what the device runs, or else its SPIR-V.
+func newModule(w *worker.Client, devices []cl.Device, device int, p worker.Program) (*module, error) {
+	m := &module{set: setSPIRV, code: p.Code, options: p.Options, device: &devices[device]}
 	switch {
 	case m.device.TakesPTX():
 		return m, m.getPTX(w, device, p)
@@ -43,9 +44,9 @@ func NewModule(w *worker.Client, devices []cl.Device, device int, p worker.Progr
 	case !m.device.Has("cl_khr_int64_base_atomics"):
 		return nil, fmt.Errorf("%s has no 64-bit atomics for the counters", m.device.Name)
 	case p.Form == worker.IL:
-		m.From = "the program's own module"
+		m.from = "the program's own module"
 	case p.Form == worker.Binary:
-		if m.From, m.code = "the module inside the program's binary", spirv.Embedded(p.Code); m.code == nil {
+		if m.from, m.code = "the module inside the program's binary", spirv.Embedded(p.Code); m.code == nil {
 			return nil, errOpaqueBinary
 		}
 	default:
@@ -53,7 +54,7 @@ func NewModule(w *worker.Client, devices []cl.Device, device int, p worker.Progr
 		if err != nil {
 			return nil, err
 		}
-		m.From = "the source, compiled by " + compiled.Compiler
+		m.from = "the source, compiled by " + compiled.Compiler
 		m.code, m.options, m.sources = compiled.Code, compiled.Options, compiled.Sources
 	}
 	return m, nil
@@ -64,10 +65,10 @@ var errOpaqueBinary = errors.New("its program is known only as a binary that can
 // nvidiaSourceName is what NVIDIA's compiler calls a program's source in its line notes.
 const nvidiaSourceName = "<kernel>"
 
-func (m *Module) getPTX(w *worker.Client, device int, p worker.Program) (err error) {
-	m.Set, m.From, m.options = PTX, "the program's binary", ""
+func (m *module) getPTX(w *worker.Client, device int, p worker.Program) (err error) {
+	m.set, m.from, m.options = setPTX, "the program's binary", ""
 	if p.Form != worker.Binary {
-		m.From = "the driver's compiler"
+		m.from = "the driver's compiler"
 		if p.Form == worker.Source {
 			p.Options += " -nv-line-info"
 			m.sources = map[string][]byte{nvidiaSourceName: p.Code}
@@ -85,16 +86,19 @@ func (m *Module) getPTX(w *worker.Client, device int, p worker.Program) (err err
 	return nil
 }
 
-// Plain returns the module as a program that the device can build.
-func (m *Module) Plain() (worker.Program, error) { return m.loadable(m.code) }
+// plain returns the module as a program that the device can build.
+func (m *module) plain() (worker.Program, error) { return m.loadable(m.code) }
 
-// Counting returns the module with one kernel rewritten to count, for
-// work-groups of up to groupSize work-items, or 0 if the driver chooses.
-func (m *Module) Counting(kernel string, groupSize uint64) (k *instrument.Kernel, p worker.Program, err error) {
-	if m.Set == PTX {
-		k, err = ptx.Rewrite(m.code, kernel, groupSize)
+// counting returns the module with a kernel rewritten to count in any of these launches of it.
+func (m *module) counting(launches ...*format.Launch) (k *instrument.Kernel, p worker.Program, err error) {
+	var groupSize, workItems uint64
+	for _, l := range launches {
+		groupSize, workItems = max(groupSize, l.GroupSize()), max(workItems, l.WorkItems())
+	}
+	if m.set == setPTX {
+		k, err = ptx.Rewrite(m.code, launches[0].Kernel, groupSize)
 	} else {
-		k, err = spirv.Rewrite(m.code, kernel)
+		k, err = spirv.Rewrite(m.code, launches[0].Kernel, workItems)
 	}
 	if err == nil {
 		p, err = m.loadable(k.Module)
@@ -102,15 +106,15 @@ func (m *Module) Counting(kernel string, groupSize uint64) (k *instrument.Kernel
 	return k, p, err
 }
 
-func (m *Module) loadable(code []byte) (worker.Program, error) {
-	if m.Set == PTX {
+func (m *module) loadable(code []byte) (worker.Program, error) {
+	if m.set == setPTX {
 		return worker.Program{Form: worker.Binary, Code: code}, nil
 	}
 	return toolchain.Loadable(code, m.options, m.device)
 }
 
 // source returns a short name for a file in the line notes, and its text if the program holds it.
-func (m *Module) source(file string) (name string, text []byte) {
+func (m *module) source(file string) (name string, text []byte) {
 	for _, name := range []string{path.Clean(file), path.Base(file)} {
 		if text, ok := m.sources[name]; ok {
 			return name, text

@@ -3,6 +3,7 @@ package instcount
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -27,7 +28,7 @@ func TestMain(m *testing.M) {
 // bench is a worker with a source file's module, on one device.
 type bench struct {
 	testing.TB
-	*Module
+	*module
 	worker *worker.Client
 	device int
 	output bytes.Buffer
@@ -55,7 +56,7 @@ func newBench(t testing.TB, runtime testenv.Runtime, form worker.Form, file stri
 	b.must(err)
 	b.device, err = replay.ChooseDevice(devices, wanted, format.Device{})
 	b.must(err)
-	b.Module, err = NewModule(b.worker, devices, b.device, worker.Program{Form: form, Code: source})
+	b.module, err = newModule(b.worker, devices, b.device, worker.Program{Form: form, Code: source})
 	b.must(err)
 	return b
 }
@@ -69,7 +70,7 @@ func (b *bench) must(err error) {
 
 func (b *bench) runPlain(launch format.Launch, contents [][]byte) [][]byte {
 	b.Helper()
-	program, err := b.Plain()
+	program, err := b.plain()
 	b.must(err)
 	b.must(b.worker.Build(b.device, program))
 	after, err := replay.RunOnce(b.worker, &launch, contents)
@@ -79,10 +80,10 @@ func (b *bench) runPlain(launch format.Launch, contents [][]byte) [][]byte {
 
 func (b *bench) runCounting(launch format.Launch, contents [][]byte) (k *instrument.Kernel, counts []uint64, after [][]byte) {
 	b.Helper()
-	k, program, err := b.Counting(launch.Kernel, launch.GroupSize())
+	k, program, err := b.counting(&launch)
 	b.must(err)
 	b.must(b.worker.Build(b.device, program))
-	counting, contents := WithCounters(k, launch, contents)
+	counting, contents := withCounters(k, launch, contents)
 	after, err = replay.RunOnce(b.worker, counting, contents)
 	b.must(err)
 	counts, err = k.Counts(after[len(after)-1], launch.WorkItems())
@@ -113,6 +114,8 @@ func collatz() (format.Launch, [][]byte) {
 	return launch, [][]byte{make([]byte, 4*items), make([]byte, 4*items)}
 }
 
+var runtimes = []testenv.Runtime{testenv.PoCL, testenv.Oclgrind, testenv.Intel, testenv.PoCL7}
+
 func TestCountsEqualTheHostsArithmetic(t *testing.T) {
 	var steps, odd uint64
 	for start := 1; start <= items; start++ {
@@ -135,7 +138,7 @@ func TestCountsEqualTheHostsArithmetic(t *testing.T) {
 		{"barrier", `OpControlBarrier|^bar`, 18, items},
 		{"after the early return", `OpConvertUToF|^cvt\.rn\.f32`, 21, limit},
 	}
-	for _, runtime := range []testenv.Runtime{testenv.PoCL, testenv.Oclgrind, testenv.Intel, testenv.PoCL7} {
+	for _, runtime := range runtimes {
 		t.Run(string(runtime), func(t *testing.T) {
 			b := newBench(t, runtime, worker.Source, "testdata/collatz.cl")
 			k, counts, after := b.runCounting(collatz())
@@ -157,7 +160,35 @@ func TestCountsEqualTheHostsArithmetic(t *testing.T) {
 	}
 }
 
-var workloads = []string{"add", "select_half", "stencil", "gemm", "mandelbrot", "reduce", "calls", "branches"}
+// A loop-free kernel counts in bits, of which each of these needs another width.
+func TestLoopFreeKernelsCountExactly(t *testing.T) {
+	const x, y, z = 14, 6, 3
+	for _, runtime := range runtimes {
+		t.Run(string(runtime), func(t *testing.T) {
+			b := newBench(t, runtime, worker.Source, "testdata/steps.cl")
+			for steps, width := range map[int]int{4: 8, 12: 16, 20: 32, 40: 64} {
+				launch := twoBuffers(fmt.Sprint("steps", steps), x*y*z, 0)
+				launch.Global, launch.Offset, launch.Local = []uint64{x, y, z}, []uint64{5, 70, 9}, []uint64{7, 2, 1}
+				// Work-item i takes step s if i is a multiple of s + 2.
+				var want, got []uint64
+				for s := range uint64(steps) {
+					want = append(want, (x*y*z+s+1)/(s+2))
+				}
+				k, counts, _ := b.runCounting(launch, [][]byte{make([]byte, 4*x*y*z), make([]byte, 4*x*y*z)})
+				for i, in := range k.Instructions {
+					if in.Opcode == "OpStore" || strings.HasPrefix(in.Opcode, "st.") {
+						got = append(got, counts[i])
+					}
+				}
+				if !slices.Equal(got, want) || b.set == setSPIRV && k.Layout != (instrument.Bits{Width: width}) {
+					t.Errorf("%s, as %+v: the steps ran %v times, want %v", launch.Kernel, k.Layout, got, want)
+				}
+			}
+		})
+	}
+}
+
+var workloads = []string{"add", "select_half", "classify", "stencil", "gemm", "mandelbrot", "reduce", "calls", "branches"}
 
 func workload(kernel string, items uint64) (format.Launch, [][]byte) {
 	random := rand.New(rand.NewPCG(1, 2))

@@ -2,16 +2,11 @@
 // in common: the description of a rewritten kernel, and the choice of where
 // its counters go.
 //
-// A rewritten kernel takes one more argument, a zeroed buffer of 64-bit
-// counters. Each work-item counts in private memory and adds its counts to the
-// buffer once, when it returns. The buffer holds several copies of each counter
-// ("stripes"), so that work-items that end together do not fight for one word.
+// A rewritten kernel takes one more argument, a zeroed buffer. Each work-item
+// counts in private memory, and puts its counts in the buffer once, when it returns.
 package instrument
 
-import (
-	"encoding/binary"
-	"fmt"
-)
+import "fmt"
 
 // Instruction is one instruction of the kernel as it was before rewriting.
 type Instruction struct {
@@ -21,13 +16,6 @@ type Instruction struct {
 	File   string // empty if the module has no line information
 	Line   int    // 0 if unknown
 	At     BlockRef
-}
-
-// Layout places each copy of each counter in the buffer.
-type Layout struct {
-	Stripes int
-	// StripeStep and CounterStep are distances in 64-bit words.
-	StripeStep, CounterStep int
 }
 
 // Kernel is a kernel that has been rewritten to count.
@@ -40,23 +28,20 @@ type Kernel struct {
 	Layout       Layout
 }
 
-// BufferSize returns the size in bytes of the kernel's extra argument.
-func (k *Kernel) BufferSize() int {
-	last := max(len(k.Plan.Counters)-1, 0)
-	return 8 * ((k.Layout.Stripes-1)*k.Layout.StripeStep + last*k.Layout.CounterStep + 1)
+// BufferSize returns the size in bytes of the kernel's extra argument, in a launch of workItems.
+func (k *Kernel) BufferSize(workItems uint64) uint64 {
+	return k.Layout.size(len(k.Plan.Counters), workItems)
 }
 
 // Counts returns how often each of k.Instructions ran, from the counter buffer
 // that a launch of workItems work-items left behind.
 func (k *Kernel) Counts(buffer []byte, workItems uint64) ([]uint64, error) {
-	if len(buffer) != k.BufferSize() {
-		return nil, fmt.Errorf("counter buffer has %d bytes, want %d", len(buffer), k.BufferSize())
+	if size := k.BufferSize(workItems); uint64(len(buffer)) != size {
+		return nil, fmt.Errorf("counter buffer has %d bytes, want %d", len(buffer), size)
 	}
 	counters := make([]uint64, len(k.Plan.Counters))
 	for c := range counters {
-		for s := range k.Layout.Stripes {
-			counters[c] += binary.LittleEndian.Uint64(buffer[8*(s*k.Layout.StripeStep+c*k.Layout.CounterStep):])
-		}
+		counters[c] = k.Layout.total(buffer, c)
 	}
 	blocks, err := k.Plan.Solve(counters, workItems)
 	if err != nil {

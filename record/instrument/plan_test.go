@@ -1,6 +1,7 @@
 package instrument
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,8 +70,11 @@ func TestSolveRecoversEveryBlockOfARandomWalk(t *testing.T) {
 			}
 		}
 		const workItems = 4
-		for range workItems {
+		for item := range uint64(workItems) {
 			walk(0)
+			if !plan.repeats() && slices.ContainsFunc(slices.Concat(want...), func(n uint64) bool { return n > item+1 }) {
+				t.Fatalf("no block should repeat, and %d work-items give %v", item+1, want)
+			}
 		}
 		got, err := plan.Solve(counters, workItems)
 		if err != nil {

@@ -12,6 +12,16 @@ kernel void select_half(global const float *a, global float *b, uint n) {
     b[i] = a[i];
 }
 
+kernel void classify(global const float *a, global float *b, uint n) {
+  size_t i = get_global_id(0);
+  if (i >= n || a[i] < 0.2f)
+    return;
+  if (a[i] < 0.6f)
+    b[i] += a[n - 1 - i];
+  else if (a[i] < 0.9f)
+    b[i] = 1;
+}
+
 kernel void stencil(global const float *a, global float *b, uint n) {
   int i = get_global_id(0);
   float sum = 0;

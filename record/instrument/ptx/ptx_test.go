@@ -109,7 +109,7 @@ func FuzzRewrite(f *testing.F) {
 		if _, err := parse(k.Module); err != nil {
 			t.Errorf("the rewritten module does not parse: %v", err)
 		}
-		if counts, err := k.Counts(make([]byte, k.BufferSize()), 0); err != nil || len(counts) != len(k.Instructions) {
+		if counts, err := k.Counts(make([]byte, k.BufferSize(0)), 0); err != nil || len(counts) != len(k.Instructions) {
 			t.Errorf("no work-item gives %d counts and %v", len(counts), err)
 		}
 	})

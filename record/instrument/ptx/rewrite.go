@@ -48,7 +48,7 @@ func Rewrite(data []byte, kernel string, groupSize uint64) (*instrument.Kernel, 
 		}
 	}
 
-	k := &instrument.Kernel{Plan: plan, Layout: instrument.Layout{Stripes: stripes, StripeStep: 1, CounterStep: stripes}}
+	k := &instrument.Kernel{Plan: plan, Layout: instrument.Stripes{Copies: stripes, CopyStep: 1, CounterStep: stripes}}
 	r := &rewriter{m: m, plan: plan, entry: entry}
 	r.limitRegisters(groupSize)
 	for i, f := range m.functions {

@@ -11,6 +11,8 @@ type builder struct {
 
 	// The new instructions, by the section that they belong in.
 	decorations, declarations, code []instruction
+	// What they need the module to declare, and the entry point to list.
+	capabilities, builtIns []uint32
 }
 
 func newBuilder(m *module) *builder {
@@ -62,17 +64,46 @@ func (b *builder) constant(op uint16, typeAndValue ...uint32) uint32 {
 	return b.declare(op, 1, typeAndValue)
 }
 
+func (b *builder) need(capability uint32) {
+	if !slices.Contains(b.capabilities, capability) {
+		b.capabilities = append(b.capabilities, capability)
+	}
+}
+
+var intCapabilities = map[int]uint32{8: capabilityInt8, 16: capabilityInt16, 64: capabilityInt64}
+
+func (b *builder) intType(width int) uint32 {
+	if capability, ok := intCapabilities[width]; ok {
+		b.need(capability)
+	}
+	return b.typeID(opTypeInt, uint32(width), 0)
+}
+
 // number returns a small constant of a 32-bit or 64-bit integer type.
 func (b *builder) number(intType uint32, n int) uint32 {
-	if intType == b.typeID(opTypeInt, 64, 0) {
+	if intType == b.intType(64) {
 		return b.constant(opConstant, intType, uint32(n), 0)
 	}
 	return b.constant(opConstant, intType, uint32(n))
 }
 
-// builtIn declares a built-in variable the way llvm-spirv does, which is what
-// the runtimes that translate back to LLVM recognise.
-func (b *builder) builtIn(name string, which, valueType uint32) uint32 {
+// builtIn returns a built-in variable: the module's own, or else a new one.
+func (b *builder) builtIn(name string, which, valueType uint32) (id uint32) {
+	if i := slices.IndexFunc(b.m.globals, func(in instruction) bool {
+		return in.op == opDecorate && slices.Equal(in.operands[1:], []uint32{decorationBuiltIn, which})
+	}); i >= 0 {
+		id = b.m.globals[i].operands[0]
+	} else {
+		id = b.declareBuiltIn(name, which, valueType)
+	}
+	b.builtIns = append(b.builtIns, id)
+	return id
+}
+
+// declareBuiltIn does as llvm-spirv does, which is what the runtimes that
+// translate back to LLVM recognise.
+func (b *builder) declareBuiltIn(name string, which, valueType uint32) uint32 {
+	b.need(capabilityLinkage)
 	id := b.id()
 	pointer := b.typeID(opTypePointer, storageInput, valueType)
 	b.declarations = append(b.declarations, instruction{op: opVariable, operands: []uint32{pointer, id, storageInput}})

@@ -8,23 +8,13 @@ import (
 	"ptitrace/record/instrument"
 )
 
-const (
-	// stripes is how many copies of the counters there are. A work-group picks
-	// one by its id, so CPU threads that run different groups seldom share one.
-	stripes = 1024
-	// stripeAlign keeps two stripes out of one pair of cache lines. In words.
-	stripeAlign = 16
-)
-
-var neededCapabilities = []uint32{capabilityLinkage, capabilityInt64, capabilityInt64Atomics}
-
-// Rewrite returns a module in which the named kernel counts its instructions.
-// The module's other kernels are no longer entry points.
+// Rewrite returns a module in which the named kernel counts its instructions, in
+// launches of up to workItems. It is the module's only entry point.
 //
 // The kernel keeps its counters in a private array, and hands each function
 // that it calls a pointer to it. Once the driver has inlined those, the
 // counters are registers.
-func Rewrite(data []byte, kernel string) (*instrument.Kernel, error) {
+func Rewrite(data []byte, kernel string, workItems uint64) (*instrument.Kernel, error) {
 	m, err := parse(data)
 	if err != nil {
 		return nil, err
@@ -43,38 +33,30 @@ func Rewrite(data []byte, kernel string) (*instrument.Kernel, error) {
 			return nil, problems[f]
 		}
 	}
-	step := (len(plan.Counters)/stripeAlign + 1) * stripeAlign
-	k := &instrument.Kernel{
-		Instructions: m.listing(plan),
-		Plan:         plan,
-		Layout:       instrument.Layout{Stripes: stripes, StripeStep: step, CounterStep: 1},
-	}
-	r := &rewriter{builder: newBuilder(m), plan: plan, layout: k.Layout, name: kernel, entry: entry, body: body}
-	k.Module, err = r.rewrite()
+	k := &instrument.Kernel{Instructions: m.listing(plan), Plan: plan, Layout: chooseLayout(plan, workItems)}
+	r := &rewriter{builder: newBuilder(m), plan: plan, name: kernel, entry: entry, body: body}
+	k.Module, err = r.rewrite(k.Layout)
 	return k, err
 }
 
 type rewriter struct {
 	*builder
 	plan        *instrument.Plan
-	layout      instrument.Layout
 	name        string
 	entry, body int // as module.kernel returns them
 
 	// Ids of types, and of the function that flushes the counters.
 	u32, u64, size, globalPointer, privatePointer, flush uint32
-	// groupID is the built-in variable that holds the work-group's id.
-	groupID uint32
 }
 
-func (r *rewriter) rewrite() ([]byte, error) {
+func (r *rewriter) rewrite(layout instrument.Layout) ([]byte, error) {
 	if err := r.declareTypes(); err != nil {
 		return nil, err
 	}
 	for i := range r.m.functions {
 		r.function(i)
 	}
-	r.flushFunction()
+	r.flushFunction(layout)
 	code := append(r.globals(), r.code...)
 	header := slices.Clone(r.m.words[:headerWords])
 	header[boundWord] = r.nextID
@@ -85,15 +67,13 @@ func (r *rewriter) rewrite() ([]byte, error) {
 }
 
 func (r *rewriter) declareTypes() error {
-	r.u32, r.u64 = r.typeID(opTypeInt, 32, 0), r.typeID(opTypeInt, 64, 0)
+	r.u32, r.u64 = r.intType(32), r.intType(64)
 	for _, in := range r.m.globals {
 		switch {
 		case in.op == opMemoryModel && in.operands[0] == addressingPhysical32:
 			r.size = r.u32
 		case in.op == opMemoryModel && in.operands[0] == addressingPhysical64:
 			r.size = r.u64
-		case in.op == opDecorate && slices.Equal(in.operands[1:], []uint32{decorationBuiltIn, builtInWorkgroupID}):
-			r.groupID = in.operands[0]
 		}
 	}
 	if r.size == 0 {
@@ -102,9 +82,6 @@ func (r *rewriter) declareTypes() error {
 	r.globalPointer = r.typeID(opTypePointer, storageGlobal, r.u64)
 	r.privatePointer = r.typeID(opTypePointer, storageFunction, r.u64)
 	r.flush = r.id()
-	if r.groupID == 0 {
-		r.groupID = r.builtIn("__spirv_BuiltInWorkgroupId", builtInWorkgroupID, r.typeID(opTypeVector, r.size, 3))
-	}
 	return nil
 }
 
@@ -230,44 +207,11 @@ func (r *rewriter) count(c int, private uint32, terminator instruction) {
 	r.emit(opStore, counter, r.value(opIAdd, r.u64, r.value(opLoad, r.u64, counter), step))
 }
 
-// flushFunction emits the function that adds a work-item's nonzero counters to
-// its group's stripe. Being a function, it leaves the kernel's blocks as they are.
-func (r *rewriter) flushFunction() {
-	void := r.typeID(opTypeVoid)
-	r.emit(opFunction, void, r.flush, controlInline, r.typeID(opTypeFunction, void, r.privatePointer, r.globalPointer))
-	private, buffer := r.value(opFunctionParameter, r.privatePointer), r.value(opFunctionParameter, r.globalPointer)
-	r.emit(opLabel, r.id())
-
-	group := r.value(opLoad, r.typeID(opTypeVector, r.size, 3), r.groupID)
-	hash := r.value(opCompositeExtract, r.size, group, 0)
-	for axis, odd := range []int{97, 389} {
-		along := r.value(opCompositeExtract, r.size, group, uint32(axis+1))
-		hash = r.value(opIAdd, r.size, hash, r.value(opIMul, r.size, along, r.number(r.size, odd)))
-	}
-	stripe := r.value(opBitwiseAnd, r.size, hash, r.number(r.size, stripes-1))
-	stripe = r.value(opIMul, r.size, stripe, r.number(r.size, r.layout.StripeStep))
-	stripe = r.value(opInBoundsPtrAccess, r.globalPointer, buffer, stripe)
-
-	const relaxed = 0
-	for c := range r.plan.Counters {
-		n := r.value(opLoad, r.u64, r.privateCounter(private, c))
-		add, next := r.id(), r.id()
-		r.emit(opBranchConditional, r.value(opINotEqual, r.typeID(opTypeBool), n, r.number(r.u64, 0)), add, next)
-		r.emit(opLabel, add)
-		total := r.value(opInBoundsPtrAccess, r.globalPointer, stripe, r.number(r.size, c))
-		r.value(opAtomicIAdd, r.u64, total, r.number(r.u32, scopeDevice), r.number(r.u32, relaxed), n)
-		r.emit(opBranch, next)
-		r.emit(opLabel, next)
-	}
-	r.emit(opReturn)
-	r.emit(opFunctionEnd)
-}
-
 // globals returns what precedes the functions, with the new declarations in
 // their sections and with one entry point.
 func (r *rewriter) globals() []instruction {
 	var out []instruction
-	for _, capability := range neededCapabilities {
+	for _, capability := range r.capabilities {
 		out = append(out, instruction{op: opCapability, operands: []uint32{capability}})
 	}
 	decorations := r.decorations
@@ -287,15 +231,18 @@ func (r *rewriter) global(in instruction) (_ instruction, keep bool) {
 	entry := r.m.functions[r.entry].id
 	switch in.op {
 	case opCapability:
-		return in, !slices.Contains(neededCapabilities, in.operands[0])
+		return in, !slices.Contains(r.capabilities, in.operands[0])
 	case opExecutionMode, opExecutionModeID:
 		return in, in.operands[0] == entry
 	case opEntryPoint:
 		if decodeString(in.operands[2:]) != r.name {
 			return in, false
 		}
-		if used := in.operands[min(2+len(encodeString(r.name)), len(in.operands)):]; !slices.Contains(used, r.groupID) {
-			in.operands = append(slices.Clip(in.operands), r.groupID)
+		used := in.operands[min(2+len(encodeString(r.name)), len(in.operands)):]
+		for _, variable := range r.builtIns {
+			if !slices.Contains(used, variable) {
+				in.operands = append(slices.Clip(in.operands), variable)
+			}
 		}
 	case opString:
 		// llvm-spirv lists the parameters' C types and qualifiers in strings, and

@@ -33,23 +33,29 @@ func compiled(t testing.TB, file string, flags ...string) []byte {
 	return pipe(t, pipe(t, nil, "clang-15", "clang-15", append(args, flags...)...), "llvm-spirv-15", "llvm-spirv-15", "-o", "-")
 }
 
+const tooManyForBits = 1 << 30
+
 func TestRewrittenModulesAreValid(t *testing.T) {
 	for kernel, module := range map[string][]byte{
 		"corners": corners(t),
 		"other":   corners(t),
 		"collatz": compiled(t, "collatz.cl", "-O0", "-gline-tables-only"),
+		"steps12": compiled(t, "steps.cl", "-O2"),
+		"steps40": compiled(t, "steps.cl", "-O2"),
 		"calls":   compiled(t, "workloads.cl", "-O0"),
 	} {
-		k, err := Rewrite(module, kernel)
-		if err != nil {
-			t.Fatal(err)
+		for _, workItems := range []uint64{1, tooManyForBits} {
+			k, err := Rewrite(module, kernel, workItems)
+			if err != nil {
+				t.Fatal(err)
+			}
+			pipe(t, k.Module, "spirv-tools", "spirv-val", "-")
 		}
-		pipe(t, k.Module, "spirv-tools", "spirv-val", "-")
 	}
 }
 
 func TestListing(t *testing.T) {
-	k, err := Rewrite(corners(t), "corners")
+	k, err := Rewrite(corners(t), "corners", 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +82,7 @@ func TestListing(t *testing.T) {
 
 func TestOffsetsAreThoseOfSpirvDis(t *testing.T) {
 	module := compiled(t, "collatz.cl", "-O2", "-gline-tables-only")
-	k, err := Rewrite(module, "collatz")
+	k, err := Rewrite(module, "collatz", 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +98,7 @@ func TestUnknownInstructionsPassThrough(t *testing.T) {
 	module := corners(t)
 	sqrt := bytes.Index(module, appendWords(nil, 6<<16|opExtInst))
 	module[sqrt], module[sqrt+1] = 0x60, 0xEA // opcode 60000
-	k, err := Rewrite(module, "corners")
+	k, err := Rewrite(module, "corners", 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,8 +112,8 @@ func TestEitherByteOrderGivesOneResult(t *testing.T) {
 	for word := range slices.Chunk(big, 4) {
 		slices.Reverse(word)
 	}
-	a, errA := Rewrite(little, "corners")
-	b, errB := Rewrite(big, "corners")
+	a, errA := Rewrite(little, "corners", 1)
+	b, errB := Rewrite(big, "corners", 1)
 	if errA != nil || errB != nil || !bytes.Equal(a.Module, b.Module) {
 		t.Errorf("the modules differ; errors: %v, %v", errA, errB)
 	}
@@ -178,14 +184,14 @@ func FuzzRewrite(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, kernel string) {
 		_, _ = Parameters(data, kernel)
 		_, _ = Specialize(Embedded(data), map[uint32][]byte{1: {}, 2: {1}})
-		k, err := Rewrite(data, kernel)
+		k, err := Rewrite(data, kernel, 1)
 		if err != nil {
 			return
 		}
 		if _, err := parse(k.Module); err != nil {
 			t.Errorf("the rewritten module does not parse: %v", err)
 		}
-		if counts, err := k.Counts(make([]byte, k.BufferSize()), 0); err != nil || len(counts) != len(k.Instructions) {
+		if counts, err := k.Counts(make([]byte, k.BufferSize(0)), 0); err != nil || len(counts) != len(k.Instructions) {
 			t.Errorf("no work-item gives %d counts and %v", len(counts), err)
 		}
 	})
