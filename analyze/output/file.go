@@ -2,6 +2,7 @@
 package output
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +20,8 @@ import (
 type File struct {
 	*os.File
 	// path is empty for a destination that is written in place.
-	path string
+	path   string
+	behind writeBehind
 }
 
 // unfinished holds the files to remove if a signal ends the program.
@@ -84,7 +86,7 @@ func Create(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{file, path}
+	f := &File{File: file, path: path}
 	unfinished.files[f] = true
 	return f, nil
 }
@@ -124,10 +126,14 @@ func watchSignals() {
 // Write names the file as the user did, if it fails.
 func (f *File) Write(b []byte) (int, error) {
 	n, err := f.File.Write(b)
-	if err != nil && f.path != "" {
-		err = cannotWrite(f.path, err)
+	if f.path == "" {
+		return n, err
 	}
-	return n, err
+	if err != nil {
+		return n, cannotWrite(f.path, err)
+	}
+	f.behind.wrote(f.File, n)
+	return n, nil
 }
 
 // Close does nothing, so that a library that closes its writer cannot get ahead of Commit.
@@ -167,7 +173,7 @@ func (f *File) finishLocked(keep bool) error {
 	if !unfinished.files[f] {
 		return nil
 	}
-	err := f.File.Close()
+	err := cmp.Or(f.behind.finish(), f.File.Close())
 	if keep && err == nil {
 		err = os.Rename(f.Name(), f.path)
 	}
