@@ -10,9 +10,17 @@ import (
 	"ptitrace/analyze/output"
 )
 
-// newArrowEncoder writes an IPC file. It is not compressed, so that readers can map it.
+// arrowEncoder writes an IPC file. It is not compressed, so that readers can map it.
+type arrowEncoder struct{ *ipc.FileWriter }
+
 func newArrowEncoder(file *output.File, schema *arrow.Schema) (encoder, error) {
-	return ipc.NewFileWriter(&sparseFile{file: file}, ipc.WithSchema(schema))
+	w, err := ipc.NewFileWriter(&sparseFile{file: file}, ipc.WithSchema(schema))
+	return arrowEncoder{w}, err
+}
+
+func (e arrowEncoder) write(r arrow.Record, awaitTurn func()) error {
+	awaitTurn()
+	return e.Write(r)
 }
 
 // sparseFile leaves a hole for each long buffer of zeros. Copying to the kernel

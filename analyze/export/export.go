@@ -135,7 +135,8 @@ func (p *part) create(path string, about description) (*output.File, error) {
 
 // An encoder writes the records of one table. It keeps none of their memory but the dictionaries.
 type encoder interface {
-	Write(arrow.Record) error
+	// write is called by many workers at once. It does what it can before awaitTurn, and writes after it.
+	write(r arrow.Record, awaitTurn func()) error
 	Close() error
 }
 
@@ -157,7 +158,7 @@ func (p *part) writeTable(file *output.File, t table, about description) (err er
 		return err
 	}
 	if t.described != nil {
-		err = first.send()
+		err = first.send(func() {})
 	} else {
 		if t.query.Filter = &p.filter; p.Args && t.query.Calls != 0 {
 			t.query.Calls |= analyze.Arguments
@@ -179,10 +180,9 @@ type worker struct {
 
 func (w *worker) Consume(b analyze.Batch) error {
 	w.events(b)
-	b.AwaitTurn()
-	return w.send()
+	return w.send(b.AwaitTurn)
 }
 
-func (w *worker) send() error {
-	return w.out.Write(array.NewRecord(w.schema, w.columns, int64(w.rows)))
+func (w *worker) send(awaitTurn func()) error {
+	return w.out.write(array.NewRecord(w.schema, w.columns, int64(w.rows)), awaitTurn)
 }
