@@ -2,6 +2,8 @@
 
 RELEASE ?= $(shell sed -n 's/^\#\# \([0-9][^ ]*\).*/\1/p' CHANGELOG.md | head -n 1)
 GO_LDFLAGS := -s -w -X ptitrace/format.Release=$(RELEASE)
+# ptirec must look at its signals before Go's runtime does; see record/inherited_linux.go.
+PTIREC_LDFLAGS := -E=ptirec_entry
 COMPILE := $(CC) -O2 -Wall -Wextra -Werror
 export CGO_ENABLED := 0
 
@@ -11,10 +13,9 @@ export CGO_ENABLED := 0
 build:
 ifeq ($(shell uname),Linux)
 	go run ./record/shim/build -o record/shim/prebuilt
-	go build -ldflags '$(GO_LDFLAGS)' -o bin/ ./cmd/...
-else
-	go build -ldflags '$(GO_LDFLAGS)' -o bin/ ./cmd/ptian
+	go build -ldflags '$(GO_LDFLAGS) $(PTIREC_LDFLAGS)' -o bin/ ./cmd/ptirec
 endif
+	go build -ldflags '$(GO_LDFLAGS)' -o bin/ ./cmd/ptian
 
 # Record a matrix multiply and print its report.
 demo: build
@@ -61,7 +62,7 @@ endif
 # make dist TARGETS=linux-amd64 builds only that one.
 dist:
 	@scripts/setup.sh dist
-	RELEASE='$(RELEASE)' GO_LDFLAGS='$(GO_LDFLAGS)' scripts/dist.sh $(TARGETS)
+	RELEASE='$(RELEASE)' GO_LDFLAGS='$(GO_LDFLAGS)' PTIREC_LDFLAGS='$(PTIREC_LDFLAGS)' scripts/dist.sh $(TARGETS)
 
 # Install what `make dist` wrote, and use it as a user would.
 test-dist:

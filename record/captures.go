@@ -23,14 +23,14 @@ type CaptureOptions struct {
 }
 
 // listenForCaptures returns the key for the shim, which is 0 if nothing is to be captured.
-func (r *recording) listenForCaptures(target target) (key uint32, err error) {
+func (r *recording) listenForCaptures() (key uint32, err error) {
 	if r.Capture.Wanted == nil {
 		return 0, nil
 	}
-	if r.Count.Wanted != nil && target.special {
-		return 0, fmt.Errorf("counting instructions reads the trace back, so %s must be a regular file", target.path)
+	if r.Count.Wanted != nil && r.target.special {
+		return 0, fmt.Errorf("counting instructions reads the trace back, so %s must be a regular file", r.target.path)
 	}
-	r.Capture.CanRecount = !target.special && !r.HostOnly
+	r.Capture.CanRecount = !r.target.special && !r.HostOnly
 	if r.captures, err = capture.Listen(r.Capture); err != nil {
 		return 0, err
 	}
@@ -39,13 +39,13 @@ func (r *recording) listenForCaptures(target target) (key uint32, err error) {
 
 // finishCaptures stores what is left of the captures, and then counts
 // instructions. It follows the drain's end, so the file describes every program.
-func (r *recording) finishCaptures(file *os.File, target target, w *format.Writer, result *Result) {
+func (r *recording) finishCaptures(file *os.File, w *format.Writer, result *Result) {
 	if r.captures == nil {
 		return
 	}
 	r.captures.Stop()
 	var reader *os.File
-	if !target.special {
+	if !r.target.special {
 		// The file's name may have changed, and it is open for writing only.
 		if reader, _ = os.Open(fmt.Sprintf("/proc/self/fd/%d", file.Fd())); reader != nil {
 			defer reader.Close()

@@ -11,24 +11,18 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"ptitrace/record/shim"
 )
 
 // preload returns the settings that put the shim into the program.
 func (r *recording) preload() ([]string, error) {
-	path, err := shim.Path()
-	if err != nil {
-		return nil, err
-	}
 	if r.Debug != nil {
-		r.Debug("preloading " + path)
+		r.Debug("preloading " + r.shim)
 	}
 	var env []string
 	// The dynamic linker would complain, on the program's stderr, of a library of the wrong class.
 	if inspect(r.Command[0]) != thirtyTwoBit {
 		env = []string{
-			prepend("LD_PRELOAD", path, usersPreloads()),
+			prepend("LD_PRELOAD", r.shim, usersPreloads()),
 			// AddressSanitizer otherwise refuses to start behind a preload.
 			prepend("ASAN_OPTIONS", "verify_asan_link_order=0", os.Getenv("ASAN_OPTIONS")),
 		}
@@ -98,13 +92,4 @@ func inspect(program string) obstacle {
 	default:
 		return ""
 	}
-}
-
-// freeSpace is 0 where it is not known, as for a pipe.
-func freeSpace(file *os.File) int64 {
-	var st unix.Statfs_t
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || unix.Fstatfs(int(file.Fd()), &st) != nil {
-		return 0
-	}
-	return int64(st.Bavail) * st.Bsize
 }

@@ -7,13 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"os/signal"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
-	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -42,20 +39,6 @@ func (e Exit) SignalName() string {
 	return fmt.Sprint("signal ", int(e.Signal))
 }
 
-// Raise ends this process by the program's signal. It returns if there was none.
-func (e Exit) Raise() {
-	if e.Signal == 0 {
-		return
-	}
-	// A core file of ours would replace the program's.
-	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
-	// os/signal cannot take Go's own handler off a signal such as SIGSEGV.
-	var defaultAction [4]uint64
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(e.Signal), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
-	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
-	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), e.Signal)
-}
-
 // program is the running program.
 type program struct {
 	pid int
@@ -63,61 +46,70 @@ type program struct {
 	exit    Exit
 	endTime int64
 	done    chan struct{}
+	// stops has the signal each time that one stops the program.
+	stops chan syscall.Signal
+	// dismissed is closed once the witness is gone too.
+	dismissed chan struct{}
 	// interrupted is set by a signal that asks us to end after the program has.
 	interrupted atomic.Bool
 }
 
-var (
-	endingSignals  = []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP}
-	relayedSignals = append([]os.Signal{unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGABRT}, endingSignals...)
-)
-
-// start runs a command with settings added to our environment, and calls wake when it ends.
-func start(command, settings []string, now func() int64, wake func()) (*program, error) {
-	signals := make(chan os.Signal, 16)
-	// A signal that is ignored here, as under nohup, stays ignored in the program.
-	signal.Notify(signals, slices.DeleteFunc(slices.Clone(relayedSignals), signal.Ignored)...)
-	// If nobody reads our stderr any more, a line of ours must not end the recording or change the exit status.
-	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
-	pid, err := spawn(command, environment(settings))
+// start runs the program with settings added to our environment, and wakes the drain when it ends.
+func (r *recording) start(settings []string) (*program, error) {
+	env, inherited := environment(settings), inheritedPipes()
+	witness, err := startWitness(r.shim, r.Command, inherited)
+	if err != nil && r.Debug != nil {
+		r.Debug("a signal to the whole process group will arrive twice, as there is no witness: " + err.Error())
+	}
+	relay := newRelay(witness)
+	pid, err := spawn(r.Command, env)
 	if err != nil {
-		signal.Stop(signals)
+		witness.dismiss()
 		return nil, err
 	}
-	p := &program{pid: pid, done: make(chan struct{})}
-	go p.relay(signals, wake)
+	p := &program{pid: pid, done: make(chan struct{}), stops: make(chan syscall.Signal), dismissed: make(chan struct{})}
 	go func() {
-		status := awaitEnd(pid)
-		p.endTime, p.exit = now(), Exit{Code: status.ExitStatus()}
-		if status.Signaled() {
-			p.exit = Exit{128 + int(status.Signal()), status.Signal()}
-		}
+		p.exit = p.awaitEnd()
+		p.endTime = r.clock.Now()
 		close(p.done)
-		wake()
+		r.region.Wake()
 	}()
+	relay.program = p
+	go relay.catchTheRest()
+	go func() {
+		relay.run()
+		witness.dismiss()
+		close(p.dismissed)
+		relay.afterEnd(r.region.Wake)
+	}()
+	inherited.releaseAllBut(append(r.LaterOutputs, r.target.path))
+	if stderr := inherited[unix.Stderr]; stderr != nil && r.ReleaseStderr {
+		go releaseStderrWith(p, stderr)
+	}
 	return p, nil
 }
 
-func awaitEnd(pid int) (status syscall.WaitStatus) {
+func (p *program) awaitEnd() Exit {
 	for {
-		_, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, nil)
-		switch {
+		var status syscall.WaitStatus
+		switch _, err := syscall.Wait4(p.pid, &status, syscall.WUNTRACED, nil); {
 		case errors.Is(err, syscall.EINTR):
-		case err != nil || !status.Stopped():
-			return status
-		case status.StopSignal() == unix.SIGTSTP && ownsTerminal(pid):
-			suspendWith(pid)
+		case status.Stopped():
+			p.stops <- status.StopSignal()
+		case status.Signaled():
+			return Exit{128 + int(status.Signal()), status.Signal()}
+		default:
+			return Exit{Code: status.ExitStatus()}
 		}
 	}
 }
 
-// suspendWith stops us if the program has suspended itself, or the shell would never take the terminal back.
-func suspendWith(pid int) {
-	// After Ctrl-Z we are stopped too, and by the end of this pause both have been continued.
-	time.Sleep(50 * time.Millisecond)
-	var continued unix.Siginfo
-	if unix.Waitid(unix.P_PID, pid, &continued, unix.WCONTINUED|unix.WNOHANG|unix.WNOWAIT, nil) == nil && continued.Signo == 0 {
-		_ = unix.Kill(os.Getpid(), unix.SIGTSTP)
+func (p *program) ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -134,10 +126,9 @@ func spawn(command, env []string) (pid int, err error) {
 	if path == "" {
 		return 0, &StartError{command[0], true, errors.New("not found in PATH")}
 	}
-	attr := &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}}
-	pid, err = syscall.ForkExec(path, command, attr)
+	pid, err = forkExec(path, command, env)
 	if errors.Is(err, syscall.ENOEXEC) && isText(path) {
-		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, command[1:]...), attr)
+		pid, err = forkExec("/bin/sh", append([]string{"sh", path}, command[1:]...), env)
 	}
 	if err != nil {
 		return 0, &StartError{command[0], errors.Is(err, fs.ErrNotExist), err}
@@ -176,50 +167,4 @@ func isText(path string) bool {
 	var start [80]byte
 	n, _ := file.Read(start[:])
 	return !slices.Contains(start[:n], 0)
-}
-
-func (p *program) ended() bool {
-	select {
-	case <-p.done:
-		return true
-	default:
-		return false
-	}
-}
-
-// relay passes on the signals that were meant for the program.
-func (p *program) relay(signals <-chan os.Signal, wake func()) {
-	// timeout(1) sends each signal twice, to us and to our group.
-	const echo = 100 * time.Millisecond
-	var first time.Time
-	for s := range signals {
-		switch number, _ := s.(syscall.Signal); {
-		case p.ended():
-			if !slices.Contains(endingSignals, s) {
-				continue
-			}
-			if !p.interrupted.Swap(true) {
-				first = time.Now()
-			} else if time.Since(first) > echo { // a second one does not wait for the trace or a report
-				Exit{Signal: number}.Raise()
-			}
-			wake()
-		case (s == unix.SIGINT || s == unix.SIGQUIT) && ownsTerminal(p.pid):
-			// The terminal has sent it to the program too.
-		default:
-			_ = unix.Kill(p.pid, number)
-		}
-	}
-}
-
-// ownsTerminal reports whether a process is in the foreground of our terminal.
-func ownsTerminal(pid int) bool {
-	tty, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return false
-	}
-	defer unix.Close(tty)
-	foreground, err := unix.IoctlGetUint32(tty, unix.TIOCGPGRP)
-	group, _ := unix.Getpgid(pid)
-	return err == nil && int(foreground) == group
 }

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
-	"time"
 
 	"ptitrace/format"
 	"ptitrace/record/capture"
 	"ptitrace/record/drain"
 	"ptitrace/record/ring"
+	"ptitrace/record/shim"
 )
 
 // Options say what to run and how to record it.
@@ -30,6 +29,12 @@ type Options struct {
 	// SystemClock times calls with clock_gettime even where the cycle counter would do.
 	SystemClock bool
 	CaptureOptions
+
+	// LaterOutputs are files that the caller is going to write. Any other pipe that ptirec has
+	// inherited is left to the program, so that its other end can tell when the program closes it.
+	LaterOutputs []string
+	// ReleaseStderr does so for stderr too. What is said after the program has closed it is lost.
+	ReleaseStderr bool
 
 	// Say shows the user a line while the program runs. Debug does too, and may be nil.
 	Say, Debug func(line string)
@@ -53,6 +58,10 @@ type Result struct {
 // recording is one run in progress.
 type recording struct {
 	Options
+	target   target
+	shim     string // the library's path
+	session  string // the setting that marks the program and its descendants
+	clock    *drain.Clock
 	region   *ring.Region
 	notices  *notices
 	program  *program
@@ -68,22 +77,25 @@ func Run(o Options) (*Result, error) {
 		o.Conditional = true
 	}
 	job := CurrentJob()
-	target, err := newTarget(o.Output, job)
-	if err != nil {
+	r := &recording{Options: o}
+	var err error
+	if r.target, err = newTarget(o.Output, job); err != nil {
 		return nil, err
 	}
-	r := &recording{Options: o}
+	if r.shim, err = shim.Path(); err != nil {
+		return nil, err
+	}
 	env, err := r.preload()
 	if err != nil {
 		return nil, err
 	}
-	captureKey, err := r.listenForCaptures(target)
+	captureKey, err := r.listenForCaptures()
 	if err != nil {
 		return nil, err
 	}
-	clock := drain.NewClock(o.SystemClock)
+	r.clock = drain.NewClock(o.SystemClock)
 	r.region, err = ring.New(ring.Settings{
-		UseCounter: clock.Counter, Conditional: o.Conditional, HostOnly: o.HostOnly, DeviceSample: o.DeviceSample,
+		UseCounter: r.clock.Counter, Conditional: o.Conditional, HostOnly: o.HostOnly, DeviceSample: o.DeviceSample,
 		Capture: captureKey,
 	})
 	if err != nil {
@@ -92,33 +104,33 @@ func Run(o Options) (*Result, error) {
 	if r.notices, err = newNotices(o.Debug); err != nil {
 		return nil, err
 	}
-	env = append(env, sessionVariable(r.notices.pipe, r.region.File))
-	if r.program, err = start(o.Command, env, clock.Now, r.region.Wake); err != nil {
+	r.session = sessionVariable(r.notices.pipe, r.region.File)
+	if r.program, err = r.start(append(env, r.session)); err != nil {
 		return nil, err
 	}
 
-	result := &Result{PID: r.program.pid, Path: target.path}
-	if err = r.write(target, r.header(clock, job), clock, result); err != nil {
+	result := &Result{PID: r.program.pid, Path: r.target.path}
+	if err = r.write(r.header(job), result); err != nil {
 		r.region.Stop()
 		r.captures.Stop()
 		err = fmt.Errorf("recording to %s failed: %w", result.Path, err)
 	}
-	<-r.program.done
+	<-r.program.dismissed
 	result.Exit = r.program.exit
 	return result, err
 }
 
-func (r *recording) header(clock *drain.Clock, job Job) *format.Header {
+func (r *recording) header(job Job) *format.Header {
 	host, _ := os.Hostname()
 	h := &format.Header{
-		Release: format.Release, Host: host, WallStart: clock.Start.UnixNano(), Clock: "monotonic",
+		Release: format.Release, Host: host, WallStart: r.clock.Start.UnixNano(), Clock: "monotonic",
 		Job: job.ID, Rank: job.Rank, Ranks: job.Ranks,
 		HostOnly: r.HostOnly, Conditional: r.Conditional, API: format.Builtin(),
 	}
 	for _, arg := range r.Command {
 		h.Command = append(h.Command, strings.ToValidUTF8(arg, "\uFFFD"))
 	}
-	if clock.Counter {
+	if r.clock.Counter {
 		h.Clock = "tsc"
 	}
 	if r.DeviceSample > 1 {
@@ -128,8 +140,8 @@ func (r *recording) header(clock *drain.Clock, job Job) *format.Header {
 }
 
 // write makes the whole trace.
-func (r *recording) write(target target, header *format.Header, clock *drain.Clock, result *Result) (err error) {
-	file, err := target.create()
+func (r *recording) write(header *format.Header, result *Result) (err error) {
+	file, err := r.target.create()
 	if err != nil {
 		return err
 	}
@@ -147,13 +159,13 @@ func (r *recording) write(target target, header *format.Header, clock *drain.Clo
 	if limit > 0 {
 		rows = int(min(max(limit/128, 64), format.ChunkRows)) // so that a small limit is well used
 	}
-	r.drain = drain.New(r.region, clock, w, rows)
-	r.captures.Start(w, clock.Start)
+	r.drain = drain.New(r.region, r.clock, w, rows)
+	r.captures.Start(w, r.clock.Start)
 
-	end := r.follow(clock)
+	end := r.follow()
 	result.Totals = r.drain.Finish()
-	r.finishCaptures(file, target, w, result)
-	result.Path = target.nameOf(file)
+	r.finishCaptures(file, w, result)
+	result.Path = r.target.nameOf(file)
 	switch err = r.drain.Err(); {
 	case errors.Is(err, format.ErrSizeLimit) && r.MaxSize > 0:
 		end.Stopped, err = "the trace reached --max-size", nil
@@ -171,43 +183,4 @@ func (r *recording) write(target target, header *format.Header, clock *drain.Clo
 	result.Stopped = end.Stopped
 	result.Size, _ = w.Status()
 	return err
-}
-
-// follow drains until the program, and any child of it that has made calls, has ended.
-func (r *recording) follow(clock *drain.Clock) format.End {
-	const patience = 100 * time.Millisecond // a child that is just about to end is not worth a line
-	announced, outlived := false, false
-	for {
-		r.region.Doze()
-		ended := r.program.ended()
-		sleep := r.drain.Pass(ended)
-		r.notices.read(r.drain.Note)
-		if ended {
-			living := r.drain.Living()
-			slices.Sort(living)
-			if len(living) > 0 && (r.NoWait || r.program.interrupted.Load() || r.drain.Err() != nil) {
-				r.drain.Note(format.Note{Text: fmt.Sprintf("recording ended while pid %s still ran", joinPIDs(living))})
-				break
-			} else if len(living) == 0 {
-				break
-			}
-			outlived = true
-			if !announced && clock.Now()-r.program.endTime > int64(patience) {
-				announced = true
-				r.Say(fmt.Sprintf("the program has ended; still recording its child (pid %s). Press Ctrl-C to stop", joinPIDs(living)))
-			}
-		}
-		if sleep > 0 {
-			r.region.Sleep(sleep)
-		}
-	}
-	end := format.End{Time: r.program.endTime, ExitCode: r.program.exit.Code, Signal: r.program.exit.SignalName()}
-	if outlived || len(r.drain.Living()) > 0 {
-		end.Time = clock.Now()
-	}
-	return end
-}
-
-func joinPIDs(pids []int) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(pids), "[]"), " ", ", ")
 }

@@ -5,7 +5,7 @@
 #
 # Linux gets both commands, as a tar.gz and a .deb. Other systems get ptian.
 source "$(dirname "$0")/common.sh"
-: "${RELEASE:?run make dist}" "${GO_LDFLAGS:?run make dist}"
+: "${RELEASE:?run make dist}" "${GO_LDFLAGS:?run make dist}" "${PTIREC_LDFLAGS:?run make dist}"
 [ $# -gt 0 ] || set -- linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 
 umask 022
@@ -26,8 +26,12 @@ build_shim() {
 
 # build OS ARCH FOLDER COMMAND...
 build() {
-	local packages=("${@:4}")
-	GOOS=$1 GOARCH=$2 go build -trimpath -ldflags "$GO_LDFLAGS" -o "$3/" "${packages[@]/#/./cmd/}"
+	local command flags
+	for command in "${@:4}"; do
+		flags=$GO_LDFLAGS
+		[ "$command" != ptirec ] || flags+=" $PTIREC_LDFLAGS"
+		GOOS=$1 GOARCH=$2 go build -trimpath -ldflags "$flags" -o "$3/" "./cmd/$command"
+	done
 }
 
 # add_documents FOLDER COMMAND... adds the manual, and the licences of all that the commands link.

@@ -107,6 +107,8 @@ func (in *invocation) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	in.Command = args
+	in.LaterOutputs = in.reports.laterOutputs()
+	in.ReleaseStderr = in.quiet && !in.debug && !in.reports.toStderr()
 	result, err := record.Run(in.Options)
 	if err != nil {
 		return err

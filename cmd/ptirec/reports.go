@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -73,6 +74,17 @@ func (r *reports) settle(flags *pflag.FlagSet) error {
 }
 
 func (r *reports) wanted() bool { return r.Any() || r.views != 0 }
+
+func (r *reports) toStderr() bool {
+	return r.Any() && slices.Contains([]string{"", "/dev/stderr", "/dev/fd/2"}, r.file)
+}
+
+func (r *reports) laterOutputs() []string {
+	if r.file == "-" {
+		return []string{"/dev/stdout"}
+	}
+	return []string{r.file}
+}
 
 // setFile takes an -o that does not name a trace.
 func (r *reports) setFile(name string) error {

@@ -5,12 +5,17 @@
 package e2e
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"ptitrace/analyze"
 	"ptitrace/internal/testenv"
@@ -159,4 +164,45 @@ func recordUnchanged(t *testing.T, cmd testenv.Cmd, command ...string) report {
 		expectText(t, "untraced stderr", plain.Stderr, line)
 	}
 	return readReport(t, cmd)
+}
+
+// running is a program that a test talks to.
+type running struct {
+	*exec.Cmd
+	stdin          io.WriteCloser
+	stdout, stderr *bufio.Reader
+}
+
+// start gives a command pipes of our own, since Wait closes those of exec and children may outlive it.
+func start(t *testing.T, cmd *exec.Cmd) running {
+	t.Helper()
+	pipe := func() (*os.File, *os.File) {
+		read, write, err := os.Pipe()
+		must(t, err)
+		t.Cleanup(func() { _, _ = read.Close(), write.Close() })
+		return read, write
+	}
+	stdin, toStdin := pipe()
+	fromStdout, stdout := pipe()
+	fromStderr, stderr := pipe()
+	deadline := time.Now().Add(15*time.Second)
+	must(t, errors.Join(toStdin.SetDeadline(deadline), fromStdout.SetDeadline(deadline), fromStderr.SetDeadline(deadline)))
+	if cmd.Stdin, cmd.Stdout = stdin, stdout; cmd.Stderr == nil {
+		cmd.Stderr = stderr
+	}
+	must(t, cmd.Start())
+	_, _, _ = stdin.Close(), stdout.Close(), stderr.Close()
+	return running{cmd, toStdin, bufio.NewReader(fromStdout), bufio.NewReader(fromStderr)}
+}
+
+func startPtirec(t *testing.T, cmd testenv.Cmd, args ...string) running {
+	t.Helper()
+	return start(t, cmd.Command(t, testenv.Ptirec(t), args...))
+}
+
+func nextLine(t *testing.T, from *bufio.Reader) string {
+	t.Helper()
+	line, err := from.ReadString('\n')
+	must(t, err)
+	return line
 }

@@ -3,12 +3,10 @@
 package e2e
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"ptitrace/internal/testenv"
@@ -27,40 +25,6 @@ func TestChildrenAndThreadsAreCountedOnce(t *testing.T) {
 			expect(t, "visits", r.API.named("clGetDeviceInfo").Calls, want.visits)
 		})
 	}
-}
-
-// running is a ptirec that a test talks to.
-type running struct {
-	*exec.Cmd
-	stdin          io.Closer
-	stdout, stderr *bufio.Reader
-}
-
-func startPtirec(t *testing.T, cmd testenv.Cmd, args ...string) running {
-	t.Helper()
-	r := running{Cmd: cmd.Command(t, testenv.Ptirec(t), args...)}
-	// Pipes of our own, since Wait closes those of exec and children may outlive ptirec.
-	pipe := func() (*os.File, *os.File) {
-		read, write, err := os.Pipe()
-		must(t, err)
-		t.Cleanup(func() { _, _ = read.Close(), write.Close() })
-		return read, write
-	}
-	stdin, toStdin := pipe()
-	fromStdout, stdout := pipe()
-	fromStderr, stderr := pipe()
-	r.Stdin, r.Stdout, r.Stderr = stdin, stdout, stderr
-	r.stdin, r.stdout, r.stderr = toStdin, bufio.NewReader(fromStdout), bufio.NewReader(fromStderr)
-	must(t, r.Start())
-	_, _ = stdout.Close(), stderr.Close()
-	return r
-}
-
-func nextLine(t *testing.T, from *bufio.Reader) string {
-	t.Helper()
-	line, err := from.ReadString('\n')
-	must(t, err)
-	return line
 }
 
 func TestAChildThatLivesOn(t *testing.T) {
@@ -90,10 +54,16 @@ func TestAChildThatLivesOn(t *testing.T) {
 		must(t, startPtirec(t, cmd, "--no-wait", program(t, "family"), "daemon").Wait())
 		expect(t, "visits", visits(t, cmd), 1)
 	})
-	t.Run("is not waited for if it made no call", func(t *testing.T) {
+	t.Run("is left and named if it makes no call", func(t *testing.T) {
 		cmd := testenv.PoCL.Cmd(t)
 		must(t, startPtirec(t, cmd, program(t, "family"), "idle-daemon").Wait())
 		expect(t, "visits", visits(t, cmd), 0)
+		expectText(t, "notes", readReport(t, cmd).notes(), "recording ended while family (pid ")
+	})
+	t.Run("is recorded if its first call comes soon", func(t *testing.T) {
+		r := record(t, testenv.PoCL.Cmd(t), "sh", "-c", `(sleep 0.1; exec "$0") &`, program(t, "work"))
+		expectWork(t, r, 1)
+		expect(t, "a child is said to be left", strings.Contains(r.notes(), "still ran"), false)
 	})
 }
 

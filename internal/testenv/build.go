@@ -47,8 +47,8 @@ func Ptian(t testing.TB) string {
 }
 
 var (
-	buildPtirec = sync.OnceValues(func() (string, error) { return build("ptirec") })
-	buildPtian  = sync.OnceValues(func() (string, error) { return build("ptian") })
+	buildPtirec = sync.OnceValues(func() (string, error) { return build("ptirec", "-E=ptirec_entry") })
+	buildPtian  = sync.OnceValues(func() (string, error) { return build("ptian", "") })
 )
 
 func built(t testing.TB, once func() (string, error)) string {
@@ -62,7 +62,7 @@ func built(t testing.TB, once func() (string, error)) string {
 
 // build writes a command to one place for all test packages. The go tool leaves an
 // up-to-date binary alone, so only the first package pays for the link.
-func build(name string) (string, error) {
+func build(name, linkerFlags string) (string, error) {
 	dir := filepath.Join(Root(), ".cache", "testbin")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
@@ -77,7 +77,7 @@ func build(name string) (string, error) {
 	}
 
 	path := filepath.Join(dir, name)
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/"+name)
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w "+linkerFlags, "-o", path, "./cmd/"+name)
 	cmd.Dir = Root()
 	cmd.Env = slices.Concat(startEnv, []string{"CGO_ENABLED=0"})
 	if out, err := cmd.CombinedOutput(); err != nil {

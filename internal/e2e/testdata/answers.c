@@ -8,15 +8,17 @@
 static struct world w;
 static int modern;
 
-static void show_queue(cl_command_queue queue) {
+/* Intel's runtime leaves ERANGE in errno when it copies an empty list of properties. A queue that is
+ * made with a NULL list has none untraced, and the recorder's when traced. */
+static void show_queue(cl_command_queue queue, int null_list) {
   cl_command_queue_properties flags = 99;
   cl_queue_properties list[8] = {0};
   size_t size = 99;
   cl_ulong stamp;
   cl_event event;
   SHOW(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof flags, &flags, NULL));
-  /* Not errno: Intel's runtime leaves a stray ERANGE there when it copies an empty list. */
-  if (modern) printf("%d, ", clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, sizeof list, list, &size));
+  if (null_list) CHECK(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, sizeof list, list, &size));
+  else if (modern) SHOW(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, sizeof list, list, &size));
   printf("flags %lu, %zu bytes: %lx %lx %lx\n", flags, size, list[0], list[1], list[2]);
   if (modern) printf("too small: %d\n", clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, 1, list, NULL));
   struct world on = w;
@@ -32,12 +34,12 @@ static void queues(void) {
   const cl_queue_properties empty[] = {0}, plain[] = {CL_QUEUE_PROPERTIES, 0, 0}, bad[] = {0x7777, 1, 0},
                             profiled[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
   const cl_queue_properties *lists[] = {NULL, empty, plain, profiled, bad};
-  show_queue(MAKE(clCreateCommandQueue(w.context, w.device, 0, &made)));
-  show_queue(MAKE(clCreateCommandQueue(w.context, w.device, CL_QUEUE_PROFILING_ENABLE, &made)));
+  show_queue(MAKE(clCreateCommandQueue(w.context, w.device, 0, &made)), 0);
+  show_queue(MAKE(clCreateCommandQueue(w.context, w.device, CL_QUEUE_PROFILING_ENABLE, &made)), 0);
   for (int i = 0; modern && i < 5; i++) {
     cl_command_queue queue = clCreateCommandQueueWithProperties(w.context, w.device, lists[i], &made);
     printf("list %d: %d\n", i, made);
-    if (queue) show_queue(queue);
+    if (queue) show_queue(queue, !lists[i]);
   }
 }
 

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // target is where the trace goes.
@@ -96,4 +98,13 @@ func (t target) nameOf(file *os.File) string {
 		}
 	}
 	return t.path
+}
+
+// freeSpace is 0 where it is not known, as for a pipe.
+func freeSpace(file *os.File) int64 {
+	var st unix.Statfs_t
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || unix.Fstatfs(int(file.Fd()), &st) != nil {
+		return 0
+	}
+	return int64(st.Bavail) * st.Bsize
 }

@@ -1,0 +1,77 @@
+package record
+
+import (
+	"os/signal"
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Before main, Go's runtime takes over ignored signals, unblocks blocked ones, and opens
+// /dev/null on closed streams. The program must inherit what ptirec did, so ptirec is linked
+// with -E=ptirec_entry: a few instructions that fill in these and then start the runtime.
+// Without that flag, the program inherits what the runtime has left.
+var (
+	entered      bool
+	entryActions [lastSignal + 1]action
+	entryMask    unix.Sigset_t
+	entryStreams = [3]unix.PollFd{{Fd: 0}, {Fd: 1}, {Fd: 2}}
+)
+
+const lastSignal = 64
+
+// noFile is what ForkExec takes for a descriptor that is to be closed.
+const noFile = ^uintptr(0)
+
+// action is the kernel's struct sigaction.
+type action struct {
+	handler uintptr
+	_       [3]uint64
+}
+
+var byDefault, ignore = action{handler: 0}, action{handler: 1}
+
+// setAction goes behind the back of os/signal, which cannot take Go's own handler off most signals.
+func setAction(s syscall.Signal, to action) (was action) {
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(s), uintptr(unsafe.Pointer(&to)), uintptr(unsafe.Pointer(&was)), 8, 0, 0)
+	return was
+}
+
+// withMask calls f on a thread that blocks exactly these signals. A child of it starts so too.
+func withMask(mask *unix.Sigset_t, f func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var was unix.Sigset_t
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, mask, &was)
+	f()
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &was, nil)
+}
+
+// ignoreAsInherited ignores the signals that ptirec's caller did, as nohup does, and returns them.
+func ignoreAsInherited() (ignored signalSet) {
+	for s := syscall.Signal(1); s <= lastSignal; s++ {
+		// To ignore SIGCHLD would be to lose the exit status of a program that ends at once.
+		if ignored[s] = signal.Ignored(s) || entryActions[s].handler == ignore.handler; ignored[s] && s != unix.SIGCHLD {
+			signal.Ignore(s)
+		}
+	}
+	return ignored
+}
+
+// forkExec starts a program with the signal mask and the streams that ptirec was started with.
+func forkExec(path string, args, env []string) (pid int, err error) {
+	attr := &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}}
+	for fd, stream := range entryStreams {
+		if stream.Revents&unix.POLLNVAL != 0 {
+			attr.Files[fd] = noFile
+		}
+	}
+	var mask *unix.Sigset_t
+	if entered {
+		mask = &entryMask
+	}
+	withMask(mask, func() { pid, err = syscall.ForkExec(path, args, attr) })
+	return pid, err
+}

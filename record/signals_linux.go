@@ -1,0 +1,193 @@
+package record
+
+import (
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// gathering is how long a signal is held, for its sender to reach the witness too.
+// timeout(1) signals us and then our group, and Slurm each process in turn.
+const gathering = 25 * time.Millisecond
+
+// The C library's SIGRTMIN, which Go leaves to it and cannot catch.
+const firstRealTime syscall.Signal = 34
+
+type signalSet [lastSignal + 1]bool
+
+var (
+	endingSignals = []syscall.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP}
+	// What is missing here is about ptirec itself, as SIGCHLD, SIGPIPE and SIGXFSZ are, or is the Go runtime's.
+	otherSignals = []syscall.Signal{
+		unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGABRT, unix.SIGCONT, unix.SIGTSTP, unix.SIGWINCH, unix.SIGXCPU,
+		unix.SIGVTALRM, unix.SIGIO, unix.SIGPWR, unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGTRAP, unix.SIGSYS,
+	}
+)
+
+// A relay makes ptirec's pid stand for the program's, which the caller does not know. The program
+// gets the signals that were sent to ptirec alone, and ptirec stops when the program does.
+type relay struct {
+	signals chan os.Signal
+	ignored signalSet
+
+	program *program
+	witness *witness
+	// held are the signals being gathered, in order.
+	held []syscall.Signal
+	// stoppedBy has stopped the program and not yet us. askedToStop lasts from SIGTSTP to SIGCONT.
+	stoppedBy   syscall.Signal
+	askedToStop bool
+}
+
+// newRelay comes just before the program's start, so that no signal can fall between the two of us.
+func newRelay(w *witness) *relay {
+	r := &relay{signals: make(chan os.Signal, lastSignal), ignored: ignoreAsInherited(), witness: w}
+	// If nobody reads our stderr any more, a line of ours must not end the recording or change the exit status.
+	if !r.ignored[unix.SIGPIPE] {
+		signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
+	}
+	for _, s := range slices.Concat(otherSignals, endingSignals) {
+		if !r.ignored[s] {
+			signal.Notify(r.signals, s)
+		}
+	}
+	return r
+}
+
+// catchTheRest follows the program's start. It has inherited what was ignored, but may have other
+// plans for it. And each signal takes Go a switch of threads, so the many real-time ones have waited.
+func (r *relay) catchTheRest() {
+	for _, s := range slices.Concat(endingSignals, otherSignals) {
+		signal.Notify(r.signals, s)
+	}
+	setAction(firstRealTime, ignore)
+	for s := firstRealTime + 1; s <= lastSignal; s++ {
+		signal.Notify(r.signals, s)
+	}
+}
+
+// run returns when the program has ended.
+func (r *relay) run() {
+	var gathered <-chan time.Time
+	for {
+		select {
+		case <-r.program.done:
+			return
+		case s, alive := <-r.witness.reports:
+			r.witness.note(s, alive)
+			continue
+		case s := <-r.signals:
+			r.hold(s.(syscall.Signal))
+		case r.stoppedBy = <-r.program.stops:
+		case <-gathered:
+			gathered = nil
+			r.passOn()
+			r.stopWithProgram()
+			continue
+		}
+		if gathered == nil {
+			gathered = time.After(gathering)
+		}
+	}
+}
+
+func (r *relay) hold(s syscall.Signal) {
+	if s == unix.SIGTSTP || s == unix.SIGCONT { // each undoes the other
+		r.askedToStop = s == unix.SIGTSTP
+		r.held = slices.DeleteFunc(r.held, func(h syscall.Signal) bool { return h != s && (h == unix.SIGTSTP || h == unix.SIGCONT) })
+	}
+	r.held = append(r.held, s)
+}
+
+func (r *relay) passOn() {
+	r.witness.catchUp()
+	pid, ourGroup := r.program.pid, unix.Getpgrp()
+	group, _ := unix.Getpgid(pid)
+	for len(r.held) > 0 {
+		s, before := r.held[0], len(r.held)
+		r.held = slices.DeleteFunc(r.held, func(h syscall.Signal) bool { return h == s })
+		switch shared := r.witness.shared(s, before-len(r.held)); {
+		case r.program.ended(), shared && group == ourGroup:
+		case shared && group == pid && ourGroup == os.Getpid():
+			// The program has made itself a group, as timeout(1) does. Untraced, that would be the one that we lead.
+			_ = unix.Kill(-pid, s)
+		default:
+			_ = unix.Kill(pid, s)
+		}
+	}
+}
+
+// stopWithProgram lets a shell see that its job has stopped. A stop that was aimed at the
+// program's own pid is not followed, since the SIGCONT that ends it will not reach us either.
+func (r *relay) stopWithProgram() {
+	pid := r.program.pid
+	if r.stoppedBy == 0 || !r.askedToStop && (r.stoppedBy != unix.SIGTSTP || !ownsTerminal(pid)) {
+		return
+	}
+	r.stoppedBy = 0
+	stopSelfIf(func() bool {
+		status, err := readStatus(pid)
+		return err == nil && status.stopped
+	})
+}
+
+// stopSelfIf does what SIGTSTP does by default. The signal is already pending while still
+// is asked, so that a SIGCONT which comes just then cancels it.
+func stopSelfIf(still func() bool) {
+	was := setAction(unix.SIGTSTP, byDefault)
+	defer setAction(unix.SIGTSTP, was)
+	withMask(&unix.Sigset_t{Val: [16]uint64{1 << (unix.SIGTSTP - 1)}}, func() {
+		_ = unix.Tgkill(os.Getpid(), unix.Gettid(), unix.SIGTSTP)
+		if !still() {
+			setAction(unix.SIGTSTP, ignore)
+		}
+		_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
+	})
+}
+
+// afterEnd handles the signals that come when there is no program: they are for ptirec.
+func (r *relay) afterEnd(wake func()) {
+	// timeout(1) sends each signal twice, to us and to our group.
+	const echo = 100 * time.Millisecond
+	var first time.Time
+	for received := range r.signals {
+		switch s := received.(syscall.Signal); {
+		case r.ignored[s]:
+		case s == unix.SIGTSTP:
+			stopSelfIf(func() bool { return true })
+		case !slices.Contains(endingSignals, s):
+		case !r.program.interrupted.Swap(true):
+			first = time.Now()
+			wake()
+		case time.Since(first) > echo: // a second one does not wait for the trace or a report
+			Exit{Signal: s}.Raise()
+		}
+	}
+}
+
+// Raise ends this process by the program's signal. It returns if there was none.
+func (e Exit) Raise() {
+	if e.Signal == 0 {
+		return
+	}
+	// A core file of ours would replace the program's.
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+	setAction(e.Signal, byDefault)
+	withMask(&unix.Sigset_t{}, func() { _ = unix.Tgkill(os.Getpid(), unix.Gettid(), e.Signal) })
+}
+
+// ownsTerminal reports whether a process is in the foreground of our terminal.
+func ownsTerminal(pid int) bool {
+	tty, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(tty)
+	foreground, err := unix.IoctlGetUint32(tty, unix.TIOCGPGRP)
+	group, _ := unix.Getpgid(pid)
+	return err == nil && int(foreground) == group
+}
