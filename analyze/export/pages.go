@@ -56,7 +56,9 @@ var pageCompression = sync.OnceValue(func() compress.Compression {
 
 type pageCodec struct{ compress.Codec }
 
-func (pageCodec) EncodeLevel(dst, page []byte, _ int) []byte { return pageEncoder().EncodeAll(page, dst[:0]) }
+func (pageCodec) EncodeLevel(dst, page []byte, _ int) []byte {
+	return pageEncoder().EncodeAll(page, dst[:0])
+}
 
 // pager makes pages, reusing its memory.
 type pager struct {

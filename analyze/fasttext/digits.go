@@ -87,8 +87,15 @@ func Thousandths(b []byte, v int64) []byte {
 	if v < 0 {
 		b, size = append(b, '-'), -size
 	}
-	rest := uint32(size % 1000)
-	return append(Uint(b, size/1000), '.', '0'+byte(rest/100), '0'+byte(rest/10%10), '0'+byte(rest%10))
+	digits, skip := eight(size%1e8), 0
+	if size >= 1e8 {
+		b = Uint(b, size/1e8)
+	} else {
+		skip = bits.TrailingZeros64(digits|1<<32) &^ 7
+	}
+	text := digits | zeros
+	b = binary.LittleEndian.AppendUint64(b, text>>(skip&63))
+	return binary.LittleEndian.AppendUint32(b[:len(b)-3-skip/8], '.'|uint32(text>>40)<<8)
 }
 
 // nibbles is eight for hexadecimal digits. It also returns their characters.
