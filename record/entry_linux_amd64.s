@@ -1,3 +1,5 @@
+//go:build !cgo
+
 #include "textflag.h"
 
 // See inherited_linux.go.

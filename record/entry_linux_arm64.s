@@ -1,3 +1,5 @@
+//go:build !cgo
+
 #include "textflag.h"
 
 GLOBL noTime<>(SB), NOPTR, $16

@@ -10,9 +10,9 @@ import (
 )
 
 // Before main, Go's runtime takes over ignored signals, unblocks blocked ones, and opens
-// /dev/null on closed streams. The program must inherit what ptirec did, so ptirec is linked
-// with -E=ptirec_entry: a few instructions that fill in these and then start the runtime.
-// Without that flag, the program inherits what the runtime has left.
+// /dev/null on closed streams. The program must inherit what ptirec did, so these are filled in
+// before the runtime starts: with cgo, as after go install, by a C constructor; without it, by the
+// entry point that make names to the linker. Failing both, the program gets what the runtime has left.
 var (
 	entered      bool
 	entryActions [lastSignal + 1]action

@@ -39,8 +39,7 @@ check_archive() {
 
 check_source() {
 	git clone --quiet "file://$repo" clone
-	GOBIN=$PWD/bin go install -C clone ./cmd/ptian
-	GOBIN=$PWD/bin go install -C clone -ldflags=-E=ptirec_entry ./cmd/ptirec
+	GOBIN=$PWD/bin go install -C clone ./cmd/...
 	rm -rf clone
 	build_example
 	record_and_report "$PWD/bin"

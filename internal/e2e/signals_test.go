@@ -186,6 +186,17 @@ func TestAJobIsStoppedAndContinuedByItsPid(t *testing.T) {
 }
 
 func TestTheProgramInheritsSignalsAndClosedStreams(t *testing.T) {
+	expectInherited(t, testenv.Ptirec(t))
+	t.Run("built as go install does", func(t *testing.T) {
+		testenv.Heavy(t)
+		built := filepath.Join(t.TempDir(), "ptirec")
+		testenv.Cmd{}.With("CGO_ENABLED=1").OK(t, "go", "build", "-buildvcs=false", "-o", built, "ptitrace/cmd/ptirec")
+		expectInherited(t, built)
+	})
+}
+
+func expectInherited(t *testing.T, ptirec string) {
+	t.Helper()
 	cmd := testenv.Cmd{Dir: t.TempDir()}
 	for _, setting := range [][]string{
 		{"env", "--default-signal"},
@@ -197,7 +208,7 @@ func TestTheProgramInheritsSignalsAndClosedStreams(t *testing.T) {
 			output := func(prefix ...string) string {
 				return cmd.OK(t, setting[0], slices.Concat(setting[1:], prefix, show)...).Stdout
 			}
-			expect(t, fmt.Sprint(setting, show), output(testenv.Ptirec(t)), output())
+			expect(t, fmt.Sprint(setting, show), output(ptirec), output())
 		}
 	}
 }
