@@ -44,37 +44,34 @@ func (r *recording) finishCaptures(file *os.File, w *format.Writer, result *Resu
 		return
 	}
 	r.captures.Stop()
-	var reader *os.File
+	// The file's name may have changed, and it is open for writing only.
+	path := fmt.Sprintf("/proc/self/fd/%d", file.Fd())
+	var t *replay.Trace
 	if !r.target.special {
-		// The file's name may have changed, and it is open for writing only.
-		if reader, _ = os.Open(fmt.Sprintf("/proc/self/fd/%d", file.Fd())); reader != nil {
-			defer reader.Close()
+		if t, _ = replay.OpenTrace(path); t != nil { // without it, arguments only lack their names
+			defer t.Close()
 		}
 	}
-	readBack := func() (*replay.Trace, error) {
-		size, _ := w.Status()
-		return replay.ReadTrace(reader, size)
-	}
-	t, _ := readBack() // without it, arguments only lack their names
-	result.Captures = r.captures.Finish(t)
-	notes := result.Captures.Notes
-	if _, stopped := w.Status(); r.Count.Wanted != nil && result.Captures.Launches > 0 && stopped == nil {
-		if err := r.count(readBack, w); err != nil {
-			notes = append(notes, "instructions were not all counted: "+err.Error())
-			result.Captures.Notes = notes
+	totals := r.captures.Finish(t)
+	if _, stopped := w.Status(); r.Count.Wanted != nil && totals.Launches > 0 && stopped == nil {
+		if err := r.count(path, w); err != nil {
+			totals.Notes = append(totals.Notes, "instructions were not all counted: "+err.Error())
 		}
 	}
-	for _, note := range notes {
+	result.Captures = totals
+	for _, note := range totals.Notes {
 		// The writer keeps its error, for the caller to report.
 		_ = w.WriteRecord(format.KindDescriptions, &format.Descriptions{Notes: []format.Note{{Text: note}}})
 	}
 }
 
-func (r *recording) count(readBack func() (*replay.Trace, error), w *format.Writer) error {
-	t, err := readBack()
+// count reads the trace again, since Finish has added to it.
+func (r *recording) count(path string, w *format.Writer) error {
+	t, err := replay.OpenTrace(path)
 	if err != nil {
 		return err
 	}
+	defer t.Close()
 	// The program has shown what its kernels print.
 	child := &worker.Client{Library: r.OpenCLLibrary, Timeout: r.Timeout, Output: io.Discard}
 	if r.Debug != nil {

@@ -58,7 +58,7 @@ type dismissal struct {
 
 type tally struct {
 	format.Tally
-	args int
+	argCount int
 	// outgrown is the size of the smallest launch that was copied and then did
 	// not fit. No other of that size is copied, only to be thrown away.
 	outgrown uint64
@@ -142,7 +142,7 @@ func (s *Server) handle(r io.Reader) (answer []byte, err error) {
 	case m.Kind == messageUnfinished:
 		s.complete(m.Ticket, nil)
 	case m.Kind == messageFailed:
-		s.close(m.Ticket).tally.fail(string(payload))
+		s.forget(m.Ticket).tally.fail(string(payload))
 	}
 	return []byte{1}, nil
 }
@@ -192,7 +192,7 @@ func (s *Server) rejected(m wireMessage) {
 	}
 	t.Launches--
 	// Its number goes to the next launch, unless another thread has come between.
-	if l := s.close(m.Ticket); l == nil || l.Number == s.numbers[t.Name] {
+	if l := s.forget(m.Ticket); l == nil || l.Number == s.numbers[t.Name] {
 		s.numbers[t.Name]--
 	}
 }
@@ -203,13 +203,13 @@ func (s *Server) describe(ticket uint64, payload []byte) []byte {
 	l := s.open[ticket]
 	d, err := parseDescription(l.tally.Name, payload)
 	if err != nil {
-		s.close(ticket).tally.fail(err.Error())
+		s.forget(ticket).tally.fail(err.Error())
 		return nil
 	}
-	l.tally.args = len(d.Args)
+	l.tally.argCount = len(d.Args)
 	answer := make([]byte, 1+len(d.Args))
 	if t := l.tally; t.outgrown > 0 && d.size() >= t.outgrown || !s.store.reserve(d.size()) {
-		s.close(ticket).tally.OverBudget++
+		s.forget(ticket).tally.OverBudget++
 		return answer
 	}
 	l.description, l.Launch, answer[0] = d, d.Launch, 1
@@ -244,8 +244,8 @@ func (s *Server) receiveMemory(m wireMessage, r io.Reader) error {
 	return nil
 }
 
-// close forgets an open launch, and returns it.
-func (s *Server) close(ticket uint64) *launch {
+// forget closes a ticket, and returns its launch if it was open.
+func (s *Server) forget(ticket uint64) *launch {
 	l := s.open[ticket]
 	if l != nil && l.description != nil {
 		s.store.release(l.description.size())
@@ -256,7 +256,7 @@ func (s *Server) close(ticket uint64) *launch {
 
 // complete stores a launch. after is nil if the kernel was not seen to succeed.
 func (s *Server) complete(ticket uint64, after [][]byte) {
-	l := s.close(ticket)
+	l := s.forget(ticket)
 	d, t := l.description, l.tally
 	if l.before == nil {
 		t.fail("the launch was not seen to start")

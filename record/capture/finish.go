@@ -41,7 +41,7 @@ func (s *Server) Finish(t *replay.Trace) (totals Totals) {
 		if t != nil && tally.Captured > 0 {
 			// A program that cannot be read leaves the arguments without names.
 			if p, err := t.Program(tally.KernelID); err == nil {
-				tally.Parameters = parameters(p, tally.Name, tally.args)
+				tally.Parameters = parameters(p, tally.Name, tally.argCount)
 			}
 		}
 		tallies = append(tallies, tally.Tally)

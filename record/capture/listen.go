@@ -13,6 +13,7 @@ import (
 
 // listener takes the shim's connections, one for each message. The socket is an
 // abstract one, so nothing is left behind; both ends check who the other is.
+// It blocks in system calls: package net's poller makes a captured launch a tenth slower.
 type listener struct {
 	// key tells the shim which socket it is.
 	key uint32

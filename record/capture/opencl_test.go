@@ -1,13 +1,13 @@
 package capture_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -176,7 +176,7 @@ func TestRedactRemovesMemorySourceAndCounts(t *testing.T) {
 	s.ptian("redact", "run.ptr", "-o", "shared.ptr")
 	data, err := os.ReadFile(filepath.Join(s.Dir, "shared.ptr"))
 	s.must(err)
-	r, err := format.NewReader(strings.NewReader(string(data)), int64(len(data)))
+	r, err := format.NewReader(bytes.NewReader(data), int64(len(data)))
 	s.must(err)
 	for _, chunk := range r.Chunks {
 		if chunk.Kind == format.KindBlob || chunk.Kind == format.KindCaptures {

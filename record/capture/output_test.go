@@ -45,20 +45,11 @@ func TestDumpIsReadByNumPy(t *testing.T) {
 	load("invert/launch-1/0-in.before", "a.dtype == 'i4' and a.shape == (512, 2)")
 }
 
-// checkCollatz compares the counts of the collatz scene with the host's arithmetic.
+// checkCollatz compares the counts of the collatz scene with the true ones.
 func checkCollatz(s stage, trace, set string) {
 	s.Helper()
-	const launches, items = 2, 512
-	var steps, odd int64
-	for start := 1; start <= items; start++ {
-		for x := start; x != 1; steps++ {
-			if x%2 == 1 {
-				x, odd = 3*x+1, odd+1
-			} else {
-				x /= 2
-			}
-		}
-	}
+	// The Collatz sequences from 1 to 512 have this many steps, and this many odd ones.
+	const launches, items, steps, odd = 2, 512, 26915, 8872
 	var report inst.Report
 	s.must(json.Unmarshal([]byte(s.ptian("inst", trace, "--format", "json").Stdout), &report))
 	k := report.Kernels[0]

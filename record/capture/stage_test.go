@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +47,7 @@ func (s stage) ptian(args ...string) testenv.Result {
 // record plays a scene plainly and then under ptirec with flags, and demands the same end and the same output.
 func (s stage) record(flags string, scene ...string) testenv.Result {
 	s.Helper()
-	command := append(s.program[:len(s.program):len(s.program)], scene...)
+	command := slices.Concat(s.program, scene)
 	plain := s.Cmd.Run(s.T, command[0], command[1:]...)
 	traced := s.ptirec(append(strings.Fields(flags), command...)...)
 	if traced.Stdout != plain.Stdout || traced.Code != plain.Code || traced.Signal != plain.Signal || plain.Code > 0 {

@@ -11,8 +11,8 @@ import (
 	"ptitrace/format"
 )
 
-// The types and constants here are those of the shim's capture.h, which says
-// what each field means. A test compares the two.
+// The types and constants here are those of the shim's capture_wire.h, which
+// says what each field means. A test compares the two.
 
 type messageKind uint32
 

@@ -16,8 +16,12 @@ func TestGoAndCAgreeOnTheWire(t *testing.T) {
 		c.Equal("sizeof(struct capture_"+name+")", binary.Size(v)) // no padding
 	}
 	for name, value := range map[string]any{
-		"CAPTURE_ASK": messageAsk, "CAPTURE_AFTER": messageAfter, "CAPTURE_BUDGET": messageBudget,
-		"CAPTURE_FIRST_TICKET": firstTicket, "ARG_SAMPLER": argSampler, "ARG_OTHER": argOther,
+		"CAPTURE_ASK": messageAsk, "CAPTURE_DESCRIBE": messageDescribe, "CAPTURE_BEFORE": messageBefore,
+		"CAPTURE_AFTER": messageAfter, "CAPTURE_UNFINISHED": messageUnfinished, "CAPTURE_FAILED": messageFailed,
+		"CAPTURE_REJECTED": messageRejected, "CAPTURE_CONSTANT": messageConstant, "CAPTURE_BUDGET": messageBudget,
+		"CAPTURE_NEVER": answerNever, "CAPTURE_SKIP": answerSkip, "CAPTURE_FIRST_TICKET": firstTicket,
+		"ARG_UNSET": argUnset, "ARG_VALUE": argValue, "ARG_SIZE": argSize, "ARG_SAMPLER": argSampler,
+		"ARG_BUFFER": argBuffer, "ARG_IMAGE": argImage, "ARG_POINTER": argPointer, "ARG_OTHER": argOther,
 	} {
 		c.Equal(name, value)
 	}

@@ -26,6 +26,10 @@ const (
 	NotReplayed
 )
 
+func (v Verdict) String() string {
+	return [...]string{"identical", "within tolerance", "unchecked", "different", "not replayed"}[v]
+}
+
 // Comparison is a verdict, with a sentence for each argument that differs.
 type Comparison struct {
 	Verdict     Verdict

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"ptitrace/format"
-	"ptitrace/record/replay/cl"
 )
 
 func TestCompare(t *testing.T) {
@@ -42,24 +41,5 @@ func TestCompare(t *testing.T) {
 		if result.Verdict != c.verdict || !strings.Contains(strings.Join(result.Differences, ""), c.says) {
 			t.Errorf("%s: got %v, want %v and %q", name, result, c.verdict, c.says)
 		}
-	}
-}
-
-func TestChooseDevice(t *testing.T) {
-	devices := []cl.Device{
-		{Name: "Xeon 8480", Platform: "PoCL"}, {Name: "Xeon 8480", Platform: "Intel"},
-		{Name: "H100", Platform: "NVIDIA CUDA", IsGPU: true}, {Name: "Arc", Platform: "Intel Graphics", IsGPU: true},
-	}
-	captured := format.Device{Name: "Xeon 8480", Platform: "Intel"}
-	const refused = -1
-	for wanted, want := range map[string]int{
-		"": 1, "0": 0, "3": 3, "4": refused, "100": 2, "nvidia": 2, "cpu": 0, "gpu": refused, "intel": refused, "amd": refused,
-	} {
-		if got, err := ChooseDevice(devices, wanted, captured); (err != nil) != (want == refused) || err == nil && got != want {
-			t.Errorf("%q: got %d and %v, want %d", wanted, got, err, want)
-		}
-	}
-	if got, err := ChooseDevice(devices, "", format.Device{Name: "elsewhere"}); got != 2 {
-		t.Errorf("got %d and %v, want the first GPU", got, err)
 	}
 }

@@ -10,47 +10,59 @@ import (
 	"ptitrace/record/replay/cl"
 )
 
-// SameDevice returns the index of the device that a capture was made on, or -1.
-// A device that Level Zero drove has the same name in OpenCL, on another platform.
-func SameDevice(devices []cl.Device, captured format.Device) int {
-	named := func(d cl.Device) bool { return d.Name == strings.TrimSpace(captured.Name) }
-	if i := slices.IndexFunc(devices, func(d cl.Device) bool { return named(d) && d.Platform == captured.Platform }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(devices, named)
-}
-
 // ChooseDevice returns the index of the device that wanted names: by its number,
 // as "gpu" or "cpu", or by a part of its or its platform's name. If wanted is
 // empty, it is the captured device, else the first GPU, else the first device.
 func ChooseDevice(devices []cl.Device, wanted string, captured format.Device) (int, error) {
 	if wanted == "" {
-		if i := SameDevice(devices, captured); i >= 0 {
-			return i, nil
-		}
-		return max(slices.IndexFunc(devices, func(d cl.Device) bool { return d.IsGPU }), 0), nil
+		return defaultDevice(devices, captured), nil
 	}
-	var matches []int
-	var list strings.Builder
-	number, err := strconv.Atoi(wanted)
-	for i, d := range devices {
-		fmt.Fprintf(&list, "\n  %d: %s (%s)", i, d.Name, d.Platform)
-		match := strings.Contains(strings.ToLower(d.Name+"\n"+d.Platform), strings.ToLower(wanted))
-		if err == nil && number < len(devices) {
-			match = i == number
-		} else if kind := strings.ToLower(wanted); kind == "gpu" || kind == "cpu" {
-			match = d.IsGPU == (kind == "gpu")
+	// A longer number is a model's, as in H100.
+	if number, err := strconv.ParseUint(wanted, 10, 0); err == nil && len(wanted) <= 2 {
+		if int(number) >= len(devices) {
+			return 0, fmt.Errorf("there is no device %d; there are:%s", number, list(devices))
 		}
-		// A mistyped number must not match a model number by chance.
-		if match && (err != nil || i == number || len(wanted) > 2) {
-			matches = append(matches, i)
-		}
+		return int(number), nil
 	}
+	matches := func(d cl.Device) bool {
+		word := strings.ToLower(wanted)
+		if word == "gpu" || word == "cpu" {
+			return d.IsGPU == (word == "gpu")
+		}
+		return strings.Contains(strings.ToLower(d.Name+"\n"+d.Platform), word)
+	}
+	first := slices.IndexFunc(devices, matches)
 	switch {
-	case len(matches) == 0:
-		return 0, fmt.Errorf("no device matches %q; there are:%s", wanted, &list)
-	case slices.ContainsFunc(matches, func(i int) bool { return devices[i].Name != devices[matches[0]].Name }):
-		return 0, fmt.Errorf("several devices match %q; give the number of one:%s", wanted, &list)
+	case first < 0:
+		return 0, fmt.Errorf("no device matches %q; there are:%s", wanted, list(devices))
+	case slices.ContainsFunc(devices, func(d cl.Device) bool { return matches(d) && d.Name != devices[first].Name }):
+		return 0, fmt.Errorf("several devices match %q; give the number of one:%s", wanted, list(devices))
 	}
-	return matches[0], nil
+	return first, nil
+}
+
+func defaultDevice(devices []cl.Device, captured format.Device) int {
+	for _, suits := range []func(cl.Device) bool{
+		func(d cl.Device) bool { return isSame(d, captured) },
+		// A device that Level Zero drove has the same name in OpenCL, on another platform.
+		func(d cl.Device) bool { return d.Name == strings.TrimSpace(captured.Name) },
+		func(d cl.Device) bool { return d.IsGPU },
+	} {
+		if i := slices.IndexFunc(devices, suits); i >= 0 {
+			return i
+		}
+	}
+	return 0
+}
+
+// isSame allows for the spaces that pad some names, which a trace keeps and package cl does not.
+func isSame(d cl.Device, captured format.Device) bool {
+	return d.Name == strings.TrimSpace(captured.Name) && d.Platform == strings.TrimSpace(captured.Platform)
+}
+
+func list(devices []cl.Device) (lines string) {
+	for i, d := range devices {
+		lines += fmt.Sprintf("\n  %d: %s (%s)", i, d.Name, d.Platform)
+	}
+	return lines
 }

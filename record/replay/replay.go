@@ -12,10 +12,7 @@ import (
 	"time"
 
 	"ptitrace/format"
-	"ptitrace/record/instrument/ptx"
-	"ptitrace/record/instrument/spirv"
 	"ptitrace/record/replay/cl"
-	"ptitrace/record/replay/toolchain"
 	"ptitrace/record/replay/worker"
 )
 
@@ -187,7 +184,9 @@ func (r *replayer) build(c *format.Capture, device int) error {
 	key := buildKey{c.KernelID, c.Device, device}
 	b, known := r.builds[key]
 	if !known {
-		b.program, b.err = r.program(c, device)
+		if b.program, b.err = r.trace.Program(c.KernelID); b.err == nil {
+			b.program, b.err = r.adapt(b.program, r.trace.Device(c.Device), &r.devices[device])
+		}
 	}
 	if b.err == nil {
 		b.err = r.worker.Build(device, b.program)
@@ -195,39 +194,3 @@ func (r *replayer) build(c *format.Capture, device int) error {
 	r.builds[key] = b
 	return b.err
 }
-
-// program returns the capture's program with the options' changes, in a form that the device takes.
-func (r *replayer) program(c *format.Capture, device int) (worker.Program, error) {
-	p, err := r.trace.Program(c.KernelID)
-	if err != nil {
-		return p, err
-	}
-	if r.Source != nil {
-		if p.Form != worker.Source && p.Form != worker.Binary {
-			p.Options = ""
-		}
-		p = worker.Program{Form: worker.Source, Code: r.Source, Options: p.Options}
-	}
-	captured, target := r.trace.Device(c.Device), &r.devices[device]
-	if p.Form == worker.Binary && (captured.Name != target.Name || captured.Platform != target.Platform) {
-		if module := spirv.Embedded(p.Code); module != nil {
-			p.Form, p.Code = worker.IL, module
-		} else if !ptx.Is(p.Code) || !target.TakesPTX() {
-			return p, fmt.Errorf("its program is a binary for another device, %s. %s", captured.Name, CacheAdvice)
-		}
-	}
-	if r.BuildOptions != nil {
-		p.Options = *r.BuildOptions
-	}
-	if r.MoreOptions != "" {
-		p.Options += " " + r.MoreOptions
-	}
-	if p.Form == worker.IL {
-		return toolchain.Loadable(p.Code, p.Options, target)
-	}
-	return p, nil
-}
-
-// CacheAdvice tells how to make a program build from source.
-const CacheAdvice = "If the binary came from a cache, turn that off and record again: " +
-	"OPENCV_OPENCL_CACHE_ENABLE=0 for OpenCV, PYOPENCL_NO_CACHE=1 for PyOpenCL, SYCL_CACHE_PERSISTENT=0 for SYCL"

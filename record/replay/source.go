@@ -23,7 +23,7 @@ func ReadSource(path string) ([]byte, error) {
 	case len(data) == 0:
 		return nil, fmt.Errorf("%s is empty", path)
 	case bytes.IndexByte(bytes.TrimRight(data, "\x00"), 0) >= 0:
-		return nil, fmt.Errorf("%s is not OpenCL C text: it has zero bytes in it", path)
+		return nil, fmt.Errorf("%s is not OpenCL C text: it has zero bytes in it; if it is UTF-16, save it as UTF-8", path)
 	}
 	return data, nil
 }

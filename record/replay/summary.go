@@ -75,7 +75,3 @@ func (r *Row) Times() (runs int, least, median, greatest time.Duration) {
 	slices.Sort(r.times)
 	return runs, r.times[0], (r.times[(runs-1)/2] + r.times[runs/2]) / 2, r.times[runs-1]
 }
-
-func (v Verdict) String() string {
-	return [...]string{"identical", "within tolerance", "unchecked", "different", "not replayed"}[v]
-}

@@ -14,7 +14,6 @@ import (
 // Trace is the part of a trace that a replay needs.
 type Trace struct {
 	format.Captures
-	// Closer is set by OpenTrace.
 	io.Closer
 	// Memory reads the memory of Launches.
 	Memory format.RegionReader
@@ -33,7 +32,7 @@ type Trace struct {
 	buildsOf map[uint32][]format.Build
 }
 
-// OpenTrace reads the trace at a path. Close must follow.
+// OpenTrace indexes a trace, which need not have ended yet. Close must follow.
 func OpenTrace(path string) (*Trace, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -45,7 +44,7 @@ func OpenTrace(path string) (*Trace, error) {
 		err = errors.New("a replay needs a trace in a regular file")
 	}
 	if err == nil {
-		t, err = ReadTrace(file, info.Size())
+		t, err = readTrace(file, info.Size())
 	}
 	if err != nil {
 		file.Close()
@@ -57,8 +56,7 @@ func OpenTrace(path string) (*Trace, error) {
 	return t, nil
 }
 
-// ReadTrace indexes a trace, which need not have ended yet.
-func ReadTrace(file io.ReaderAt, size int64) (*Trace, error) {
+func readTrace(file io.ReaderAt, size int64) (*Trace, error) {
 	r, err := format.NewReader(file, size)
 	if err != nil {
 		return nil, err

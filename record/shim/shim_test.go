@@ -16,12 +16,15 @@ import (
 
 func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 	testenv.File(t, "/usr/include/CL/cl.h", "ocl-icd-opencl-dev")
-	text, err := source.ReadFile("c/opencl.h")
-	if err != nil {
-		t.Fatal(err)
+	var constants [][]string
+	for _, name := range []string{"opencl.h", "capture_cl.c", "capture_cl_memory.c"} {
+		text, err := source.ReadFile("c/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		constants = append(constants, regexp.MustCompile(`(CL_\w+) = ([^,}\n]+)`).FindAllStringSubmatch(string(text), -1)...)
 	}
-	constants := regexp.MustCompile(`(CL_\w+) = (.*),`).FindAllStringSubmatch(string(text), -1)
-	if len(constants) < 37 {
+	if len(constants) < 60 {
 		t.Fatalf("found only %d constants", len(constants))
 	}
 	var c testenv.Assertions

@@ -17,8 +17,8 @@ struct kernel_arg {
   uint32_t kind; /* ARG_UNSET, ARG_VALUE, ARG_SIZE or ARG_POINTER */
   size_t size;
   void *value;
-  void *address;        /* the pointer, or an 8-byte value as one */
-  uint64_t serial;      /* of the live object whose handle the value was, or 0 */
+  void *address;     /* the pointer, or an 8-byte value as one */
+  uint64_t serial;   /* of the live object whose handle the value was, or 0 */
   unsigned function; /* the call that set a pointer */
 };
 

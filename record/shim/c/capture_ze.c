@@ -208,9 +208,9 @@ void ze_sites_ending(struct call *c) {
 
 /* ---- Other hooks ---- */
 
-void ze_captures_due(struct call *c, void *key) {
+void ze_captures_due(struct call *c, void *allocation) {
   (void)c;
-  await_runs(key);
+  await_runs(allocation);
 }
 
 void ze_captures_seen(struct call *c, void *event) {
