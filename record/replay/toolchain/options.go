@@ -6,8 +6,11 @@ import (
 	"strings"
 )
 
-// option matches one word of a build's options. Drivers keep a quoted path together.
-var option = regexp.MustCompile(`(?:"[^"]*"|\S)+`)
+// option matches one word of a build's options. Drivers keep together what is
+// in double quotes. Unlike a shell, they leave single quotes to the compiler.
+var option = regexp.MustCompile(`(?:\\"|"(?:\\"|[^"])*"|\S)+`)
+
+var unquote = strings.NewReplacer(`\"`, `"`, `"`, "").Replace
 
 func splitOptions(options string) []string { return option.FindAllString(options, -1) }
 
@@ -23,19 +26,17 @@ func mathOptions(words []string) []string {
 
 // clangOptions turns a build's options into clang's. A vendor's own are left out.
 func clangOptions(options string) []string {
+	takesValue := []string{"-D", "-U", "-I"}
 	words := splitOptions(options)
 	args := mathOptions(words)
 	for i := 0; i < len(words); i++ {
-		word := words[i]
-		if (word == "-D" || word == "-U" || word == "-I") && i+1 < len(words) {
+		word := unquote(words[i])
+		if slices.Contains(takesValue, word) && i+1 < len(words) {
 			i++
-			word += words[i]
+			word += unquote(words[i])
 		}
-		switch {
-		case strings.HasPrefix(word, "-I"):
-			args = append(args, strings.ReplaceAll(word, `"`, ""))
-		case strings.HasPrefix(word, "-D"), strings.HasPrefix(word, "-U"), strings.HasPrefix(word, "-cl-std="),
-			word == "-cl-single-precision-constant":
+		hasValue := len(word) > 2 && slices.Contains(takesValue, word[:2])
+		if hasValue || strings.HasPrefix(word, "-cl-std=") || word == "-cl-single-precision-constant" {
 			args = append(args, word)
 		}
 	}
