@@ -55,10 +55,6 @@ func (p *kernelPattern) Type() string   { return "regex" }
 func (p *kernelPattern) String() string { return "" }
 
 func (p *kernelPattern) Set(text string) error {
-	// As PTIREC_INST_COUNT=1 is meant.
-	if slices.Contains([]string{"1", "true", "yes", "on"}, text) {
-		text = "."
-	}
 	pattern, err := regexp.Compile(text)
 	*p = append(*p, analyze.Filter{Kernel: pattern})
 	return err

@@ -84,11 +84,18 @@ func fromEnvironment(flags *pflag.FlagSet) (err error) {
 }
 
 func setFromVariable(flags *pflag.FlagSet, f *pflag.Flag, name, value string) error {
-	switch word := strings.ToLower(strings.TrimSpace(value)); f.Value.Type() {
-	case "bool":
-		value = cmp.Or(map[string]string{"yes": "1", "y": "1", "on": "1", "no": "0", "n": "0", "off": "0"}[word], word)
-	case "int":
+	word := strings.ToLower(strings.TrimSpace(value))
+	on, err := strconv.ParseBool(cmp.Or(map[string]string{"yes": "1", "y": "1", "on": "1", "no": "0", "n": "0", "off": "0"}[word], word))
+	switch {
+	case f.Value.Type() == "int":
 		value = word
+	case f.NoOptDefVal == "" || err != nil:
+	case on:
+		value = f.NoOptDefVal
+	case f.Value.Type() == "bool":
+		value = "false"
+	default:
+		return nil // PTIREC_INST_COUNT=0
 	}
 	if err := flags.Set(f.Name, value); err != nil {
 		return usagef("%s: %w", name, err)

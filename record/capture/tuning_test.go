@@ -43,6 +43,23 @@ func TestReplayForTuning(t *testing.T) {
 	s.replay([]string{"--source", s.write("saved.cl", "\uFEFF"+strings.NewReplacer("EDIT", "", "\n", "\r\n").Replace(scaleWith))}, 0, "identical")
 }
 
+func TestBuildOptionsReachThePartsOfALinkedProgram(t *testing.T) {
+	s := newStage(t, testenv.PoCL, scenes(t))
+	s.record("--capture .", "linked")
+	s.replay([]string{"--build-options", "-DTHREE=4"}, 1, "element 1: captured 4, replayed 5")
+}
+
+func TestOnlyTheEnvironmentSwitchesCountingWithAWord(t *testing.T) {
+	s := newStage(t, testenv.PoCL, scenes(t))
+	s.expect(s.record("--capture 1", "cloned"), 0, "no kernel that was launched matches")
+	for value, counts := range map[string]bool{"1": true, "Yes": true, "^sca": true, "0": false, "off": false} {
+		s.Env = append(s.Env, "PTIREC_INST_COUNT="+value)
+		if said := s.record("", "cloned").Stderr; strings.Contains(said, "captured") != counts || counts && !strings.Contains(said, "1 of 1") {
+			t.Errorf("PTIREC_INST_COUNT=%s:\n%s", value, said)
+		}
+	}
+}
+
 func TestAReplayRecordsItselfForDiff(t *testing.T) {
 	s := newStage(t, testenv.PoCL, scenes(t))
 	s.record("--capture . --launches 1", "repeat")
