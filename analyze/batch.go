@@ -50,10 +50,7 @@ const (
 	aligned
 	// Arguments makes Calls.Args work.
 	Arguments
-	folded
 
-	// FoldedArguments is Arguments as format.Decoder.FoldedArgs gives them, with the columns that it needs.
-	FoldedArguments = Arguments | folded | Functions | Threads | Kernels | Statuses
 	// Stamps is Intervals on the host's clock.
 	Stamps = Intervals | aligned
 	// All is everything but Arguments.
@@ -176,7 +173,7 @@ func take(dst, src Batch, rows []int32) {
 			f.values.take(from[i].values, rows)
 		}
 	}
-	if calls, ok := dst.(*Calls); ok && h.columns&Arguments != 0 {
+	if calls, ok := dst.(*Calls); ok {
 		calls.takeArgs(src.(*Calls), rows)
 	}
 }

@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -18,6 +19,10 @@ type Calls struct {
 
 	args      format.CallArgs
 	functions []format.Function
+	// For ReadArgs: loader holds the chunk. If a filter left some of its rows out, whole has all, and kept lists the others.
+	loader *loader
+	whole  *Calls
+	kept   []int32
 }
 
 // Len is the number of rows.
@@ -29,20 +34,28 @@ func (b *Calls) Record() arrow.Record { return record(b) }
 // Args returns the arguments of row i. The query must have asked for Arguments.
 func (b *Calls) Args(i int) format.Args { return b.args.Row(i, &b.functions[b.Function[i]]) }
 
-// Values is Args(i).Values, for a loop that needs no more.
-func (b *Calls) Values(i int) []uint64 { return b.args.Values[b.args.ValueAt[i]:b.args.ValueAt[i+1]] }
+// Running reports whether these are the calls that were running at the trace's last checkpoint. Args always works for them.
+func (b *Calls) Running() bool { return b.Chunk == checkpointCalls }
 
-// Unfolded returns the first row from i on that FoldedArguments left its values, or Len.
-func (b *Calls) Unfolded(i int) int {
-	const step = 8
-	at := b.args.ValueAt[:b.rows+1]
-	for i+step < len(at) && at[i+step] == at[i] {
-		i += step
+// ReadArgs has read walk the arguments of the rows whose function is wanted, unless the calls are Running. It is for a
+// Scan that asked for Functions, and is much quicker than asking for Arguments. The reader's rows are those of whole,
+// which also has those that the filter left out.
+func (b *Calls) ReadArgs(wanted []bool, read func(whole *Calls, r *format.ArgReader)) {
+	if b.Running() {
+		return
 	}
-	for i+1 < len(at) && at[i+1] == at[i] {
-		i++
-	}
-	return i
+	whole := cmp.Or(b.whole, b)
+	l := whole.loader
+	l.ok(l.decoder.ReadArgs(whole.Function, b.functions, wanted, func(r *format.ArgReader) {
+		if whole != b {
+			kept := make([]bool, whole.rows)
+			for _, row := range b.kept {
+				kept[row] = true
+			}
+			r.Keep(kept)
+		}
+		read(whole, r)
+	}))
 }
 
 func (b *Calls) keys() keys { return keys{b.Start, b.Thread, b.Kernel, b.Function} }
@@ -64,7 +77,7 @@ func (b *Calls) fields() []field {
 
 func (b *Calls) decode(l *loader, columns Columns) error {
 	t := b.Trace
-	b.functions = l.run.Functions
+	b.functions, b.loader, b.whole = l.run.Functions, l, nil
 	if columns&Time != 0 {
 		columns |= Durations
 	}
@@ -74,8 +87,10 @@ func (b *Calls) decode(l *loader, columns Columns) error {
 		if err := l.decoder.Table(&b.Calls, stored(b, columns)...); err != nil {
 			return err
 		}
-		if err := b.decodeArgs(&l.decoder, columns); err != nil {
-			return err
+		if columns&Arguments != 0 {
+			if err := l.decoder.Args(&b.args, b.Function, t.Header.API); err != nil {
+				return err
+			}
 		}
 	}
 	shift(b.Start, t.Offset)
@@ -85,17 +100,6 @@ func (b *Calls) decode(l *loader, columns Columns) error {
 		return err
 	}
 	return t.translateFunctions(b.Function)
-}
-
-func (b *Calls) decodeArgs(d *format.Decoder, columns Columns) error {
-	switch api := b.Trace.Header.API; {
-	case columns&folded != 0:
-		return d.FoldedArgs(&b.args, &b.Calls, api)
-	case columns&Arguments != 0:
-		return d.Args(&b.args, b.Function, api)
-	default:
-		return nil
-	}
 }
 
 // placeBackends gives the calls that have no backend that of their process.
@@ -120,7 +124,8 @@ func (b *Calls) placeBackends(l *loader) error {
 
 // fillOpen makes rows of the calls that were running at the trace's last checkpoint.
 func (b *Calls) fillOpen(t *Trace) {
-	b.Calls, b.args = format.Calls{}, format.CallArgs{ValueAt: []int32{0}, LongAt: []int32{0}}
+	b.Calls = format.Calls{}
+	b.args.Reset()
 	depths := map[uint32]uint8{}
 	for _, c := range t.Checkpoint.Open {
 		f := &t.Header.API.Functions[c.Function]
@@ -131,22 +136,19 @@ func (b *Calls) fillOpen(t *Trace) {
 			Function: c.Function, Depth: depths[c.Thread],
 		})
 		depths[c.Thread]++
-		b.appendArgs(format.Args{Values: values})
+		b.args.Append(values, nil)
 	}
 }
 
-func (b *Calls) appendArgs(row format.Args) {
-	a := &b.args
-	a.Values, a.Long = append(a.Values, row.Values...), append(a.Long, row.Long...)
-	a.ValueAt, a.LongAt = append(a.ValueAt, int32(len(a.Values))), append(a.LongAt, int32(len(a.Long)))
-}
-
 func (b *Calls) takeArgs(from *Calls, rows []int32) {
-	a := &b.args
-	a.Values, a.Long, a.ValueAt, a.LongAt = a.Values[:0], a.Long[:0], append(a.ValueAt[:0], 0), append(a.LongAt[:0], 0)
-	b.functions, a.Values = from.functions, slices.Grow(a.Values, len(from.args.Values)*len(rows)/from.rows)
+	if b.functions, b.whole, b.kept = from.functions, from, rows; b.columns&Arguments == 0 {
+		return
+	}
+	b.args.Reset()
+	b.args.Values = slices.Grow(b.args.Values, len(from.args.Values)*len(rows)/from.rows)
 	for _, row := range rows {
-		b.appendArgs(from.args.Row(int(row), nil))
+		args := from.args.Row(int(row), nil)
+		b.args.Append(args.Values, args.Long)
 	}
 }
 

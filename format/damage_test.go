@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -171,20 +172,10 @@ func FuzzParts(f *testing.F) {
 			}
 		}
 		id := Builtin().Lookup("clSetKernelArg")
-		var args CallArgs
-		if d.Args(&args, []uint16{uint16(id)}, Builtin()) == nil {
-			args.Row(0, &Builtin().Functions[id]).Data(3, new([ShortData]byte))
-		}
-		var calls Calls
-		for range rows {
-			calls.Append(&Call{Function: uint16(id)})
-		}
-		if d.FoldedArgs(&args, &calls, Builtin()) == nil {
-			for i := range calls.Len() {
-				if row := args.Row(i, &Builtin().Functions[id]); len(row.Values) > 0 {
-					row.Data(3, new([ShortData]byte))
-				}
+		_ = d.ReadArgs(slices.Repeat([]uint16{uint16(id)}, int(rows)), Builtin().Functions, nil, func(r *ArgReader) {
+			for r.Next() {
+				Args{&Builtin().Functions[id], r.Values(), r.Long()}.Data(3, new([ShortData]byte))
 			}
-		}
+		})
 	})
 }

@@ -18,6 +18,7 @@ type Decoder struct {
 	zstd      *zstd.Decoder
 	chunk     Chunk
 	body, raw []byte
+	args      ArgReader
 }
 
 // Load reads a chunk and verifies its checksum. The other methods decode it.
@@ -92,31 +93,23 @@ func (d *Decoder) Table(t Table, names ...string) error {
 }
 
 // Args decodes the arguments of a chunk of calls, given its function column.
-func (d *Decoder) Args(t *CallArgs, functions []uint16, api *API) error {
-	if err := d.beginArgs(t, len(functions), api); err != nil {
-		return err
-	}
-	return d.damage(t.fill(functions, api))
+func (d *Decoder) Args(t *CallArgs, column []uint16, api *API) error {
+	return d.ReadArgs(column, api.Functions, nil, t.fill)
 }
 
-// FoldedArgs is a quicker Args, for a reader that follows what calls leave set. Among
-// neighbouring calls of one function, thread, kernel and status, one that differs from an
-// earlier one in its last short data at most may be folded into it: that row gets its
-// data, and its own is left empty. The first and the last of them always keep their rows.
-func (d *Decoder) FoldedArgs(t *CallArgs, calls *Calls, api *API) error {
-	if err := d.beginArgs(t, len(calls.Function), api); err != nil {
-		return err
-	}
-	return d.damage(t.fillFolded(calls, api))
-}
-
-func (d *Decoder) beginArgs(t *CallArgs, rows int, api *API) (err error) {
-	if t.Long, err = d.appendBytes(t.Long[:0], "data"); err != nil {
+// ReadArgs has read walk the rows of the wanted functions, or all rows if wanted is nil.
+func (d *Decoder) ReadArgs(column []uint16, functions []Function, wanted []bool, read func(*ArgReader)) (err error) {
+	if d.args.data, err = d.appendBytes(d.args.data[:0], "data"); err != nil {
 		return err
 	}
 	raw, err := d.part("args")
 	if err == nil {
-		err = t.begin(raw, rows, api)
+		err = d.args.begin(raw, column, functions, wanted)
+	}
+	if err == nil {
+		if read(&d.args); d.args.failed {
+			err = errArgs
+		}
 	}
 	return d.damage(err)
 }

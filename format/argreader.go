@@ -1,0 +1,186 @@
+package format
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+	"slices"
+
+	"github.com/tinylib/msgp/msgp"
+)
+
+var errArgs = errors.New("the arguments do not fit the calls")
+
+// ArgReader walks the arguments of a chunk of calls. It is much quicker than a CallArgs
+// where few rows are wanted. Decoder.ReadArgs starts it, and reuses its memory.
+type ArgReader struct {
+	// Row is the one that Next came to.
+	Row int
+
+	// stream has, for each row, a lane, a mask, and a difference for each bit of the mask. It ends with padding.
+	stream []byte
+	at     uint
+	// data is the chunk's long data, and dataAt where that of the next row begins.
+	data   []byte
+	dataAt uint64
+
+	column    []uint16
+	functions []Function
+	// wanted is by function, and kept by row. Each is nil for all.
+	wanted, kept []bool
+	// last is by function and lane, and points into vectors, of which the first used are taken.
+	last    []*vector
+	vectors []*vector
+	used    int
+	// key is the place in last of the vector of Row.
+	key    uint
+	failed bool
+}
+
+// padding is bytes that begin no integer, and enough of them that one load holds any integer before them.
+const padding = "\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1"
+
+// vector is the arguments of the latest call of one function and lane.
+type vector struct {
+	// Before row foldUntil, a change of the bits of foldable alone goes to foldInto.
+	foldUntil int
+	foldable  uint64
+	foldInto  *uint64
+	// sizes has a bit for each value that is the size of some data, and long sums the sizes that are not short.
+	sizes, long uint64
+	width       uint
+	wanted      bool
+	values      [64]uint64
+}
+
+func (r *ArgReader) begin(array []byte, column []uint16, functions []Function, wanted []bool) error {
+	_, ints, err := msgp.ReadArrayHeaderBytes(array)
+	r.stream, r.at, r.dataAt, r.Row = append(append(r.stream[:0], ints...), padding...), 0, 0, -1
+	r.column, r.functions, r.wanted, r.kept, r.failed = column, functions, wanted, nil, false
+	r.last, r.used = slices.Grow(r.last[:0], len(functions)*lanes)[:len(functions)*lanes], 0
+	clear(r.last)
+	return err
+}
+
+// Keep has Next pass over the rows that are not marked.
+func (r *ArgReader) Keep(rows []bool) { r.kept = rows }
+
+func (r *ArgReader) current() *vector { return r.last[r.key] }
+
+// Values are the row's Args.Values. They must not be changed.
+func (r *ArgReader) Values() []uint64 { return r.current().values[:r.current().width&63] }
+
+// Long is the row's Args.Long.
+func (r *ArgReader) Long() []byte { return r.data[r.dataAt-r.current().long : r.dataAt] }
+
+// AllLong is the size of the long data of all rows.
+func (r *ArgReader) AllLong() int { return len(r.data) }
+
+// Fold has Next pass over the rows before until that differ from this one in their last
+// short data at most, and store that in into. Another row of their lane ends it.
+func (r *ArgReader) Fold(until int, into *uint64) {
+	if v := r.current(); v.long == 0 {
+		v.foldUntil, v.foldInto = until, into
+	}
+}
+
+// Next goes to the next row of a wanted function, and reports whether there is one.
+func (r *ArgReader) Next() bool {
+again:
+	// This loop calls nothing, so that its state stays in registers.
+	b, at, row := r.stream, r.at, r.Row+1
+	for ; uint(row) < uint(len(r.column)); row++ {
+		lane := uint(b[at])
+		key := uint(r.column[row])*lanes + lane
+		if lane >= lanes || key >= uint(len(r.last)) || r.last[key] == nil {
+			break
+		}
+		r.key = key
+		v, changed := r.last[key], uint64(b[at+1])
+		if at += 2; changed >= 0x80 {
+			size := intSizes[changed]
+			if size == 0 {
+				return r.fail()
+			}
+			changed, at = wideInt(b[at-1:], size), at+uint(size)
+		}
+		for rest := changed; rest != 0; rest &= rest - 1 {
+			difference := uint64(int8(b[at]))
+			if at++; int64(difference) < -32 {
+				size := intSizes[byte(difference)]
+				if size == 0 {
+					return r.fail()
+				}
+				difference, at = wideInt(b[at-1:], size), at+uint(size)
+			}
+			v.values[bits.TrailingZeros64(rest)&63] += difference
+		}
+		if row < v.foldUntil && changed&^v.foldable == 0 {
+			*v.foldInto = v.values[(v.width-1)&63]
+			continue
+		}
+		if changed&v.sizes != 0 {
+			v.sumLong()
+		}
+		if r.dataAt += v.long; r.dataAt > uint64(len(r.data)) || changed>>(v.width&63) != 0 {
+			return r.fail()
+		}
+		if v.wanted && (r.kept == nil || r.kept[row]) {
+			r.at, r.Row, v.foldUntil = at, row, 0
+			return true
+		}
+	}
+	if r.at, r.Row = at, row-1; row < len(r.column) && r.prepare() {
+		goto again
+	}
+	r.failed = r.failed || row < len(r.column) || r.at > uint(len(r.stream)-len(padding))
+	return false
+}
+
+func (r *ArgReader) fail() bool {
+	r.failed, r.Row = true, len(r.column)
+	return false
+}
+
+// intSizes is, by its leading byte, how many more a msgpack integer has.
+var intSizes = [256]uint8{uint8Lead: 1, 2, 4, 8, 1, 2, 4, 8}
+
+// wideInt returns the integer at the start of b, which has size bytes after its leading one.
+func wideInt(b []byte, size uint8) uint64 {
+	w, unused := binary.BigEndian.Uint64(b[1:9]), (64-8*size)&63
+	if b[0] >= int8Lead {
+		return uint64(int64(w) >> unused)
+	}
+	return w >> unused
+}
+
+// prepare readies the next row for Next, if it can: it makes the row's vector, or skips the zeros before a lane that is written wide.
+func (r *ArgReader) prepare() bool {
+	id, lane := int(r.column[r.Row+1]), r.stream[r.at]
+	if size := intSizes[lane]; size > 0 && wideInt(r.stream[r.at:], size) < lanes {
+		r.at += uint(size)
+		return true
+	}
+	if id >= len(r.functions) || lane >= lanes {
+		return false
+	}
+	if r.used == len(r.vectors) {
+		r.vectors = append(r.vectors, new(vector))
+	}
+	v, f := r.vectors[r.used], &r.functions[id]
+	*v = vector{width: uint(f.values), foldable: 1 << (f.values - 1), wanted: r.wanted == nil || r.wanted[id]}
+	for i := len(f.Params) + 1; i < f.values; i += 2 {
+		v.sizes |= 1 << i
+	}
+	r.last[id*lanes+int(lane)], r.used = v, r.used+1
+	return true
+}
+
+func (v *vector) sumLong() {
+	v.long = 0
+	for sizes := v.sizes; sizes != 0; sizes &= sizes - 1 {
+		if size := v.values[bits.TrailingZeros64(sizes)&63]; size > ShortData+1 {
+			v.long += min(size-1, MaxPartSize+1)
+		}
+	}
+}
