@@ -2,12 +2,13 @@ package diff
 
 import (
 	"cmp"
-	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 	"sort"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/kernelargs"
 	"ptitrace/format"
 )
 
@@ -23,26 +24,24 @@ const (
 type arguments []argument
 
 type argument struct {
-	// size is that of the value, or localMemory if the words are sizes of local memory.
+	// size is as in a setting, or mixedSizes.
 	size int
-	// words has one element for a value of up to 8 bytes.
-	words []word
+	// first is all of a value of up to 8 bytes, and rest the other words of a longer one.
+	first word
+	rest  *[]word
 }
 
-const (
-	localMemory = -1
-	// mixedSizes is the size of an argument whose values cannot be compared with each other.
-	mixedSizes = -2
-)
+// mixedSizes is the size of an argument whose values cannot be compared with each other.
+const mixedSizes = -2
 
+// word holds the values that it has had. Most are small, and take a bit each.
 type word struct {
-	tally[scalar]
-	// small has a bit for each value below 64 that the tally has had, which spares most launches its list.
-	small uint64
-	// address is set if it ever held a pointer or a handle, or a part of one.
-	address bool
+	below64 uint64
+	others  *tally[scalar]
 	// wide is the last value but 0 of the 8 bytes that begin here, if they are aligned.
 	wide uint64
+	// address is set if it ever held a pointer or a handle, or a part of one.
+	address bool
 }
 
 func (c *comparison) needsArguments() bool {
@@ -64,45 +63,91 @@ func (p *profile) readArguments() error {
 	return p.findHandles()
 }
 
-// add tallies what has changed on a kernel object since its last launch.
+// add tallies the settings of a kernel object.
 func (all *arguments) add(k *kernelObject) {
-	if len(*all) < len(k.settings) {
-		*all = append(*all, make([]argument, len(k.settings)-len(*all))...)
-	}
-	for _, index := range k.fresh {
-		s, a := &k.settings[index], &(*all)[index]
-		if s.fresh = false; s.size == 0 || a.size != s.size && !a.fits(s.size) {
+	*all = reach(*all, len(k.settings)-1)
+	for index, s := range k.settings {
+		a, size := &(*all)[index], int(s.size)
+		if size == kernelargs.Unknown || a.size != size && !a.fits(size) {
 			continue
 		}
-		if s.size > format.ShortData {
-			a.addLong(s.long)
-		} else if w := &a.words[0]; !w.address {
-			if w.address = s.pointer; s.size == 8 {
+		if size > format.ShortData {
+			a.addLong(k.long[index])
+		} else if w := &a.first; !w.address {
+			if w.address = s.pointer; size == 8 {
 				w.seeWide(s.value)
 			}
-			w.see(signed(s.value, s.size))
+			w.see(signed(s.value, size))
 		}
 	}
-	k.fresh = k.fresh[:0]
 }
 
-func (a *argument) addLong(value []byte) {
-	for i := range a.words {
-		var bytes [8]byte
-		n := copy(bytes[:], value[i*wordSize:])
-		v := binary.LittleEndian.Uint64(bytes[:])
-		if n == len(bytes) && i%2 == 0 {
-			a.words[i].seeWide(v)
+func (a *argument) addLong(value []uint64) {
+	for i := range a.words() {
+		w := a.word(i)
+		if i%2 == 0 && i*wordSize+8 <= a.size {
+			w.seeWide(value[i/2])
 		}
-		a.words[i].see(signed(v, wordSize))
+		if !a.isAddress(i) {
+			w.see(signed(value[i/2]>>(i%2*32), wordSize))
+		}
 	}
+}
+
+// words is how many it has.
+func (a *argument) words() int {
+	switch {
+	case a.size > format.ShortData:
+		return (a.size + wordSize - 1) / wordSize
+	case a.size == kernelargs.Unknown || a.size == mixedSizes:
+		return 0
+	default:
+		return 1
+	}
+}
+
+func (a *argument) word(i int) *word {
+	if i == 0 {
+		return &a.first
+	}
+	return &(*a.rest)[i-1]
 }
 
 func (w *word) see(v scalar) {
-	if bit := uint64(1) << uint64(v); w.small&bit == 0 {
-		w.small |= bit
-		w.add(v)
+	if uint64(v) < 64 {
+		w.below64 |= 1 << uint64(v)
+	} else {
+		w.seeOther(v)
 	}
+}
+
+func (w *word) seeOther(v scalar) {
+	if w.others == nil {
+		w.others = new(tally[scalar])
+	}
+	w.others.add(v)
+}
+
+func (w *word) merge(other *word) {
+	if w.below64, w.address = w.below64|other.below64, w.address || other.address; other.others != nil {
+		w.others = cmp.Or(w.others, new(tally[scalar]))
+		w.others.merge(other.others)
+	}
+}
+
+func (w *word) values() *tally[scalar] {
+	all := new(tally[scalar])
+	for rest := w.below64; rest != 0; rest &= rest - 1 {
+		all.add(scalar(bits.TrailingZeros64(rest)))
+	}
+	if w.others != nil {
+		all.merge(w.others)
+	}
+	return all
+}
+
+func (w *word) equal(other *word) bool {
+	return w.below64 == other.below64 && w.others == nil && other.others == nil || w.values().equal(other.values())
 }
 
 // seeWide takes for a pointer what lies where Linux puts heaps, stacks and mappings.
@@ -113,15 +158,15 @@ func (w *word) seeWide(v uint64) {
 }
 
 // isAddress reports whether word i is an address, or the upper half of one.
-func (a *argument) isAddress(i int) bool { return a.words[i].address || a.words[i&^1].address }
+func (a *argument) isAddress(i int) bool { return a.word(i).address || a.word(i&^1).address }
 
 // findHandles marks the other words that held an object's handle, or a pointer into an allocation.
 func (p *profile) findHandles() error {
 	var suspects []*word
 	for _, all := range p.arguments {
-		for _, a := range all {
-			for i := range a.words {
-				if w := &a.words[i]; w.wide != 0 && !w.address {
+		for index := range all {
+			for i := range all[index].words() {
+				if w := all[index].word(i); w.wide != 0 && !w.address {
 					suspects = append(suspects, w)
 				}
 			}
@@ -168,12 +213,12 @@ func (f *handleFinder) Consume(batch analyze.Batch) error {
 // fits makes room for values of a size, and reports whether all so far have had it.
 func (a *argument) fits(size int) bool {
 	switch {
-	case a.size == 0 && size > format.ShortData:
-		a.size, a.words = size, make([]word, (size+wordSize-1)/wordSize)
-	case a.size == 0:
-		a.size, a.words = size, make([]word, 1)
+	case a.size == kernelargs.Unknown:
+		if a.size = size; a.words() > 1 {
+			a.rest = new(make([]word, a.words()-1))
+		}
 	case a.size != size:
-		a.size, a.words = mixedSizes, nil
+		*a = argument{size: mixedSizes}
 	}
 	return a.size == size
 }

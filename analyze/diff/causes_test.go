@@ -268,16 +268,3 @@ func TestATallyDoesNotDependOnOrder(t *testing.T) {
 		}
 	})
 }
-
-func FuzzSignatures(f *testing.F) {
-	f.Add("kernel void k(global int *p, float x) {}")
-	f.Fuzz(func(t *testing.T, source string) {
-		for _, lists := range signatures([]byte(source)) {
-			for _, p := range parseParameters(lists[0]) {
-				if !strings.Contains(source, p.name) {
-					t.Errorf("the source has no %q", p.name)
-				}
-			}
-		}
-	})
-}

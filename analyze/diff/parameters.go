@@ -3,11 +3,11 @@ package diff
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"ptitrace/analyze/kernelargs"
 	"ptitrace/analyze/table"
 )
 
@@ -27,7 +27,7 @@ func (c *comparison) argumentCauses(r *Row) {
 			sides[e.side], count, gaps = append(sides[e.side], all), max(count, len(all)), gaps || e.gaps
 		}
 	}
-	var parameters []parameter
+	var parameters []kernelargs.Parameter
 	for index := range count {
 		size, words := commonSize(sides, index)
 		named := 0
@@ -44,7 +44,7 @@ func (c *comparison) argumentCauses(r *Row) {
 			if parameters == nil {
 				parameters = c.parameters(r.group, count)
 			}
-			label, text := parameters[index].describe(index, size, i)
+			label, text := describe(parameters[index], index, size, i)
 			r.cause("%s: %s%s%s%s", label, a.show(b, text), arrow, b.show(a, text), only(r.group.shared, " (over all its launches)"))
 		}
 	}
@@ -60,10 +60,9 @@ func (e *entry) mergedArguments() arguments {
 			if index == len(merged) {
 				merged = append(merged, argument{})
 			}
-			if into := &merged[index]; a.size != 0 && into.fits(a.size) {
-				for i, w := range a.words {
-					into.words[i].merge(&w.tally)
-					into.words[i].address = into.words[i].address || w.address
+			if into := &merged[index]; a.size != kernelargs.Unknown && into.fits(a.size) {
+				for i := range a.words() {
+					into.word(i).merge(a.word(i))
 				}
 			}
 		}
@@ -75,13 +74,13 @@ func (e *entry) mergedArguments() arguments {
 func commonSize(sides [2][]arguments, index int) (size, words int) {
 	for _, runs := range sides {
 		for _, all := range runs {
-			if index >= len(all) || all[index].size == 0 {
+			if index >= len(all) || all[index].size == kernelargs.Unknown {
 				continue
 			}
-			if size != 0 && size != all[index].size {
+			if size != kernelargs.Unknown && size != all[index].size {
 				return 0, 0
 			}
-			size, words = all[index].size, len(all[index].words)
+			size, words = all[index].size, all[index].words()
 		}
 	}
 	return size, words
@@ -89,74 +88,41 @@ func commonSize(sides [2][]arguments, index int) (size, words int) {
 
 func wordChange(sides [2][]arguments, index, i int) (a, b *tally[scalar], ok bool) {
 	address := false
-	a, b, ok = differs(sides, func(all arguments) (*tally[scalar], bool) {
-		if index >= len(all) || all[index].size == 0 {
+	x, y, ok := differs(sides, func(all arguments) (*word, bool) {
+		if index >= len(all) || all[index].size == kernelargs.Unknown {
 			return nil, false
 		}
 		address = address || all[index].isAddress(i)
-		return &all[index].words[i].tally, true
-	}, (*tally[scalar]).equal)
-	return a, b, ok && !address
+		return all[index].word(i), true
+	}, (*word).equal)
+	if !ok || address {
+		return nil, nil, false
+	}
+	return x.values(), y.values(), true
 }
 
-// parameter is what a kernel's source says of an argument. Either part may be unknown.
-type parameter struct{ name, typ string }
-
-var (
-	comments   = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*`)
-	qualifier  = regexp.MustCompile(`^(__)?(const|private|volatile|signed)$`)
-	definition = regexp.MustCompile(`\bvoid\s+(\w+)\s*\(([^{};]*)\)\s*\{`)
-	// plainList is a list of parameters that no macro or conditional has a hand in.
-	plainList = regexp.MustCompile(`^(\s*\w+[\s*]+\w[\w\s*]*(,|$))+$`)
-)
-
-// parameters reads a kernel's signature from the latest source that has it just once, with count parameters.
-func (c *comparison) parameters(g *group, count int) []parameter {
+// parameters reads a kernel's signature from the latest source that has it whole, with count parameters. Failing that, they are blank.
+func (c *comparison) parameters(g *group, count int) []kernelargs.Parameter {
 	for _, e := range slices.Backward(g.entries) {
 		code := c.sources.codeOf(e)
-		if text := c.sources.text(code); text != nil && c.sources.lists[code.hash] == nil {
-			c.sources.lists[code.hash] = signatures(text)
+		if text := c.sources.text(code); text != nil && c.sources.signatures[code.hash] == nil {
+			c.sources.signatures[code.hash] = kernelargs.Signatures(text)
 		}
-		if lists := c.sources.lists[code.hash][e.name]; len(lists) == 1 {
-			if parameters := parseParameters(lists[0]); len(parameters) == count {
-				return parameters
-			}
+		if s := c.sources.signatures[code.hash][e.name]; s.Whole && len(s.Parameters) == count {
+			return s.Parameters
 		}
 	}
-	return make([]parameter, count)
-}
-
-// signatures returns, by name, the parameter lists of the void functions that a source defines. One that is not plain is empty.
-func signatures(source []byte) map[string][]string {
-	source = comments.ReplaceAll(source, []byte(" "))
-	lists := map[string][]string{}
-	for _, found := range definition.FindAllSubmatch(source, -1) {
-		name := string(found[1])
-		lists[name] = append(lists[name], only(plainList.Match(found[2]), string(found[2])))
-	}
-	return lists
-}
-
-func parseParameters(list string) (parameters []parameter) {
-	for declaration := range strings.SplitSeq(list, ",") {
-		var p parameter
-		words := slices.DeleteFunc(strings.Fields(strings.ReplaceAll(declaration, "*", " ")), qualifier.MatchString)
-		if last := len(words) - 1; last > 0 {
-			p = parameter{words[last], strings.Join(words[:last], " ")}
-		}
-		parameters = append(parameters, p)
-	}
-	return parameters
+	return make([]kernelargs.Parameter, count)
 }
 
 // describe returns the label of word i of an argument, and the way to show its values.
-func (p parameter) describe(index, size, i int) (string, func(scalar) string) {
-	label := fmt.Sprint("argument ", index) + only(p.name != "", " ("+p.name+")")
-	typ := strings.TrimRight(p.typ, "0123456789")
+func describe(p kernelargs.Parameter, index, size, i int) (string, func(scalar) string) {
+	label := fmt.Sprint("argument ", index) + only(p.Name != "", " ("+p.Name+")")
+	typ := strings.TrimRight(p.Type, "0123456789")
 	switch {
-	case size == localMemory:
+	case size == kernelargs.LocalMemory:
 		return label + ", local memory", func(v scalar) string { return table.Count.Show(int64(v)) + " B" }
-	case size == 8 && typ != p.typ && (typ == "int" || typ == "uint" || typ == "float"):
+	case size == 8 && typ != p.Type && (typ == "int" || typ == "uint" || typ == "float"):
 		return label, func(v scalar) string {
 			return fmt.Sprintf("(%s, %s)", showValue(scalar(int32(v)), wordSize, typ), showValue(v>>32, wordSize, typ))
 		}
@@ -165,7 +131,7 @@ func (p parameter) describe(index, size, i int) (string, func(scalar) string) {
 		if typ != "int" && typ != "uint" && typ != "float" {
 			typ = ""
 		}
-	case typ != p.typ:
+	case typ != p.Type:
 		typ = ""
 	}
 	return label, func(v scalar) string { return showValue(v, size, typ) }

@@ -10,6 +10,7 @@ import (
 	linediff "github.com/rogpeppe/go-internal/diff"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/kernelargs"
 	"ptitrace/format"
 )
 
@@ -32,10 +33,10 @@ type code struct {
 
 // sources holds what the kernels of one program would each work out again.
 type sources struct {
-	builds  map[*analyze.Run]map[uint32]*analyze.Build // by program, the last one
-	texts   map[string][]byte                          // by hash
-	lists   map[string]map[string][]string             // by hash, the result of signatures
-	changes map[[2]string]*change
+	builds     map[*analyze.Run]map[uint32]*analyze.Build // by program, the last one
+	texts      map[string][]byte                          // by hash
+	signatures map[string]map[string]kernelargs.Signature // by hash
+	changes    map[[2]string]*change
 }
 
 type change struct {
@@ -47,7 +48,7 @@ type change struct {
 func newSources() sources {
 	return sources{
 		builds: map[*analyze.Run]map[uint32]*analyze.Build{}, texts: map[string][]byte{},
-		lists: map[string]map[string][]string{}, changes: map[[2]string]*change{},
+		signatures: map[string]map[string]kernelargs.Signature{}, changes: map[[2]string]*change{},
 	}
 }
 

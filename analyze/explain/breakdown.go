@@ -1,6 +1,10 @@
 package explain
 
-import "math"
+import (
+	"math"
+
+	"ptitrace/analyze/merge"
+)
 
 // State is what a moment of wall time was spent on. Where several hold, the first counts.
 type State uint8
@@ -34,7 +38,7 @@ var stateNames = [States]struct{ key, title, hostOnly string }{
 }
 
 // spans are stretches of time: each item is the end of one that begins at its time.
-type spans = list[int64]
+type spans = merge.List[int64]
 
 // uniter sorts spans of which only the union matters. It merges the stretches that
 // are in order, one or a few from each thread, and joins what overlaps as it goes.
@@ -45,27 +49,27 @@ type uniter struct {
 
 func (u *uniter) sort(l *spans) {
 	bounds := append(u.bounds[:0], 0)
-	for i := 1; i < len(l.times); i++ {
-		if l.times[i] < l.times[i-1] {
+	for i := 1; i < len(l.Times); i++ {
+		if l.Times[i] < l.Times[i-1] {
 			bounds = append(bounds, i)
 		}
 	}
-	bounds = append(bounds, len(l.times))
+	bounds = append(bounds, len(l.Times))
 	for u.bounds = bounds; len(bounds) > 2; *l, u.spare = u.spare, *l {
-		u.spare.resize(len(l.times))
+		u.spare.Resize(len(l.Times))
 		n, from, made := 1, 0, 0
 		for i := 1; i < len(bounds); i += 2 {
 			middle, to := bounds[i], bounds[min(i+1, len(bounds)-1)]
 			made = unite(&u.spare, made, l, from, middle, to)
 			bounds[n], n, from = made, n+1, to
 		}
-		bounds, u.spare.times, u.spare.items = bounds[:n], u.spare.times[:made], u.spare.items[:made]
+		bounds, u.spare.Times, u.spare.Items = bounds[:n], u.spare.Times[:made], u.spare.Items[:made]
 	}
 }
 
 // unite writes the union of two neighbouring stretches of l from an index of out, and returns the index after it.
 func unite(out *spans, at int, l *spans, a, middle, to int) int {
-	starts, ends := l.times[:to], l.items[:to]
+	starts, ends := l.Times[:to], l.Items[:to]
 	reach := int64(math.MinInt64)
 	at--
 	for b := middle; a < middle || b < to; {
@@ -77,10 +81,10 @@ func unite(out *spans, at int, l *spans, a, middle, to int) int {
 		}
 		if starts[next] > reach || reach == math.MinInt64 {
 			at++
-			out.times[at] = starts[next]
+			out.Times[at] = starts[next]
 		}
 		reach = max(reach, ends[next])
-		out.items[at] = reach
+		out.Items[at] = reach
 	}
 	return at + 1
 }
@@ -129,7 +133,7 @@ func (s *sweep) advance(horizon int64, layers *[OwnCode]spans) {
 		s.free, s.left.from = append(s.free, piece{span{s.left.from, end}, &p.Bins[bin]}), end
 	}
 	for state := range OwnCode {
-		if layer := layers[state]; state == Calling || len(layer.times) > 0 || len(s.free) > 0 && s.reach[state] > s.free[0].from {
+		if layer := layers[state]; state == Calling || len(layer.Times) > 0 || len(s.free) > 0 && s.reach[state] > s.free[0].from {
 			s.subtract(state, layer)
 		}
 	}
@@ -137,7 +141,7 @@ func (s *sweep) advance(horizon int64, layers *[OwnCode]spans) {
 
 // subtract gives a state its part of the free time. What the last one leaves is the program's own.
 func (s *sweep) subtract(state State, layer spans) {
-	starts, ends := layer.times, layer.items[:len(layer.times)]
+	starts, ends := layer.Times, layer.Items[:len(layer.Times)]
 	rest, reach, next := s.rest[:0], s.reach[state], 0
 	for _, free := range s.free {
 		at, left := max(free.from, reach), int64(0)

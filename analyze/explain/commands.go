@@ -195,7 +195,7 @@ func (p *pass) mayBeBusy(time int64) bool {
 // occupy counts a timed command's time as the device's.
 func (p *pass) occupy(start int64, c *command, op *operation) {
 	op.timed, op.time = op.timed+1, op.time+c.end-start
-	p.layers[op.state].add(start, c.end)
+	p.layers[op.state].Add(start, c.end)
 	p.idle, p.busyUntil = p.idle+max(0, start-p.busyUntil), max(p.busyUntil, c.end)
 	d := &p.devices[p.run.Queues[c.queue].Device]
 	d.busy += max(0, min(c.end, p.window.to)-max(start, d.busyUntil, p.window.from))

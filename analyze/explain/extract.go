@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/merge"
 	"ptitrace/format"
 )
 
@@ -66,12 +67,12 @@ type extractor struct {
 	also analyze.Consumer
 
 	calls    spans
-	steps    list[step]
-	commands list[command]
+	steps    merge.List[step]
+	commands merge.List[command]
 
 	callSorter    uniter
-	stepSorter    sorter[step]
-	commandSorter sorter[command]
+	stepSorter    merge.Sorter[step]
+	commandSorter merge.Sorter[command]
 
 	// failing holds the chunks that have failed calls.
 	failing map[chunkKey]bool
@@ -107,34 +108,37 @@ func (x *extractor) Consume(batch analyze.Batch) error {
 		x.addMarks(b)
 	}
 	x.callSorter.sort(&x.calls)
-	x.stepSorter.sort(&x.steps)
-	x.commandSorter.sort(&x.commands)
+	x.stepSorter.Sort(&x.steps)
+	x.commandSorter.Sort(&x.commands)
 
 	head.AwaitTurn()
 	x.enter(head.Trace)
-	x.callStream.push(&x.calls)
-	x.stepStream.push(&x.steps)
-	x.commandStream.push(&x.commands)
+	x.callStream.Push(&x.calls)
+	x.stepStream.Push(&x.steps)
+	x.commandStream.Push(&x.commands)
 	x.advance(head.Horizon)
 	return nil
 }
 
 func (x *extractor) addCalls(b *analyze.Calls) {
 	n := b.Len()
-	x.calls.resize(n)
-	copy(x.calls.times, b.Start)
-	ends, durations, functions := x.calls.items, b.Duration[:n], b.Function[:n]
+	x.calls.Resize(n)
+	copy(x.calls.Times, b.Start)
+	ends, durations, functions := x.calls.Items, b.Duration[:n], b.Function[:n]
 	for i, start := range b.Start[:n] {
 		if ends[i] = start + durations[i]; ends[i] < start {
-			ends[i] = b.Trace.Offset + b.Trace.Duration
+			ends[i] = endOf(b, i)
 			x.unreturned.Add(1)
 		}
 	}
 	notable := x.notable
 	for i, function := range functions {
 		if notable[function] {
-			x.addSteps(b, i, ends[i])
+			x.addSteps(b, i)
 		}
+	}
+	if x.withArguments {
+		x.addOrderings(b)
 	}
 	if slices.ContainsFunc(b.Status[:n], format.IsError) {
 		x.failing[chunkKey{b.Trace, b.Chunk}] = true
@@ -156,43 +160,69 @@ func eachHandle(args format.Args, param int, yield func(uint64)) {
 	}
 }
 
-func (x *extractor) addSteps(b *analyze.Calls, i int, end int64) {
-	r, start, process := &x.roles[b.Function[i]], b.Start[i], x.run.Threads[b.Thread[i]].Process
-	s := step{function: b.Function[i], thread: b.Thread[i], end: end}
-	add := func(kind stepKind, handle uint64) {
-		s.kind, s.handle = kind, handle
-		x.steps.add(start, s)
+// endOf is when call i returned, or else the end of its trace.
+func endOf(b *analyze.Calls, i int) int64 {
+	if end := b.Start[i] + b.Duration[i]; end >= b.Start[i] {
+		return end
 	}
+	return b.Trace.Offset + b.Trace.Duration
+}
+
+// stepOf begins a step for call i.
+func stepOf(b *analyze.Calls, i int) step {
 	// A wait that timed out, failed or never returned shows nothing to have ended.
-	s.completed = b.Status[i] == 0 && b.Duration[i] >= 0
+	return step{function: b.Function[i], thread: b.Thread[i], end: endOf(b, i), completed: b.Status[i] == 0 && b.Duration[i] >= 0}
+}
+
+// addSteps adds what a notable call does, as far as that is known without its arguments.
+func (x *extractor) addSteps(b *analyze.Calls, i int) {
+	r, s := &x.roles[b.Function[i]], stepOf(b, i)
 	switch {
 	case r.builds:
-		add(builds, 0)
+		s.kind = builds
 	case r.specializes:
-		add(specializes, 0)
+		s.kind = specializes
 	case r.manages:
-		add(manages, 0)
-	}
-	if !x.withArguments {
-		if r.queue != none {
-			s.queue = x.onlyQueues[process]
+		s.kind = manages
+	default:
+		if s.kind = waits; r.queue != none {
+			s.queue = x.onlyQueues[x.run.Threads[s.thread].Process]
 		}
-		if r.waits {
-			add(waits, 0)
-		}
-		return
 	}
-	values := b.Args(i).Values
+	x.steps.Add(b.Start[i], s)
+}
+
+func (x *extractor) addOrderings(b *analyze.Calls) {
+	if b.Running() {
+		for i := range b.Len() {
+			x.addOrdering(b, i, b.Args(i).Values, nil)
+		}
+	} else if slices.ContainsFunc(b.Function[:b.Len()], func(function uint16) bool { return x.ordering[function] }) {
+		b.ReadArgs(x.ordering, func(whole *analyze.Calls, r *format.ArgReader) {
+			for r.Next() {
+				x.addOrdering(whole, r.Row, r.Values(), r.Long())
+			}
+		})
+	}
+}
+
+// addOrdering adds what a call waits for, and the events that will tell of its end.
+func (x *extractor) addOrdering(b *analyze.Calls, i int, values []uint64, long []byte) {
+	r := &x.roles[b.Function[i]]
 	blocks := r.waits && (r.blocking == none || values[r.blocking] != 0)
 	if !blocks && (r.signal == none || values[r.signal] == 0) && (r.awaited == none || values[r.awaited] == 0) {
 		return
 	}
-	kind := awaits
-	if r.queue != none {
-		kind, s.queue = follows, x.queueOf(handleKey{process, values[r.queue]})
+	s, kind, args := stepOf(b, i), awaits, format.Args{Function: &x.run.Functions[b.Function[i]], Values: values, Long: long}
+	add := func(kind stepKind, handle uint64) {
+		s.kind, s.handle = kind, handle
+		x.steps.Add(b.Start[i], s)
 	}
-	eachHandle(b.Args(i), r.signal, func(event uint64) { add(signals, event) })
-	eachHandle(b.Args(i), r.awaited, func(event uint64) { add(kind, event) })
+	if r.queue != none {
+		kind, s.queue = follows, x.queueOf(handleKey{x.run.Threads[s.thread].Process, values[r.queue]})
+	}
+	eachHandle(args, r.signal, func(event uint64) { add(signals, event) })
+	eachHandle(args, r.awaited, func(event uint64) { add(kind, event) })
 	if blocks {
 		add(waits, 0)
 	}
@@ -208,9 +238,9 @@ func (x *extractor) queueOf(key handleKey) uint32 {
 func (x *extractor) addCommands(b *analyze.Commands) {
 	const toHost = 1<<1 | 1<<2 // the destinations of a Direction that are the host's memory
 	n := b.Len()
-	x.commands.resize(n)
+	x.commands.Resize(n)
 	for i, timing := range b.Timing[:n] {
-		c := &x.commands.items[i]
+		c := &x.commands.Items[i]
 		c.enqueue, c.enqueued, c.timing, c.flags = b.Enqueue[i], b.Enqueued[i], timing, b.Flags[i]
 		c.operation, c.queue, c.thread = b.Operation[i], b.Queue[i], b.Thread[i]
 		// A coarse device timer can put a start before the enqueue, and so before the horizon.
@@ -220,7 +250,7 @@ func (x *extractor) addCommands(b *analyze.Commands) {
 				c.end = never
 			}
 		}
-		if x.commands.times[i] = start; b.Kernel[i] != 0 {
+		if x.commands.Times[i] = start; b.Kernel[i] != 0 {
 			c.size, c.simd = b.Global[0][i]*b.Global[1][i]*b.Global[2][i], uint16(min(b.SIMD[i], math.MaxUint16))
 			c.group, c.downloads = uint32(b.Local[0][i]*b.Local[1][i]*b.Local[2][i]), false
 			continue
@@ -229,7 +259,7 @@ func (x *extractor) addCommands(b *analyze.Commands) {
 		c.size, c.simd, c.group, c.downloads = b.Bytes[i], 0, 0, r.downloads || toHost>>(b.Direction[i]&15)&1 != 0
 		// Without its arguments, a call that can block did so if its command ran before it returned.
 		if !x.withArguments && r.blocking != none && timing == analyze.Timed && start < c.enqueued && c.end <= c.enqueued+clockSlack {
-			x.steps.add(c.enqueue, step{kind: waits, function: b.Function[i], thread: c.thread, queue: c.queue, completed: true, end: c.enqueued})
+			x.steps.Add(c.enqueue, step{kind: waits, function: b.Function[i], thread: c.thread, queue: c.queue, completed: true, end: c.enqueued})
 		}
 	}
 }
@@ -247,9 +277,9 @@ func (x *extractor) addObjects(b *analyze.Objects) {
 		// A release has the time at which its call began, and must come after that call's step.
 		if b.Change[i] == format.Released {
 			s.kind = releases
-			x.steps.add(b.Time[i]+1, s)
+			x.steps.Add(b.Time[i]+1, s)
 		} else {
-			x.steps.add(b.Time[i], s)
+			x.steps.Add(b.Time[i], s)
 		}
 	}
 }
@@ -267,6 +297,6 @@ func (x *extractor) addMarks(b *analyze.Marks) {
 		default:
 			continue
 		}
-		x.steps.add(b.Start[i], s)
+		x.steps.Add(b.Start[i], s)
 	}
 }

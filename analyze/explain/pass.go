@@ -7,8 +7,12 @@ import (
 	"sync/atomic"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/merge"
 	"ptitrace/format"
 )
+
+// never is later than any time.
+const never = merge.Never
 
 // pass is one reading of a run. It walks each trace in time order, whatever
 // --since, --kernel and --function say, since a command that they leave out
@@ -19,9 +23,9 @@ type pass struct {
 	window span
 	// These are fixed before the scan, and workers read them.
 	roles []role
-	// notable says, by function, whether its calls can give steps.
-	notable  []bool
-	queueIDs map[handleKey]uint32
+	// By function, notable says whether its calls give steps by themselves, and ordering whether their arguments can.
+	notable, ordering []bool
+	queueIDs          map[handleKey]uint32
 	// Arguments are the dearest part of a trace to read. A process with one queue,
 	// which onlyQueues then holds, and times for all commands can do without.
 	withArguments bool
@@ -30,9 +34,9 @@ type pass struct {
 	unreturned atomic.Int64
 
 	// The rest belongs to the worker whose turn it is.
-	callStream    stream[int64]
-	stepStream    stream[step]
-	commandStream stream[command]
+	callStream    merge.Stream[int64]
+	stepStream    merge.Stream[step]
+	commandStream merge.Stream[command]
 
 	walk
 	profile Profile
@@ -111,7 +115,6 @@ func newPass(run *analyze.Run, opt Options) *pass {
 		onlyQueues: make([]uint32, len(run.Processes)), churn: map[uint16]*churnSums{},
 	}
 	p.window.from, p.window.to = Window(run)
-	p.callStream.sort, p.stepStream.sort, p.commandStream.sort = new(uniter).sort, new(sorter[step]).sort, new(sorter[command]).sort
 	p.profile = newProfile(p.window)
 	p.describeQueues()
 	p.withArguments = run.Rows(format.KindCommands) > 0 && slices.ContainsFunc(p.processes, func(process process) bool { return process.queues > 1 }) ||
@@ -119,7 +122,8 @@ func newPass(run *analyze.Run, opt Options) *pass {
 	for i := range run.Functions {
 		r := roleOf(&run.Functions[i])
 		p.roles = append(p.roles, r)
-		p.notable = append(p.notable, r.builds || r.specializes || r.manages || r.orders && (p.withArguments || r.waits && r.blocking == none))
+		p.notable = append(p.notable, r.builds || r.specializes || r.manages || !p.withArguments && r.waits && r.blocking == none)
+		p.ordering = append(p.ordering, r.orders)
 		p.waited[i].wanted = run.Filter.Function == nil || run.Filter.Function.MatchString(run.Functions[i].Name)
 	}
 	for i := range p.processes {
@@ -152,9 +156,6 @@ func (p *pass) read() error {
 	q := analyze.Query{
 		Calls: callColumns | p.opt.CallColumns, Commands: analyze.All &^ analyze.IDs, Objects: analyze.All &^ analyze.IDs, Marks: analyze.All,
 		ByTime: true, Filter: &analyze.Filter{Until: p.run.Filter.Until, Processes: p.run.Filter.Processes},
-	}
-	if p.withArguments {
-		q.Calls |= analyze.Arguments
 	}
 	workers, err := analyze.Scan(p.run, q, func() *extractor {
 		x := &extractor{pass: p, failing: map[chunkKey]bool{}}
@@ -244,38 +245,38 @@ func gapsOf(t *analyze.Trace) (gaps []span) {
 // advance walks through all that comes before the horizon.
 func (p *pass) advance(horizon int64) {
 	for state := range Calling {
-		p.layers[state].clear()
+		p.layers[state].Clear()
 	}
-	steps, commands := p.stepStream.take(horizon), p.commandStream.take(horizon)
+	steps, commands := p.stepStream.Take(horizon), p.commandStream.Take(horizon)
 	next := 0
-	for i, at := range steps.times {
+	for i, at := range steps.Times {
 		// At equal times a command comes first: a blocking call waits for its own.
-		for ; next < len(commands.times) && commands.times[next] <= at; next++ {
-			p.command(commands.times[next], &commands.items[next])
+		for ; next < len(commands.Times) && commands.Times[next] <= at; next++ {
+			p.command(commands.Times[next], &commands.Items[next])
 		}
-		p.step(at, &steps.items[i])
+		p.step(at, &steps.Items[i])
 	}
-	for ; next < len(commands.times); next++ {
-		p.command(commands.times[next], &commands.items[next])
+	for ; next < len(commands.Times); next++ {
+		p.command(commands.Times[next], &commands.Items[next])
 	}
 
 	unknown := &p.layers[NotCollected]
 	if p.off > 0 {
-		unknown.add(p.offSince, horizon)
+		unknown.Add(p.offSince, horizon)
 	}
 	for ; len(p.gaps) > 0 && p.gaps[0].from < horizon; p.gaps = p.gaps[1:] {
-		unknown.add(p.gaps[0].from, p.gaps[0].to)
+		unknown.Add(p.gaps[0].from, p.gaps[0].to)
 	}
 	p.flying = slices.DeleteFunc(p.flying, func(q *queue) bool { return p.noteFlight(q, horizon) })
-	var s sorter[int64]
-	s.sort(unknown)
-	s.sort(&p.layers[Untimed])
-	for i, from := range unknown.times {
-		if from, to := max(from, p.window.from), min(unknown.items[i], p.sweep.left.to); from < to && p.opt.Gap != nil {
+	var s merge.Sorter[int64]
+	s.Sort(unknown)
+	s.Sort(&p.layers[Untimed])
+	for i, from := range unknown.Times {
+		if from, to := max(from, p.window.from), min(unknown.Items[i], p.sweep.left.to); from < to && p.opt.Gap != nil {
 			p.opt.Gap(p.trace, from, to)
 		}
 	}
-	p.layers[Calling] = p.callStream.take(horizon)
+	p.layers[Calling] = p.callStream.Take(horizon)
 	p.sweep.advance(horizon, &p.layers)
 }
 
@@ -283,7 +284,7 @@ func (p *pass) step(at int64, s *step) {
 	t := &p.threads[s.thread]
 	switch s.kind {
 	case waits:
-		p.layers[Waiting].add(at, s.end)
+		p.layers[Waiting].Add(at, s.end)
 		p.wait(at, t, s)
 	case awaits:
 		p.await(t, s)
@@ -294,7 +295,7 @@ func (p *pass) step(at int64, s *step) {
 			p.queues[s.queue].follows = true
 		}
 	case builds:
-		p.layers[Building].add(at, s.end)
+		p.layers[Building].Add(at, s.end)
 		p.builds.add(s.thread, span{at, s.end})
 	case specializes:
 		p.builds.specialized = true
@@ -305,7 +306,7 @@ func (p *pass) step(at int64, s *step) {
 	case releases:
 		p.release(at, t, s)
 	case stalls:
-		p.layers[Recorder].add(at, s.end)
+		p.layers[Recorder].Add(at, s.end)
 		t.stalled += max(0, s.end-max(at, t.stalledUntil))
 		if t.stalledUntil = max(t.stalledUntil, s.end); s.end > p.stall.to {
 			p.stall = span{at, s.end}
@@ -322,7 +323,7 @@ func (p *pass) turn(at int64, process *process, off bool) {
 	}
 	if process.off = off; !off {
 		if p.off--; p.off == 0 {
-			p.layers[NotCollected].add(p.offSince, at)
+			p.layers[NotCollected].Add(p.offSince, at)
 		}
 	} else if p.off++; p.off == 1 {
 		p.offSince = at

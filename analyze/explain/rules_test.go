@@ -131,30 +131,3 @@ func TestAKernelFilterChoosesFindingsAndLeavesTheBreakdown(t *testing.T) {
 	equal(t, times(whole), times(filtered))
 	equal(t, [3]int{1, 0, 0}, [3]int{len(whole.Findings), len(filtered.Findings), len(filtered.Waits)})
 }
-
-func TestReadOnlyParameters(t *testing.T) {
-	equal(t, map[string][]bool{"a": {true, false, true, false, false}, "cut": {true}, "twice": nil}, readOnlyParameters(`
-		__kernel __attribute__((reqd_work_group_size(8, 1, 1))) void a(__global const float *x, /* const, */ global float * const y,
-			constant int *z, global const int * global *p, const int n) {}
-		kernel void cut(global int const *x, MORE_ARGUMENTS, global const int *y) {}
-		// kernel void commented(global const int *x) {}
-		#if A
-		kernel void twice(global const int *x) {}
-		#else
-		kernel void twice(global int *x) {}
-		#endif`))
-}
-
-func FuzzReadOnlyParameters(f *testing.F) {
-	f.Add("kernel void k(global const int *a, /* b */ int c) {}")
-	promise := regexp.MustCompile("const|read_only")
-	f.Fuzz(func(t *testing.T, source string) {
-		for name, parameters := range readOnlyParameters(source) {
-			for _, readOnly := range parameters {
-				if readOnly && !promise.MatchString(source) {
-					t.Errorf("%s has a read-only parameter in %q", name, source)
-				}
-			}
-		}
-	})
-}

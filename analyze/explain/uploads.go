@@ -206,7 +206,7 @@ func (p *pass) repeatedUpload(least float64) (Finding, error) {
 	if float64(atStake) < least {
 		return f, nil
 	}
-	u := &uploads{pass: p, heaps: map[uint32]*heap{}, made: map[uint32]made{}, sums: map[uint16]*uploadSums{}}
+	u := &uploads{pass: p, signatures: signatures{}, heaps: map[uint32]*heap{}, made: map[uint32]made{}, sums: map[uint16]*uploadSums{}}
 	err := u.read()
 	var repeats int64
 	for function, sums := range u.sums {

@@ -241,7 +241,7 @@ func (q *queue) land(upTo, time int64) {
 func (p *pass) noteFlight(q *queue, horizon int64) bool {
 	from, to := q.flight.from, min(q.flight.to, horizon, p.window.to, p.trace.Offset+p.trace.Duration)
 	if to > from {
-		if p.layers[Untimed].add(from, to); p.opt.InFlight != nil && to > p.window.from {
+		if p.layers[Untimed].Add(from, to); p.opt.InFlight != nil && to > p.window.from {
 			p.opt.InFlight(q.flightQueue, max(from, p.window.from), to)
 		}
 	}

@@ -1,0 +1,120 @@
+// Package merge puts in time order what the workers of a scan make of its batches.
+// Unlike Run.Ordered, it lets them boil the rows down first, in parallel.
+//
+// The scan's query sets ByTime. Each worker fills a List from its batch and
+// sorts it. In its turn it pushes that onto the Stream, and takes what lies
+// before the batch's Horizon. After the scan, Take(Never) gives what is left.
+package merge
+
+import (
+	"math"
+	"slices"
+
+	"ptitrace/analyze"
+)
+
+// Never is later than any time.
+const Never = math.MaxInt64
+
+// List is items with their times.
+type List[T any] struct {
+	Times []int64
+	Items []T
+}
+
+// Add appends an item.
+func (l *List[T]) Add(time int64, item T) {
+	l.Times, l.Items = append(l.Times, time), append(l.Items, item)
+}
+
+// Clear removes all items.
+func (l *List[T]) Clear() { l.Times, l.Items = l.Times[:0], l.Items[:0] }
+
+// Resize makes room for n items, which the caller fills.
+func (l *List[T]) Resize(n int) {
+	l.Times, l.Items = slices.Grow(l.Times[:0], n)[:n], slices.Grow(l.Items[:0], n)[:n]
+}
+
+// Sorter sorts lists, reusing its memory.
+type Sorter[T any] struct {
+	sorter analyze.Sorter
+	rows   []int32
+	spare  List[T]
+}
+
+// Sort puts a list in time order, and keeps the order of equal times.
+func (s *Sorter[T]) Sort(l *List[T]) {
+	if slices.IsSorted(l.Times) {
+		return
+	}
+	n := len(l.Times)
+	s.rows = slices.Grow(s.rows[:0], n)[:n]
+	for i := range s.rows {
+		s.rows[i] = int32(i)
+	}
+	s.spare.Resize(n)
+	for i, row := range s.sorter.Sort(s.rows, l.Times) {
+		s.spare.Times[i], s.spare.Items[i] = l.Times[row], l.Items[row]
+	}
+	*l, s.spare = s.spare, *l
+}
+
+// Stream merges sorted lists, as far as they are known to be complete.
+type Stream[T any] struct {
+	parts  []part[T]
+	merged List[T]
+	sorter Sorter[T]
+	// spare is the memory of the parts that were used up.
+	spare []List[T]
+}
+
+// part is a list, of which the first items have been taken.
+type part[T any] struct {
+	List[T]
+	taken int
+}
+
+// Push takes over a sorted list's memory, and leaves it empty.
+func (s *Stream[T]) Push(l *List[T]) {
+	if len(l.Times) == 0 {
+		return
+	}
+	s.parts, *l = append(s.parts, part[T]{List: *l}), List[T]{}
+	if last := len(s.spare) - 1; last >= 0 {
+		*l, s.spare = s.spare[last], s.spare[:last]
+		l.Clear()
+	}
+}
+
+// Take removes the items before the horizon. They are valid until the next Take or Push.
+func (s *Stream[T]) Take(horizon int64) (taken List[T]) {
+	sources := 0
+	for i := range s.parts {
+		p := &s.parts[i]
+		n, _ := slices.BinarySearch(p.Times[p.taken:], horizon)
+		if n == 0 {
+			continue
+		}
+		head := List[T]{p.Times[p.taken:][:n], p.Items[p.taken:][:n]}
+		p.taken += n
+		if sources++; sources == 1 {
+			taken = head
+			continue
+		}
+		if sources == 2 {
+			s.merged.Times, s.merged.Items = append(s.merged.Times[:0], taken.Times...), append(s.merged.Items[:0], taken.Items...)
+		}
+		s.merged.Times, s.merged.Items = append(s.merged.Times, head.Times...), append(s.merged.Items, head.Items...)
+	}
+	s.parts = slices.DeleteFunc(s.parts, func(p part[T]) bool {
+		if p.taken == len(p.Times) {
+			s.spare = append(s.spare, p.List)
+		}
+		return p.taken == len(p.Times)
+	})
+	if sources < 2 {
+		return taken
+	}
+	s.sorter.Sort(&s.merged)
+	return s.merged
+}
