@@ -22,6 +22,7 @@ type commandWriter struct {
 	kernels        []map[string]*track
 	tracks         int
 	threads        []string
+	spelled        [namedAtOnce][]byte
 	// name and id are of the command being written.
 	name, id []byte
 	arrows   int64
@@ -43,9 +44,8 @@ func writeCommands(w io.Writer, run *analyze.Run, o Options, ids *identities) (a
 		q.CommandOrder = analyze.ByEnqueue
 	}
 	err := run.Ordered(q, func(batch analyze.Batch, from, to int) error {
-		for i := from; i < to; i++ {
-			c.command(batch.(*analyze.Commands), i)
-			if err := c.out.Spill(); err != nil {
+		for ; from < to; from += namedAtOnce {
+			if err := c.commands(batch.(*analyze.Commands), from, min(to, from+namedAtOnce)); err != nil {
 				return err
 			}
 		}
@@ -57,12 +57,26 @@ func writeCommands(w io.Writer, run *analyze.Run, o Options, ids *identities) (a
 	return c.leftOut, err
 }
 
+// namedAtOnce is how many names are fetched in one loop. Among many kernels each is
+// a cache miss, and in a short loop the misses overlap.
+const namedAtOnce = 32
+
+func (c *commandWriter) commands(b *analyze.Commands, from, to int) error {
+	for i := from; i < to; i++ {
+		c.spelled[i-from] = c.names.Append(c.spelled[i-from][:0], b, i)
+	}
+	for i := from; i < to; i++ {
+		c.name = c.spelled[i-from]
+		c.command(b, i)
+	}
+	return c.out.Spill()
+}
+
 func (c *commandWriter) command(b *analyze.Commands, i int) {
 	if b.Timing[i] != analyze.Timed {
 		c.leftOut[b.Timing[i]]++
 		return
 	}
-	c.name = c.names.Append(append(c.name[:0], sliceStart...), b, i)
 	c.id = append(fasttext.Int(append(c.id[:0], `,"args":{"id":"`...), b.ID[i]), `"}}`...)
 	queue := &c.run.Queues[b.Queue[i]]
 	var row string
@@ -90,13 +104,12 @@ func (c *commandWriter) queueTrack(t *track, title string, q *analyze.Queue) *tr
 }
 
 func (c *commandWriter) kernelTrack(process uint32) *track {
-	name := c.name[len(sliceStart):]
-	t := c.kernels[process][string(name)]
+	t := c.kernels[process][string(c.name)]
 	if t == nil {
 		if t = new(track); c.kernels[process] == nil {
 			c.kernels[process] = map[string]*track{}
 		}
-		c.begin(t, process, string(name))
+		c.begin(t, process, string(c.name))
 		c.kernels[process][t.name] = t
 	}
 	return t
@@ -138,7 +151,7 @@ func (c *commandWriter) inStages(t *track, b *analyze.Commands, i int) string {
 }
 
 func (c *commandWriter) slice(afterName, row string, start, end int64) {
-	text := append(append(append(c.out.Text, c.name...), afterName...), row...)
+	text := append(append(append(append(c.out.Text, sliceStart...), c.name...), afterName...), row...)
 	text = fasttext.Thousandths(append(fasttext.Thousandths(text, start), `,"dur":`...), end-start)
 	c.out.Text = append(text, c.id...)
 }
