@@ -62,17 +62,17 @@ func TestIntelsDriverWithoutHardware(t *testing.T) {
 	}
 }
 
-// validatorsCounts runs a program untraced, and returns the calls that the loader's validation layer logs.
-func validatorsCounts(t *testing.T, cmd testenv.Cmd, args ...string) map[string]int {
-	t.Helper()
-	r := cmd.With("ZE_ENABLE_VALIDATION_LAYER=1", "ZEL_ENABLE_LOADER_LOGGING=1", "ZEL_LOADER_LOGGING_LEVEL=trace",
-		"ZEL_LOADER_LOG_CONSOLE=1").OK(t, args[0], args[1:]...)
+// validated returns the calls that the loader's validation layer has logged.
+func validated(r testenv.Result) map[string]int {
 	counts := map[string]int{}
 	for _, call := range regexp.MustCompile(`\[trace\] (ze[A-Z]\w+)\(`).FindAllStringSubmatch(r.Stdout+r.Stderr, -1) {
 		counts[call[1]]++
 	}
 	return counts
 }
+
+// How the first adapter batches, polls and reuses lists and events depends on how fast the device is.
+var unsteady = regexp.MustCompile(`^zeFence|^zeEvent(Create|Destroy|HostReset)|^zeCommandList(Create$|Close|Reset|Destroy)|^zeCommandQueue[ES]|Status$`)
 
 func TestUnifiedRuntime(t *testing.T) {
 	t.Parallel()
@@ -88,14 +88,20 @@ func TestUnifiedRuntime(t *testing.T) {
 			same(t, "outcomes", tr.outcomes(), timed(12))
 			checkAgainstDriver(t, tr, Executions(t, cmd), true)
 
-			// How the first adapter batches, polls and reuses lists and events depends on how fast the device is.
-			unsteady := regexp.MustCompile(`^zeFence|^zeEvent(Create|Destroy|HostReset)|^zeCommandList(Create$|Close|Reset|Destroy)|^zeCommandQueue[ES]|Status$`)
-			got, want := tr.callCounts(), validatorsCounts(t, cmd, program, Source("kernels.cl"))
-			for _, counts := range []map[string]int{got, want} {
-				delete(counts, "zeInit") // the loader passes only the first on to its layers
-				maps.DeleteFunc(counts, func(name string, _ int) bool { return v2 == "0" && unsteady.MatchString(name) })
+			logging := cmd.With("ZE_ENABLE_VALIDATION_LAYER=1", "ZEL_ENABLE_LOADER_LOGGING=1",
+				"ZEL_LOADER_LOGGING_LEVEL=trace", "ZEL_LOADER_LOG_CONSOLE=1")
+			sameCalls := func(got, want map[string]int, skip func(name string) bool) {
+				for _, counts := range []map[string]int{got, want} {
+					delete(counts, "zeInit") // the loader passes only the first on to its layers
+					maps.DeleteFunc(counts, func(name string, _ int) bool { return skip(name) })
+				}
+				same(t, "calls", got, want)
 			}
-			same(t, "calls", got, want)
+			sameCalls(tr.callCounts(), validated(logging.OK(t, program, Source("kernels.cl"))),
+				func(name string) bool { return v2 == "0" && unsteady.MatchString(name) })
+			// The unsteady ones are compared within one run. The layer then also sees the recorder's queries.
+			tr = record(t, logging, "--host-only", program, Source("kernels.cl"))
+			sameCalls(tr.callCounts(), validated(tr.result), func(name string) bool { return strings.Contains(name, "Get") })
 		})
 	}
 	t.Run("Intel's driver", func(t *testing.T) {

@@ -47,19 +47,21 @@ var scenes = []scene{
 	{name: "in_order", env: "ZETEST_FAULTS=in-order-drops", prints: "10010", outcomes: strings.Repeat("N", 20)},
 	{name: "in_order", env: "ZETEST_FAULTS=in-order-refuses", prints: "10010", outcomes: strings.Repeat("N", 20)},
 	{name: "in_order_polled", env: "ZETEST_FAULTS=in-order-waits", prints: "10", outcomes: timed(10)},
-	{name: "counter_stamps", prints: "5", outcomes: timed(5)},
+	{name: "counter_stamps", env: "ZETEST_KERNEL_US=1000", prints: "5", outcomes: timed(5)},
 	{name: "backlog", prints: "3000", outcomes: timed(3000)},
 	{name: "repeat", env: "ZE_ENABLE_LOADER_INTERCEPT=1", prints: "30030", outcomes: timed(60)}, // as with two drivers
 	{name: "threads", prints: "32", outcomes: timed(32), unpaired: true},
 
 	{name: "steady", env: "ZETEST_KERNEL_US=20000 ZETEST_WRAP_IN_MS=50", prints: "8", outcomes: timed(8)},
-	{name: "steady", env: "ZETEST_KERNEL_US=20000 ZETEST_DRIFT_PPM=9000", prints: "8", outcomes: timed(8)},
+	// In one kernel the timer gains more than a start may seem to precede its submission.
+	{name: "steady", env: "ZETEST_KERNEL_US=70000 ZETEST_DRIFT_PPM=9000", prints: "8", outcomes: timed(8)},
+	{name: "backlog", env: "ZETEST_DRIFT_PPM=9000", prints: "3000", outcomes: timed(3000)},
 	{name: "steady", env: "ZETEST_FAULTS=instant", prints: "8", outcomes: timed(8)},
 	{name: "steady", env: "ZETEST_API=1 ZETEST_HZ=12500000", prints: "8", outcomes: timed(8)},
 	{name: "steady", env: "ZETEST_BITS=64 ZETEST_HZ=1000000000", prints: "8", outcomes: timed(8)},
 	{name: "steady", env: "ZETEST_FAULTS=no-clock", prints: "8", outcomes: timed(8), also: checkEstimateIsNoted},
 	{name: "steady", env: "ZETEST_FAULTS=other-clock", prints: "8", outcomes: timed(8), also: checkEstimateIsNoted},
-	{name: "late", env: "ZETEST_BITS=20 ZETEST_KERNEL_US=40000", prints: "1", outcomes: "W"}, // too long to be read as it is appended
+	{name: "late", env: "ZETEST_BITS=20", prints: "1", outcomes: "W"},
 
 	{name: "conditional", flags: "--conditional-collection", prints: "6006", outcomes: timed(4), unpaired: true, also: checkConditional},
 	{name: "repeat", flags: "--host-only", env: "ZETEST_FAULTS=no-stamps", prints: "30030", unpaired: true},
@@ -121,7 +123,7 @@ func checkAgainstDriver(t *testing.T, tr *trace, ran []Execution, placed bool) {
 	if len(ran) != len(tr.commands) {
 		t.Fatalf("the driver ran %d commands, and the trace has %d", len(ran), len(tr.commands))
 	}
-	var offsets []int64
+	var offsets, durations []int64
 	for i, c := range tr.commands {
 		if c.name != ran[i].Name {
 			t.Errorf("command %d is %s, but the driver ran %s", i, c.name, ran[i].Name)
@@ -135,14 +137,18 @@ func checkAgainstDriver(t *testing.T, tr *trace, ran []Execution, placed bool) {
 		if !slices.IsSorted([]int64{1, c.Queued, c.Submit, c.Start, c.End}) || c.Flags&format.HostClock == 0 {
 			t.Errorf("command %d has impossible times: %+v", i, c)
 		}
-		offsets = append(offsets, ran[i].Start-c.Start)
+		offsets, durations = append(offsets, ran[i].Start-c.Start), append(durations, ran[i].Duration)
+	}
+	if !placed || len(offsets) < 8 {
+		return
 	}
 	// The driver's log is on another epoch. A thread that loses its core while it reads two clocks spoils a few.
-	if slices.Sort(offsets); placed && len(offsets) >= 8 {
-		// A timer that is 0.9% fast overstates a duration, so a start moves by that much when its end was seen promptly.
-		if spread := offsets[len(offsets)*3/4] - offsets[len(offsets)/4]; spread > 100_000+ran[0].Duration/100 {
-			t.Errorf("the starts stray by %d ns from the driver's", spread)
-		}
+	slices.Sort(offsets)
+	slices.Sort(durations)
+	low, high := len(offsets)/4, len(offsets)*3/4
+	// A timer that is 0.9% fast overstates a duration, so a start moves by that much when its end was seen promptly.
+	if spread := offsets[high] - offsets[low]; spread > 100_000+durations[high]/100 {
+		t.Errorf("the starts stray by %d ns from the driver's", spread)
 	}
 }
 

@@ -198,8 +198,8 @@ static void counter_stamps(void) {
 		launch(on, one, e);
 		OK(zeEventHostSynchronize(e, FOREVER));
 		OK(zeEventQueryKernelTimestamp(e, &stamps));
-		// A kernel takes the test driver over a microsecond; a bare signal does not.
-		EXPECT(stamps.global.kernelEnd - stamps.global.kernelStart > 19);
+		// They are the kernel's, which ZETEST_KERNEL_US makes last a millisecond, and not a bare signal's.
+		EXPECT(stamps.global.kernelEnd - stamps.global.kernelStart >= 19200);
 	}
 	OK(zeCommandListDestroy(on));
 	OK(zeEventDestroy(e));
@@ -226,11 +226,14 @@ static void *steady_thread(void *kernel) {
 
 static void steady(void) { steady_thread(one); }
 
-// The host looks only long after the kernel has ended.
+// The host looks only long after the kernel could start. The gate keeps it from ending within its append.
 static void late(void) {
-	launch(immediate, one, NULL);
+	struct event gate = new_event(0);
+	OK(zeCommandListAppendLaunchKernel(immediate, one, &groups, NULL, 1, &gate.h));
+	OK(zeEventHostSignal(gate.h));
 	usleep(300000);
 	drain(immediate);
+	drop(gate);
 }
 
 static void threads(void) {
@@ -295,10 +298,12 @@ static void crash(void) {
 
 // The program ends without having waited through the API or destroyed anything.
 static void abandon(void) {
+	static volatile uint64_t after;
 	launch(immediate, one, NULL);
-	while (!*(volatile int *)&data[ITEMS - 1])
+	OK(zeCommandListAppendBarrier(immediate, NULL, 0, NULL));
+	OK(zeCommandListAppendWriteGlobalTimestamp(immediate, (uint64_t *)&after, NULL, 0, NULL));
+	while (!after)
 		usleep(100);
-	usleep(200000);
 	printf("%d\n", data[0]);
 	exit(0);
 }
@@ -405,10 +410,10 @@ static const struct {
 } scenes[] = {
 	SCENE(transfers), SCENE(repeat), SCENE(overlap), SCENE(reuse), SCENE(host_reset), SCENE(plain_events),
 	SCENE(shared_events), SCENE(unseen_reset), SCENE(device_reset), SCENE(device_reset_immediate),
-	SCENE(device_reset_in_order), SCENE(reset_first), SCENE(in_order), SCENE(counter_stamps), SCENE(backlog),
-	SCENE(steady), SCENE(late), SCENE(threads), SCENE(conditional), SCENE(mistakes), SCENE(leak), SCENE(crash),
-	SCENE(abandon), SCENE(forked), SCENE(newer), SCENE(cloned), SCENE(mutated), SCENE(graph), SCENE(images),
-	SCENE(in_order_polled),
+	SCENE(device_reset_in_order), SCENE(reset_first), SCENE(in_order), SCENE(in_order_polled),
+	SCENE(counter_stamps), SCENE(backlog), SCENE(steady), SCENE(late), SCENE(threads), SCENE(conditional),
+	SCENE(mistakes), SCENE(leak), SCENE(crash), SCENE(abandon), SCENE(forked), SCENE(newer), SCENE(cloned),
+	SCENE(mutated), SCENE(graph), SCENE(images),
 };
 
 int main(int argc, char **argv) {

@@ -128,6 +128,7 @@ void ze_retire(struct ze_track *track);
 struct ze_track *ze_track_of(const struct object *o);
 uint32_t ze_track_device(const struct ze_track *track);
 /* These need the lock. */
+void ze_submitting(struct ze_pending *p);
 void ze_watch(struct ze_pending *p);
 void ze_settle(struct ze_pending *p, enum outcome outcome);
 void ze_poll(struct ze_context *context);

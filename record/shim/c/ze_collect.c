@@ -99,11 +99,15 @@ static void collect(struct ze_track *track) {
   track->next_poll = track->count + POLL_EVERY;
 }
 
+/* Comes before the driver's call, which on a synchronous queue outlasts the command. */
+void ze_submitting(struct ze_pending *p) {
+  if (refresh_anchor(p->track, tick())) p->track->next_poll = 0; /* it is long since the last look */
+  p->anchor = p->track->clock->anchor;
+}
+
 /* Takes over a command that the driver has accepted and the trace has as pending. */
 void ze_watch(struct ze_pending *p) {
   struct ze_track *track = p->track;
-  bool long_since = refresh_anchor(track, tick());
-  p->anchor = track->clock->anchor;
   p->step = NULL;
   p->next = NULL;
   if (!p->event) report(p);
@@ -114,7 +118,7 @@ void ze_watch(struct ze_pending *p) {
     track->next_active = track->context->active;
     STORE(track->context->active, track);
   }
-  if (++track->count >= track->next_poll || long_since) collect(track);
+  if (++track->count >= track->next_poll) collect(track);
 }
 
 void ze_poll(struct ze_context *context) {

@@ -51,6 +51,7 @@ static void claim_step(struct ze_submission *s, const struct ze_step *step, stru
   p->event = e;
   p->watched = true;
   e->reader = p;
+  ze_submitting(p);
 }
 
 /* serial is 0 if the driver refused the step. */
