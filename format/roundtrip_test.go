@@ -113,7 +113,7 @@ func rowOf[Row any](table Table, i int) (row Row) {
 	return row
 }
 
-// tableSurvives uses one encoder for all its chunks, and reads each from a copy.
+// tableSurvives uses one encoder for all its chunks.
 func tableSurvives[Row any](t *testing.T, rows Encoder, add func(*Row), got Table) {
 	rapid.Check(t, func(t *rapid.T) {
 		var want []Row
@@ -130,8 +130,7 @@ func tableSurvives[Row any](t *testing.T, rows Encoder, add func(*Row), got Tabl
 		for i := range want {
 			add(&want[i])
 		}
-		_, original := open(t, write(t, func(w *Writer) { must(t, w.WriteRows(rows)) }))
-		_, d := open(t, write(t, func(w *Writer) { must(t, w.CopyTable(original, got)) }))
+		_, d := open(t, write(t, func(w *Writer) { must(t, w.WriteRows(rows)) }))
 		must(t, d.Table(got))
 		if got.Len() != len(want) {
 			t.Fatalf("%d rows came back of %d", got.Len(), len(want))

@@ -74,24 +74,6 @@ func (w *Writer) WriteRows(t Encoder) error {
 	return err
 }
 
-// CopyTable decodes the chunk that d has loaded into t, and if it is sound,
-// writes t's columns as they were stored. Any other part is left out.
-func (w *Writer) CopyTable(d *Decoder, t Table) error {
-	if err := d.Table(t); err != nil {
-		return err
-	}
-	_, err := w.chunk(d.chunk, func(e *encoder) error {
-		for _, c := range t.columns() {
-			if packed, _ := d.packed(c.name()); packed != nil {
-				e.frame = msgp.AppendBytes(msgp.AppendString(e.frame, c.name()), packed)
-				e.parts++
-			}
-		}
-		return nil
-	})
-	return err
-}
-
 // WriteRecord writes a chunk that holds one msgpack value, such as a *Descriptions.
 func (w *Writer) WriteRecord(kind Kind, v any) error {
 	_, err := w.chunk(Chunk{Kind: kind}, func(e *encoder) error { return e.record(v) })

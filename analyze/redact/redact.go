@@ -1,7 +1,7 @@
 // Package redact makes a copy of a trace that can be shared.
 //
-// It decodes and encodes everything anew, so a kind of chunk, a part or a key
-// that this release does not know is left out, never passed through.
+// It names everything that it keeps, so a kind of chunk, a part or a key that
+// this release does not know is left out, never passed through.
 package redact
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"runtime"
 	"strings"
 
 	"ptitrace/analyze"
@@ -28,17 +29,8 @@ func Write(out io.Writer, t *analyze.Trace) error {
 	if err != nil {
 		return err
 	}
-	c := &copier{trace: t, w: w}
-	for i, chunk := range t.Chunks() {
-		if t.Load(&c.decoder, i) != nil {
-			continue
-		}
-		if err := c.copy(chunk.Kind); err != nil {
-			if _, failed := w.Status(); failed != nil {
-				return failed
-			}
-			t.Damaged(err)
-		}
+	if err := copyChunks(w, t); err != nil {
+		return err
 	}
 	if t.HasDamage() {
 		lost := format.Note{Loss: true, Text: "parts of the trace that this was copied from were damaged, and are missing"}
@@ -62,86 +54,68 @@ func standIn(text string) string {
 	return fmt.Sprintf("redacted-%x", sum[:4])
 }
 
-type copier struct {
-	trace   *analyze.Trace
-	w       *format.Writer
-	decoder format.Decoder
+// mostWorkers is more than a disk keeps up with.
+const mostWorkers = 8
 
-	calls    format.Calls
-	kept     format.CallEncoder
-	args     format.CallArgs
-	commands format.Commands
-	objects  format.Objects
-	marks    format.Marks
-	long     []byte
+// copyChunks redacts chunks in parallel, and writes them in their order.
+func copyChunks(w *format.Writer, t *analyze.Trace) error {
+	idle := make(chan *worker, min(runtime.GOMAXPROCS(0)+1, mostWorkers))
+	for range cap(idle) {
+		idle <- &worker{tables: format.NewCopier(t.Header.API, isContents)}
+	}
+	// Each chunk waits for the outcome of the one before it, and passes a failure on.
+	written := make(chan error, 1)
+	written <- nil
+	for i := range t.Chunks() {
+		if _, failed := w.Status(); failed != nil {
+			break
+		}
+		c, before, after := <-idle, written, make(chan error, 1)
+		written = after
+		go func() {
+			write := c.prepare(w, t, i)
+			err := <-before
+			if err == nil && write != nil {
+				err = write()
+			}
+			after <- err
+			idle <- c
+		}()
+	}
+	return <-written
 }
 
-// copy writes the redacted form of the chunk that is loaded, if it has one.
-func (c *copier) copy(kind format.Kind) error {
-	switch kind {
-	case format.KindDescriptions:
-		var d format.Descriptions
-		if err := c.decoder.Record(&d); err != nil {
-			return err
-		}
-		descriptions(&d)
-		return c.w.WriteRecord(kind, &d)
-	case format.KindCheckpoint:
-		var checkpoint format.Checkpoint
-		if err := c.decoder.Record(&checkpoint); err != nil {
-			return err
-		}
-		return c.w.WriteRecord(kind, &checkpoint) // its arguments are handles and sizes, without data
-	case format.KindCalls:
-		return c.copyCalls()
-	case format.KindCommands:
-		return c.w.CopyTable(&c.decoder, &c.commands)
-	case format.KindObjects:
-		return c.w.CopyTable(&c.decoder, &c.objects)
-	case format.KindMarks:
-		return c.w.CopyTable(&c.decoder, &c.marks)
-	default:
+// isContents chooses the data that goes. Arrays of sizes, handles and properties stay.
+func isContents(p format.Param) bool { return p.Data == "string" || p.Data == "bytes" }
+
+type worker struct {
+	decoder format.Decoder
+	tables  *format.Copier
+}
+
+// prepare redacts chunk i. It returns what writes the result, or nil if the chunk is left out.
+func (c *worker) prepare(w *format.Writer, t *analyze.Trace, i int) (write func() error) {
+	if t.Load(&c.decoder, i) != nil {
 		return nil
 	}
-}
-
-func (c *copier) copyCalls() error {
-	api := c.trace.Header.API
-	if err := c.decoder.Table(&c.calls); err != nil {
-		return err
+	var err error
+	switch kind := t.Chunks()[i].Kind; kind {
+	case format.KindDescriptions:
+		var d format.Descriptions
+		err, write = c.decoder.Record(&d), func() error { return w.WriteRecord(kind, &d) }
+		descriptions(&d)
+	case format.KindCheckpoint:
+		var checkpoint format.Checkpoint // its arguments are handles and sizes, without data
+		err, write = c.decoder.Record(&checkpoint), func() error { return w.WriteRecord(kind, &checkpoint) }
+	case format.KindCalls, format.KindCommands, format.KindObjects, format.KindMarks:
+		err, write = c.tables.Take(&c.decoder), func() error { return w.WriteCopy(c.tables) }
+	default:
 	}
-	if err := c.decoder.Args(&c.args, c.calls.Function, api); err != nil {
-		return err
+	if err != nil {
+		t.Damaged(err)
+		return nil
 	}
-	for i, function := range c.calls.Function {
-		call, args := c.calls.Row(i), c.args.Row(i, &api.Functions[function])
-		c.long = withoutContents(args, c.long[:0])
-		c.kept.Append(&call, args.Values, c.long)
-	}
-	return c.w.WriteRows(&c.kept)
-}
-
-// withoutContents marks a call's strings and bytes as not read, and appends the
-// long data that stays: arrays of sizes, handles and properties.
-func withoutContents(args format.Args, long []byte) []byte {
-	items, rest := args.Values[len(args.Function.Params)+1:], args.Long
-	for i := 0; len(items) > 0; i++ {
-		typ := args.Function.Params[i].Data
-		if typ == "" {
-			continue
-		}
-		var data []byte
-		if items[0] > format.ShortData+1 {
-			data, rest = rest[:items[0]-1], rest[items[0]-1:]
-		}
-		if typ == "string" || typ == "bytes" {
-			items[0], items[1] = 0, 0
-		} else {
-			long = append(long, data...)
-		}
-		items = items[2:]
-	}
-	return long
+	return write
 }
 
 func descriptions(d *format.Descriptions) {

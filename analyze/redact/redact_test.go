@@ -2,6 +2,8 @@ package redact
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,6 +15,7 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/format"
+	"ptitrace/internal/testrun"
 	"ptitrace/internal/tracegen"
 )
 
@@ -37,23 +40,15 @@ func secretive(t *testing.T) string {
 }
 
 func redacted(t *testing.T, path string) *analyze.Run {
-	open := func(path string) *analyze.Run {
-		run, err := analyze.Open([]string{path}, analyze.Filter{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(run.Close)
-		return run
-	}
 	var out bytes.Buffer
-	err := Write(&out, open(path).Traces[0])
+	err := Write(&out, testrun.Open(t, path).Traces[0])
 	if err == nil {
 		err = os.WriteFile(path+".copy", out.Bytes(), 0o600)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	return open(path + ".copy")
+	return testrun.Open(t, path+".copy")
 }
 
 // secrets counts the secret in every zstd frame of a file, without regard to its structure.
@@ -120,5 +115,55 @@ func TestACopyOfADamagedTraceIsNotWhole(t *testing.T) {
 	}
 	if run := redacted(t, path); run.Complete() || run.Rows(format.KindCalls) != 1 {
 		t.Errorf("%d calls, with the notes %q", run.Rows(format.KindCalls), run.Notes())
+	}
+}
+
+// rows spells every row of every table, in the file's order.
+func rows(t *testing.T, run *analyze.Run) (text []string) {
+	query := analyze.Query{Calls: analyze.All, Commands: analyze.All, Objects: analyze.All, Marks: analyze.All}
+	_, err := analyze.Scan(run, query, func() consumer {
+		return func(b analyze.Batch) error {
+			b.AwaitTurn()
+			text = append(text, fmt.Sprint(b.Record()))
+			return nil
+		}
+	})
+	if err != nil || !run.Complete() {
+		t.Fatal(err, run.Notes())
+	}
+	return text
+}
+
+type consumer func(analyze.Batch) error
+
+func (c consumer) Consume(b analyze.Batch) error { return c(b) }
+
+func TestTablesStayAsTheyWere(t *testing.T) {
+	path := tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+		tracegen.Spec{Events: 50_000, Launches: 0.2, Kernels: 3, Threads: 2}.Fill(b)
+		b.Object("clCreateBuffer", format.Object{Time: 5, ID: 7, Handle: 0xe0, Size: 64, Type: format.MemoryObject, Change: format.Created})
+		b.Mark(format.Mark{Start: 6, Duration: 40, Kind: format.Stall})
+	})
+	if got, want := rows(t, redacted(t, path)), rows(t, testrun.Open(t, path)); !slices.Equal(got, want) || len(want) < 5 {
+		t.Errorf("%d chunks differ from the original's %d", len(got), len(want))
+	}
+}
+
+// fullDisk takes so many writes.
+type fullDisk int
+
+func (d *fullDisk) Write(b []byte) (int, error) {
+	if *d--; *d < 0 {
+		return 0, io.ErrShortWrite
+	}
+	return len(b), nil
+}
+
+func TestAFailedWriteIsNotTakenForDamage(t *testing.T) {
+	run := testrun.Open(t, secretive(t))
+	for room := range fullDisk(6) {
+		if err := Write(&room, run.Traces[0]); !errors.Is(err, io.ErrShortWrite) || run.Traces[0].HasDamage() {
+			t.Errorf("got %v, with the notes %q", err, run.Notes())
+		}
 	}
 }
