@@ -39,61 +39,6 @@ func (s *span) take(kind Kind) Chunk {
 	return head
 }
 
-// CallEncoder is the Encoder of Calls.
-type CallEncoder struct {
-	span
-	function, duration, start                      stream
-	lastEnd                                        int64
-	thread, backend, status, depth, nested, kernel runStream
-	command                                        idStream
-	args                                           argStream
-	long                                           []byte
-}
-
-// Append adds a call. values and long are its arguments, laid out as Args describes.
-func (t *CallEncoder) Append(c *Call, values []uint64, long []byte) {
-	row := t.next(c.Start)
-	t.function.put(int64(c.Function))
-	t.duration.put(c.Duration)
-	t.start.put(c.Start - t.lastEnd)
-	t.lastEnd = c.Start + c.Duration
-	t.thread.set(row, int64(c.Thread))
-	t.backend.set(row, int64(c.Backend))
-	t.status.set(row, int64(c.Status))
-	t.depth.set(row, int64(c.Depth))
-	t.nested.set(row, c.Nested)
-	t.kernel.set(row, int64(c.Kernel))
-	if c.Command != 0 {
-		t.command.set(row, c.Command)
-	}
-	if len(long) > 0 {
-		t.long = append(t.long, long...)
-	}
-	t.args.add(c.Function, values)
-}
-
-// Full reports whether the rows should be written before more are added.
-func (t *CallEncoder) Full() bool { return t.rows >= ChunkRows || len(t.long) >= 4<<20 }
-
-func (t *CallEncoder) takeHead() Chunk { return t.take(KindCalls) }
-
-func (t *CallEncoder) takeParts(e *encoder) {
-	e.runs("thread", &t.thread)
-	e.plain("function", &t.function)
-	e.runs("backend", &t.backend)
-	e.against("start", &t.start, e.plain("duration", &t.duration))
-	e.runs("status", &t.status)
-	e.runs("depth", &t.depth)
-	e.runs("nested", &t.nested)
-	e.runs("kernel", &t.kernel)
-	e.ids("command", &t.command)
-	e.args("args", &t.args)
-	if len(t.long) > 0 {
-		e.bytes("data", t.long)
-	}
-	t.lastEnd, t.long = 0, t.long[:0]
-}
-
 // CommandEncoder is the Encoder of Commands.
 type CommandEncoder struct {
 	span

@@ -2,6 +2,7 @@ package drain
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 
@@ -14,39 +15,60 @@ import (
 type joiner struct {
 	out *output
 
-	mu      sync.Mutex
-	waiting map[int64]*halfCommand
+	mu sync.Mutex
+	// IDs are close to consecutive, so the commands that wait for their other record are in
+	// recent, by ID. One that still waits when its place is wanted again moves to old.
+	recent  [1 << 12]*halfCommand
+	old     map[int64]*halfCommand
+	waiting int
 	spare   []*halfCommand
-	table   format.CommandEncoder
-	placer  placer
+
+	table  format.CommandEncoder
+	placer placer
+}
+
+func newJoiner(out *output) *joiner {
+	return &joiner{out: out, old: map[int64]*halfCommand{}, placer: newPlacer(out)}
 }
 
 type halfCommand struct {
 	format.Command
 	process           uint32
 	enqueued, stamped bool
-	raw               rawStamps // of a Level Zero command
+	// byTimer is set for a Level Zero command, which has raw in place of its stamps.
+	byTimer bool
+	raw     rawStamps
 }
 
+func (j *joiner) home(id int64) **halfCommand { return &j.recent[uint64(id)%uint64(len(j.recent))] }
+
+// half returns what is known of a command so far.
 func (j *joiner) half(t *thread, id int64) *halfCommand {
-	c := j.waiting[id]
-	if c != nil {
+	home := j.home(id)
+	if c := *home; c != nil && c.ID == id {
 		return c
 	}
-	if n := len(j.spare); n > 0 {
-		c, j.spare = j.spare[n-1], j.spare[:n-1]
-	} else {
-		c = &halfCommand{}
+	if len(j.old) > 0 && j.old[id] != nil {
+		return j.old[id]
 	}
-	*c = halfCommand{process: t.Process}
-	c.ID, c.Outcome = id, format.Pending
-	j.waiting[id] = c
+	if c := *home; c != nil {
+		j.old[c.ID] = c
+	}
+	if n := len(j.spare); n > 0 {
+		*home, j.spare = j.spare[n-1], j.spare[:n-1]
+	} else {
+		*home = &halfCommand{}
+	}
+	c := *home
+	c.ID, c.Outcome, c.process, c.enqueued, c.stamped, c.byTimer = id, format.Pending, t.Process, false, false, false
+	c.Seen, c.Queued, c.Submit, c.Start, c.End = 0, 0, 0, 0, 0
+	j.waiting++
 	return c
 }
 
-func (j *joiner) enqueued(t *thread, h ring.Header, v []uint64, clock line) {
+// enqueued reads a COMMAND.
+func (j *joiner) enqueued(t *thread, h ring.Header, v *[ring.CommandWords]uint64, clock line) {
 	j.mu.Lock()
-	defer j.mu.Unlock()
 	c := j.half(t, int64(v[0]))
 	c.Thread, c.Function, c.Kernel = t.Thread, h.B(), h.C()
 	c.Enqueue, c.Enqueued = t.timeOf(v[1], clock), clock.at(v[2])
@@ -61,40 +83,46 @@ func (j *joiner) enqueued(t *thread, h ring.Header, v []uint64, clock line) {
 	if c.enqueued = true; c.stamped {
 		j.add(c)
 	}
+	j.mu.Unlock()
 }
 
-func (j *joiner) stamped(t *thread, h ring.Header, v []uint64, clock line) {
+// stamped reads a STAMPS.
+func (j *joiner) stamped(t *thread, h ring.Header, v *[ring.StampsWords]uint64, clock line) {
 	j.mu.Lock()
-	defer j.mu.Unlock()
 	c := j.half(t, int64(v[0]))
 	c.Outcome, c.Seen = format.Outcome(h.A()), clock.at(v[1])
 	c.Queued, c.Submit, c.Start, c.End = int64(v[2]), int64(v[3]), int64(v[4]), int64(v[5])
 	if c.stamped = true; c.enqueued {
 		j.add(c)
 	}
+	j.mu.Unlock()
 }
 
+// add stops waiting for a command, and writes it unless only its stamps ever came.
 func (j *joiner) add(c *halfCommand) {
-	delete(j.waiting, c.ID)
-	j.spare = append(j.spare, c)
-	if c.enqueued {
-		if c.raw.device != 0 {
-			j.placer.place(&c.Command, &c.raw)
-		}
-		j.table.Append(&c.Command)
-		j.out.writeIfFull(&j.table)
+	if home := j.home(c.ID); *home == c {
+		*home = nil
+	} else {
+		delete(j.old, c.ID)
+	}
+	j.spare, j.waiting = append(j.spare, c), j.waiting-1
+	if !c.enqueued {
+		return
+	}
+	if c.byTimer {
+		j.placer.place(&c.Command, &c.raw)
+	}
+	j.table.Append(&c.Command)
+	if j.table.Len() >= j.out.rows {
+		j.out.write(&j.table)
 	}
 }
 
 // abandon writes the commands of ended processes as pending, and reports whether there were any.
 func (j *joiner) abandon(ended map[uint32]bool) bool {
-	var left []*halfCommand
-	for _, c := range j.waiting {
-		if ended[c.process] {
-			left = append(left, c)
-		}
-	}
-	slices.SortFunc(left, func(a, b *halfCommand) int { return cmp.Compare(a.Enqueue, b.Enqueue) })
+	left := slices.DeleteFunc(append(slices.Collect(maps.Values(j.old)), j.recent[:]...),
+		func(c *halfCommand) bool { return c == nil || !ended[c.process] })
+	slices.SortFunc(left, func(a, b *halfCommand) int { return cmp.Or(cmp.Compare(a.Enqueue, b.Enqueue), cmp.Compare(a.ID, b.ID)) })
 	for _, c := range left {
 		j.add(c)
 	}

@@ -32,7 +32,7 @@ type Drain struct {
 	threads   []*thread // by slot
 	processes map[uint32]ring.Owner
 	workers   []*worker
-	commands  joiner
+	commands  *joiner
 
 	lastPass, lastFlush, lastCheck int64
 	lastCheckpoint                 int64
@@ -43,10 +43,10 @@ type Drain struct {
 // New returns a drain that writes to w, cutting table chunks at the given number of rows.
 func New(region *ring.Region, clock *Clock, w *format.Writer, rows int) *Drain {
 	d := &Drain{region: region, clock: clock, out: &output{w: w, rows: rows}, processes: map[uint32]ring.Owner{}}
-	d.commands = joiner{out: d.out, waiting: map[int64]*halfCommand{}}
-	d.commands.placer = placer{out: d.out, agreed: map[uint32]bool{}, guessed: map[uint32]anchor{}}
+	d.commands = newJoiner(d.out)
+	shapes := shapesOf(format.Builtin())
 	for range min(runtime.GOMAXPROCS(0), 32) {
-		d.workers = append(d.workers, &worker{out: d.out, commands: &d.commands, functions: format.Builtin().Functions})
+		d.workers = append(d.workers, &worker{out: d.out, commands: d.commands, shapes: shapes})
 	}
 	return d
 }
@@ -187,7 +187,7 @@ func (d *Drain) flush() {
 func (d *Drain) checkpoint(now int64) {
 	d.lastCheckpoint = now
 	// A call is stamped just before it is published; the margin covers that.
-	c := format.Checkpoint{Time: max(now-int64(time.Millisecond), 0), Pending: int64(len(d.commands.waiting))}
+	c := format.Checkpoint{Time: max(now-int64(time.Millisecond), 0), Pending: int64(d.commands.waiting)}
 	for _, t := range d.threads {
 		for i := 0; t != nil && i < t.depth; i++ {
 			f := t.frames[i]

@@ -89,6 +89,10 @@ type placer struct {
 	guessed map[uint32]anchor
 }
 
+func newPlacer(out *output) placer {
+	return placer{out: out, agreed: map[uint32]bool{}, guessed: map[uint32]anchor{}}
+}
+
 // place fills in the stamps of c, whose Queued is its append if that was another call, or else 0.
 func (p *placer) place(c *format.Command, s *rawStamps) {
 	ticks := (s.end - s.start) << (64 - s.stampBits) >> (64 - s.stampBits)
@@ -142,7 +146,7 @@ func (j *joiner) stampedByTimer(t *thread, v []uint64, clock line) {
 	defer j.mu.Unlock()
 	anchorAt := func(v []uint64) anchor { return anchor{clock.at(v[0]) - int64(v[1]), v[2], v[0] != 0} }
 	c := j.half(t, int64(v[0]))
-	c.Outcome, c.Seen = format.Stamped, clock.at(v[1])
+	c.Outcome, c.Seen, c.byTimer = format.Stamped, clock.at(v[1]), true
 	if v[2] != 0 {
 		c.Queued = clock.at(v[2])
 	}

@@ -9,10 +9,6 @@ import (
 	"ptitrace/format"
 )
 
-func newPlacer() *placer {
-	return &placer{out: &output{}, agreed: map[uint32]bool{}, guessed: map[uint32]anchor{}}
-}
-
 // A model device runs a command at a known time, and the placer must find that time again.
 func TestPlacingFindsTheTrueStart(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -34,7 +30,8 @@ func TestPlacingFindsTheTrueStart(t *testing.T) {
 		second := max(first, seen-rapid.Int64Range(0, 1e7).Draw(t, "second anchor's age"))
 
 		c := format.Command{Enqueue: submit, Seen: seen}
-		newPlacer().place(&c, &rawStamps{newTimer(hertz, clockBits, stampBits), 1, ticks(start, stampBits), ticks(end, stampBits),
+		p := newPlacer(&output{})
+		p.place(&c, &rawStamps{newTimer(hertz, clockBits, stampBits), 1, ticks(start, stampBits), ticks(end, stampBits),
 			anchor{first, ticks(first, clockBits), true}, anchor{second, ticks(second, clockBits), true}})
 		// The device's own idea of the duration, which drifts, is kept, and the command must end by Seen.
 		duration := float64(end-start) * (1 + drift)
@@ -48,7 +45,7 @@ func TestPlacingFindsTheTrueStart(t *testing.T) {
 func TestPlacingRefusesWhatCannotBeTrue(t *testing.T) {
 	// A tick is 80 ns, 24 bits turn in 1.34 s, and the counter reads 1000 at the submission.
 	const submit = 5e9
-	p := newPlacer()
+	p := newPlacer(&output{})
 	for _, test := range []struct {
 		name       string
 		start, end uint64

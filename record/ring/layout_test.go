@@ -22,18 +22,18 @@ func TestGoAgreesWithLayoutH(t *testing.T) {
 	c.Equal("SLOT_OPEN", slotOpen)
 	c.Equal("SLOT_CLOSED", slotClosed)
 
-	// Each list of constants in records.go counts from 1.
+	// Each list of constants in records.go counts up from its first.
 	text, err := os.ReadFile("records.go")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, list := range []string{"Record", "Topic", "Notice"} {
+	for list, first := range map[string]int{"Record": RecordReturn, "Topic": TopicProcess, "Notice": NoticeLibrary} {
 		names := regexp.MustCompile(`(?m)^\t(`+list+`\w+)`).FindAllStringSubmatch(string(text), -1)
 		if len(names) < 6 {
 			t.Fatalf("found only %d %s constants", len(names), list)
 		}
 		for i, name := range names {
-			c.Equal(strings.ToUpper(testenv.SnakeCase(name[1])), i+1)
+			c.Equal(strings.ToUpper(testenv.SnakeCase(name[1])), first+i)
 		}
 	}
 	c.Check(t, "-I", "../shim/c")

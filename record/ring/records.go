@@ -2,11 +2,11 @@ package ring
 
 // The kinds of record. layout.h says what each holds.
 const (
-	RecordWrap = iota + 1
+	RecordReturn = iota
+	RecordWrap
 	RecordEnter
 	RecordLeave
 	RecordResult
-	RecordShort
 	RecordData
 	RecordDescribe
 	RecordCommand
@@ -45,8 +45,11 @@ type Notice struct {
 	Text      [248]byte
 }
 
-// CommandWords is the size of the shim's struct command.
-const CommandWords = 13
+// The lengths of the bodies of a RecordCommand and a RecordStamps.
+const (
+	CommandWords = 13
+	StampsWords  = 6
+)
 
 // Header is the first word of a record.
 type Header uint64

@@ -152,15 +152,24 @@ func (r *Region) Stop() { r.control.stopped.Store(1) }
 func (r *Region) Doze() { r.control.sleeping.Store(1) }
 
 // Sleep returns after d, or earlier if a ring is filling or Wake has been called since Doze.
-func (r *Region) Sleep(d time.Duration) {
-	timeout := unix.NsecToTimespec(int64(d))
-	futex(&r.control.sleeping, futexWait, &timeout)
-}
+func (r *Region) Sleep(d time.Duration) { wait(&r.control.sleeping, d) }
 
 // Nap is for waits shorter than the millisecond that time.Sleep may take.
 func Nap(d time.Duration) {
+	var never atomic.Uint32
+	never.Store(1)
+	wait(&never, d)
+}
+
+// wait sleeps for up to d while word is 1. Go's scheduler is not told of a short wait: each
+// would rouse its monitor thread, which then interrupts the program's core every 20 microseconds.
+func wait(word *atomic.Uint32, d time.Duration) {
 	timeout := unix.NsecToTimespec(int64(d))
-	_ = unix.Nanosleep(&timeout, nil)
+	if d > 10*time.Millisecond {
+		_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
+		return
+	}
+	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 
 // Wake ends a Sleep.
@@ -168,12 +177,8 @@ func (r *Region) Wake() { wake(&r.control.sleeping) }
 
 func wake(word *atomic.Uint32) {
 	if word.Load() != 0 && word.Swap(0) != 0 {
-		futex(word, futexWake, nil)
+		_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, 1)
 	}
-}
-
-func futex(word *atomic.Uint32, op uintptr, timeout *unix.Timespec) {
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), op, 1, uintptr(unsafe.Pointer(timeout)), 0, 0)
 }
 
 // Owner identifies a ring's writer.

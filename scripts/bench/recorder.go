@@ -34,6 +34,12 @@ type storm struct {
 	count, threads int
 }
 
+// mixedCalls is how many calls one round of the mode "mixed" makes. Two of them set an argument.
+const mixedCalls = 8
+
+// onlyCalls is true if the storm launches nothing.
+func (s storm) onlyCalls() bool { return s.mode == "calls" || s.mode == "mixed" }
+
 func (b *bench) stormCases() []benchCase {
 	onCalls := slices.Concat([]tracer{untraced, b.floor(), b.fullTrace()}, b.peers(false))
 	unpaired := slices.Concat([]tracer{b.fullTrace(), b.sampled(), b.hostOnly()}, b.peers(true))
@@ -59,12 +65,14 @@ func (b *bench) stormCases() []benchCase {
 		suffix := fmt.Sprintf("/threads=%d", n)
 		cases = append(cases,
 			b.stormCase("calls"+suffix, storm{job{}, "calls", manyCalls, n}, onCalls),
+			b.stormCase("mixed"+suffix, storm{job{}, "mixed", manyCalls, n}, onCalls),
 			b.stormCase("launch"+suffix, storm{job{}, "launch", manyLaunches, n}, onLaunches),
 			b.stormCase("sync"+suffix, storm{job{}, "sync", manyLaunches / 4, n}, unpaired),
 			b.stormCase("profiled"+suffix, storm{job{}, "profiled", manyLaunches, n}, unpaired))
 	}
 	return append(cases,
 		b.stormCase("calls/pinned", storm{pinned, "calls", manyCalls, 1}, onCalls),
+		b.stormCase("mixed/pinned", storm{pinned, "mixed", manyCalls, 1}, onCalls),
 		b.stormCase("launch/pinned", storm{pinned, "launch", manyLaunches, 1}, onLaunches),
 		b.stormCase("off", storm{job{}, "calls", manyCalls, 1}, conditional),
 		b.stormCase("off/1000-variables", storm{crowded, "calls", manyCalls, 1}, conditional),
@@ -86,7 +94,7 @@ func firstCPU() int {
 func (b *bench) stormCase(name string, s storm, tracers []tracer) benchCase {
 	s.count = b.scaled(s.count)
 	unit, compared := "launch", []column{limitColumn}
-	if s.mode == "calls" {
+	if s.onlyCalls() {
 		unit, compared = "call", []column{addedColumn, addedLimitColumn}
 	}
 	c := benchCase{
@@ -99,9 +107,12 @@ func (b *bench) stormCase(name string, s storm, tracers []tracer) benchCase {
 	for _, t := range tracers {
 		s, about := s, t.records
 		s.mode = cmp.Or(t.mode, s.mode)
-		if t.slow && s.mode == "calls" {
+		if t.slow && s.onlyCalls() {
 			s.count = max(1, s.count/10)
 			about += "; a tenth of the calls"
+		}
+		if s.mode == "mixed" {
+			s.count = (s.count + mixedCalls - 1) / mixedCalls * mixedCalls
 		}
 		c.variants = append(c.variants, variant{t.name, about, t.role,
 			func(ctx context.Context, dir string) (sample, error) { return b.runStorm(ctx, dir, t, s) }})
@@ -144,8 +155,11 @@ func (b *bench) runStorm(ctx context.Context, dir string, t tracer, s storm) (sa
 // up, and a launch sets three arguments.
 func (s storm) check(r report, k keeps) error {
 	launches, setArgs := 1+s.count, 3*(1+s.count)
-	if s.mode == "calls" {
+	switch s.mode {
+	case "calls":
 		launches, setArgs = 1, 3+s.count
+	case "mixed":
+		launches, setArgs = 1, 3+2*s.count/mixedCalls
 	}
 	if k == nothing {
 		launches, setArgs = 0, 0

@@ -25,12 +25,11 @@ void *begin_slowly(struct call *c, const void *caller, bool *track) {
   return real;
 }
 
-void hooks_end_timed(struct call *c) {
-  if (c->on) {
-    uint64_t now = tick();
-    if (now - c->end >= LOAD(session.control->brief_ticks)) put_mark(MARK_BOOKKEEPING, c->end, now);
-  }
-  hooks_end(c);
+void mark_bookkeeping(struct call *c, uint64_t start) {
+  self.laboured = false;
+  if (!c->on) return;
+  uint64_t now = tick();
+  if (now - start >= LOAD(session.control->brief_ticks)) put_mark(MARK_BOOKKEEPING, start, now);
 }
 
 size_t peek(void *to, const void *from, size_t size) {
@@ -56,34 +55,35 @@ size_t peek_pairs(uint64_t to[MAX_LIST_WORDS], const void *list) {
   return 0;
 }
 
-static void keep_readable(unsigned index, const void *data, size_t size) {
-  if (size > sizeof(uint64_t)) return put_data(index, data, MIN(size, (size_t)MAX_DATA));
-  uint64_t value = 0;
-  memcpy(&value, data, size);
-  put(HEADER(RECORD_SHORT, index, 0, size), &value, 1);
+static struct kept keep_readable(unsigned index, const void *data, size_t size) {
+  struct kept kept = {0};
+  if (size > sizeof kept.bytes) {
+    put_data(index, data, MIN(size, (size_t)MAX_DATA));
+  } else {
+    kept.size_plus_1 = size + 1;
+    memcpy(&kept.bytes, data, size);
+  }
+  return kept;
 }
 
-void keep_slowly(struct call *c, unsigned index, const void *data, size_t size) {
+struct kept keep_slowly(struct call *c, unsigned index, const void *data, size_t size) {
   char copy[REFUSED_BYTES];
-  if (!c->status)
-    keep_readable(index, data, size);
-  else if (size <= sizeof copy && peek(copy, data, size) == size)
-    keep_readable(index, copy, size);
+  if (!c->status) return keep_readable(index, data, size);
+  return size <= sizeof copy && peek(copy, data, size) == size ? keep_readable(index, copy, size) : (struct kept){0};
 }
 
-void keep_string(struct call *c, unsigned index, const char *text) {
+struct kept keep_string(struct call *c, unsigned index, const char *text) {
   char copy[REFUSED_BYTES];
-  if (!text) return;
-  if (!c->status) return keep_readable(index, text, strnlen(text, MAX_DATA));
+  if (text && !c->status) return keep_readable(index, text, strnlen(text, MAX_DATA));
   size_t size = peek(copy, text, sizeof copy);
-  if (size) keep_readable(index, copy, strnlen(copy, size));
+  return size ? keep_readable(index, copy, strnlen(copy, size)) : (struct kept){0};
 }
 
-void keep_pairs(struct call *c, unsigned index, const uint64_t *list) {
+struct kept keep_pairs(struct call *c, unsigned index, const uint64_t *list) {
   uint64_t copy[MAX_LIST_WORDS];
   size_t words = peek_pairs(copy, list);
   (void)c;
-  if (words) keep_readable(index, copy, words * sizeof *copy);
+  return words ? keep_readable(index, copy, words * sizeof *copy) : (struct kept){0};
 }
 
 struct callback_frame callback_begins(void) {

@@ -56,7 +56,9 @@ INLINE uint32_t kernel_id(const struct object *o) { return o && o->type == TYPE_
 /* Hooks call libc and the driver, and must not show in errno. */
 INLINE void hooks_begin(struct call *c) { c->hook.saved_errno = errno; }
 INLINE void hooks_end(struct call *c) { errno = c->hook.saved_errno; }
-void hooks_end_timed(struct call *c);
+
+/* Marks the time since start as ours, unless it was brief. */
+void mark_bookkeeping(struct call *c, uint64_t start);
 
 /* ptirec's core has read these lines since we last wrote them. Asking for them early hides the wait. */
 INLINE void claim_ahead(const uint64_t *w) {
@@ -68,38 +70,41 @@ INLINE void claim_ahead(const uint64_t *w) {
 }
 
 /* Publishes the call before the driver runs, so that a crash or a hang shows it. */
-static inline void enter(struct call *c, const uint64_t *args, size_t count) {
+static inline void enter(struct call *c, unsigned function, const uint64_t *args, size_t count) {
   uint64_t *w = reserve(2 + count);
   claim_ahead(w);
-  w[0] = HEADER(RECORD_ENTER, self.depth, c->function, c->kernel);
-#pragma GCC unroll 4
+  w[0] = HEADER(RECORD_ENTER, self.depth, function, c->kernel);
+#pragma GCC unroll 16
   for (size_t i = 0; i < count; i++) w[2 + i] = args[i];
   c->entered = true;
   w[1] = c->start = tick();
   publish(w + 2 + count);
 }
 
-/* The keep functions store what an argument points to. index is its place among the call's values. */
-void keep_slowly(struct call *c, unsigned index, const void *data, size_t size);
-void keep_string(struct call *c, unsigned index, const char *text);
-void keep_pairs(struct call *c, unsigned index, const uint64_t *list);
+/* The keep functions read what an argument points to. They return short data, and put
+ * longer data in the ring. index is its place among the call's values. */
+struct kept keep_slowly(struct call *c, unsigned index, const void *data, size_t size);
+struct kept keep_string(struct call *c, unsigned index, const char *text);
+struct kept keep_pairs(struct call *c, unsigned index, const uint64_t *list);
 
-static inline void keep(struct call *c, unsigned index, const void *data, size_t size) {
-  if (!data) return;
+static inline struct kept keep(struct call *c, unsigned index, const void *data, size_t size) {
+  if (!data) return (struct kept){0};
   if (UNLIKELY(c->status || (size != 4 && size != 8))) return keep_slowly(c, index, data, size);
-  uint64_t *w = reserve(2), value = 0;
-  size == 4 ? memcpy(&value, data, 4) : memcpy(&value, data, 8);
-  w[0] = HEADER(RECORD_SHORT, index, 0, size);
-  w[1] = value;
-  self.pos = w + 2; /* leave publishes it */
+  uint64_t bytes = 0;
+  size == 4 ? memcpy(&bytes, data, 4) : memcpy(&bytes, data, 8);
+  return (struct kept){size + 1, bytes};
 }
 
-static inline void leave(struct call *c) {
-  uint64_t *w = reserve(2);
-  w[0] = HEADER(RECORD_LEAVE, c->backend, 0, c->status);
-  w[1] = c->end;
+static inline void leave(struct call *c, const struct kept *kept, size_t count, uint64_t command) {
+  uint64_t *w = reserve(2 * count + 4);
+  *w++ = RECORD_RETURN;
+#pragma GCC unroll 8
+  for (size_t i = 0; i < count; i++) *w++ = kept[i].size_plus_1, *w++ = kept[i].bytes;
+  *w++ = HEADER(RECORD_LEAVE, c->backend, command ? 2 : 1, c->status);
+  *w++ = c->end;
+  if (command) *w++ = command;
   c->entered = false;
-  publish(w + 2);
+  publish(w);
 }
 
 INLINE void finish(void) { self.busy = NULL; }

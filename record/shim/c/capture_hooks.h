@@ -6,6 +6,7 @@
   do {                               \
     if (UNLIKELY(session.capture)) { \
       int errno_before = errno;      \
+      self.laboured = true;          \
       hook;                          \
       errno = errno_before;          \
     }                                \

@@ -44,6 +44,7 @@ static void take_incoming(struct queue *q) {
  * gives up rather than deadlock. */
 static bool lock(struct queue *q) {
   if (self.collecting) return false;
+  self.laboured = true;
   if (pthread_mutex_trylock(&q->lock)) {
     struct timespec limit;
     clock_gettime(CLOCK_REALTIME, &limit);

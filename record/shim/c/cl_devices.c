@@ -88,6 +88,7 @@ uint64_t simd_width(struct call *c, struct object *device, void *kernel, uint32_
   struct object *known = intern(SIMD_WIDTHS, key);
   if (!known || LOAD(known->id)) return known ? known->size : 0;
 
+  self.laboured = true;
   size_t width = 0, any[3] = {1, 1, 1};
   if (sub_group_info && dims)
     sub_group_info(kernel, (void *)key_of(device), CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, dims * sizeof *any,

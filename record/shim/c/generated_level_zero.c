@@ -15,16 +15,17 @@ int32_t wrap_zeGetGlobalProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetGlobalProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 2);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -47,12 +48,12 @@ int32_t wrap_zeInit(uint32_t flags) {
   const uint64_t words[] = {(uint64_t)flags};
   about(c, NULL);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeInit, words, 1);
   int32_t result = real(flags);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -72,18 +73,20 @@ int32_t wrap_zeInitDrivers(void *pCount, void *phDrivers, void *desc) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeInitDrivers, words, 3);
   int32_t result = real(pCount, phDrivers, desc);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 4, (void *)words[0], (size_t)1 * 4);
-    keep(c, 6, (void *)words[2], (size_t)20 * 1);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[0], (size_t)1 * 4);
+    kept[1] = keep(c, 6, (void *)words[2], (size_t)20 * 1);
+    leave(c, kept, 2, 0);
   }
   ze_drivers_listed(c, pCount, phDrivers);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -103,16 +106,17 @@ int32_t wrap_zeGetDriverProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetDriverProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 9);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -131,17 +135,19 @@ int32_t wrap_zeDriverGet(void *pCount, void *phDrivers) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeDriverGet, words, 2);
   int32_t result = real(pCount, phDrivers);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 3, (void *)words[0], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[0], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   ze_drivers_listed(c, pCount, phDrivers);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -164,13 +170,14 @@ int32_t wrap_zeDriverGetApiVersion(void *hDriver, void *version) {
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)version};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDriverGetApiVersion, words, 2);
   int32_t result = real(hDriver, version);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -194,12 +201,12 @@ int32_t wrap_zeDriverGetProperties(void *hDriver, void *pDriverProperties) {
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pDriverProperties};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDriverGetProperties, words, 2);
   int32_t result = real(hDriver, pDriverProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -223,12 +230,12 @@ int32_t wrap_zeDriverGetIpcProperties(void *hDriver, void *pIpcProperties) {
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pIpcProperties};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDriverGetIpcProperties, words, 2);
   int32_t result = real(hDriver, pIpcProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -252,13 +259,14 @@ int32_t wrap_zeDriverGetExtensionProperties(void *hDriver, void *pCount, void *p
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pCount, (uint64_t)pExtensionProperties};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDriverGetExtensionProperties, words, 3);
   int32_t result = real(hDriver, pCount, pExtensionProperties);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -278,18 +286,20 @@ int32_t wrap_zeDriverGetExtensionFunctionAddress(void *hDriver, void *name, void
   about(c, hDriver);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeDriverGetExtensionFunctionAddress, words, 3);
   int32_t result = real(hDriver, name, ppFunctionAddress);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep_string(c, 4, (void *)words[1]);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep_string(c, 4, (void *)words[1]);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   ze_wrap_extension(c, hDriver, name, ppFunctionAddress);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -312,12 +322,12 @@ int32_t wrap_zeDriverGetLastErrorDescription(void *hDriver, void *ppString) {
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)ppString};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDriverGetLastErrorDescription, words, 2);
   int32_t result = real(hDriver, ppString);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -341,12 +351,12 @@ int32_t wrap_zeDriverRTASFormatCompatibilityCheckExt(void *hDriver, uint32_t rta
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)rtasFormatA, (uint64_t)rtasFormatB};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDriverRTASFormatCompatibilityCheckExt, words, 3);
   int32_t result = real(hDriver, rtasFormatA, rtasFormatB);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -366,17 +376,18 @@ void *wrap_zeDriverGetDefaultContext(void *hDriver) {
   about(c, hDriver);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeDriverGetDefaultContext, words, 1);
   void *result = real(hDriver);
   if (c->on) c->end = tick();
   c->status = 0;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   ze_context_borrowed(c, result);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -396,16 +407,17 @@ int32_t wrap_zeGetDeviceProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetDeviceProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 28);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -424,17 +436,19 @@ int32_t wrap_zeDeviceGet(void *hDriver, void *pCount, void *phDevices) {
   about(c, hDriver);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeDeviceGet, words, 3);
   int32_t result = real(hDriver, pCount, phDevices);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   ze_devices_listed(c, pCount, phDevices);
   if (c->on) {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -453,17 +467,19 @@ int32_t wrap_zeDeviceGetSubDevices(void *hDevice, void *pCount, void *phSubdevic
   about(c, hDevice);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeDeviceGetSubDevices, words, 3);
   int32_t result = real(hDevice, pCount, phSubdevices);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   ze_devices_listed(c, pCount, phSubdevices);
   if (c->on) {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -486,12 +502,12 @@ int32_t wrap_zeDeviceGetProperties(void *hDevice, void *pDeviceProperties) {
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pDeviceProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDeviceGetProperties, words, 2);
   int32_t result = real(hDevice, pDeviceProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -515,12 +531,12 @@ int32_t wrap_zeDeviceGetComputeProperties(void *hDevice, void *pComputePropertie
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pComputeProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDeviceGetComputeProperties, words, 2);
   int32_t result = real(hDevice, pComputeProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -544,12 +560,12 @@ int32_t wrap_zeDeviceGetModuleProperties(void *hDevice, void *pModuleProperties)
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pModuleProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDeviceGetModuleProperties, words, 2);
   int32_t result = real(hDevice, pModuleProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -573,13 +589,14 @@ int32_t wrap_zeDeviceGetCommandQueueGroupProperties(void *hDevice, void *pCount,
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pCommandQueueGroupProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDeviceGetCommandQueueGroupProperties, words, 3);
   int32_t result = real(hDevice, pCount, pCommandQueueGroupProperties);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -603,13 +620,14 @@ int32_t wrap_zeDeviceGetMemoryProperties(void *hDevice, void *pCount, void *pMem
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pMemProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDeviceGetMemoryProperties, words, 3);
   int32_t result = real(hDevice, pCount, pMemProperties);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -633,12 +651,12 @@ int32_t wrap_zeDeviceGetMemoryAccessProperties(void *hDevice, void *pMemAccessPr
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pMemAccessProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDeviceGetMemoryAccessProperties, words, 2);
   int32_t result = real(hDevice, pMemAccessProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -662,13 +680,14 @@ int32_t wrap_zeDeviceGetCacheProperties(void *hDevice, void *pCount, void *pCach
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pCacheProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDeviceGetCacheProperties, words, 3);
   int32_t result = real(hDevice, pCount, pCacheProperties);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -692,12 +711,12 @@ int32_t wrap_zeDeviceGetImageProperties(void *hDevice, void *pImageProperties) {
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pImageProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDeviceGetImageProperties, words, 2);
   int32_t result = real(hDevice, pImageProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -721,12 +740,12 @@ int32_t wrap_zeDeviceGetExternalMemoryProperties(void *hDevice, void *pExternalM
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pExternalMemoryProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDeviceGetExternalMemoryProperties, words, 2);
   int32_t result = real(hDevice, pExternalMemoryProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -750,12 +769,12 @@ int32_t wrap_zeDeviceGetP2PProperties(void *hDevice, void *hPeerDevice, void *pP
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)hPeerDevice, (uint64_t)pP2PProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDeviceGetP2PProperties, words, 3);
   int32_t result = real(hDevice, hPeerDevice, pP2PProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -779,13 +798,14 @@ int32_t wrap_zeDeviceCanAccessPeer(void *hDevice, void *hPeerDevice, void *value
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)hPeerDevice, (uint64_t)value};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDeviceCanAccessPeer, words, 3);
   int32_t result = real(hDevice, hPeerDevice, value);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 1);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 1);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -809,12 +829,12 @@ int32_t wrap_zeDeviceGetStatus(void *hDevice) {
   const uint64_t words[] = {(uint64_t)hDevice};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeDeviceGetStatus, words, 1);
   int32_t result = real(hDevice);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -838,14 +858,15 @@ int32_t wrap_zeDeviceGetGlobalTimestamps(void *hDevice, void *hostTimestamp, voi
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)hostTimestamp, (uint64_t)deviceTimestamp};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDeviceGetGlobalTimestamps, words, 3);
   int32_t result = real(hDevice, hostTimestamp, deviceTimestamp);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 8);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   finish();
   return result;
@@ -869,12 +890,12 @@ int32_t wrap_zeDeviceReserveCacheExt(void *hDevice, size_t cacheLevel, size_t ca
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)cacheLevel, (uint64_t)cacheReservationSize};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDeviceReserveCacheExt, words, 3);
   int32_t result = real(hDevice, cacheLevel, cacheReservationSize);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -898,12 +919,12 @@ int32_t wrap_zeDeviceSetCacheAdviceExt(void *hDevice, void *ptr, size_t regionSi
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)ptr, (uint64_t)regionSize, (uint64_t)cacheRegion};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeDeviceSetCacheAdviceExt, words, 4);
   int32_t result = real(hDevice, ptr, regionSize, cacheRegion);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -927,12 +948,12 @@ int32_t wrap_zeDevicePciGetPropertiesExt(void *hDevice, void *pPciProperties) {
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pPciProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDevicePciGetPropertiesExt, words, 2);
   int32_t result = real(hDevice, pPciProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -956,13 +977,14 @@ int32_t wrap_zeDeviceGetRootDevice(void *hDevice, void *phRootDevice) {
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)phRootDevice};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDeviceGetRootDevice, words, 2);
   int32_t result = real(hDevice, phRootDevice);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -986,13 +1008,14 @@ int32_t wrap_zeDeviceImportExternalSemaphoreExt(void *hDevice, void *desc, void 
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)desc, (uint64_t)phSemaphore};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDeviceImportExternalSemaphoreExt, words, 3);
   int32_t result = real(hDevice, desc, phSemaphore);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1016,12 +1039,12 @@ int32_t wrap_zeDeviceReleaseExternalSemaphoreExt(void *hSemaphore) {
   const uint64_t words[] = {(uint64_t)hSemaphore};
   about(c, hSemaphore);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeDeviceReleaseExternalSemaphoreExt, words, 1);
   int32_t result = real(hSemaphore);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -1045,13 +1068,14 @@ int32_t wrap_zeDeviceGetVectorWidthPropertiesExt(void *hDevice, void *pCount, vo
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pVectorWidthProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDeviceGetVectorWidthPropertiesExt, words, 3);
   int32_t result = real(hDevice, pCount, pVectorWidthProperties);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1071,17 +1095,18 @@ int32_t wrap_zeDeviceSynchronize(void *hDevice) {
   about(c, hDevice);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeDeviceSynchronize, words, 1);
   int32_t result = real(hDevice);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_device_awaited(c);
   CAPTURE(ze_captures_seen(c, NULL));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1104,13 +1129,14 @@ int32_t wrap_zeDeviceGetAggregatedCopyOffloadIncrementValue(void *hDevice, void 
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)incrementValue};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDeviceGetAggregatedCopyOffloadIncrementValue, words, 2);
   int32_t result = real(hDevice, incrementValue);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1134,13 +1160,14 @@ int32_t wrap_zeDeviceGetRuntimeRequirements(void *hDevice, void *pObjDesc, void 
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pObjDesc, (uint64_t)pSize, (uint64_t)pRequirements};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeDeviceGetRuntimeRequirements, words, 4);
   int32_t result = real(hDevice, pObjDesc, pSize, pRequirements);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 5, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1164,12 +1191,12 @@ int32_t wrap_zeDeviceGetRuntimeRequirementsKey(void *hDevice, void *pKey) {
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pKey};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDeviceGetRuntimeRequirementsKey, words, 2);
   int32_t result = real(hDevice, pKey);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -1193,13 +1220,14 @@ int32_t wrap_zeDeviceValidateRuntimeRequirements(void *hDevice, void *pRequireme
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pRequirements, (uint64_t)pOut};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDeviceValidateRuntimeRequirements, words, 3);
   int32_t result = real(hDevice, pRequirements, pOut);
   c->end = tick();
   c->status = result;
   {
-    keep_string(c, 4, (void *)words[1]);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep_string(c, 4, (void *)words[1]);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1223,13 +1251,14 @@ int32_t wrap_zeDeviceGetCounterBasedEventMaxValue(void *hDevice, void *maxValue)
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)maxValue};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDeviceGetCounterBasedEventMaxValue, words, 2);
   int32_t result = real(hDevice, maxValue);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1250,16 +1279,17 @@ int32_t wrap_zeGetContextProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetContextProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 9);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1278,15 +1308,16 @@ int32_t wrap_zeContextCreate(void *hDriver, void *desc, void *phContext) {
   about(c, hDriver);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeContextCreate, words, 3);
   int32_t result = real(hDriver, desc, phContext);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 4, (void *)words[1], (size_t)20 * 1);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 4, (void *)words[1], (size_t)20 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phContext, TYPE_CONTEXT, 0);
   hooks_end(c);
@@ -1313,13 +1344,13 @@ int32_t wrap_zeContextDestroy(void *hContext) {
   ze_context_ending(c);
   releasing(c, hContext, TYPE_CONTEXT);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeContextDestroy, words, 1);
   int32_t result = real(hContext);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -1345,12 +1376,12 @@ int32_t wrap_zeContextGetStatus(void *hContext) {
   const uint64_t words[] = {(uint64_t)hContext};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeContextGetStatus, words, 1);
   int32_t result = real(hContext);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -1374,12 +1405,12 @@ int32_t wrap_zeContextSystemBarrier(void *hContext, void *hDevice) {
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeContextSystemBarrier, words, 2);
   int32_t result = real(hContext, hDevice);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -1403,12 +1434,12 @@ int32_t wrap_zeContextMakeMemoryResident(void *hContext, void *hDevice, void *pt
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeContextMakeMemoryResident, words, 4);
   int32_t result = real(hContext, hDevice, ptr, size);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -1432,12 +1463,12 @@ int32_t wrap_zeContextEvictMemory(void *hContext, void *hDevice, void *ptr, size
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeContextEvictMemory, words, 4);
   int32_t result = real(hContext, hDevice, ptr, size);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -1461,12 +1492,12 @@ int32_t wrap_zeContextMakeImageResident(void *hContext, void *hDevice, void *hIm
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)hImage};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeContextMakeImageResident, words, 3);
   int32_t result = real(hContext, hDevice, hImage);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -1490,12 +1521,12 @@ int32_t wrap_zeContextEvictImage(void *hContext, void *hDevice, void *hImage) {
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)hImage};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeContextEvictImage, words, 3);
   int32_t result = real(hContext, hDevice, hImage);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -1515,16 +1546,17 @@ int32_t wrap_zeContextCreateEx(void *hDriver, void *desc, uint32_t numDevices, v
   about(c, hDriver);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_zeContextCreateEx, words, 5);
   int32_t result = real(hDriver, desc, numDevices, phDevices, phContext);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[1], (size_t)20 * 1);
-    keep(c, 8, (void *)words[3], (size_t)numDevices * 8);
-    if (!c->status) keep(c, 10, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 6, (void *)words[1], (size_t)20 * 1);
+    kept[1] = keep(c, 8, (void *)words[3], (size_t)numDevices * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 3, 0);
   }
   if (!c->status) created(c, *(void **)phContext, TYPE_CONTEXT, 0);
   hooks_end(c);
@@ -1547,16 +1579,17 @@ int32_t wrap_zeGetCommandQueueProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetCommandQueueProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 9);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1575,19 +1608,21 @@ int32_t wrap_zeCommandQueueCreate(void *hContext, void *hDevice, void *desc, voi
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zeCommandQueueCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phCommandQueue);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)36 * 1);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)36 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phCommandQueue, TYPE_QUEUE, 0);
   ze_queue_created(c, hContext, hDevice, desc, phCommandQueue);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1609,17 +1644,18 @@ int32_t wrap_zeCommandQueueDestroy(void *hCommandQueue) {
   hooks_begin(c);
   releasing(c, hCommandQueue, TYPE_QUEUE);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeCommandQueueDestroy, words, 1);
   int32_t result = real(hCommandQueue);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   ze_queue_destroyed(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1642,18 +1678,20 @@ int32_t wrap_zeCommandQueueExecuteCommandLists(void *hCommandQueue, uint32_t num
   hooks_begin(c);
   ze_executing(c, numCommandLists, phCommandLists, NULL);
   hooks_end(c);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zeCommandQueueExecuteCommandLists, words, 4);
   int32_t result = real(hCommandQueue, numCommandLists, phCommandLists, hFence);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)numCommandLists * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)numCommandLists * 8);
+    leave(c, kept, 1, 0);
   }
   ze_executed(c, hFence);
   CAPTURE(ze_lists_returned(c));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1675,17 +1713,18 @@ int32_t wrap_zeCommandQueueSynchronize(void *hCommandQueue, uint64_t timeout) {
   hooks_begin(c);
   ze_queue_awaiting(c);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeCommandQueueSynchronize, words, 2);
   int32_t result = real(hCommandQueue, timeout);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_queue_awaited(c);
   CAPTURE(ze_captures_seen(c, NULL));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1708,13 +1747,14 @@ int32_t wrap_zeCommandQueueGetOrdinal(void *hCommandQueue, void *pOrdinal) {
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)pOrdinal};
   about(c, hCommandQueue);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandQueueGetOrdinal, words, 2);
   int32_t result = real(hCommandQueue, pOrdinal);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1738,13 +1778,14 @@ int32_t wrap_zeCommandQueueGetIndex(void *hCommandQueue, void *pIndex) {
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)pIndex};
   about(c, hCommandQueue);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandQueueGetIndex, words, 2);
   int32_t result = real(hCommandQueue, pIndex);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1768,13 +1809,14 @@ int32_t wrap_zeCommandQueueGetFlags(void *hCmdQueue, void *pFlags) {
   const uint64_t words[] = {(uint64_t)hCmdQueue, (uint64_t)pFlags};
   about(c, hCmdQueue);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandQueueGetFlags, words, 2);
   int32_t result = real(hCmdQueue, pFlags);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1798,13 +1840,14 @@ int32_t wrap_zeCommandQueueGetMode(void *hCmdQueue, void *pMode) {
   const uint64_t words[] = {(uint64_t)hCmdQueue, (uint64_t)pMode};
   about(c, hCmdQueue);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandQueueGetMode, words, 2);
   int32_t result = real(hCmdQueue, pMode);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1828,13 +1871,14 @@ int32_t wrap_zeCommandQueueGetPriority(void *hCmdQueue, void *pPriority) {
   const uint64_t words[] = {(uint64_t)hCmdQueue, (uint64_t)pPriority};
   about(c, hCmdQueue);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandQueueGetPriority, words, 2);
   int32_t result = real(hCmdQueue, pPriority);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1855,16 +1899,17 @@ int32_t wrap_zeGetCommandListProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetCommandListProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 52);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1883,19 +1928,21 @@ int32_t wrap_zeCommandListCreate(void *hContext, void *hDevice, void *desc, void
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zeCommandListCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phCommandList);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)24 * 1);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)24 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phCommandList, TYPE_COMMANDS, 0);
   ze_list_created(c, hContext, desc, phCommandList);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1914,19 +1961,21 @@ int32_t wrap_zeCommandListCreateImmediate(void *hContext, void *hDevice, void *a
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zeCommandListCreateImmediate, words, 4);
   int32_t result = real(hContext, hDevice, altdesc, phCommandList);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)36 * 1);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)36 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phCommandList, TYPE_COMMANDS, 0);
   ze_immediate_list_created(c, hContext, hDevice, altdesc, phCommandList);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1949,17 +1998,18 @@ int32_t wrap_zeCommandListDestroy(void *hCommandList) {
   hooks_begin(c);
   releasing(c, hCommandList, TYPE_COMMANDS);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeCommandListDestroy, words, 1);
   int32_t result = real(hCommandList);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   ze_list_destroyed(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1982,12 +2032,12 @@ int32_t wrap_zeCommandListClose(void *hCommandList) {
   const uint64_t words[] = {(uint64_t)hCommandList};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeCommandListClose, words, 1);
   int32_t result = real(hCommandList);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -2008,16 +2058,17 @@ int32_t wrap_zeCommandListReset(void *hCommandList) {
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
   CAPTURE(ze_sites_ending(c));
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeCommandListReset, words, 1);
   int32_t result = real(hCommandList);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_list_emptied(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2040,17 +2091,19 @@ int32_t wrap_zeCommandListAppendWriteGlobalTimestamp(void *hCommandList, void *d
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_zeCommandListAppendWriteGlobalTimestamp, words, 5);
   int32_t result = real(hCommandList, dstptr, hSignalEvent, numWaitEvents, phWaitEvents);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[4], (size_t)numWaitEvents * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 6, (void *)words[4], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, 0);
   }
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2073,17 +2126,19 @@ int32_t wrap_zeCommandListAppendBarrier(void *hCommandList, void *hSignalEvent, 
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zeCommandListAppendBarrier, words, 4);
   int32_t result = real(hCommandList, hSignalEvent, numWaitEvents, phWaitEvents);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[3], (size_t)numWaitEvents * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 5, (void *)words[3], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, 0);
   }
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2106,25 +2161,27 @@ int32_t wrap_zeCommandListAppendMemoryRangesBarrier(void *hCommandList, uint32_t
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_zeCommandListAppendMemoryRangesBarrier, words, 7);
   int32_t result = real(hCommandList, numRanges, pRangeSizes, pRanges, hSignalEvent, numWaitEvents, phWaitEvents);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[2], (size_t)numRanges * 8);
-    keep(c, 10, (void *)words[3], (size_t)numRanges * 8);
-    keep(c, 12, (void *)words[6], (size_t)numWaitEvents * 8);
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 8, (void *)words[2], (size_t)numRanges * 8);
+    kept[1] = keep(c, 10, (void *)words[3], (size_t)numRanges * 8);
+    kept[2] = keep(c, 12, (void *)words[6], (size_t)numWaitEvents * 8);
+    leave(c, kept, 3, 0);
   }
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT zeCommandListAppendMemoryRangesBarrier_fn zeCommandListAppendMemoryRangesBarrier __attribute__((alias("wrap_zeCommandListAppendMemoryRangesBarrier"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_zeCommandListAppendMemoryCopy(void *hCommandList, void *dstptr, void *srcptr, size_t size, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents) {
   struct call call, *c = &call;
   bool track;
@@ -2141,7 +2198,7 @@ int32_t wrap_zeCommandListAppendMemoryCopy(void *hCommandList, void *dstptr, voi
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_zeCommandListAppendMemoryCopy, words, 7);
   int32_t result = real(hCommandList, dstptr, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2152,19 +2209,20 @@ int32_t wrap_zeCommandListAppendMemoryCopy(void *hCommandList, void *dstptr, voi
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[6], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 8, (void *)words[6], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = size;
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, dstptr, srcptr);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT zeCommandListAppendMemoryCopy_fn zeCommandListAppendMemoryCopy __attribute__((alias("wrap_zeCommandListAppendMemoryCopy"), cold));
+EXPORT zeCommandListAppendMemoryCopy_fn zeCommandListAppendMemoryCopy __attribute__((alias("wrap_zeCommandListAppendMemoryCopy"), hot));
 
 __attribute__((cold))
 int32_t wrap_zeCommandListAppendMemoryFill(void *hCommandList, void *ptr, void *pattern, size_t patternSize, size_t size, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents) {
@@ -2183,7 +2241,7 @@ int32_t wrap_zeCommandListAppendMemoryFill(void *hCommandList, void *ptr, void *
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_zeCommandListAppendMemoryFill, words, 8);
   int32_t result = real(hCommandList, ptr, pattern, patternSize, size, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2194,16 +2252,17 @@ int32_t wrap_zeCommandListAppendMemoryFill(void *hCommandList, void *ptr, void *
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[2], (size_t)patternSize * 1);
-    keep(c, 11, (void *)words[7], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 9, (void *)words[2], (size_t)patternSize * 1);
+    kept[1] = keep(c, 11, (void *)words[7], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = size;
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, ptr, NULL);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2226,7 +2285,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyRegion(void *hCommandList, void *dstpt
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 12);
+  if (c->on) enter(c, FN_zeCommandListAppendMemoryCopyRegion, words, 12);
   int32_t result = real(hCommandList, dstptr, dstRegion, dstPitch, dstSlicePitch, srcptr, srcRegion, srcPitch, srcSlicePitch, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2237,17 +2296,18 @@ int32_t wrap_zeCommandListAppendMemoryCopyRegion(void *hCommandList, void *dstpt
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 13, (void *)words[2], (size_t)6 * 4);
-    keep(c, 15, (void *)words[6], (size_t)6 * 4);
-    keep(c, 17, (void *)words[11], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 13, (void *)words[2], (size_t)6 * 4);
+    kept[1] = keep(c, 15, (void *)words[6], (size_t)6 * 4);
+    kept[2] = keep(c, 17, (void *)words[11], (size_t)numWaitEvents * 8);
+    leave(c, kept, 3, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = ze_volume(srcRegion);
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, dstptr, srcptr);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2270,7 +2330,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyFromContext(void *hCommandList, void *
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_zeCommandListAppendMemoryCopyFromContext, words, 8);
   int32_t result = real(hCommandList, dstptr, hContextSrc, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2281,15 +2341,16 @@ int32_t wrap_zeCommandListAppendMemoryCopyFromContext(void *hCommandList, void *
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[7], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 9, (void *)words[7], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = size;
   if (!c->status && a.wanted) ze_foreign_copy_shape(c, &a.step.command, dstptr, hContextSrc, srcptr);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2312,7 +2373,7 @@ int32_t wrap_zeCommandListAppendImageCopy(void *hCommandList, void *hDstImage, v
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_zeCommandListAppendImageCopy, words, 6);
   int32_t result = real(hCommandList, hDstImage, hSrcImage, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2323,15 +2384,16 @@ int32_t wrap_zeCommandListAppendImageCopy(void *hCommandList, void *hDstImage, v
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[5], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 7, (void *)words[5], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = ze_image_bytes(hSrcImage,NULL);
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, ZE_IMAGE, ZE_IMAGE);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2354,7 +2416,7 @@ int32_t wrap_zeCommandListAppendImageCopyRegion(void *hCommandList, void *hDstIm
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_zeCommandListAppendImageCopyRegion, words, 8);
   int32_t result = real(hCommandList, hDstImage, hSrcImage, pDstRegion, pSrcRegion, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2365,17 +2427,18 @@ int32_t wrap_zeCommandListAppendImageCopyRegion(void *hCommandList, void *hDstIm
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[3], (size_t)6 * 4);
-    keep(c, 11, (void *)words[4], (size_t)6 * 4);
-    keep(c, 13, (void *)words[7], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 9, (void *)words[3], (size_t)6 * 4);
+    kept[1] = keep(c, 11, (void *)words[4], (size_t)6 * 4);
+    kept[2] = keep(c, 13, (void *)words[7], (size_t)numWaitEvents * 8);
+    leave(c, kept, 3, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = ze_image_bytes(hSrcImage,pSrcRegion);
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, ZE_IMAGE, ZE_IMAGE);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2398,7 +2461,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemory(void *hCommandList, void *dstp
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_zeCommandListAppendImageCopyToMemory, words, 7);
   int32_t result = real(hCommandList, dstptr, hSrcImage, pSrcRegion, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2409,16 +2472,17 @@ int32_t wrap_zeCommandListAppendImageCopyToMemory(void *hCommandList, void *dstp
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[3], (size_t)6 * 4);
-    keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 8, (void *)words[3], (size_t)6 * 4);
+    kept[1] = keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = ze_image_bytes(hSrcImage,pSrcRegion);
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, dstptr, ZE_IMAGE);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2441,7 +2505,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemory(void *hCommandList, void *hD
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_zeCommandListAppendImageCopyFromMemory, words, 7);
   int32_t result = real(hCommandList, hDstImage, srcptr, pDstRegion, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2452,16 +2516,17 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemory(void *hCommandList, void *hD
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[3], (size_t)6 * 4);
-    keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 8, (void *)words[3], (size_t)6 * 4);
+    kept[1] = keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = ze_image_bytes(hDstImage,pDstRegion);
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, ZE_IMAGE, srcptr);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2484,12 +2549,12 @@ int32_t wrap_zeCommandListAppendMemoryPrefetch(void *hCommandList, void *ptr, si
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)ptr, (uint64_t)size};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeCommandListAppendMemoryPrefetch, words, 3);
   int32_t result = real(hCommandList, ptr, size);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -2513,12 +2578,12 @@ int32_t wrap_zeCommandListAppendMemAdvise(void *hCommandList, void *hDevice, voi
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size, (uint64_t)advice};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_zeCommandListAppendMemAdvise, words, 5);
   int32_t result = real(hCommandList, hDevice, ptr, size, advice);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -2542,16 +2607,17 @@ int32_t wrap_zeCommandListAppendSignalEvent(void *hCommandList, void *hEvent) {
   struct ze_append a;
   hEvent = ze_appending(c, &a, ZE_SIGNAL, hEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeCommandListAppendSignalEvent, words, 2);
   int32_t result = real(hCommandList, hEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2574,13 +2640,14 @@ int32_t wrap_zeCommandListAppendWaitOnEvents(void *hCommandList, uint32_t numEve
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numEvents, (uint64_t)phEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeCommandListAppendWaitOnEvents, words, 3);
   int32_t result = real(hCommandList, numEvents, phEvents);
   c->end = tick();
   c->status = result;
   {
-    keep(c, 4, (void *)words[2], (size_t)numEvents * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 4, (void *)words[2], (size_t)numEvents * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -2604,16 +2671,17 @@ int32_t wrap_zeCommandListAppendEventReset(void *hCommandList, void *hEvent) {
   struct ze_append a;
   hEvent = ze_appending(c, &a, ZE_RESET, hEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeCommandListAppendEventReset, words, 2);
   int32_t result = real(hCommandList, hEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2636,18 +2704,20 @@ int32_t wrap_zeCommandListAppendQueryKernelTimestamps(void *hCommandList, uint32
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_zeCommandListAppendQueryKernelTimestamps, words, 8);
   int32_t result = real(hCommandList, numEvents, phEvents, dstptr, pOffsets, hSignalEvent, numWaitEvents, phWaitEvents);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[2], (size_t)numEvents * 8);
-    keep(c, 11, (void *)words[7], (size_t)numWaitEvents * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 9, (void *)words[2], (size_t)numEvents * 8);
+    kept[1] = keep(c, 11, (void *)words[7], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, 0);
   }
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2671,7 +2741,7 @@ int32_t wrap_zeCommandListAppendLaunchKernel(void *hCommandList, void *hKernel, 
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_zeCommandListAppendLaunchKernel, words, 6);
   int32_t result = real(hCommandList, hKernel, pLaunchFuncArgs, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2682,16 +2752,17 @@ int32_t wrap_zeCommandListAppendLaunchKernel(void *hCommandList, void *hKernel, 
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[2], (size_t)3 * 4);
-    keep(c, 9, (void *)words[5], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)3 * 4);
+    kept[1] = keep(c, 9, (void *)words[5], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) ze_launch_shape(c, &a.step.command, hKernel, pLaunchFuncArgs);
   ze_appended(c, &a);
   CAPTURE(ze_launch_returned(c, hCommandList));
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2715,7 +2786,7 @@ int32_t wrap_zeCommandListAppendLaunchCooperativeKernel(void *hCommandList, void
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_zeCommandListAppendLaunchCooperativeKernel, words, 6);
   int32_t result = real(hCommandList, hKernel, pLaunchFuncArgs, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2726,16 +2797,17 @@ int32_t wrap_zeCommandListAppendLaunchCooperativeKernel(void *hCommandList, void
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[2], (size_t)3 * 4);
-    keep(c, 9, (void *)words[5], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)3 * 4);
+    kept[1] = keep(c, 9, (void *)words[5], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) ze_launch_shape(c, &a.step.command, hKernel, pLaunchFuncArgs);
   ze_appended(c, &a);
   CAPTURE(ze_launch_returned(c, hCommandList));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2759,7 +2831,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelIndirect(void *hCommandList, void *h
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_zeCommandListAppendLaunchKernelIndirect, words, 6);
   int32_t result = real(hCommandList, hKernel, pLaunchArgumentsBuffer, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2770,15 +2842,16 @@ int32_t wrap_zeCommandListAppendLaunchKernelIndirect(void *hCommandList, void *h
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[5], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 7, (void *)words[5], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) ze_launch_shape(c, &a.step.command, hKernel, NULL);
   ze_appended(c, &a);
   CAPTURE(ze_launch_returned(c, hCommandList));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2801,7 +2874,7 @@ int32_t wrap_zeCommandListAppendLaunchMultipleKernelsIndirect(void *hCommandList
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_zeCommandListAppendLaunchMultipleKernelsIndirect, words, 8);
   int32_t result = real(hCommandList, numKernels, phKernels, pCountBuffer, pLaunchArgumentsBuffer, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2812,14 +2885,15 @@ int32_t wrap_zeCommandListAppendLaunchMultipleKernelsIndirect(void *hCommandList
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[2], (size_t)numKernels * 8);
-    keep(c, 11, (void *)words[7], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 9, (void *)words[2], (size_t)numKernels * 8);
+    kept[1] = keep(c, 11, (void *)words[7], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2842,7 +2916,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemoryExt(void *hCommandList, void *d
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_zeCommandListAppendImageCopyToMemoryExt, words, 9);
   int32_t result = real(hCommandList, dstptr, hSrcImage, pSrcRegion, destRowPitch, destSlicePitch, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2853,16 +2927,17 @@ int32_t wrap_zeCommandListAppendImageCopyToMemoryExt(void *hCommandList, void *d
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[3], (size_t)6 * 4);
-    keep(c, 12, (void *)words[8], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 10, (void *)words[3], (size_t)6 * 4);
+    kept[1] = keep(c, 12, (void *)words[8], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = ze_image_bytes(hSrcImage,pSrcRegion);
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, dstptr, ZE_IMAGE);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2885,7 +2960,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemoryExt(void *hCommandList, void 
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_zeCommandListAppendImageCopyFromMemoryExt, words, 9);
   int32_t result = real(hCommandList, hDstImage, srcptr, pDstRegion, srcRowPitch, srcSlicePitch, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -2896,16 +2971,17 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemoryExt(void *hCommandList, void 
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[3], (size_t)6 * 4);
-    keep(c, 12, (void *)words[8], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 10, (void *)words[3], (size_t)6 * 4);
+    kept[1] = keep(c, 12, (void *)words[8], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = ze_image_bytes(hDstImage,pDstRegion);
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, ZE_IMAGE, srcptr);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2927,17 +3003,18 @@ int32_t wrap_zeCommandListHostSynchronize(void *hCommandList, uint64_t timeout) 
   hooks_begin(c);
   ze_queue_awaiting(c);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeCommandListHostSynchronize, words, 2);
   int32_t result = real(hCommandList, timeout);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_queue_awaited(c);
   CAPTURE(ze_captures_seen(c, NULL));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2960,13 +3037,14 @@ int32_t wrap_zeCommandListGetDeviceHandle(void *hCommandList, void *phDevice) {
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phDevice};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandListGetDeviceHandle, words, 2);
   int32_t result = real(hCommandList, phDevice);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -2990,13 +3068,14 @@ int32_t wrap_zeCommandListGetContextHandle(void *hCommandList, void *phContext) 
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phContext};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandListGetContextHandle, words, 2);
   int32_t result = real(hCommandList, phContext);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -3020,13 +3099,14 @@ int32_t wrap_zeCommandListGetOrdinal(void *hCommandList, void *pOrdinal) {
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pOrdinal};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandListGetOrdinal, words, 2);
   int32_t result = real(hCommandList, pOrdinal);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -3050,13 +3130,14 @@ int32_t wrap_zeCommandListImmediateGetIndex(void *hCommandListImmediate, void *p
   const uint64_t words[] = {(uint64_t)hCommandListImmediate, (uint64_t)pIndex};
   about(c, hCommandListImmediate);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandListImmediateGetIndex, words, 2);
   int32_t result = real(hCommandListImmediate, pIndex);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -3080,13 +3161,14 @@ int32_t wrap_zeCommandListIsImmediate(void *hCommandList, void *pIsImmediate) {
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pIsImmediate};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandListIsImmediate, words, 2);
   int32_t result = real(hCommandList, pIsImmediate);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 1);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 1);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -3110,18 +3192,20 @@ int32_t wrap_zeCommandListAppendSignalExternalSemaphoreExt(void *hCommandList, u
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_zeCommandListAppendSignalExternalSemaphoreExt, words, 7);
   int32_t result = real(hCommandList, numSemaphores, phSemaphores, signalParams, hSignalEvent, numWaitEvents, phWaitEvents);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[2], (size_t)numSemaphores * 8);
-    keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 8, (void *)words[2], (size_t)numSemaphores * 8);
+    kept[1] = keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, 0);
   }
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3144,18 +3228,20 @@ int32_t wrap_zeCommandListAppendWaitExternalSemaphoreExt(void *hCommandList, uin
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_zeCommandListAppendWaitExternalSemaphoreExt, words, 7);
   int32_t result = real(hCommandList, numSemaphores, phSemaphores, waitParams, hSignalEvent, numWaitEvents, phWaitEvents);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[2], (size_t)numSemaphores * 8);
-    keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 8, (void *)words[2], (size_t)numSemaphores * 8);
+    kept[1] = keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, 0);
   }
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3179,7 +3265,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithParameters(void *hCommandList, v
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_zeCommandListAppendLaunchKernelWithParameters, words, 7);
   int32_t result = real(hCommandList, hKernel, pGroupCounts, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -3190,16 +3276,17 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithParameters(void *hCommandList, v
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[2], (size_t)3 * 4);
-    keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 8, (void *)words[2], (size_t)3 * 4);
+    kept[1] = keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) ze_launch_shape(c, &a.step.command, hKernel, pGroupCounts);
   ze_appended(c, &a);
   CAPTURE(ze_launch_returned(c, hCommandList));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3223,7 +3310,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 11);
+  if (c->on) enter(c, FN_zeCommandListAppendLaunchKernelWithArguments, words, 11);
   int32_t result = real(hCommandList, hKernel, groupCountsXY, groupCountsZ, groupSizesXY, groupSizesZ, pArguments, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -3234,15 +3321,16 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 12, (void *)words[10], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 12, (void *)words[10], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) ze_packed_shape(c, &a.step.command, hKernel, groupCountsXY, groupCountsZ, groupSizesXY, groupSizesZ);
   ze_appended(c, &a);
   CAPTURE(ze_arguments_replaced(c, hCommandList, hKernel));
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3265,7 +3353,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyWithParameters(void *hCommandList, voi
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_zeCommandListAppendMemoryCopyWithParameters, words, 8);
   int32_t result = real(hCommandList, dstptr, srcptr, size, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -3276,15 +3364,16 @@ int32_t wrap_zeCommandListAppendMemoryCopyWithParameters(void *hCommandList, voi
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[7], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 9, (void *)words[7], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = size;
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, dstptr, srcptr);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3307,7 +3396,7 @@ int32_t wrap_zeCommandListAppendMemoryFillWithParameters(void *hCommandList, voi
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_zeCommandListAppendMemoryFillWithParameters, words, 9);
   int32_t result = real(hCommandList, ptr, pattern, patternSize, size, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -3318,16 +3407,17 @@ int32_t wrap_zeCommandListAppendMemoryFillWithParameters(void *hCommandList, voi
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[2], (size_t)patternSize * 1);
-    keep(c, 12, (void *)words[8], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 10, (void *)words[2], (size_t)patternSize * 1);
+    kept[1] = keep(c, 12, (void *)words[8], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = size;
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, ptr, NULL);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3350,19 +3440,21 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsWithParameters(void *hComma
   hooks_begin(c);
   ze_executing(c, numCommandLists, phCommandLists, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_zeCommandListImmediateAppendCommandListsWithParameters, words, 7);
   int32_t result = real(hCommandListImmediate, numCommandLists, phCommandLists, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[2], (size_t)numCommandLists * 8);
-    keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 8, (void *)words[2], (size_t)numCommandLists * 8);
+    kept[1] = keep(c, 10, (void *)words[6], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, 0);
   }
   ze_executed(c, NULL);
   CAPTURE(ze_lists_returned(c));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3385,13 +3477,14 @@ int32_t wrap_zeCommandListGetFlags(void *hCommandList, void *pFlags) {
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pFlags};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandListGetFlags, words, 2);
   int32_t result = real(hCommandList, pFlags);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -3415,13 +3508,14 @@ int32_t wrap_zeCommandListImmediateGetFlags(void *hCommandList, void *pFlags) {
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pFlags};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandListImmediateGetFlags, words, 2);
   int32_t result = real(hCommandList, pFlags);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -3445,13 +3539,14 @@ int32_t wrap_zeCommandListImmediateGetMode(void *hCommandList, void *pMode) {
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pMode};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandListImmediateGetMode, words, 2);
   int32_t result = real(hCommandList, pMode);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -3475,13 +3570,14 @@ int32_t wrap_zeCommandListImmediateGetPriority(void *hCommandList, void *pPriori
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pPriority};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandListImmediateGetPriority, words, 2);
   int32_t result = real(hCommandList, pPriority);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -3504,13 +3600,13 @@ int32_t wrap_zeCommandListBeginGraphCaptureExt(void *hCommandList, void *pNext) 
   hooks_begin(c);
   ze_graphs_used(c);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeCommandListBeginGraphCaptureExt, words, 2);
   int32_t result = real(hCommandList, pNext);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   hooks_end(c);
   finish();
@@ -3534,13 +3630,13 @@ int32_t wrap_zeCommandListBeginCaptureIntoGraphExt(void *hCommandList, void *hGr
   hooks_begin(c);
   ze_graphs_used(c);
   hooks_end(c);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeCommandListBeginCaptureIntoGraphExt, words, 3);
   int32_t result = real(hCommandList, hGraph, pNext);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   hooks_end(c);
   finish();
@@ -3565,12 +3661,12 @@ int32_t wrap_zeCommandListIsGraphCaptureEnabledExt(void *hCommandList) {
   const uint64_t words[] = {(uint64_t)hCommandList};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeCommandListIsGraphCaptureEnabledExt, words, 1);
   int32_t result = real(hCommandList);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -3594,13 +3690,14 @@ int32_t wrap_zeCommandListEndGraphCaptureExt(void *hCommandList, void *pNext, vo
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext, (uint64_t)phGraph};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeCommandListEndGraphCaptureExt, words, 3);
   int32_t result = real(hCommandList, pNext, phGraph);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -3624,13 +3721,14 @@ int32_t wrap_zeCommandListGetGraphExt(void *hCommandList, void *phGraph) {
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phGraph};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandListGetGraphExt, words, 2);
   int32_t result = real(hCommandList, phGraph);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -3654,7 +3752,7 @@ int32_t wrap_zeCommandListAppendGraphExt(void *hCommandList, void *hGraph, void 
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_zeCommandListAppendGraphExt, words, 6);
   int32_t result = real(hCommandList, hGraph, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -3665,13 +3763,14 @@ int32_t wrap_zeCommandListAppendGraphExt(void *hCommandList, void *hGraph, void 
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[5], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 7, (void *)words[5], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3694,17 +3793,19 @@ int32_t wrap_zeCommandListAppendHostFunction(void *hCommandList, void *pfnHostFu
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_zeCommandListAppendHostFunction, words, 7);
   int32_t result = real(hCommandList, pfnHostFunction, pUserData, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[6], (size_t)numWaitEvents * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 8, (void *)words[6], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, 0);
   }
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3724,16 +3825,17 @@ int32_t wrap_zeGetCommandListExpProcAddrTable(uint32_t version, void *pDdiTable)
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetCommandListExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 9);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3752,18 +3854,20 @@ int32_t wrap_zeCommandListCreateCloneExp(void *hCommandList, void *phClonedComma
   about(c, hCommandList);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeCommandListCreateCloneExp, words, 2);
   int32_t result = real(hCommandList, phClonedCommandList);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   if (!c->status) created(c, *(void **)phClonedCommandList, TYPE_COMMANDS, 0);
   ze_list_cloned(c, phClonedCommandList);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3786,19 +3890,21 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsExp(void *hCommandListImmed
   hooks_begin(c);
   ze_executing(c, numCommandLists, phCommandLists, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_zeCommandListImmediateAppendCommandListsExp, words, 6);
   int32_t result = real(hCommandListImmediate, numCommandLists, phCommandLists, hSignalEvent, numWaitEvents, phWaitEvents);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[2], (size_t)numCommandLists * 8);
-    keep(c, 9, (void *)words[5], (size_t)numWaitEvents * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numCommandLists * 8);
+    kept[1] = keep(c, 9, (void *)words[5], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, 0);
   }
   ze_executed(c, NULL);
   CAPTURE(ze_lists_returned(c));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3817,17 +3923,19 @@ int32_t wrap_zeCommandListGetNextCommandIdExp(void *hCommandList, void *desc, vo
   about(c, hCommandList);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeCommandListGetNextCommandIdExp, words, 3);
   int32_t result = real(hCommandList, desc, pCommandId);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   ze_next_is_mutable(c, pCommandId);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3846,16 +3954,17 @@ int32_t wrap_zeCommandListUpdateMutableCommandsExp(void *hCommandList, void *des
   about(c, hCommandList);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandsExp, words, 2);
   int32_t result = real(hCommandList, desc);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_shapes_updated(c, desc);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3874,16 +3983,17 @@ int32_t wrap_zeCommandListUpdateMutableCommandSignalEventExp(void *hCommandList,
   about(c, hCommandList);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandSignalEventExp, words, 3);
   int32_t result = real(hCommandList, commandId, hSignalEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_signal_updated(c, commandId, hSignalEvent);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3906,13 +4016,14 @@ int32_t wrap_zeCommandListUpdateMutableCommandWaitEventsExp(void *hCommandList, 
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)commandId, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeCommandListUpdateMutableCommandWaitEventsExp, words, 4);
   int32_t result = real(hCommandList, commandId, numWaitEvents, phWaitEvents);
   c->end = tick();
   c->status = result;
   {
-    keep(c, 5, (void *)words[3], (size_t)numWaitEvents * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 5, (void *)words[3], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -3932,18 +4043,20 @@ int32_t wrap_zeCommandListGetNextCommandIdWithKernelsExp(void *hCommandList, voi
   about(c, hCommandList);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_zeCommandListGetNextCommandIdWithKernelsExp, words, 5);
   int32_t result = real(hCommandList, desc, numKernels, phKernels, pCommandId);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[3], (size_t)numKernels * 8);
-    if (!c->status) keep(c, 8, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 6, (void *)words[3], (size_t)numKernels * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   ze_next_is_mutable(c, pCommandId);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3962,18 +4075,20 @@ int32_t wrap_zeCommandListUpdateMutableCommandKernelsExp(void *hCommandList, uin
   about(c, hCommandList);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandKernelsExp, words, 4);
   int32_t result = real(hCommandList, numKernels, pCommandId, phKernels);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)numKernels * 8);
-    keep(c, 7, (void *)words[3], (size_t)numKernels * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)numKernels * 8);
+    kept[1] = keep(c, 7, (void *)words[3], (size_t)numKernels * 8);
+    leave(c, kept, 2, 0);
   }
   ze_kernels_updated(c, numKernels, pCommandId, phKernels);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3996,13 +4111,14 @@ int32_t wrap_zeCommandListIsMutableExp(void *hCommandList, void *pIsMutable) {
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pIsMutable};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeCommandListIsMutableExp, words, 2);
   int32_t result = real(hCommandList, pIsMutable);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 1);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 1);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -4023,16 +4139,17 @@ int32_t wrap_zeGetEventPoolProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetEventPoolProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 8);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4051,20 +4168,22 @@ int32_t wrap_zeEventPoolCreate(void *hContext, void *desc, uint32_t numDevices, 
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_zeEventPoolCreate, words, 5);
   int32_t result = ze_create_pool(c, real, hContext, desc, numDevices, phDevices, phEventPool);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[1], (size_t)24 * 1);
-    keep(c, 8, (void *)words[3], (size_t)numDevices * 8);
-    if (!c->status) keep(c, 10, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 6, (void *)words[1], (size_t)24 * 1);
+    kept[1] = keep(c, 8, (void *)words[3], (size_t)numDevices * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 3, 0);
   }
   if (!c->status) created(c, *(void **)phEventPool, TYPE_OBJECT, 0);
   ze_pool_created(c, hContext, desc, phEventPool);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4086,13 +4205,13 @@ int32_t wrap_zeEventPoolDestroy(void *hEventPool) {
   hooks_begin(c);
   releasing(c, hEventPool, TYPE_OBJECT);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeEventPoolDestroy, words, 1);
   int32_t result = real(hEventPool);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -4118,12 +4237,12 @@ int32_t wrap_zeEventPoolGetIpcHandle(void *hEventPool, void *phIpc) {
   const uint64_t words[] = {(uint64_t)hEventPool, (uint64_t)phIpc};
   about(c, hEventPool);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeEventPoolGetIpcHandle, words, 2);
   int32_t result = real(hEventPool, phIpc);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -4143,18 +4262,20 @@ int32_t wrap_zeEventPoolOpenIpcHandle(void *hContext, struct ipc_handle hIpc, vo
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeEventPoolOpenIpcHandle, words, 3);
   int32_t result = real(hContext, hIpc, phEventPool);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   if (!c->status) created(c, *(void **)phEventPool, TYPE_OBJECT, 0);
   ze_pool_created(c, hContext, NULL, phEventPool);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4176,13 +4297,13 @@ int32_t wrap_zeEventPoolCloseIpcHandle(void *hEventPool) {
   hooks_begin(c);
   releasing(c, hEventPool, TYPE_OBJECT);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeEventPoolCloseIpcHandle, words, 1);
   int32_t result = real(hEventPool);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -4208,12 +4329,12 @@ int32_t wrap_zeEventPoolPutIpcHandle(void *hContext, struct ipc_handle hIpc) {
   const uint64_t words[] = {(uint64_t)hContext, hIpc.words[0]};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeEventPoolPutIpcHandle, words, 2);
   int32_t result = real(hContext, hIpc);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -4237,13 +4358,14 @@ int32_t wrap_zeEventPoolGetContextHandle(void *hEventPool, void *phContext) {
   const uint64_t words[] = {(uint64_t)hEventPool, (uint64_t)phContext};
   about(c, hEventPool);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeEventPoolGetContextHandle, words, 2);
   int32_t result = real(hEventPool, phContext);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -4263,17 +4385,19 @@ int32_t wrap_zeEventPoolGetFlags(void *hEventPool, void *pFlags) {
   about(c, hEventPool);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeEventPoolGetFlags, words, 2);
   int32_t result = real(hEventPool, pFlags);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   ze_hide_pool_flags(c, pFlags);
   if (c->on) {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4293,16 +4417,17 @@ int32_t wrap_zeGetEventProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetEventProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 17);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4321,19 +4446,21 @@ int32_t wrap_zeEventCreate(void *hEventPool, void *desc, void *phEvent) {
   about(c, hEventPool);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeEventCreate, words, 3);
   int32_t result = real(hEventPool, desc, phEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 4, (void *)words[1], (size_t)28 * 1);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 4, (void *)words[1], (size_t)28 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phEvent, TYPE_EVENT, 0);
   ze_event_created(c, phEvent);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4356,13 +4483,13 @@ int32_t wrap_zeEventDestroy(void *hEvent) {
   ze_event_ending(c);
   releasing(c, hEvent, TYPE_EVENT);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeEventDestroy, words, 1);
   int32_t result = real(hEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -4387,13 +4514,13 @@ int32_t wrap_zeEventHostSignal(void *hEvent) {
   hooks_begin(c);
   ze_host_signalling(c);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeEventHostSignal, words, 1);
   int32_t result = real(hEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   hooks_end(c);
   finish();
@@ -4401,7 +4528,7 @@ int32_t wrap_zeEventHostSignal(void *hEvent) {
 }
 EXPORT zeEventHostSignal_fn zeEventHostSignal __attribute__((alias("wrap_zeEventHostSignal"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_zeEventHostSynchronize(void *hEvent, uint64_t timeout) {
   struct call call, *c = &call;
   bool track;
@@ -4414,21 +4541,22 @@ int32_t wrap_zeEventHostSynchronize(void *hEvent, uint64_t timeout) {
   about(c, hEvent);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeEventHostSynchronize, words, 2);
   int32_t result = real(hEvent, timeout);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_event_seen(c);
   CAPTURE(ze_captures_seen(c, hEvent));
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT zeEventHostSynchronize_fn zeEventHostSynchronize __attribute__((alias("wrap_zeEventHostSynchronize"), cold));
+EXPORT zeEventHostSynchronize_fn zeEventHostSynchronize __attribute__((alias("wrap_zeEventHostSynchronize"), hot));
 
 __attribute__((hot, flatten))
 int32_t wrap_zeEventQueryStatus(void *hEvent) {
@@ -4443,23 +4571,24 @@ int32_t wrap_zeEventQueryStatus(void *hEvent) {
   about(c, hEvent);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeEventQueryStatus, words, 1);
   int32_t result = real(hEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_event_seen(c);
   CAPTURE(ze_captures_seen(c, hEvent));
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT zeEventQueryStatus_fn zeEventQueryStatus __attribute__((alias("wrap_zeEventQueryStatus"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_zeEventHostReset(void *hEvent) {
   struct call call, *c = &call;
   bool track;
@@ -4475,21 +4604,21 @@ int32_t wrap_zeEventHostReset(void *hEvent) {
   hooks_begin(c);
   ze_host_resetting(c);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeEventHostReset, words, 1);
   int32_t result = real(hEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT zeEventHostReset_fn zeEventHostReset __attribute__((alias("wrap_zeEventHostReset"), cold));
+EXPORT zeEventHostReset_fn zeEventHostReset __attribute__((alias("wrap_zeEventHostReset"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_zeEventQueryKernelTimestamp(void *hEvent, void *dstptr) {
   struct call call, *c = &call;
   bool track;
@@ -4502,21 +4631,23 @@ int32_t wrap_zeEventQueryKernelTimestamp(void *hEvent, void *dstptr) {
   about(c, hEvent);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeEventQueryKernelTimestamp, words, 2);
   int32_t result = real(hEvent, dstptr);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)4 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)4 * 8);
+    leave(c, kept, 1, 0);
   }
   ze_event_seen(c);
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT zeEventQueryKernelTimestamp_fn zeEventQueryKernelTimestamp __attribute__((alias("wrap_zeEventQueryKernelTimestamp"), cold));
+EXPORT zeEventQueryKernelTimestamp_fn zeEventQueryKernelTimestamp __attribute__((alias("wrap_zeEventQueryKernelTimestamp"), hot));
 
 __attribute__((cold))
 int32_t wrap_zeEventQueryKernelTimestampsExt(void *hEvent, void *hDevice, void *pCount, void *pResults) {
@@ -4531,17 +4662,19 @@ int32_t wrap_zeEventQueryKernelTimestampsExt(void *hEvent, void *hDevice, void *
   about(c, hEvent);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zeEventQueryKernelTimestampsExt, words, 4);
   int32_t result = real(hEvent, hDevice, pCount, pResults);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 5, (void *)words[2], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[2], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   ze_event_seen(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4564,13 +4697,14 @@ int32_t wrap_zeEventGetEventPool(void *hEvent, void *phEventPool) {
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)phEventPool};
   about(c, hEvent);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeEventGetEventPool, words, 2);
   int32_t result = real(hEvent, phEventPool);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -4594,13 +4728,14 @@ int32_t wrap_zeEventGetSignalScope(void *hEvent, void *pSignalScope) {
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)pSignalScope};
   about(c, hEvent);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeEventGetSignalScope, words, 2);
   int32_t result = real(hEvent, pSignalScope);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -4624,13 +4759,14 @@ int32_t wrap_zeEventGetWaitScope(void *hEvent, void *pWaitScope) {
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)pWaitScope};
   about(c, hEvent);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeEventGetWaitScope, words, 2);
   int32_t result = real(hEvent, pWaitScope);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -4650,19 +4786,21 @@ int32_t wrap_zeEventCounterBasedCreate(void *hContext, void *hDevice, void *desc
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zeEventCounterBasedCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)28 * 1);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)28 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phEvent, TYPE_EVENT, 0);
   ze_counter_event_created(c, hContext, desc, phEvent);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4685,12 +4823,12 @@ int32_t wrap_zeEventCounterBasedGetIpcHandle(void *hEvent, void *phIpc) {
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)phIpc};
   about(c, hEvent);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeEventCounterBasedGetIpcHandle, words, 2);
   int32_t result = real(hEvent, phIpc);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -4710,14 +4848,15 @@ int32_t wrap_zeEventCounterBasedOpenIpcHandle(void *hContext, struct ipc_handle 
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeEventCounterBasedOpenIpcHandle, words, 3);
   int32_t result = real(hContext, hIpc, phEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   if (!c->status) created(c, *(void **)phEvent, TYPE_EVENT, 0);
   hooks_end(c);
@@ -4742,13 +4881,13 @@ int32_t wrap_zeEventCounterBasedCloseIpcHandle(void *hEvent) {
   hooks_begin(c);
   releasing(c, hEvent, TYPE_EVENT);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeEventCounterBasedCloseIpcHandle, words, 1);
   int32_t result = real(hEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -4774,14 +4913,15 @@ int32_t wrap_zeEventCounterBasedGetDeviceAddress(void *hEvent, void *completionV
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)completionValue, (uint64_t)deviceAddress};
   about(c, hEvent);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeEventCounterBasedGetDeviceAddress, words, 3);
   int32_t result = real(hEvent, completionValue, deviceAddress);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 8);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   finish();
   return result;
@@ -4805,13 +4945,14 @@ int32_t wrap_zeEventGetCounterBasedFlags(void *hEvent, void *pFlags) {
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)pFlags};
   about(c, hEvent);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeEventGetCounterBasedFlags, words, 2);
   int32_t result = real(hEvent, pFlags);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -4832,16 +4973,17 @@ int32_t wrap_zeGetEventExpProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetEventExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 1);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4864,13 +5006,14 @@ int32_t wrap_zeEventQueryTimestampsExp(void *hEvent, void *hDevice, void *pCount
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pTimestamps};
   about(c, hEvent);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeEventQueryTimestampsExp, words, 4);
   int32_t result = real(hEvent, hDevice, pCount, pTimestamps);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 5, (void *)words[2], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[2], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -4891,16 +5034,17 @@ int32_t wrap_zeGetFenceProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetFenceProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 5);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4919,19 +5063,21 @@ int32_t wrap_zeFenceCreate(void *hCommandQueue, void *desc, void *phFence) {
   about(c, hCommandQueue);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeFenceCreate, words, 3);
   int32_t result = real(hCommandQueue, desc, phFence);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 4, (void *)words[1], (size_t)20 * 1);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 4, (void *)words[1], (size_t)20 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phFence, TYPE_OBJECT, 0);
   ze_fence_created(c, phFence);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4953,13 +5099,13 @@ int32_t wrap_zeFenceDestroy(void *hFence) {
   hooks_begin(c);
   releasing(c, hFence, TYPE_OBJECT);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeFenceDestroy, words, 1);
   int32_t result = real(hFence);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -4984,23 +5130,24 @@ int32_t wrap_zeFenceHostSynchronize(void *hFence, uint64_t timeout) {
   hooks_begin(c);
   ze_fence_awaiting(c);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeFenceHostSynchronize, words, 2);
   int32_t result = real(hFence, timeout);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_queue_awaited(c);
   CAPTURE(ze_captures_seen(c, NULL));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT zeFenceHostSynchronize_fn zeFenceHostSynchronize __attribute__((alias("wrap_zeFenceHostSynchronize"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_zeFenceQueryStatus(void *hFence) {
   struct call call, *c = &call;
   bool track;
@@ -5016,21 +5163,22 @@ int32_t wrap_zeFenceQueryStatus(void *hFence) {
   hooks_begin(c);
   ze_fence_awaiting(c);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeFenceQueryStatus, words, 1);
   int32_t result = real(hFence);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_queue_awaited(c);
   CAPTURE(ze_captures_seen(c, NULL));
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT zeFenceQueryStatus_fn zeFenceQueryStatus __attribute__((alias("wrap_zeFenceQueryStatus"), cold));
+EXPORT zeFenceQueryStatus_fn zeFenceQueryStatus __attribute__((alias("wrap_zeFenceQueryStatus"), hot));
 
 __attribute__((cold))
 int32_t wrap_zeFenceReset(void *hFence) {
@@ -5049,12 +5197,12 @@ int32_t wrap_zeFenceReset(void *hFence) {
   const uint64_t words[] = {(uint64_t)hFence};
   about(c, hFence);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeFenceReset, words, 1);
   int32_t result = real(hFence);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5075,16 +5223,17 @@ int32_t wrap_zeGetMemProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetMemProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 13);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -5103,16 +5252,17 @@ int32_t wrap_zeMemAllocShared(void *hContext, void *deviceDesc, void *hostDesc, 
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_zeMemAllocShared, words, 7);
   int32_t result = real(hContext, deviceDesc, hostDesc, size, alignment, hDevice, pptr);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[1], (size_t)24 * 1);
-    keep(c, 10, (void *)words[2], (size_t)20 * 1);
-    if (!c->status) keep(c, 12, (void *)words[6], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 8, (void *)words[1], (size_t)24 * 1);
+    kept[1] = keep(c, 10, (void *)words[2], (size_t)20 * 1);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[6], (size_t)1 * 8);
+    leave(c, kept, 3, 0);
   }
   if (!c->status) created(c, *(void **)pptr, TYPE_ALLOCATION, size);
   hooks_end(c);
@@ -5134,15 +5284,16 @@ int32_t wrap_zeMemAllocDevice(void *hContext, void *deviceDesc, size_t size, siz
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_zeMemAllocDevice, words, 6);
   int32_t result = real(hContext, deviceDesc, size, alignment, hDevice, pptr);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[1], (size_t)24 * 1);
-    if (!c->status) keep(c, 9, (void *)words[5], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 7, (void *)words[1], (size_t)24 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 9, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)pptr, TYPE_ALLOCATION, size);
   hooks_end(c);
@@ -5164,15 +5315,16 @@ int32_t wrap_zeMemAllocHost(void *hContext, void *hostDesc, size_t size, size_t 
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_zeMemAllocHost, words, 5);
   int32_t result = real(hContext, hostDesc, size, alignment, pptr);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[1], (size_t)20 * 1);
-    if (!c->status) keep(c, 8, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 6, (void *)words[1], (size_t)20 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)pptr, TYPE_ALLOCATION, size);
   hooks_end(c);
@@ -5198,13 +5350,13 @@ int32_t wrap_zeMemFree(void *hContext, void *ptr) {
   hooks_begin(c);
   releasing(c, ptr, TYPE_ALLOCATION);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeMemFree, words, 2);
   int32_t result = real(hContext, ptr);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -5213,7 +5365,7 @@ int32_t wrap_zeMemFree(void *hContext, void *ptr) {
 }
 EXPORT zeMemFree_fn zeMemFree __attribute__((alias("wrap_zeMemFree"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_zeMemGetAllocProperties(void *hContext, void *ptr, void *pMemAllocProperties, void *phDevice) {
   struct call call, *c = &call;
   bool track;
@@ -5230,18 +5382,19 @@ int32_t wrap_zeMemGetAllocProperties(void *hContext, void *ptr, void *pMemAllocP
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pMemAllocProperties, (uint64_t)phDevice};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeMemGetAllocProperties, words, 4);
   int32_t result = real(hContext, ptr, pMemAllocProperties, phDevice);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 5, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
 }
-EXPORT zeMemGetAllocProperties_fn zeMemGetAllocProperties __attribute__((alias("wrap_zeMemGetAllocProperties"), cold));
+EXPORT zeMemGetAllocProperties_fn zeMemGetAllocProperties __attribute__((alias("wrap_zeMemGetAllocProperties"), hot));
 
 __attribute__((cold))
 int32_t wrap_zeMemGetAddressRange(void *hContext, void *ptr, void *pBase, void *pSize) {
@@ -5260,14 +5413,15 @@ int32_t wrap_zeMemGetAddressRange(void *hContext, void *ptr, void *pBase, void *
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pBase, (uint64_t)pSize};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeMemGetAddressRange, words, 4);
   int32_t result = real(hContext, ptr, pBase, pSize);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 5, (void *)words[2], (size_t)1 * 8);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[2], (size_t)1 * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   finish();
   return result;
@@ -5291,12 +5445,12 @@ int32_t wrap_zeMemGetIpcHandle(void *hContext, void *ptr, void *pIpcHandle) {
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pIpcHandle};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeMemGetIpcHandle, words, 3);
   int32_t result = real(hContext, ptr, pIpcHandle);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5320,13 +5474,14 @@ int32_t wrap_zeMemOpenIpcHandle(void *hContext, void *hDevice, struct ipc_handle
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, handle.words[0], (uint64_t)flags, (uint64_t)pptr};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_zeMemOpenIpcHandle, words, 5);
   int32_t result = real(hContext, hDevice, handle, flags, pptr);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -5350,12 +5505,12 @@ int32_t wrap_zeMemCloseIpcHandle(void *hContext, void *ptr) {
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeMemCloseIpcHandle, words, 2);
   int32_t result = real(hContext, ptr);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5379,14 +5534,15 @@ int32_t wrap_zeMemFreeExt(void *hContext, void *pMemFreeDesc, void *ptr) {
   hooks_begin(c);
   releasing(c, ptr, TYPE_ALLOCATION);
   hooks_end(c);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeMemFreeExt, words, 3);
   int32_t result = real(hContext, pMemFreeDesc, ptr);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 4, (void *)words[1], (size_t)20 * 1);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 4, (void *)words[1], (size_t)20 * 1);
+    leave(c, kept, 1, 0);
   }
   released(c);
   hooks_end(c);
@@ -5412,12 +5568,12 @@ int32_t wrap_zeMemPutIpcHandle(void *hContext, struct ipc_handle handle) {
   const uint64_t words[] = {(uint64_t)hContext, handle.words[0]};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeMemPutIpcHandle, words, 2);
   int32_t result = real(hContext, handle);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5441,13 +5597,14 @@ int32_t wrap_zeMemGetPitchFor2dImage(void *hContext, void *hDevice, size_t image
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)imageWidth, (uint64_t)imageHeight, (uint64_t)elementSizeInBytes, (uint64_t)rowPitch};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 6);
+  enter(c, FN_zeMemGetPitchFor2dImage, words, 6);
   int32_t result = real(hContext, hDevice, imageWidth, imageHeight, elementSizeInBytes, rowPitch);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 7, (void *)words[5], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -5471,12 +5628,12 @@ int32_t wrap_zeMemGetIpcHandleWithProperties(void *hContext, void *ptr, void *pN
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pNext, (uint64_t)pIpcHandle};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeMemGetIpcHandleWithProperties, words, 4);
   int32_t result = real(hContext, ptr, pNext, pIpcHandle);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5497,16 +5654,17 @@ int32_t wrap_zeGetMemExpProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetMemExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 4);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -5529,12 +5687,12 @@ int32_t wrap_zeMemGetIpcHandleFromFileDescriptorExp(void *hContext, uint64_t han
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)handle, (uint64_t)pIpcHandle};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeMemGetIpcHandleFromFileDescriptorExp, words, 3);
   int32_t result = real(hContext, handle, pIpcHandle);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5558,13 +5716,14 @@ int32_t wrap_zeMemGetFileDescriptorFromIpcHandleExp(void *hContext, struct ipc_h
   const uint64_t words[] = {(uint64_t)hContext, ipcHandle.words[0], (uint64_t)pHandle};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeMemGetFileDescriptorFromIpcHandleExp, words, 3);
   int32_t result = real(hContext, ipcHandle, pHandle);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -5588,12 +5747,12 @@ int32_t wrap_zeMemSetAtomicAccessAttributeExp(void *hContext, void *hDevice, voi
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size, (uint64_t)attr};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_zeMemSetAtomicAccessAttributeExp, words, 5);
   int32_t result = real(hContext, hDevice, ptr, size, attr);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5617,13 +5776,14 @@ int32_t wrap_zeMemGetAtomicAccessAttributeExp(void *hContext, void *hDevice, voi
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size, (uint64_t)pAttr};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_zeMemGetAtomicAccessAttributeExp, words, 5);
   int32_t result = real(hContext, hDevice, ptr, size, pAttr);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -5644,16 +5804,17 @@ int32_t wrap_zeGetPhysicalMemProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetPhysicalMemProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 3);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -5672,15 +5833,16 @@ int32_t wrap_zePhysicalMemCreate(void *hContext, void *hDevice, void *desc, void
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zePhysicalMemCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phPhysicalMemory);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)32 * 1);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)32 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phPhysicalMemory, TYPE_MEM, ze_physical_size(desc));
   hooks_end(c);
@@ -5705,13 +5867,13 @@ int32_t wrap_zePhysicalMemDestroy(void *hContext, void *hPhysicalMemory) {
   hooks_begin(c);
   releasing(c, hPhysicalMemory, TYPE_MEM);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zePhysicalMemDestroy, words, 2);
   int32_t result = real(hContext, hPhysicalMemory);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -5737,12 +5899,12 @@ int32_t wrap_zePhysicalMemGetProperties(void *hContext, void *hPhysicalMem, void
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hPhysicalMem, (uint64_t)pMemProperties};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zePhysicalMemGetProperties, words, 3);
   int32_t result = real(hContext, hPhysicalMem, pMemProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5763,16 +5925,17 @@ int32_t wrap_zeGetVirtualMemProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetVirtualMemProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 7);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -5795,13 +5958,14 @@ int32_t wrap_zeVirtualMemReserve(void *hContext, void *pStart, size_t size, void
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)pStart, (uint64_t)size, (uint64_t)pptr};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeVirtualMemReserve, words, 4);
   int32_t result = real(hContext, pStart, size, pptr);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 5, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -5825,12 +5989,12 @@ int32_t wrap_zeVirtualMemFree(void *hContext, void *ptr, size_t size) {
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeVirtualMemFree, words, 3);
   int32_t result = real(hContext, ptr, size);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5854,13 +6018,14 @@ int32_t wrap_zeVirtualMemQueryPageSize(void *hContext, void *hDevice, size_t siz
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)size, (uint64_t)pagesize};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeVirtualMemQueryPageSize, words, 4);
   int32_t result = real(hContext, hDevice, size, pagesize);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 5, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -5884,12 +6049,12 @@ int32_t wrap_zeVirtualMemMap(void *hContext, void *ptr, size_t size, void *hPhys
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size, (uint64_t)hPhysicalMemory, (uint64_t)offset, (uint64_t)access};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 6);
+  enter(c, FN_zeVirtualMemMap, words, 6);
   int32_t result = real(hContext, ptr, size, hPhysicalMemory, offset, access);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5913,12 +6078,12 @@ int32_t wrap_zeVirtualMemUnmap(void *hContext, void *ptr, size_t size) {
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeVirtualMemUnmap, words, 3);
   int32_t result = real(hContext, ptr, size);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5942,12 +6107,12 @@ int32_t wrap_zeVirtualMemSetAccessAttribute(void *hContext, void *ptr, size_t si
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size, (uint64_t)access};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeVirtualMemSetAccessAttribute, words, 4);
   int32_t result = real(hContext, ptr, size, access);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5971,14 +6136,15 @@ int32_t wrap_zeVirtualMemGetAccessAttribute(void *hContext, void *ptr, size_t si
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size, (uint64_t)access, (uint64_t)outSize};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_zeVirtualMemGetAccessAttribute, words, 5);
   int32_t result = real(hContext, ptr, size, access, outSize);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[3], (size_t)1 * 4);
-    if (!c->status) keep(c, 8, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[3], (size_t)1 * 4);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   finish();
   return result;
@@ -5999,16 +6165,17 @@ int32_t wrap_zeGetImageProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetImageProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 5);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6031,13 +6198,14 @@ int32_t wrap_zeImageGetProperties(void *hDevice, void *desc, void *pImagePropert
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)desc, (uint64_t)pImageProperties};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeImageGetProperties, words, 3);
   int32_t result = real(hDevice, desc, pImageProperties);
   c->end = tick();
   c->status = result;
   {
-    keep(c, 4, (void *)words[1], (size_t)72 * 1);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 4, (void *)words[1], (size_t)72 * 1);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -6057,19 +6225,21 @@ int32_t wrap_zeImageCreate(void *hContext, void *hDevice, void *desc, void *phIm
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zeImageCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phImage);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)72 * 1);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)72 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phImage, TYPE_MEM, ze_image_size(desc));
   ze_image_created(c, desc, phImage);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6091,13 +6261,13 @@ int32_t wrap_zeImageDestroy(void *hImage) {
   hooks_begin(c);
   releasing(c, hImage, TYPE_MEM);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeImageDestroy, words, 1);
   int32_t result = real(hImage);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -6123,12 +6293,12 @@ int32_t wrap_zeImageGetAllocPropertiesExt(void *hContext, void *hImage, void *pI
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hImage, (uint64_t)pImageAllocProperties};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeImageGetAllocPropertiesExt, words, 3);
   int32_t result = real(hContext, hImage, pImageAllocProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -6148,19 +6318,21 @@ int32_t wrap_zeImageViewCreateExt(void *hContext, void *hDevice, void *desc, voi
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_zeImageViewCreateExt, words, 5);
   int32_t result = real(hContext, hDevice, desc, hImage, phImageView);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[2], (size_t)72 * 1);
-    if (!c->status) keep(c, 8, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 6, (void *)words[2], (size_t)72 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phImageView, TYPE_MEM, 0);
   ze_image_created(c, desc, phImageView);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6180,16 +6352,17 @@ int32_t wrap_zeGetImageExpProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetImageExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 3);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6212,12 +6385,12 @@ int32_t wrap_zeImageGetMemoryPropertiesExp(void *hImage, void *pMemoryProperties
   const uint64_t words[] = {(uint64_t)hImage, (uint64_t)pMemoryProperties};
   about(c, hImage);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeImageGetMemoryPropertiesExp, words, 2);
   int32_t result = real(hImage, pMemoryProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -6237,19 +6410,21 @@ int32_t wrap_zeImageViewCreateExp(void *hContext, void *hDevice, void *desc, voi
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_zeImageViewCreateExp, words, 5);
   int32_t result = real(hContext, hDevice, desc, hImage, phImageView);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[2], (size_t)72 * 1);
-    if (!c->status) keep(c, 8, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 6, (void *)words[2], (size_t)72 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phImageView, TYPE_MEM, 0);
   ze_image_created(c, desc, phImageView);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6272,13 +6447,14 @@ int32_t wrap_zeImageGetDeviceOffsetExp(void *hImage, void *pDeviceOffset) {
   const uint64_t words[] = {(uint64_t)hImage, (uint64_t)pDeviceOffset};
   about(c, hImage);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeImageGetDeviceOffsetExp, words, 2);
   int32_t result = real(hImage, pDeviceOffset);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -6299,16 +6475,17 @@ int32_t wrap_zeGetSamplerProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetSamplerProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 2);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6327,15 +6504,16 @@ int32_t wrap_zeSamplerCreate(void *hContext, void *hDevice, void *desc, void *ph
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zeSamplerCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phSampler);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)25 * 1);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)25 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phSampler, TYPE_SAMPLER, 0);
   hooks_end(c);
@@ -6360,13 +6538,13 @@ int32_t wrap_zeSamplerDestroy(void *hSampler) {
   hooks_begin(c);
   releasing(c, hSampler, TYPE_SAMPLER);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeSamplerDestroy, words, 1);
   int32_t result = real(hSampler);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -6389,16 +6567,17 @@ int32_t wrap_zeGetModuleProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetModuleProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 9);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6420,21 +6599,23 @@ int32_t wrap_zeModuleCreate(void *hContext, void *hDevice, void *desc, void *phM
   hooks_begin(c);
   ze_want_log(c, &phBuildLog);
   hooks_end(c);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_zeModuleCreate, words, 5);
   int32_t result = real(hContext, hDevice, desc, phModule, phBuildLog);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[2], (size_t)56 * 1);
-    if (!c->status) keep(c, 8, (void *)words[3], (size_t)1 * 8);
-    if (!c->status) keep(c, 10, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 6, (void *)words[2], (size_t)56 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[3], (size_t)1 * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 3, 0);
   }
   if (!c->status) created(c, *(void **)phModule, TYPE_PROGRAM, 0);
   ze_module_created(c, desc, phModule, phBuildLog);
   CAPTURE(ze_constants_set(c, desc, phModule));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6456,13 +6637,13 @@ int32_t wrap_zeModuleDestroy(void *hModule) {
   hooks_begin(c);
   releasing(c, hModule, TYPE_PROGRAM);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeModuleDestroy, words, 1);
   int32_t result = real(hModule);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -6488,15 +6669,16 @@ int32_t wrap_zeModuleDynamicLink(uint32_t numModules, void *phModules, void *phL
   const uint64_t words[] = {(uint64_t)numModules, (uint64_t)phModules, (uint64_t)phLinkLog};
   about(c, NULL);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeModuleDynamicLink, words, 3);
   int32_t result = real(numModules, phModules, phLinkLog);
   c->end = tick();
   c->status = result;
   if (!c->status && numModules && phModules) about(c, *(void **)phModules);
   {
-    keep(c, 4, (void *)words[1], (size_t)numModules * 8);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 4, (void *)words[1], (size_t)numModules * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   finish();
   return result;
@@ -6520,13 +6702,14 @@ int32_t wrap_zeModuleGetNativeBinary(void *hModule, void *pSize, void *pModuleNa
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pSize, (uint64_t)pModuleNativeBinary};
   about(c, hModule);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeModuleGetNativeBinary, words, 3);
   int32_t result = real(hModule, pSize, pModuleNativeBinary);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -6550,15 +6733,16 @@ int32_t wrap_zeModuleGetGlobalPointer(void *hModule, void *pGlobalName, void *pS
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pGlobalName, (uint64_t)pSize, (uint64_t)pptr};
   about(c, hModule);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeModuleGetGlobalPointer, words, 4);
   int32_t result = real(hModule, pGlobalName, pSize, pptr);
   c->end = tick();
   c->status = result;
   {
-    keep_string(c, 5, (void *)words[1]);
-    if (!c->status) keep(c, 7, (void *)words[2], (size_t)1 * 8);
-    if (!c->status) keep(c, 9, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep_string(c, 5, (void *)words[1]);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[2], (size_t)1 * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 9, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 3, 0);
   }
   finish();
   return result;
@@ -6582,13 +6766,14 @@ int32_t wrap_zeModuleGetKernelNames(void *hModule, void *pCount, void *pNames) {
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pCount, (uint64_t)pNames};
   about(c, hModule);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeModuleGetKernelNames, words, 3);
   int32_t result = real(hModule, pCount, pNames);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -6612,12 +6797,12 @@ int32_t wrap_zeModuleGetProperties(void *hModule, void *pModuleProperties) {
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pModuleProperties};
   about(c, hModule);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeModuleGetProperties, words, 2);
   int32_t result = real(hModule, pModuleProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -6641,14 +6826,15 @@ int32_t wrap_zeModuleGetFunctionPointer(void *hModule, void *pFunctionName, void
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pFunctionName, (uint64_t)pfnFunction};
   about(c, hModule);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeModuleGetFunctionPointer, words, 3);
   int32_t result = real(hModule, pFunctionName, pfnFunction);
   c->end = tick();
   c->status = result;
   {
-    keep_string(c, 4, (void *)words[1]);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep_string(c, 4, (void *)words[1]);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   finish();
   return result;
@@ -6672,15 +6858,16 @@ int32_t wrap_zeModuleInspectLinkageExt(void *pInspectDesc, uint32_t numModules, 
   const uint64_t words[] = {(uint64_t)pInspectDesc, (uint64_t)numModules, (uint64_t)phModules, (uint64_t)phLog};
   about(c, NULL);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeModuleInspectLinkageExt, words, 4);
   int32_t result = real(pInspectDesc, numModules, phModules, phLog);
   c->end = tick();
   c->status = result;
   if (!c->status && numModules && phModules) about(c, *(void **)phModules);
   {
-    keep(c, 5, (void *)words[2], (size_t)numModules * 8);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)numModules * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   finish();
   return result;
@@ -6701,16 +6888,17 @@ int32_t wrap_zeGetModuleBuildLogProcAddrTable(uint32_t version, void *pDdiTable)
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetModuleBuildLogProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 2);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6733,12 +6921,12 @@ int32_t wrap_zeModuleBuildLogDestroy(void *hModuleBuildLog) {
   const uint64_t words[] = {(uint64_t)hModuleBuildLog};
   about(c, hModuleBuildLog);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeModuleBuildLogDestroy, words, 1);
   int32_t result = real(hModuleBuildLog);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -6762,13 +6950,14 @@ int32_t wrap_zeModuleBuildLogGetString(void *hModuleBuildLog, void *pSize, void 
   const uint64_t words[] = {(uint64_t)hModuleBuildLog, (uint64_t)pSize, (uint64_t)pBuildLog};
   about(c, hModuleBuildLog);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeModuleBuildLogGetString, words, 3);
   int32_t result = real(hModuleBuildLog, pSize, pBuildLog);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -6789,16 +6978,17 @@ int32_t wrap_zeGetKernelProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetKernelProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 12);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6817,19 +7007,21 @@ int32_t wrap_zeKernelCreate(void *hModule, void *desc, void *phKernel) {
   about(c, hModule);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_zeKernelCreate, words, 3);
   int32_t result = real(hModule, desc, phKernel);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 4, (void *)words[1], (size_t)32 * 1);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 4, (void *)words[1], (size_t)32 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phKernel, TYPE_KERNEL, 0);
   ze_kernel_created(c, desc, phKernel);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6851,13 +7043,13 @@ int32_t wrap_zeKernelDestroy(void *hKernel) {
   hooks_begin(c);
   releasing(c, hKernel, TYPE_KERNEL);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_zeKernelDestroy, words, 1);
   int32_t result = real(hKernel);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -6883,12 +7075,12 @@ int32_t wrap_zeKernelSetCacheConfig(void *hKernel, uint32_t flags) {
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)flags};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 2);
+  enter(c, FN_zeKernelSetCacheConfig, words, 2);
   int32_t result = real(hKernel, flags);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -6908,16 +7100,17 @@ int32_t wrap_zeKernelSetGroupSize(void *hKernel, uint32_t groupSizeX, uint32_t g
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zeKernelSetGroupSize, words, 4);
   int32_t result = real(hKernel, groupSizeX, groupSizeY, groupSizeZ);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_group_size_set(c, groupSizeX, groupSizeY, groupSizeZ);
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -6940,15 +7133,16 @@ int32_t wrap_zeKernelSuggestGroupSize(void *hKernel, uint32_t globalSizeX, uint3
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)globalSizeX, (uint64_t)globalSizeY, (uint64_t)globalSizeZ, (uint64_t)groupSizeX, (uint64_t)groupSizeY, (uint64_t)groupSizeZ};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 7);
+  enter(c, FN_zeKernelSuggestGroupSize, words, 7);
   int32_t result = real(hKernel, globalSizeX, globalSizeY, globalSizeZ, groupSizeX, groupSizeY, groupSizeZ);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 8, (void *)words[4], (size_t)1 * 4);
-    if (!c->status) keep(c, 10, (void *)words[5], (size_t)1 * 4);
-    if (!c->status) keep(c, 12, (void *)words[6], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[3];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 4);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[5], (size_t)1 * 4);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[6], (size_t)1 * 4);
+    leave(c, kept, 3, 0);
   }
   finish();
   return result;
@@ -6972,13 +7166,14 @@ int32_t wrap_zeKernelSuggestMaxCooperativeGroupCount(void *hKernel, void *totalG
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)totalGroupCount};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 2);
+  enter(c, FN_zeKernelSuggestMaxCooperativeGroupCount, words, 2);
   int32_t result = real(hKernel, totalGroupCount);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7003,13 +7198,14 @@ int32_t wrap_zeKernelSetArgumentValue(void *hKernel, uint32_t argIndex, size_t a
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)argIndex, (uint64_t)argSize, (uint64_t)pArgValue};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 4);
+  enter(c, FN_zeKernelSetArgumentValue, words, 4);
   int32_t result = real(hKernel, argIndex, argSize, pArgValue);
   c->end = tick();
   c->status = result;
   {
-    keep(c, 5, (void *)words[3], (size_t)argSize * 1);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 5, (void *)words[3], (size_t)argSize * 1);
+    leave(c, kept, 1, 0);
   }
   CAPTURE(remember_value(c, hKernel, argIndex, argSize, pArgValue));
   finish();
@@ -7034,12 +7230,12 @@ int32_t wrap_zeKernelSetIndirectAccess(void *hKernel, uint32_t flags) {
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)flags};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 2);
+  enter(c, FN_zeKernelSetIndirectAccess, words, 2);
   int32_t result = real(hKernel, flags);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7063,13 +7259,14 @@ int32_t wrap_zeKernelGetIndirectAccess(void *hKernel, void *pFlags) {
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pFlags};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 2);
+  enter(c, FN_zeKernelGetIndirectAccess, words, 2);
   int32_t result = real(hKernel, pFlags);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7093,13 +7290,14 @@ int32_t wrap_zeKernelGetSourceAttributes(void *hKernel, void *pSize, void *pStri
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pSize, (uint64_t)pString};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 3);
+  enter(c, FN_zeKernelGetSourceAttributes, words, 3);
   int32_t result = real(hKernel, pSize, pString);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7123,12 +7321,12 @@ int32_t wrap_zeKernelGetProperties(void *hKernel, void *pKernelProperties) {
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pKernelProperties};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 2);
+  enter(c, FN_zeKernelGetProperties, words, 2);
   int32_t result = real(hKernel, pKernelProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7152,13 +7350,14 @@ int32_t wrap_zeKernelGetName(void *hKernel, void *pSize, void *pName) {
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pSize, (uint64_t)pName};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 3);
+  enter(c, FN_zeKernelGetName, words, 3);
   int32_t result = real(hKernel, pSize, pName);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7179,16 +7378,17 @@ int32_t wrap_zeGetKernelExpProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetKernelExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 4);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -7212,12 +7412,12 @@ int32_t wrap_zeKernelSetGlobalOffsetExp(void *hKernel, uint32_t offsetX, uint32_
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)offsetX, (uint64_t)offsetY, (uint64_t)offsetZ};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 4);
+  enter(c, FN_zeKernelSetGlobalOffsetExp, words, 4);
   int32_t result = real(hKernel, offsetX, offsetY, offsetZ);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   CAPTURE(ze_offset_set(c, hKernel, offsetX, offsetY, offsetZ));
   finish();
@@ -7242,12 +7442,12 @@ int32_t wrap_zeKernelSchedulingHintExp(void *hKernel, void *pHint) {
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pHint};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 2);
+  enter(c, FN_zeKernelSchedulingHintExp, words, 2);
   int32_t result = real(hKernel, pHint);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7271,13 +7471,14 @@ int32_t wrap_zeKernelGetBinaryExp(void *hKernel, void *pSize, void *pKernelBinar
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pSize, (uint64_t)pKernelBinary};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 3);
+  enter(c, FN_zeKernelGetBinaryExp, words, 3);
   int32_t result = real(hKernel, pSize, pKernelBinary);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7301,13 +7502,14 @@ int32_t wrap_zeKernelGetAllocationPropertiesExp(void *hKernel, void *pCount, voi
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pCount, (uint64_t)pAllocationProperties};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 3);
+  enter(c, FN_zeKernelGetAllocationPropertiesExp, words, 3);
   int32_t result = real(hKernel, pCount, pAllocationProperties);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7328,16 +7530,17 @@ int32_t wrap_zeGetRTASBuilderProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetRTASBuilderProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 5);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -7360,13 +7563,14 @@ int32_t wrap_zeRTASBuilderCreateExt(void *hDriver, void *pDescriptor, void *phBu
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pDescriptor, (uint64_t)phBuilder};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeRTASBuilderCreateExt, words, 3);
   int32_t result = real(hDriver, pDescriptor, phBuilder);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7390,12 +7594,12 @@ int32_t wrap_zeRTASBuilderGetBuildPropertiesExt(void *hBuilder, void *pBuildOpDe
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pProperties};
   about(c, hBuilder);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeRTASBuilderGetBuildPropertiesExt, words, 3);
   int32_t result = real(hBuilder, pBuildOpDescriptor, pProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7419,13 +7623,14 @@ int32_t wrap_zeRTASBuilderBuildExt(void *hBuilder, void *pBuildOpDescriptor, voi
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pScratchBuffer, (uint64_t)scratchBufferSizeBytes, (uint64_t)pRtasBuffer, (uint64_t)rtasBufferSizeBytes, (uint64_t)hParallelOperation, (uint64_t)pBuildUserPtr, (uint64_t)pBounds, (uint64_t)pRtasBufferSizeBytes};
   about(c, hBuilder);
   c->kernel = 0;
-  enter(c, words, 10);
+  enter(c, FN_zeRTASBuilderBuildExt, words, 10);
   int32_t result = real(hBuilder, pBuildOpDescriptor, pScratchBuffer, scratchBufferSizeBytes, pRtasBuffer, rtasBufferSizeBytes, hParallelOperation, pBuildUserPtr, pBounds, pRtasBufferSizeBytes);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 11, (void *)words[9], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[9], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7449,7 +7654,7 @@ int32_t wrap_zeRTASBuilderCommandListAppendCopyExt(void *hCommandList, void *dst
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_zeRTASBuilderCommandListAppendCopyExt, words, 7);
   int32_t result = real(hCommandList, dstptr, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents);
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
@@ -7460,15 +7665,16 @@ int32_t wrap_zeRTASBuilderCommandListAppendCopyExt(void *hCommandList, void *dst
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[6], (size_t)numWaitEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : a.id));
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 8, (void *)words[6], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
   }
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) a.step.command.bytes = size;
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, dstptr, srcptr);
   ze_appended(c, &a);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -7491,12 +7697,12 @@ int32_t wrap_zeRTASBuilderDestroyExt(void *hBuilder) {
   const uint64_t words[] = {(uint64_t)hBuilder};
   about(c, hBuilder);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeRTASBuilderDestroyExt, words, 1);
   int32_t result = real(hBuilder);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7517,16 +7723,17 @@ int32_t wrap_zeGetRTASBuilderExpProcAddrTable(uint32_t version, void *pDdiTable)
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetRTASBuilderExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 4);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -7549,13 +7756,14 @@ int32_t wrap_zeRTASBuilderCreateExp(void *hDriver, void *pDescriptor, void *phBu
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pDescriptor, (uint64_t)phBuilder};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeRTASBuilderCreateExp, words, 3);
   int32_t result = real(hDriver, pDescriptor, phBuilder);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7579,12 +7787,12 @@ int32_t wrap_zeRTASBuilderGetBuildPropertiesExp(void *hBuilder, void *pBuildOpDe
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pProperties};
   about(c, hBuilder);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeRTASBuilderGetBuildPropertiesExp, words, 3);
   int32_t result = real(hBuilder, pBuildOpDescriptor, pProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7608,13 +7816,14 @@ int32_t wrap_zeRTASBuilderBuildExp(void *hBuilder, void *pBuildOpDescriptor, voi
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pScratchBuffer, (uint64_t)scratchBufferSizeBytes, (uint64_t)pRtasBuffer, (uint64_t)rtasBufferSizeBytes, (uint64_t)hParallelOperation, (uint64_t)pBuildUserPtr, (uint64_t)pBounds, (uint64_t)pRtasBufferSizeBytes};
   about(c, hBuilder);
   c->kernel = 0;
-  enter(c, words, 10);
+  enter(c, FN_zeRTASBuilderBuildExp, words, 10);
   int32_t result = real(hBuilder, pBuildOpDescriptor, pScratchBuffer, scratchBufferSizeBytes, pRtasBuffer, rtasBufferSizeBytes, hParallelOperation, pBuildUserPtr, pBounds, pRtasBufferSizeBytes);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 11, (void *)words[9], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[9], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7638,12 +7847,12 @@ int32_t wrap_zeRTASBuilderDestroyExp(void *hBuilder) {
   const uint64_t words[] = {(uint64_t)hBuilder};
   about(c, hBuilder);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeRTASBuilderDestroyExp, words, 1);
   int32_t result = real(hBuilder);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7664,16 +7873,17 @@ int32_t wrap_zeGetRTASParallelOperationProcAddrTable(uint32_t version, void *pDd
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetRTASParallelOperationProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 4);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -7696,13 +7906,14 @@ int32_t wrap_zeRTASParallelOperationCreateExt(void *hDriver, void *phParallelOpe
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)phParallelOperation};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeRTASParallelOperationCreateExt, words, 2);
   int32_t result = real(hDriver, phParallelOperation);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7726,12 +7937,12 @@ int32_t wrap_zeRTASParallelOperationGetPropertiesExt(void *hParallelOperation, v
   const uint64_t words[] = {(uint64_t)hParallelOperation, (uint64_t)pProperties};
   about(c, hParallelOperation);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeRTASParallelOperationGetPropertiesExt, words, 2);
   int32_t result = real(hParallelOperation, pProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7755,12 +7966,12 @@ int32_t wrap_zeRTASParallelOperationJoinExt(void *hParallelOperation) {
   const uint64_t words[] = {(uint64_t)hParallelOperation};
   about(c, hParallelOperation);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeRTASParallelOperationJoinExt, words, 1);
   int32_t result = real(hParallelOperation);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7784,12 +7995,12 @@ int32_t wrap_zeRTASParallelOperationDestroyExt(void *hParallelOperation) {
   const uint64_t words[] = {(uint64_t)hParallelOperation};
   about(c, hParallelOperation);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeRTASParallelOperationDestroyExt, words, 1);
   int32_t result = real(hParallelOperation);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7810,16 +8021,17 @@ int32_t wrap_zeGetRTASParallelOperationExpProcAddrTable(uint32_t version, void *
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetRTASParallelOperationExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 4);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -7842,13 +8054,14 @@ int32_t wrap_zeRTASParallelOperationCreateExp(void *hDriver, void *phParallelOpe
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)phParallelOperation};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeRTASParallelOperationCreateExp, words, 2);
   int32_t result = real(hDriver, phParallelOperation);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -7872,12 +8085,12 @@ int32_t wrap_zeRTASParallelOperationGetPropertiesExp(void *hParallelOperation, v
   const uint64_t words[] = {(uint64_t)hParallelOperation, (uint64_t)pProperties};
   about(c, hParallelOperation);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeRTASParallelOperationGetPropertiesExp, words, 2);
   int32_t result = real(hParallelOperation, pProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7901,12 +8114,12 @@ int32_t wrap_zeRTASParallelOperationJoinExp(void *hParallelOperation) {
   const uint64_t words[] = {(uint64_t)hParallelOperation};
   about(c, hParallelOperation);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeRTASParallelOperationJoinExp, words, 1);
   int32_t result = real(hParallelOperation);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7930,12 +8143,12 @@ int32_t wrap_zeRTASParallelOperationDestroyExp(void *hParallelOperation) {
   const uint64_t words[] = {(uint64_t)hParallelOperation};
   about(c, hParallelOperation);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeRTASParallelOperationDestroyExp, words, 1);
   int32_t result = real(hParallelOperation);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -7956,16 +8169,17 @@ int32_t wrap_zeGetDriverExpProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetDriverExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 1);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -7988,12 +8202,12 @@ int32_t wrap_zeDriverRTASFormatCompatibilityCheckExp(void *hDriver, uint32_t rta
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)rtasFormatA, (uint64_t)rtasFormatB};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeDriverRTASFormatCompatibilityCheckExp, words, 3);
   int32_t result = real(hDriver, rtasFormatA, rtasFormatB);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -8014,16 +8228,17 @@ int32_t wrap_zeGetDeviceExpProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetDeviceExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 1);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -8046,13 +8261,14 @@ int32_t wrap_zeDeviceGetFabricVertexExp(void *hDevice, void *phVertex) {
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)phVertex};
   about(c, hDevice);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeDeviceGetFabricVertexExp, words, 2);
   int32_t result = real(hDevice, phVertex);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -8073,16 +8289,17 @@ int32_t wrap_zeGetFabricVertexExpProcAddrTable(uint32_t version, void *pDdiTable
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetFabricVertexExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 4);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -8105,13 +8322,14 @@ int32_t wrap_zeFabricVertexGetExp(void *hDriver, void *pCount, void *phVertices)
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pCount, (uint64_t)phVertices};
   about(c, hDriver);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeFabricVertexGetExp, words, 3);
   int32_t result = real(hDriver, pCount, phVertices);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -8135,13 +8353,14 @@ int32_t wrap_zeFabricVertexGetSubVerticesExp(void *hVertex, void *pCount, void *
   const uint64_t words[] = {(uint64_t)hVertex, (uint64_t)pCount, (uint64_t)phSubvertices};
   about(c, hVertex);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeFabricVertexGetSubVerticesExp, words, 3);
   int32_t result = real(hVertex, pCount, phSubvertices);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -8165,12 +8384,12 @@ int32_t wrap_zeFabricVertexGetPropertiesExp(void *hVertex, void *pVertexProperti
   const uint64_t words[] = {(uint64_t)hVertex, (uint64_t)pVertexProperties};
   about(c, hVertex);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeFabricVertexGetPropertiesExp, words, 2);
   int32_t result = real(hVertex, pVertexProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -8194,13 +8413,14 @@ int32_t wrap_zeFabricVertexGetDeviceExp(void *hVertex, void *phDevice) {
   const uint64_t words[] = {(uint64_t)hVertex, (uint64_t)phDevice};
   about(c, hVertex);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeFabricVertexGetDeviceExp, words, 2);
   int32_t result = real(hVertex, phDevice);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -8221,16 +8441,17 @@ int32_t wrap_zeGetFabricEdgeExpProcAddrTable(uint32_t version, void *pDdiTable) 
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetFabricEdgeExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 3);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -8253,13 +8474,14 @@ int32_t wrap_zeFabricEdgeGetExp(void *hVertexA, void *hVertexB, void *pCount, vo
   const uint64_t words[] = {(uint64_t)hVertexA, (uint64_t)hVertexB, (uint64_t)pCount, (uint64_t)phEdges};
   about(c, hVertexA);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeFabricEdgeGetExp, words, 4);
   int32_t result = real(hVertexA, hVertexB, pCount, phEdges);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 5, (void *)words[2], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[2], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -8283,14 +8505,15 @@ int32_t wrap_zeFabricEdgeGetVerticesExp(void *hEdge, void *phVertexA, void *phVe
   const uint64_t words[] = {(uint64_t)hEdge, (uint64_t)phVertexA, (uint64_t)phVertexB};
   about(c, hEdge);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeFabricEdgeGetVerticesExp, words, 3);
   int32_t result = real(hEdge, phVertexA, phVertexB);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 8);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   finish();
   return result;
@@ -8314,12 +8537,12 @@ int32_t wrap_zeFabricEdgeGetPropertiesExp(void *hEdge, void *pEdgeProperties) {
   const uint64_t words[] = {(uint64_t)hEdge, (uint64_t)pEdgeProperties};
   about(c, hEdge);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeFabricEdgeGetPropertiesExp, words, 2);
   int32_t result = real(hEdge, pEdgeProperties);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -8340,16 +8563,17 @@ int32_t wrap_zeGetGraphProcAddrTable(uint32_t version, void *pDdiTable) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetGraphProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 7);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -8372,13 +8596,14 @@ int32_t wrap_zeGraphCreateExt(void *hContext, void *pNext, void *phGraph) {
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)pNext, (uint64_t)phGraph};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeGraphCreateExt, words, 3);
   int32_t result = real(hContext, pNext, phGraph);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -8402,13 +8627,14 @@ int32_t wrap_zeGraphGetPrimaryCommandListExt(void *hGraph, void *phCommandList) 
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)phCommandList};
   about(c, hGraph);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeGraphGetPrimaryCommandListExt, words, 2);
   int32_t result = real(hGraph, phCommandList);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -8432,12 +8658,12 @@ int32_t wrap_zeGraphSetDestructionCallbackExt(void *hGraph, void *pfnCallback, v
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)pfnCallback, (uint64_t)pUserData, (uint64_t)pNext};
   about(c, hGraph);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_zeGraphSetDestructionCallbackExt, words, 4);
   int32_t result = real(hGraph, pfnCallback, pUserData, pNext);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -8461,13 +8687,14 @@ int32_t wrap_zeGraphInstantiateExt(void *hGraph, void *pNext, void *phExecutable
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)pNext, (uint64_t)phExecutableGraph};
   about(c, hGraph);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeGraphInstantiateExt, words, 3);
   int32_t result = real(hGraph, pNext, phExecutableGraph);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -8491,12 +8718,12 @@ int32_t wrap_zeGraphIsEmptyExt(void *hGraph) {
   const uint64_t words[] = {(uint64_t)hGraph};
   about(c, hGraph);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeGraphIsEmptyExt, words, 1);
   int32_t result = real(hGraph);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -8520,13 +8747,14 @@ int32_t wrap_zeGraphDumpContentsExt(void *hGraph, void *filePath, void *pNext) {
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)filePath, (uint64_t)pNext};
   about(c, hGraph);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_zeGraphDumpContentsExt, words, 3);
   int32_t result = real(hGraph, filePath, pNext);
   c->end = tick();
   c->status = result;
   {
-    keep_string(c, 4, (void *)words[1]);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep_string(c, 4, (void *)words[1]);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -8550,12 +8778,12 @@ int32_t wrap_zeGraphDestroyExt(void *hGraph) {
   const uint64_t words[] = {(uint64_t)hGraph};
   about(c, hGraph);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeGraphDestroyExt, words, 1);
   int32_t result = real(hGraph);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -8576,16 +8804,17 @@ int32_t wrap_zeGetExecutableGraphProcAddrTable(uint32_t version, void *pDdiTable
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_zeGetExecutableGraphProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   ze_table_filled(c, version, pDdiTable, 2);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -8608,13 +8837,14 @@ int32_t wrap_zeExecutableGraphGetSourceGraphExt(void *hGraph, void *phSourceGrap
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)phSourceGraph};
   about(c, hGraph);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_zeExecutableGraphGetSourceGraphExt, words, 2);
   int32_t result = real(hGraph, phSourceGraph);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -8638,12 +8868,12 @@ int32_t wrap_zeExecutableGraphDestroyExt(void *hGraph) {
   const uint64_t words[] = {(uint64_t)hGraph};
   about(c, hGraph);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_zeExecutableGraphDestroyExt, words, 1);
   int32_t result = real(hGraph);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -8663,19 +8893,21 @@ int32_t wrap_zexCounterBasedEventCreate2(void *hContext, void *hDevice, void *de
   about(c, hContext);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_zexCounterBasedEventCreate2, words, 4);
   int32_t result = real(hContext, hDevice, desc, phEvent);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)28 * 1);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)28 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phEvent, TYPE_EVENT, 0);
   ze_counter_event_created(c, hContext, desc, phEvent);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }

@@ -18,13 +18,14 @@ int32_t wrap_clGetPlatformIDs(uint32_t numEntries, void *platforms, void *numPla
   const uint64_t words[] = {(uint64_t)numEntries, (uint64_t)platforms, (uint64_t)numPlatforms};
   about(c, NULL);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_clGetPlatformIDs, words, 3);
   int32_t result = real(numEntries, platforms, numPlatforms);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[2], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -48,13 +49,14 @@ int32_t wrap_clGetPlatformInfo(void *platform, uint32_t paramName, size_t paramV
   const uint64_t words[] = {(uint64_t)platform, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, platform);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_clGetPlatformInfo, words, 5);
   int32_t result = real(platform, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -74,23 +76,25 @@ int32_t wrap_clGetDeviceIDs(void *platform, uint64_t deviceType, uint32_t numEnt
   about(c, platform);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clGetDeviceIDs, words, 5);
   int32_t result = real(platform, deviceType, numEntries, devices, numDevices);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   devices_listed(c, platform, deviceType, numEntries, devices, numDevices);
   if (c->on) {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT clGetDeviceIDs_fn clGetDeviceIDs __attribute__((alias("wrap_clGetDeviceIDs"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clGetDeviceInfo(void *device, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
   struct call call, *c = &call;
   bool track;
@@ -107,18 +111,19 @@ int32_t wrap_clGetDeviceInfo(void *device, uint32_t paramName, size_t paramValue
   const uint64_t words[] = {(uint64_t)device, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, device);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_clGetDeviceInfo, words, 5);
   int32_t result = real(device, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
 }
-EXPORT clGetDeviceInfo_fn clGetDeviceInfo __attribute__((alias("wrap_clGetDeviceInfo"), cold));
+EXPORT clGetDeviceInfo_fn clGetDeviceInfo __attribute__((alias("wrap_clGetDeviceInfo"), hot));
 
 __attribute__((cold))
 int32_t wrap_clCreateSubDevices(void *inDevice, void *properties, uint32_t numDevices, void *outDevices, void *numDevicesRet) {
@@ -133,23 +138,25 @@ int32_t wrap_clCreateSubDevices(void *inDevice, void *properties, uint32_t numDe
   about(c, inDevice);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clCreateSubDevices, words, 5);
   int32_t result = real(inDevice, properties, numDevices, outDevices, numDevicesRet);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   devices_split(c, inDevice, properties, numDevices, outDevices, numDevicesRet);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT clCreateSubDevices_fn clCreateSubDevices __attribute__((alias("wrap_clCreateSubDevices"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clRetainDevice(void *device) {
   struct call call, *c = &call;
   bool track;
@@ -162,22 +169,22 @@ int32_t wrap_clRetainDevice(void *device) {
   about(c, device);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clRetainDevice, words, 1);
   int32_t result = real(device);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, device, TYPE_DEVICE);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clRetainDevice_fn clRetainDevice __attribute__((alias("wrap_clRetainDevice"), cold));
+EXPORT clRetainDevice_fn clRetainDevice __attribute__((alias("wrap_clRetainDevice"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clReleaseDevice(void *device) {
   struct call call, *c = &call;
   bool track;
@@ -193,20 +200,20 @@ int32_t wrap_clReleaseDevice(void *device) {
   hooks_begin(c);
   releasing(c, device, TYPE_DEVICE);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clReleaseDevice, words, 1);
   int32_t result = real(device);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clReleaseDevice_fn clReleaseDevice __attribute__((alias("wrap_clReleaseDevice"), cold));
+EXPORT clReleaseDevice_fn clReleaseDevice __attribute__((alias("wrap_clReleaseDevice"), hot));
 
 __attribute__((cold))
 int32_t wrap_clSetDefaultDeviceCommandQueue(void *context, void *device, void *commandQueue) {
@@ -225,12 +232,12 @@ int32_t wrap_clSetDefaultDeviceCommandQueue(void *context, void *device, void *c
   const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)commandQueue};
   about(c, context);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_clSetDefaultDeviceCommandQueue, words, 3);
   int32_t result = real(context, device, commandQueue);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -254,14 +261,15 @@ int32_t wrap_clGetDeviceAndHostTimer(void *device, void *deviceTimestamp, void *
   const uint64_t words[] = {(uint64_t)device, (uint64_t)deviceTimestamp, (uint64_t)hostTimestamp};
   about(c, device);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_clGetDeviceAndHostTimer, words, 3);
   int32_t result = real(device, deviceTimestamp, hostTimestamp);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 8);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   finish();
   return result;
@@ -285,13 +293,14 @@ int32_t wrap_clGetHostTimer(void *device, void *hostTimestamp) {
   const uint64_t words[] = {(uint64_t)device, (uint64_t)hostTimestamp};
   about(c, device);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_clGetHostTimer, words, 2);
   int32_t result = real(device, hostTimestamp);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -311,18 +320,20 @@ void *wrap_clGetExtensionFunctionAddressForPlatform(void *platform, void *funcNa
   about(c, platform);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_clGetExtensionFunctionAddressForPlatform, words, 2);
   void *result = real(platform, funcName);
   if (c->on) c->end = tick();
   c->status = 0;
   hooks_begin(c);
   if (c->on) {
-    keep_string(c, 3, (void *)words[1]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_string(c, 3, (void *)words[1]);
+    leave(c, kept, 1, 0);
   }
   wrap_extension(c, platform, funcName, &result);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -341,18 +352,20 @@ void *wrap_clGetExtensionFunctionAddress(void *funcName) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clGetExtensionFunctionAddress, words, 1);
   void *result = real(funcName);
   if (c->on) c->end = tick();
   c->status = 0;
   hooks_begin(c);
   if (c->on) {
-    keep_string(c, 2, (void *)words[0]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_string(c, 2, (void *)words[0]);
+    leave(c, kept, 1, 0);
   }
   wrap_extension(c, NULL, funcName, &result);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -377,7 +390,7 @@ void *wrap_clCreateContext(void *properties, uint32_t numDevices, void *devices,
   hooks_begin(c);
   wrap_context_notify(c, &funcNotify, &userData);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clCreateContext, words, 6);
   void *result = real(properties, numDevices, devices, funcNotify, userData, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
@@ -385,13 +398,15 @@ void *wrap_clCreateContext(void *properties, uint32_t numDevices, void *devices,
   hooks_begin(c);
   context_created(c, result);
   if (c->on) {
-    keep_pairs(c, 7, (void *)words[0]);
-    keep(c, 9, (void *)words[2], (size_t)numDevices * 8);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[2];
+    kept[0] = keep_pairs(c, 7, (void *)words[0]);
+    kept[1] = keep(c, 9, (void *)words[2], (size_t)numDevices * 8);
+    leave(c, kept, 2, 0);
   }
   if (result) created(c, result, TYPE_CONTEXT, 0);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -416,25 +431,27 @@ void *wrap_clCreateContextFromType(void *properties, uint64_t deviceType, void *
   hooks_begin(c);
   wrap_context_notify(c, &funcNotify, &userData);
   hooks_end(c);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clCreateContextFromType, words, 5);
   void *result = real(properties, deviceType, funcNotify, userData, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   context_created(c, result);
   if (c->on) {
-    keep_pairs(c, 6, (void *)words[0]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 6, (void *)words[0]);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_CONTEXT, 0);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT clCreateContextFromType_fn clCreateContextFromType __attribute__((alias("wrap_clCreateContextFromType"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clRetainContext(void *context) {
   struct call call, *c = &call;
   bool track;
@@ -447,22 +464,22 @@ int32_t wrap_clRetainContext(void *context) {
   about(c, context);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clRetainContext, words, 1);
   int32_t result = real(context);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, context, TYPE_CONTEXT);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clRetainContext_fn clRetainContext __attribute__((alias("wrap_clRetainContext"), cold));
+EXPORT clRetainContext_fn clRetainContext __attribute__((alias("wrap_clRetainContext"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clReleaseContext(void *context) {
   struct call call, *c = &call;
   bool track;
@@ -479,22 +496,22 @@ int32_t wrap_clReleaseContext(void *context) {
   collect_everywhere(c);
   releasing(c, context, TYPE_CONTEXT);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clReleaseContext, words, 1);
   int32_t result = real(context);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clReleaseContext_fn clReleaseContext __attribute__((alias("wrap_clReleaseContext"), cold));
+EXPORT clReleaseContext_fn clReleaseContext __attribute__((alias("wrap_clReleaseContext"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clGetContextInfo(void *context, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
   struct call call, *c = &call;
   bool track;
@@ -510,20 +527,21 @@ int32_t wrap_clGetContextInfo(void *context, uint32_t paramName, size_t paramVal
   hooks_begin(c);
   collect_before_count(c, paramName);
   hooks_end(c);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clGetContextInfo, words, 5);
   int32_t result = real(context, paramName, paramValueSize, paramValue, paramValueSizeRet);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clGetContextInfo_fn clGetContextInfo __attribute__((alias("wrap_clGetContextInfo"), cold));
+EXPORT clGetContextInfo_fn clGetContextInfo __attribute__((alias("wrap_clGetContextInfo"), hot));
 
 __attribute__((cold))
 int32_t wrap_clSetContextDestructorCallback(void *context, void *funcNotify, void *userData) {
@@ -541,16 +559,17 @@ int32_t wrap_clSetContextDestructorCallback(void *context, void *funcNotify, voi
   hooks_begin(c);
   wrap_destructor(c, &funcNotify, &userData);
   hooks_end(c);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_clSetContextDestructorCallback, words, 3);
   int32_t result = real(context, funcNotify, userData);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   context_watched(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -572,18 +591,19 @@ void *wrap_clCreateCommandQueue(void *context, void *device, uint64_t properties
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clCreateCommandQueue, words, 4);
   void *result = create_queue(c, real, context, device, properties, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_QUEUE, 0);
   queue_created(c, result, device);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -605,25 +625,27 @@ void *wrap_clCreateCommandQueueWithProperties(void *context, void *device, void 
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clCreateCommandQueueWithProperties, words, 4);
   void *result = create_queue_with_list(c, real, context, device, properties, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep_pairs(c, 5, (void *)words[2]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 5, (void *)words[2]);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_QUEUE, 0);
   queue_created(c, result, device);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT clCreateCommandQueueWithProperties_fn clCreateCommandQueueWithProperties __attribute__((alias("wrap_clCreateCommandQueueWithProperties"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clRetainCommandQueue(void *commandQueue) {
   struct call call, *c = &call;
   bool track;
@@ -636,22 +658,22 @@ int32_t wrap_clRetainCommandQueue(void *commandQueue) {
   about(c, commandQueue);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clRetainCommandQueue, words, 1);
   int32_t result = real(commandQueue);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, commandQueue, TYPE_QUEUE);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clRetainCommandQueue_fn clRetainCommandQueue __attribute__((alias("wrap_clRetainCommandQueue"), cold));
+EXPORT clRetainCommandQueue_fn clRetainCommandQueue __attribute__((alias("wrap_clRetainCommandQueue"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clReleaseCommandQueue(void *commandQueue) {
   struct call call, *c = &call;
   bool track;
@@ -667,23 +689,24 @@ int32_t wrap_clReleaseCommandQueue(void *commandQueue) {
   hooks_begin(c);
   releasing(c, commandQueue, TYPE_QUEUE);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clReleaseCommandQueue, words, 1);
   int32_t result = real(commandQueue);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   queue_released(c);
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT clReleaseCommandQueue_fn clReleaseCommandQueue __attribute__((alias("wrap_clReleaseCommandQueue"), cold));
+EXPORT clReleaseCommandQueue_fn clReleaseCommandQueue __attribute__((alias("wrap_clReleaseCommandQueue"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clGetCommandQueueInfo(void *commandQueue, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
   struct call call, *c = &call;
   bool track;
@@ -699,20 +722,21 @@ int32_t wrap_clGetCommandQueueInfo(void *commandQueue, uint32_t paramName, size_
   hooks_begin(c);
   collect_before_count(c, paramName);
   hooks_end(c);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clGetCommandQueueInfo, words, 5);
   int32_t result = get_queue_info(c, real, commandQueue, paramName, paramValueSize, paramValue, paramValueSizeRet);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clGetCommandQueueInfo_fn clGetCommandQueueInfo __attribute__((alias("wrap_clGetCommandQueueInfo"), cold));
+EXPORT clGetCommandQueueInfo_fn clGetCommandQueueInfo __attribute__((alias("wrap_clGetCommandQueueInfo"), hot));
 
 __attribute__((cold))
 int32_t wrap_clSetCommandQueueProperty(void *commandQueue, uint64_t properties, uint32_t enable, void *oldProperties) {
@@ -727,14 +751,15 @@ int32_t wrap_clSetCommandQueueProperty(void *commandQueue, uint64_t properties, 
   about(c, commandQueue);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clSetCommandQueueProperty, words, 4);
   int32_t result = set_queue_property(c, real, commandQueue, properties, enable, oldProperties);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 5, (void *)words[3], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   hooks_end(c);
   finish();
@@ -742,7 +767,7 @@ int32_t wrap_clSetCommandQueueProperty(void *commandQueue, uint64_t properties, 
 }
 EXPORT clSetCommandQueueProperty_fn clSetCommandQueueProperty __attribute__((alias("wrap_clSetCommandQueueProperty"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clFlush(void *commandQueue) {
   struct call call, *c = &call;
   bool track;
@@ -759,19 +784,19 @@ int32_t wrap_clFlush(void *commandQueue) {
   const uint64_t words[] = {(uint64_t)commandQueue};
   about(c, commandQueue);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_clFlush, words, 1);
   int32_t result = real(commandQueue);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
 }
-EXPORT clFlush_fn clFlush __attribute__((alias("wrap_clFlush"), cold));
+EXPORT clFlush_fn clFlush __attribute__((alias("wrap_clFlush"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clFinish(void *commandQueue) {
   struct call call, *c = &call;
   bool track;
@@ -784,20 +809,21 @@ int32_t wrap_clFinish(void *commandQueue) {
   about(c, commandQueue);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clFinish, words, 1);
   int32_t result = real(commandQueue);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   queue_finished(c);
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT clFinish_fn clFinish __attribute__((alias("wrap_clFinish"), cold));
+EXPORT clFinish_fn clFinish __attribute__((alias("wrap_clFinish"), hot));
 
 __attribute__((cold))
 void *wrap_clCreateBuffer(void *context, uint64_t flags, size_t size, void *hostPtr, void *errcodeRet) {
@@ -815,14 +841,14 @@ void *wrap_clCreateBuffer(void *context, uint64_t flags, size_t size, void *host
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clCreateBuffer, words, 5);
   void *result = real(context, flags, size, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_MEM, size);
   hooks_end(c);
@@ -847,15 +873,16 @@ void *wrap_clCreateBufferWithProperties(void *context, void *properties, uint64_
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clCreateBufferWithProperties, words, 6);
   void *result = real(context, properties, flags, size, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep_pairs(c, 7, (void *)words[1]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 7, (void *)words[1]);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_MEM, size);
   hooks_end(c);
@@ -880,15 +907,16 @@ void *wrap_clCreateSubBuffer(void *buffer, uint64_t flags, uint32_t bufferCreate
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clCreateSubBuffer, words, 5);
   void *result = real(buffer, flags, bufferCreateType, bufferCreateInfo, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[3], (size_t)2 * 8);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep(c, 6, (void *)words[3], (size_t)2 * 8);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
@@ -913,15 +941,16 @@ void *wrap_clCreateImage(void *context, uint64_t flags, void *imageFormat, void 
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clCreateImage, words, 6);
   void *result = real(context, flags, imageFormat, imageDesc, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[2], (size_t)2 * 4);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)2 * 4);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_MEM, owned_size(c,result));
   hooks_end(c);
@@ -946,16 +975,17 @@ void *wrap_clCreateImageWithProperties(void *context, void *properties, uint64_t
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_clCreateImageWithProperties, words, 7);
   void *result = real(context, properties, flags, imageFormat, imageDesc, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep_pairs(c, 8, (void *)words[1]);
-    keep(c, 10, (void *)words[3], (size_t)2 * 4);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[2];
+    kept[0] = keep_pairs(c, 8, (void *)words[1]);
+    kept[1] = keep(c, 10, (void *)words[3], (size_t)2 * 4);
+    leave(c, kept, 2, 0);
   }
   if (result) created(c, result, TYPE_MEM, owned_size(c,result));
   hooks_end(c);
@@ -980,15 +1010,16 @@ void *wrap_clCreateImage2D(void *context, uint64_t flags, void *imageFormat, siz
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_clCreateImage2D, words, 8);
   void *result = real(context, flags, imageFormat, imageWidth, imageHeight, imageRowPitch, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[2], (size_t)2 * 4);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep(c, 9, (void *)words[2], (size_t)2 * 4);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_MEM, owned_size(c,result));
   hooks_end(c);
@@ -1013,15 +1044,16 @@ void *wrap_clCreateImage3D(void *context, uint64_t flags, void *imageFormat, siz
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 10);
+  if (c->on) enter(c, FN_clCreateImage3D, words, 10);
   void *result = real(context, flags, imageFormat, imageWidth, imageHeight, imageDepth, imageRowPitch, imageSlicePitch, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 11, (void *)words[2], (size_t)2 * 4);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep(c, 11, (void *)words[2], (size_t)2 * 4);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_MEM, owned_size(c,result));
   hooks_end(c);
@@ -1046,14 +1078,14 @@ void *wrap_clCreatePipe(void *context, uint64_t flags, uint32_t pipePacketSize, 
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clCreatePipe, words, 6);
   void *result = real(context, flags, pipePacketSize, pipeMaxPackets, properties, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_MEM, (size_t)pipePacketSize*pipeMaxPackets);
   hooks_end(c);
@@ -1062,7 +1094,7 @@ void *wrap_clCreatePipe(void *context, uint64_t flags, uint32_t pipePacketSize, 
 }
 EXPORT clCreatePipe_fn clCreatePipe __attribute__((alias("wrap_clCreatePipe"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clRetainMemObject(void *memobj) {
   struct call call, *c = &call;
   bool track;
@@ -1075,22 +1107,22 @@ int32_t wrap_clRetainMemObject(void *memobj) {
   about(c, memobj);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clRetainMemObject, words, 1);
   int32_t result = real(memobj);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, memobj, TYPE_MEM);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clRetainMemObject_fn clRetainMemObject __attribute__((alias("wrap_clRetainMemObject"), cold));
+EXPORT clRetainMemObject_fn clRetainMemObject __attribute__((alias("wrap_clRetainMemObject"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clReleaseMemObject(void *memobj) {
   struct call call, *c = &call;
   bool track;
@@ -1106,21 +1138,22 @@ int32_t wrap_clReleaseMemObject(void *memobj) {
   hooks_begin(c);
   releasing(c, memobj, TYPE_MEM);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clReleaseMemObject, words, 1);
   int32_t result = real(memobj);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   memory_released(c);
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT clReleaseMemObject_fn clReleaseMemObject __attribute__((alias("wrap_clReleaseMemObject"), cold));
+EXPORT clReleaseMemObject_fn clReleaseMemObject __attribute__((alias("wrap_clReleaseMemObject"), hot));
 
 __attribute__((cold))
 int32_t wrap_clGetSupportedImageFormats(void *context, uint64_t flags, uint32_t imageType, uint32_t numEntries, void *imageFormats, void *numImageFormats) {
@@ -1139,20 +1172,21 @@ int32_t wrap_clGetSupportedImageFormats(void *context, uint64_t flags, uint32_t 
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)imageType, (uint64_t)numEntries, (uint64_t)imageFormats, (uint64_t)numImageFormats};
   about(c, context);
   c->kernel = 0;
-  enter(c, words, 6);
+  enter(c, FN_clGetSupportedImageFormats, words, 6);
   int32_t result = real(context, flags, imageType, numEntries, imageFormats, numImageFormats);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 7, (void *)words[5], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
 }
 EXPORT clGetSupportedImageFormats_fn clGetSupportedImageFormats __attribute__((alias("wrap_clGetSupportedImageFormats"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clGetMemObjectInfo(void *memobj, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
   struct call call, *c = &call;
   bool track;
@@ -1168,22 +1202,23 @@ int32_t wrap_clGetMemObjectInfo(void *memobj, uint32_t paramName, size_t paramVa
   hooks_begin(c);
   collect_before_count(c, paramName);
   hooks_end(c);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clGetMemObjectInfo, words, 5);
   int32_t result = real(memobj, paramName, paramValueSize, paramValue, paramValueSizeRet);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clGetMemObjectInfo_fn clGetMemObjectInfo __attribute__((alias("wrap_clGetMemObjectInfo"), cold));
+EXPORT clGetMemObjectInfo_fn clGetMemObjectInfo __attribute__((alias("wrap_clGetMemObjectInfo"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clGetImageInfo(void *image, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
   struct call call, *c = &call;
   bool track;
@@ -1200,18 +1235,19 @@ int32_t wrap_clGetImageInfo(void *image, uint32_t paramName, size_t paramValueSi
   const uint64_t words[] = {(uint64_t)image, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, image);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_clGetImageInfo, words, 5);
   int32_t result = real(image, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
 }
-EXPORT clGetImageInfo_fn clGetImageInfo __attribute__((alias("wrap_clGetImageInfo"), cold));
+EXPORT clGetImageInfo_fn clGetImageInfo __attribute__((alias("wrap_clGetImageInfo"), hot));
 
 __attribute__((cold))
 int32_t wrap_clGetPipeInfo(void *pipe, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
@@ -1230,13 +1266,14 @@ int32_t wrap_clGetPipeInfo(void *pipe, uint32_t paramName, size_t paramValueSize
   const uint64_t words[] = {(uint64_t)pipe, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, pipe);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_clGetPipeInfo, words, 5);
   int32_t result = real(pipe, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1259,16 +1296,17 @@ int32_t wrap_clSetMemObjectDestructorCallback(void *memobj, void *funcNotify, vo
   hooks_begin(c);
   wrap_destructor(c, &funcNotify, &userData);
   hooks_end(c);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_clSetMemObjectDestructorCallback, words, 3);
   int32_t result = real(memobj, funcNotify, userData);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   memory_watched(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1287,14 +1325,14 @@ void *wrap_clSVMAlloc(void *context, uint64_t flags, size_t size, uint32_t align
   about(c, context);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clSVMAlloc, words, 4);
   void *result = real(context, flags, size, alignment);
   if (c->on) c->end = tick();
   c->status = 0;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_ALLOCATION, size);
   hooks_end(c);
@@ -1319,13 +1357,13 @@ void wrap_clSVMFree(void *context, void *svmPointer) {
   hooks_begin(c);
   releasing(c, svmPointer, TYPE_ALLOCATION);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_clSVMFree, words, 2);
   real(context, svmPointer);
   if (c->on) c->end = tick();
   c->status = 0;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -1349,14 +1387,14 @@ void *wrap_clCreateSampler(void *context, uint32_t normalizedCoords, uint32_t ad
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clCreateSampler, words, 5);
   void *result = real(context, normalizedCoords, addressingMode, filterMode, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_SAMPLER, 0);
   hooks_end(c);
@@ -1381,15 +1419,16 @@ void *wrap_clCreateSamplerWithProperties(void *context, void *samplerProperties,
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_clCreateSamplerWithProperties, words, 3);
   void *result = real(context, samplerProperties, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep_pairs(c, 4, (void *)words[1]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 4, (void *)words[1]);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_SAMPLER, 0);
   hooks_end(c);
@@ -1411,13 +1450,13 @@ int32_t wrap_clRetainSampler(void *sampler) {
   about(c, sampler);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clRetainSampler, words, 1);
   int32_t result = real(sampler);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, sampler, TYPE_SAMPLER);
   hooks_end(c);
@@ -1442,13 +1481,13 @@ int32_t wrap_clReleaseSampler(void *sampler) {
   hooks_begin(c);
   releasing(c, sampler, TYPE_SAMPLER);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clReleaseSampler, words, 1);
   int32_t result = real(sampler);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -1474,13 +1513,14 @@ int32_t wrap_clGetSamplerInfo(void *sampler, uint32_t paramName, size_t paramVal
   const uint64_t words[] = {(uint64_t)sampler, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, sampler);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_clGetSamplerInfo, words, 5);
   int32_t result = real(sampler, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1503,19 +1543,21 @@ void *wrap_clCreateProgramWithSource(void *context, uint32_t count, void *string
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clCreateProgramWithSource, words, 5);
   void *result = real(context, count, strings, lengths, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[3], (size_t)count * 8);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep(c, 6, (void *)words[3], (size_t)count * 8);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_PROGRAM, 0);
   program_from_source(c, result, count, strings, lengths);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1537,20 +1579,22 @@ void *wrap_clCreateProgramWithBinary(void *context, uint32_t numDevices, void *d
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_clCreateProgramWithBinary, words, 7);
   void *result = real(context, numDevices, deviceList, lengths, binaries, binaryStatus, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[2], (size_t)numDevices * 8);
-    keep(c, 10, (void *)words[3], (size_t)numDevices * 8);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[2];
+    kept[0] = keep(c, 8, (void *)words[2], (size_t)numDevices * 8);
+    kept[1] = keep(c, 10, (void *)words[3], (size_t)numDevices * 8);
+    leave(c, kept, 2, 0);
   }
   if (result) created(c, result, TYPE_PROGRAM, 0);
   program_from_binary(c, result, lengths, binaries);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1572,20 +1616,22 @@ void *wrap_clCreateProgramWithBuiltInKernels(void *context, uint32_t numDevices,
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clCreateProgramWithBuiltInKernels, words, 5);
   void *result = real(context, numDevices, deviceList, kernelNames, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[2], (size_t)numDevices * 8);
-    keep_string(c, 8, (void *)words[3]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[2];
+    kept[0] = keep(c, 6, (void *)words[2], (size_t)numDevices * 8);
+    kept[1] = keep_string(c, 8, (void *)words[3]);
+    leave(c, kept, 2, 0);
   }
   if (result) created(c, result, TYPE_PROGRAM, 0);
   program_from_names(c, result, kernelNames);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1607,24 +1653,25 @@ void *wrap_clCreateProgramWithIL(void *context, void *il, size_t length, void *e
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clCreateProgramWithIL, words, 4);
   void *result = real(context, il, length, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_PROGRAM, 0);
   program_from_il(c, result, il, length);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT clCreateProgramWithIL_fn clCreateProgramWithIL __attribute__((alias("wrap_clCreateProgramWithIL"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clRetainProgram(void *program) {
   struct call call, *c = &call;
   bool track;
@@ -1637,22 +1684,22 @@ int32_t wrap_clRetainProgram(void *program) {
   about(c, program);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clRetainProgram, words, 1);
   int32_t result = real(program);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, program, TYPE_PROGRAM);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clRetainProgram_fn clRetainProgram __attribute__((alias("wrap_clRetainProgram"), cold));
+EXPORT clRetainProgram_fn clRetainProgram __attribute__((alias("wrap_clRetainProgram"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clReleaseProgram(void *program) {
   struct call call, *c = &call;
   bool track;
@@ -1668,20 +1715,20 @@ int32_t wrap_clReleaseProgram(void *program) {
   hooks_begin(c);
   releasing(c, program, TYPE_PROGRAM);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clReleaseProgram, words, 1);
   int32_t result = real(program);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clReleaseProgram_fn clReleaseProgram __attribute__((alias("wrap_clReleaseProgram"), cold));
+EXPORT clReleaseProgram_fn clReleaseProgram __attribute__((alias("wrap_clReleaseProgram"), hot));
 
 __attribute__((cold))
 int32_t wrap_clBuildProgram(void *program, uint32_t numDevices, void *deviceList, void *options, void *funcNotify, void *userData) {
@@ -1699,18 +1746,20 @@ int32_t wrap_clBuildProgram(void *program, uint32_t numDevices, void *deviceList
   hooks_begin(c);
   build_begins(c, options, 0, NULL, NULL, &funcNotify, &userData);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clBuildProgram, words, 6);
   int32_t result = real(program, numDevices, deviceList, options, funcNotify, userData);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[2], (size_t)numDevices * 8);
-    keep_string(c, 9, (void *)words[3]);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numDevices * 8);
+    kept[1] = keep_string(c, 9, (void *)words[3]);
+    leave(c, kept, 2, 0);
   }
   build_returned(c, program);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1732,19 +1781,21 @@ int32_t wrap_clCompileProgram(void *program, uint32_t numDevices, void *deviceLi
   hooks_begin(c);
   build_begins(c, options, numInputHeaders, inputHeaders, headerIncludeNames, &funcNotify, &userData);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_clCompileProgram, words, 9);
   int32_t result = real(program, numDevices, deviceList, options, numInputHeaders, inputHeaders, headerIncludeNames, funcNotify, userData);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[2], (size_t)numDevices * 8);
-    keep_string(c, 12, (void *)words[3]);
-    keep(c, 14, (void *)words[5], (size_t)numInputHeaders * 8);
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 10, (void *)words[2], (size_t)numDevices * 8);
+    kept[1] = keep_string(c, 12, (void *)words[3]);
+    kept[2] = keep(c, 14, (void *)words[5], (size_t)numInputHeaders * 8);
+    leave(c, kept, 3, 0);
   }
   build_returned(c, program);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1769,20 +1820,22 @@ void *wrap_clLinkProgram(void *context, uint32_t numDevices, void *deviceList, v
   hooks_begin(c);
   build_begins(c, options, numInputPrograms, inputPrograms, NULL, &funcNotify, &userData);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_clLinkProgram, words, 9);
   void *result = real(context, numDevices, deviceList, options, numInputPrograms, inputPrograms, funcNotify, userData, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[2], (size_t)numDevices * 8);
-    keep_string(c, 12, (void *)words[3]);
-    keep(c, 14, (void *)words[5], (size_t)numInputPrograms * 8);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[3];
+    kept[0] = keep(c, 10, (void *)words[2], (size_t)numDevices * 8);
+    kept[1] = keep_string(c, 12, (void *)words[3]);
+    kept[2] = keep(c, 14, (void *)words[5], (size_t)numInputPrograms * 8);
+    leave(c, kept, 3, 0);
   }
   build_returned(c, result);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1804,16 +1857,17 @@ int32_t wrap_clSetProgramReleaseCallback(void *program, void *funcNotify, void *
   hooks_begin(c);
   wrap_destructor(c, &funcNotify, &userData);
   hooks_end(c);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_clSetProgramReleaseCallback, words, 3);
   int32_t result = real(program, funcNotify, userData);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   callback_registered(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -1837,13 +1891,14 @@ int32_t wrap_clSetProgramSpecializationConstant(void *program, uint32_t specId, 
   const uint64_t words[] = {(uint64_t)program, (uint64_t)specId, (uint64_t)specSize, (uint64_t)specValue};
   about(c, program);
   c->kernel = 0;
-  enter(c, words, 4);
+  enter(c, FN_clSetProgramSpecializationConstant, words, 4);
   int32_t result = real(program, specId, specSize, specValue);
   c->end = tick();
   c->status = result;
   {
-    keep(c, 5, (void *)words[3], (size_t)specSize * 1);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 5, (void *)words[3], (size_t)specSize * 1);
+    leave(c, kept, 1, 0);
   }
   CAPTURE(remember_constant(c, program, specId, specSize, specValue));
   finish();
@@ -1868,12 +1923,12 @@ int32_t wrap_clUnloadPlatformCompiler(void *platform) {
   const uint64_t words[] = {(uint64_t)platform};
   about(c, platform);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_clUnloadPlatformCompiler, words, 1);
   int32_t result = real(platform);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -1897,12 +1952,12 @@ int32_t wrap_clUnloadCompiler(void) {
   const uint64_t words[] = {0};
   about(c, NULL);
   c->kernel = 0;
-  enter(c, words, 0);
+  enter(c, FN_clUnloadCompiler, words, 0);
   int32_t result = real();
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -1926,13 +1981,14 @@ int32_t wrap_clGetProgramInfo(void *program, uint32_t paramName, size_t paramVal
   const uint64_t words[] = {(uint64_t)program, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, program);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_clGetProgramInfo, words, 5);
   int32_t result = real(program, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1956,13 +2012,14 @@ int32_t wrap_clGetProgramBuildInfo(void *program, void *device, uint32_t paramNa
   const uint64_t words[] = {(uint64_t)program, (uint64_t)device, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, program);
   c->kernel = 0;
-  enter(c, words, 6);
+  enter(c, FN_clGetProgramBuildInfo, words, 6);
   int32_t result = real(program, device, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 7, (void *)words[5], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -1985,19 +2042,21 @@ void *wrap_clCreateKernel(void *program, void *kernelName, void *errcodeRet) {
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_clCreateKernel, words, 3);
   void *result = real(program, kernelName, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep_string(c, 4, (void *)words[1]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_string(c, 4, (void *)words[1]);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_KERNEL, 0);
   kernel_created(c, result);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2016,17 +2075,19 @@ int32_t wrap_clCreateKernelsInProgram(void *program, uint32_t numKernels, void *
   about(c, program);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clCreateKernelsInProgram, words, 4);
   int32_t result = real(program, numKernels, kernels, numKernelsRet);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 5, (void *)words[3], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[3], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   kernels_created(c, program, kernels, numKernelsRet);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2048,25 +2109,26 @@ void *wrap_clCloneKernel(void *sourceKernel, void *errcodeRet) {
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_clCloneKernel, words, 2);
   void *result = real(sourceKernel, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_KERNEL, 0);
   kernel_created(c, result);
   CAPTURE(remember_clone(c, sourceKernel, result));
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT clCloneKernel_fn clCloneKernel __attribute__((alias("wrap_clCloneKernel"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clRetainKernel(void *kernel) {
   struct call call, *c = &call;
   bool track;
@@ -2079,22 +2141,22 @@ int32_t wrap_clRetainKernel(void *kernel) {
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clRetainKernel, words, 1);
   int32_t result = real(kernel);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, kernel, TYPE_KERNEL);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clRetainKernel_fn clRetainKernel __attribute__((alias("wrap_clRetainKernel"), cold));
+EXPORT clRetainKernel_fn clRetainKernel __attribute__((alias("wrap_clRetainKernel"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clReleaseKernel(void *kernel) {
   struct call call, *c = &call;
   bool track;
@@ -2110,20 +2172,20 @@ int32_t wrap_clReleaseKernel(void *kernel) {
   hooks_begin(c);
   releasing(c, kernel, TYPE_KERNEL);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clReleaseKernel, words, 1);
   int32_t result = real(kernel);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clReleaseKernel_fn clReleaseKernel __attribute__((alias("wrap_clReleaseKernel"), cold));
+EXPORT clReleaseKernel_fn clReleaseKernel __attribute__((alias("wrap_clReleaseKernel"), hot));
 
 __attribute__((hot, flatten))
 int32_t wrap_clSetKernelArg(void *kernel, uint32_t argIndex, size_t argSize, void *argValue) {
@@ -2143,13 +2205,14 @@ int32_t wrap_clSetKernelArg(void *kernel, uint32_t argIndex, size_t argSize, voi
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argSize, (uint64_t)argValue};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 4);
+  enter(c, FN_clSetKernelArg, words, 4);
   int32_t result = real(kernel, argIndex, argSize, argValue);
   c->end = tick();
   c->status = result;
   {
-    keep(c, 5, (void *)words[3], (size_t)argSize * 1);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 5, (void *)words[3], (size_t)argSize * 1);
+    leave(c, kept, 1, 0);
   }
   CAPTURE(remember_value(c, kernel, argIndex, argSize, argValue));
   finish();
@@ -2175,12 +2238,12 @@ int32_t wrap_clSetKernelArgSVMPointer(void *kernel, uint32_t argIndex, void *arg
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argValue};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 3);
+  enter(c, FN_clSetKernelArgSVMPointer, words, 3);
   int32_t result = real(kernel, argIndex, argValue);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   CAPTURE(remember_pointer(c, kernel, argIndex, argValue));
   finish();
@@ -2206,13 +2269,14 @@ int32_t wrap_clSetKernelExecInfo(void *kernel, uint32_t paramName, size_t paramV
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 4);
+  enter(c, FN_clSetKernelExecInfo, words, 4);
   int32_t result = real(kernel, paramName, paramValueSize, paramValue);
   c->end = tick();
   c->status = result;
   {
-    keep(c, 5, (void *)words[3], (size_t)paramValueSize * 1);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 5, (void *)words[3], (size_t)paramValueSize * 1);
+    leave(c, kept, 1, 0);
   }
   CAPTURE(execution_info_set(c, kernel, paramName));
   finish();
@@ -2220,7 +2284,7 @@ int32_t wrap_clSetKernelExecInfo(void *kernel, uint32_t paramName, size_t paramV
 }
 EXPORT clSetKernelExecInfo_fn clSetKernelExecInfo __attribute__((alias("wrap_clSetKernelExecInfo"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clGetKernelInfo(void *kernel, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
   struct call call, *c = &call;
   bool track;
@@ -2237,20 +2301,21 @@ int32_t wrap_clGetKernelInfo(void *kernel, uint32_t paramName, size_t paramValue
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 5);
+  enter(c, FN_clGetKernelInfo, words, 5);
   int32_t result = real(kernel, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
 }
-EXPORT clGetKernelInfo_fn clGetKernelInfo __attribute__((alias("wrap_clGetKernelInfo"), cold));
+EXPORT clGetKernelInfo_fn clGetKernelInfo __attribute__((alias("wrap_clGetKernelInfo"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clGetKernelArgInfo(void *kernel, uint32_t argIndx, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
   struct call call, *c = &call;
   bool track;
@@ -2267,20 +2332,21 @@ int32_t wrap_clGetKernelArgInfo(void *kernel, uint32_t argIndx, uint32_t paramNa
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndx, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 6);
+  enter(c, FN_clGetKernelArgInfo, words, 6);
   int32_t result = real(kernel, argIndx, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 7, (void *)words[5], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
 }
-EXPORT clGetKernelArgInfo_fn clGetKernelArgInfo __attribute__((alias("wrap_clGetKernelArgInfo"), cold));
+EXPORT clGetKernelArgInfo_fn clGetKernelArgInfo __attribute__((alias("wrap_clGetKernelArgInfo"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clGetKernelWorkGroupInfo(void *kernel, void *device, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
   struct call call, *c = &call;
   bool track;
@@ -2297,18 +2363,19 @@ int32_t wrap_clGetKernelWorkGroupInfo(void *kernel, void *device, uint32_t param
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)device, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 6);
+  enter(c, FN_clGetKernelWorkGroupInfo, words, 6);
   int32_t result = real(kernel, device, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 7, (void *)words[5], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
 }
-EXPORT clGetKernelWorkGroupInfo_fn clGetKernelWorkGroupInfo __attribute__((alias("wrap_clGetKernelWorkGroupInfo"), cold));
+EXPORT clGetKernelWorkGroupInfo_fn clGetKernelWorkGroupInfo __attribute__((alias("wrap_clGetKernelWorkGroupInfo"), hot));
 
 __attribute__((cold))
 int32_t wrap_clGetKernelSubGroupInfo(void *kernel, void *device, uint32_t paramName, size_t inputValueSize, void *inputValue, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
@@ -2327,20 +2394,21 @@ int32_t wrap_clGetKernelSubGroupInfo(void *kernel, void *device, uint32_t paramN
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)device, (uint64_t)paramName, (uint64_t)inputValueSize, (uint64_t)inputValue, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 8);
+  enter(c, FN_clGetKernelSubGroupInfo, words, 8);
   int32_t result = real(kernel, device, paramName, inputValueSize, inputValue, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 9, (void *)words[7], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 9, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
 }
 EXPORT clGetKernelSubGroupInfo_fn clGetKernelSubGroupInfo __attribute__((alias("wrap_clGetKernelSubGroupInfo"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clWaitForEvents(uint32_t numEvents, void *eventList) {
   struct call call, *c = &call;
   bool track;
@@ -2353,24 +2421,26 @@ int32_t wrap_clWaitForEvents(uint32_t numEvents, void *eventList) {
   about(c, NULL);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_clWaitForEvents, words, 2);
   int32_t result = real(numEvents, eventList);
   if (c->on) c->end = tick();
   c->status = result;
   if (!c->status && numEvents && eventList) about(c, *(void **)eventList);
   hooks_begin(c);
   if (c->on) {
-    keep(c, 3, (void *)words[1], (size_t)numEvents * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 3, (void *)words[1], (size_t)numEvents * 8);
+    leave(c, kept, 1, 0);
   }
   events_awaited(c, numEvents, eventList);
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT clWaitForEvents_fn clWaitForEvents __attribute__((alias("wrap_clWaitForEvents"), cold));
+EXPORT clWaitForEvents_fn clWaitForEvents __attribute__((alias("wrap_clWaitForEvents"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clGetEventInfo(void *event, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
   struct call call, *c = &call;
   bool track;
@@ -2387,21 +2457,23 @@ int32_t wrap_clGetEventInfo(void *event, uint32_t paramName, size_t paramValueSi
   hooks_begin(c);
   collect_before_count(c, paramName);
   hooks_end(c);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clGetEventInfo, words, 5);
   int32_t result = real(event, paramName, paramValueSize, paramValue, paramValueSizeRet);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   event_queried(c, paramName, paramValue);
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT clGetEventInfo_fn clGetEventInfo __attribute__((alias("wrap_clGetEventInfo"), cold));
+EXPORT clGetEventInfo_fn clGetEventInfo __attribute__((alias("wrap_clGetEventInfo"), hot));
 
 __attribute__((cold))
 void *wrap_clCreateUserEvent(void *context, void *errcodeRet) {
@@ -2419,14 +2491,14 @@ void *wrap_clCreateUserEvent(void *context, void *errcodeRet) {
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_clCreateUserEvent, words, 2);
   void *result = real(context, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_EVENT, 0);
   CAPTURE(user_event_created(c));
@@ -2436,7 +2508,7 @@ void *wrap_clCreateUserEvent(void *context, void *errcodeRet) {
 }
 EXPORT clCreateUserEvent_fn clCreateUserEvent __attribute__((alias("wrap_clCreateUserEvent"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clRetainEvent(void *event) {
   struct call call, *c = &call;
   bool track;
@@ -2449,22 +2521,22 @@ int32_t wrap_clRetainEvent(void *event) {
   about(c, event);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clRetainEvent, words, 1);
   int32_t result = real(event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, event, TYPE_EVENT);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clRetainEvent_fn clRetainEvent __attribute__((alias("wrap_clRetainEvent"), cold));
+EXPORT clRetainEvent_fn clRetainEvent __attribute__((alias("wrap_clRetainEvent"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clReleaseEvent(void *event) {
   struct call call, *c = &call;
   bool track;
@@ -2481,20 +2553,20 @@ int32_t wrap_clReleaseEvent(void *event) {
   hooks_begin(c);
   releasing(c, event, TYPE_EVENT);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clReleaseEvent, words, 1);
   int32_t result = real(event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
   finish();
   return result;
 }
-EXPORT clReleaseEvent_fn clReleaseEvent __attribute__((alias("wrap_clReleaseEvent"), cold));
+EXPORT clReleaseEvent_fn clReleaseEvent __attribute__((alias("wrap_clReleaseEvent"), hot));
 
 __attribute__((cold))
 int32_t wrap_clSetUserEventStatus(void *event, int32_t executionStatus) {
@@ -2516,12 +2588,12 @@ int32_t wrap_clSetUserEventStatus(void *event, int32_t executionStatus) {
   about(c, event);
   c->kernel = 0;
   CAPTURE(user_event_setting(c, executionStatus));
-  enter(c, words, 2);
+  enter(c, FN_clSetUserEventStatus, words, 2);
   int32_t result = real(event, executionStatus);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   CAPTURE(user_event_set(c));
   finish();
@@ -2545,22 +2617,23 @@ int32_t wrap_clSetEventCallback(void *event, int32_t commandExecCallbackType, vo
   hooks_begin(c);
   wrap_event_callback(c, &funcNotify, &userData);
   hooks_end(c);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clSetEventCallback, words, 4);
   int32_t result = real(event, commandExecCallbackType, funcNotify, userData);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   callback_registered(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT clSetEventCallback_fn clSetEventCallback __attribute__((alias("wrap_clSetEventCallback"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clGetEventProfilingInfo(void *event, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
   struct call call, *c = &call;
   bool track;
@@ -2574,23 +2647,25 @@ int32_t wrap_clGetEventProfilingInfo(void *event, uint32_t paramName, size_t par
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
   CAPTURE(ask_behind_stand_in(c, &event, paramName));
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clGetEventProfilingInfo, words, 5);
   int32_t result = get_profiling_info(c, real, event, paramName, paramValueSize, paramValue, paramValueSizeRet);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   stamp_queried(c);
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT clGetEventProfilingInfo_fn clGetEventProfilingInfo __attribute__((alias("wrap_clGetEventProfilingInfo"), cold));
+EXPORT clGetEventProfilingInfo_fn clGetEventProfilingInfo __attribute__((alias("wrap_clGetEventProfilingInfo"), hot));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t blockingRead, size_t offset, size_t cb, void *ptr, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
   struct call call, *c = &call;
   bool track;
@@ -2607,16 +2682,16 @@ int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t bloc
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_clEnqueueReadBuffer, words, 9);
   int32_t result = real(commandQueue, buffer, blockingRead, offset, cb, ptr, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[7], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 12, (void *)words[8], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 10, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
@@ -2624,11 +2699,12 @@ int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t bloc
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   if (blockingRead) opencl_waited(c);
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT clEnqueueReadBuffer_fn clEnqueueReadBuffer __attribute__((alias("wrap_clEnqueueReadBuffer"), cold));
+EXPORT clEnqueueReadBuffer_fn clEnqueueReadBuffer __attribute__((alias("wrap_clEnqueueReadBuffer"), hot));
 
 __attribute__((cold))
 int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t blockingRead, void *bufferOrigin, void *hostOrigin, void *region, size_t bufferRowPitch, size_t bufferSlicePitch, size_t hostRowPitch, size_t hostSlicePitch, void *ptr, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
@@ -2647,19 +2723,19 @@ int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t 
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 14);
+  if (c->on) enter(c, FN_clEnqueueReadBufferRect, words, 14);
   int32_t result = real(commandQueue, buffer, blockingRead, bufferOrigin, hostOrigin, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 15, (void *)words[3], (size_t)3 * 8);
-    keep(c, 17, (void *)words[4], (size_t)3 * 8);
-    keep(c, 19, (void *)words[5], (size_t)3 * 8);
-    keep(c, 21, (void *)words[12], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 23, (void *)words[13], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[5];
+    kept[0] = keep(c, 15, (void *)words[3], (size_t)3 * 8);
+    kept[1] = keep(c, 17, (void *)words[4], (size_t)3 * 8);
+    kept[2] = keep(c, 19, (void *)words[5], (size_t)3 * 8);
+    kept[3] = keep(c, 21, (void *)words[12], (size_t)numEventsInWaitList * 8);
+    kept[4] = c->status ? (struct kept){0} : keep(c, 23, (void *)words[13], (size_t)1 * 8);
+    leave(c, kept, 5, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
@@ -2667,13 +2743,14 @@ int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t 
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   if (blockingRead) opencl_waited(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT clEnqueueReadBufferRect_fn clEnqueueReadBufferRect __attribute__((alias("wrap_clEnqueueReadBufferRect"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blockingWrite, size_t offset, size_t cb, void *ptr, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
   struct call call, *c = &call;
   bool track;
@@ -2690,16 +2767,16 @@ int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blo
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_clEnqueueWriteBuffer, words, 9);
   int32_t result = real(commandQueue, buffer, blockingWrite, offset, cb, ptr, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[7], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 12, (void *)words[8], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 10, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
@@ -2707,11 +2784,12 @@ int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blo
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   if (blockingWrite) opencl_waited(c);
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT clEnqueueWriteBuffer_fn clEnqueueWriteBuffer __attribute__((alias("wrap_clEnqueueWriteBuffer"), cold));
+EXPORT clEnqueueWriteBuffer_fn clEnqueueWriteBuffer __attribute__((alias("wrap_clEnqueueWriteBuffer"), hot));
 
 __attribute__((cold))
 int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t blockingWrite, void *bufferOrigin, void *hostOrigin, void *region, size_t bufferRowPitch, size_t bufferSlicePitch, size_t hostRowPitch, size_t hostSlicePitch, void *ptr, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
@@ -2730,19 +2808,19 @@ int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 14);
+  if (c->on) enter(c, FN_clEnqueueWriteBufferRect, words, 14);
   int32_t result = real(commandQueue, buffer, blockingWrite, bufferOrigin, hostOrigin, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 15, (void *)words[3], (size_t)3 * 8);
-    keep(c, 17, (void *)words[4], (size_t)3 * 8);
-    keep(c, 19, (void *)words[5], (size_t)3 * 8);
-    keep(c, 21, (void *)words[12], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 23, (void *)words[13], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[5];
+    kept[0] = keep(c, 15, (void *)words[3], (size_t)3 * 8);
+    kept[1] = keep(c, 17, (void *)words[4], (size_t)3 * 8);
+    kept[2] = keep(c, 19, (void *)words[5], (size_t)3 * 8);
+    kept[3] = keep(c, 21, (void *)words[12], (size_t)numEventsInWaitList * 8);
+    kept[4] = c->status ? (struct kept){0} : keep(c, 23, (void *)words[13], (size_t)1 * 8);
+    leave(c, kept, 5, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
@@ -2750,7 +2828,8 @@ int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   if (blockingWrite) opencl_waited(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2773,30 +2852,31 @@ int32_t wrap_clEnqueueFillBuffer(void *commandQueue, void *buffer, void *pattern
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_clEnqueueFillBuffer, words, 9);
   int32_t result = real(commandQueue, buffer, pattern, patternSize, offset, size, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[2], (size_t)patternSize * 1);
-    keep(c, 12, (void *)words[7], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 14, (void *)words[8], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 10, (void *)words[2], (size_t)patternSize * 1);
+    kept[1] = keep(c, 12, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 14, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
 EXPORT clEnqueueFillBuffer_fn clEnqueueFillBuffer __attribute__((alias("wrap_clEnqueueFillBuffer"), cold));
 
-__attribute__((cold))
+__attribute__((hot, flatten))
 int32_t wrap_clEnqueueCopyBuffer(void *commandQueue, void *srcBuffer, void *dstBuffer, size_t srcOffset, size_t dstOffset, size_t cb, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
   struct call call, *c = &call;
   bool track;
@@ -2813,27 +2893,28 @@ int32_t wrap_clEnqueueCopyBuffer(void *commandQueue, void *srcBuffer, void *dstB
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_clEnqueueCopyBuffer, words, 9);
   int32_t result = real(commandQueue, srcBuffer, dstBuffer, srcOffset, dstOffset, cb, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[7], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 12, (void *)words[8], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 10, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = cb;
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
-EXPORT clEnqueueCopyBuffer_fn clEnqueueCopyBuffer __attribute__((alias("wrap_clEnqueueCopyBuffer"), cold));
+EXPORT clEnqueueCopyBuffer_fn clEnqueueCopyBuffer __attribute__((alias("wrap_clEnqueueCopyBuffer"), hot));
 
 __attribute__((cold))
 int32_t wrap_clEnqueueCopyBufferRect(void *commandQueue, void *srcBuffer, void *dstBuffer, void *srcOrigin, void *dstOrigin, void *region, size_t srcRowPitch, size_t srcSlicePitch, size_t dstRowPitch, size_t dstSlicePitch, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
@@ -2852,26 +2933,27 @@ int32_t wrap_clEnqueueCopyBufferRect(void *commandQueue, void *srcBuffer, void *
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 13);
+  if (c->on) enter(c, FN_clEnqueueCopyBufferRect, words, 13);
   int32_t result = real(commandQueue, srcBuffer, dstBuffer, srcOrigin, dstOrigin, region, srcRowPitch, srcSlicePitch, dstRowPitch, dstSlicePitch, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 14, (void *)words[3], (size_t)3 * 8);
-    keep(c, 16, (void *)words[4], (size_t)3 * 8);
-    keep(c, 18, (void *)words[5], (size_t)3 * 8);
-    keep(c, 20, (void *)words[11], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 22, (void *)words[12], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[5];
+    kept[0] = keep(c, 14, (void *)words[3], (size_t)3 * 8);
+    kept[1] = keep(c, 16, (void *)words[4], (size_t)3 * 8);
+    kept[2] = keep(c, 18, (void *)words[5], (size_t)3 * 8);
+    kept[3] = keep(c, 20, (void *)words[11], (size_t)numEventsInWaitList * 8);
+    kept[4] = c->status ? (struct kept){0} : keep(c, 22, (void *)words[12], (size_t)1 * 8);
+    leave(c, kept, 5, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = volume(region);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2894,18 +2976,18 @@ int32_t wrap_clEnqueueReadImage(void *commandQueue, void *image, uint32_t blocki
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 11);
+  if (c->on) enter(c, FN_clEnqueueReadImage, words, 11);
   int32_t result = real(commandQueue, image, blockingRead, origin, region, rowPitch, slicePitch, ptr, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 12, (void *)words[3], (size_t)3 * 8);
-    keep(c, 14, (void *)words[4], (size_t)3 * 8);
-    keep(c, 16, (void *)words[9], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 18, (void *)words[10], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[4];
+    kept[0] = keep(c, 12, (void *)words[3], (size_t)3 * 8);
+    kept[1] = keep(c, 14, (void *)words[4], (size_t)3 * 8);
+    kept[2] = keep(c, 16, (void *)words[9], (size_t)numEventsInWaitList * 8);
+    kept[3] = c->status ? (struct kept){0} : keep(c, 18, (void *)words[10], (size_t)1 * 8);
+    leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
@@ -2913,7 +2995,8 @@ int32_t wrap_clEnqueueReadImage(void *commandQueue, void *image, uint32_t blocki
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   if (blockingRead) opencl_waited(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2936,18 +3019,18 @@ int32_t wrap_clEnqueueWriteImage(void *commandQueue, void *image, uint32_t block
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 11);
+  if (c->on) enter(c, FN_clEnqueueWriteImage, words, 11);
   int32_t result = real(commandQueue, image, blockingWrite, origin, region, inputRowPitch, inputSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 12, (void *)words[3], (size_t)3 * 8);
-    keep(c, 14, (void *)words[4], (size_t)3 * 8);
-    keep(c, 16, (void *)words[9], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 18, (void *)words[10], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[4];
+    kept[0] = keep(c, 12, (void *)words[3], (size_t)3 * 8);
+    kept[1] = keep(c, 14, (void *)words[4], (size_t)3 * 8);
+    kept[2] = keep(c, 16, (void *)words[9], (size_t)numEventsInWaitList * 8);
+    kept[3] = c->status ? (struct kept){0} : keep(c, 18, (void *)words[10], (size_t)1 * 8);
+    leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
@@ -2955,7 +3038,8 @@ int32_t wrap_clEnqueueWriteImage(void *commandQueue, void *image, uint32_t block
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   if (blockingWrite) opencl_waited(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -2978,25 +3062,26 @@ int32_t wrap_clEnqueueFillImage(void *commandQueue, void *image, void *fillColor
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_clEnqueueFillImage, words, 8);
   int32_t result = real(commandQueue, image, fillColor, origin, region, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[3], (size_t)3 * 8);
-    keep(c, 11, (void *)words[4], (size_t)3 * 8);
-    keep(c, 13, (void *)words[6], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 15, (void *)words[7], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[4];
+    kept[0] = keep(c, 9, (void *)words[3], (size_t)3 * 8);
+    kept[1] = keep(c, 11, (void *)words[4], (size_t)3 * 8);
+    kept[2] = keep(c, 13, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[3] = c->status ? (struct kept){0} : keep(c, 15, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = image_bytes(c,image,region);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3019,26 +3104,27 @@ int32_t wrap_clEnqueueCopyImage(void *commandQueue, void *srcImage, void *dstIma
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_clEnqueueCopyImage, words, 9);
   int32_t result = real(commandQueue, srcImage, dstImage, srcOrigin, dstOrigin, region, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[3], (size_t)3 * 8);
-    keep(c, 12, (void *)words[4], (size_t)3 * 8);
-    keep(c, 14, (void *)words[5], (size_t)3 * 8);
-    keep(c, 16, (void *)words[7], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 18, (void *)words[8], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[5];
+    kept[0] = keep(c, 10, (void *)words[3], (size_t)3 * 8);
+    kept[1] = keep(c, 12, (void *)words[4], (size_t)3 * 8);
+    kept[2] = keep(c, 14, (void *)words[5], (size_t)3 * 8);
+    kept[3] = keep(c, 16, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[4] = c->status ? (struct kept){0} : keep(c, 18, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 5, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = image_bytes(c,srcImage,region);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3061,25 +3147,26 @@ int32_t wrap_clEnqueueCopyImageToBuffer(void *commandQueue, void *srcImage, void
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_clEnqueueCopyImageToBuffer, words, 9);
   int32_t result = real(commandQueue, srcImage, dstBuffer, srcOrigin, region, dstOffset, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[3], (size_t)3 * 8);
-    keep(c, 12, (void *)words[4], (size_t)3 * 8);
-    keep(c, 14, (void *)words[7], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 16, (void *)words[8], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[4];
+    kept[0] = keep(c, 10, (void *)words[3], (size_t)3 * 8);
+    kept[1] = keep(c, 12, (void *)words[4], (size_t)3 * 8);
+    kept[2] = keep(c, 14, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[3] = c->status ? (struct kept){0} : keep(c, 16, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = image_bytes(c,srcImage,region);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3102,25 +3189,26 @@ int32_t wrap_clEnqueueCopyBufferToImage(void *commandQueue, void *srcBuffer, voi
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_clEnqueueCopyBufferToImage, words, 9);
   int32_t result = real(commandQueue, srcBuffer, dstImage, srcOffset, dstOrigin, region, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 10, (void *)words[4], (size_t)3 * 8);
-    keep(c, 12, (void *)words[5], (size_t)3 * 8);
-    keep(c, 14, (void *)words[7], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 16, (void *)words[8], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[4];
+    kept[0] = keep(c, 10, (void *)words[4], (size_t)3 * 8);
+    kept[1] = keep(c, 12, (void *)words[5], (size_t)3 * 8);
+    kept[2] = keep(c, 14, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[3] = c->status ? (struct kept){0} : keep(c, 16, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = image_bytes(c,dstImage,region);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3146,16 +3234,17 @@ void *wrap_clEnqueueMapBuffer(void *commandQueue, void *buffer, uint32_t blockin
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 10);
+  if (c->on) enter(c, FN_clEnqueueMapBuffer, words, 10);
   void *result = real(commandQueue, buffer, blockingMap, mapFlags, offset, cb, numEventsInWaitList, eventWaitList, event, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 11, (void *)words[7], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 13, (void *)words[8], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS((uint64_t)result, c->status ? 0 : e.command.id));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[2];
+    kept[0] = keep(c, 11, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 13, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
@@ -3163,7 +3252,8 @@ void *wrap_clEnqueueMapBuffer(void *commandQueue, void *buffer, uint32_t blockin
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   if (blockingMap) opencl_waited(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3189,20 +3279,21 @@ void *wrap_clEnqueueMapImage(void *commandQueue, void *image, uint32_t blockingM
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 12);
+  if (c->on) enter(c, FN_clEnqueueMapImage, words, 12);
   void *result = real(commandQueue, image, blockingMap, mapFlags, origin, region, imageRowPitch, imageSlicePitch, numEventsInWaitList, eventWaitList, event, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 13, (void *)words[4], (size_t)3 * 8);
-    keep(c, 15, (void *)words[5], (size_t)3 * 8);
-    if (!c->status) keep(c, 17, (void *)words[6], (size_t)1 * 8);
-    if (!c->status) keep(c, 19, (void *)words[7], (size_t)1 * 8);
-    keep(c, 21, (void *)words[9], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 23, (void *)words[10], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS((uint64_t)result, c->status ? 0 : e.command.id));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[6];
+    kept[0] = keep(c, 13, (void *)words[4], (size_t)3 * 8);
+    kept[1] = keep(c, 15, (void *)words[5], (size_t)3 * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 17, (void *)words[6], (size_t)1 * 8);
+    kept[3] = c->status ? (struct kept){0} : keep(c, 19, (void *)words[7], (size_t)1 * 8);
+    kept[4] = keep(c, 21, (void *)words[9], (size_t)numEventsInWaitList * 8);
+    kept[5] = c->status ? (struct kept){0} : keep(c, 23, (void *)words[10], (size_t)1 * 8);
+    leave(c, kept, 6, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
@@ -3210,7 +3301,8 @@ void *wrap_clEnqueueMapImage(void *commandQueue, void *image, uint32_t blockingM
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   if (blockingMap) opencl_waited(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3233,23 +3325,24 @@ int32_t wrap_clEnqueueUnmapMemObject(void *commandQueue, void *memobj, void *map
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clEnqueueUnmapMemObject, words, 6);
   int32_t result = real(commandQueue, memobj, mappedPtr, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[4], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 9, (void *)words[5], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 7, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 9, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = mapped_size(mappedPtr);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3272,24 +3365,25 @@ int32_t wrap_clEnqueueMigrateMemObjects(void *commandQueue, uint32_t numMemObjec
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_clEnqueueMigrateMemObjects, words, 7);
   int32_t result = real(commandQueue, numMemObjects, memObjects, flags, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[2], (size_t)numMemObjects * 8);
-    keep(c, 10, (void *)words[5], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 12, (void *)words[6], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 8, (void *)words[2], (size_t)numMemObjects * 8);
+    kept[1] = keep(c, 10, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[6], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = total_size(c,numMemObjects,memObjects,NULL);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3313,27 +3407,28 @@ int32_t wrap_clEnqueueNDRangeKernel(void *commandQueue, void *kernel, uint32_t w
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 9);
+  if (c->on) enter(c, FN_clEnqueueNDRangeKernel, words, 9);
   int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, localWorkSize, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   CAPTURE(launch_returned(c, &e, &event));
   if (c->on) {
-    keep(c, 10, (void *)words[3], (size_t)workDim * 8);
-    keep(c, 12, (void *)words[4], (size_t)workDim * 8);
-    keep(c, 14, (void *)words[5], (size_t)workDim * 8);
-    keep(c, 16, (void *)words[7], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 18, (void *)words[8], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[5];
+    kept[0] = keep(c, 10, (void *)words[3], (size_t)workDim * 8);
+    kept[1] = keep(c, 12, (void *)words[4], (size_t)workDim * 8);
+    kept[2] = keep(c, 14, (void *)words[5], (size_t)workDim * 8);
+    kept[3] = keep(c, 16, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[4] = c->status ? (struct kept){0} : keep(c, 18, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 5, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (e.command.id) launch_shape(c, &e.command, kernel, workDim, globalWorkSize, localWorkSize);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3357,24 +3452,25 @@ int32_t wrap_clEnqueueTask(void *commandQueue, void *kernel, uint32_t numEventsI
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clEnqueueTask, words, 5);
   int32_t result = real(commandQueue, kernel, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   CAPTURE(launch_returned(c, &e, &event));
   if (c->on) {
-    keep(c, 6, (void *)words[3], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 8, (void *)words[4], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 6, (void *)words[3], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (e.command.id) task_shape(c, &e.command, kernel);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3397,23 +3493,24 @@ int32_t wrap_clEnqueueNativeKernel(void *commandQueue, void *userFunc, void *arg
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 10);
+  if (c->on) enter(c, FN_clEnqueueNativeKernel, words, 10);
   int32_t result = real(commandQueue, userFunc, args, cbArgs, numMemObjects, memList, argsMemLoc, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 11, (void *)words[5], (size_t)numMemObjects * 8);
-    keep(c, 13, (void *)words[8], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 15, (void *)words[9], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 11, (void *)words[5], (size_t)numMemObjects * 8);
+    kept[1] = keep(c, 13, (void *)words[8], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 15, (void *)words[9], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3436,22 +3533,23 @@ int32_t wrap_clEnqueueMarkerWithWaitList(void *commandQueue, uint32_t numEventsI
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clEnqueueMarkerWithWaitList, words, 4);
   int32_t result = real(commandQueue, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3474,22 +3572,23 @@ int32_t wrap_clEnqueueBarrierWithWaitList(void *commandQueue, uint32_t numEvents
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clEnqueueBarrierWithWaitList, words, 4);
   int32_t result = real(commandQueue, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[2], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 7, (void *)words[3], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3512,21 +3611,22 @@ int32_t wrap_clEnqueueMarker(void *commandQueue, void *event) {
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, false);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_clEnqueueMarker, words, 2);
   int32_t result = real(commandQueue, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 3, (void *)words[1], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, 0, NULL);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3549,21 +3649,22 @@ int32_t wrap_clEnqueueWaitForEvents(void *commandQueue, uint32_t numEvents, void
   struct enqueue e;
   opencl_enqueuing(c, &e, NULL, false);
   hooks_end(c);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_clEnqueueWaitForEvents, words, 3);
   int32_t result = real(commandQueue, numEvents, eventList);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 4, (void *)words[2], (size_t)numEvents * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[1];
+    kept[0] = keep(c, 4, (void *)words[2], (size_t)numEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, NULL, numEvents, eventList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3586,20 +3687,20 @@ int32_t wrap_clEnqueueBarrier(void *commandQueue) {
   struct enqueue e;
   opencl_enqueuing(c, &e, NULL, false);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clEnqueueBarrier, words, 1);
   int32_t result = real(commandQueue);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    leave(c, NULL, 0, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, NULL, 0, NULL);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3623,24 +3724,25 @@ int32_t wrap_clEnqueueSVMFree(void *commandQueue, uint32_t numSvmPointers, void 
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_clEnqueueSVMFree, words, 8);
   int32_t result = real(commandQueue, numSvmPointers, svmPointers, pfnFreeFunc, userData, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[2], (size_t)numSvmPointers * 8);
-    keep(c, 11, (void *)words[6], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 13, (void *)words[7], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 9, (void *)words[2], (size_t)numSvmPointers * 8);
+    kept[1] = keep(c, 11, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 13, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   svm_free_enqueued(c, numSvmPointers, svmPointers, pfnFreeFunc);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3663,16 +3765,16 @@ int32_t wrap_clEnqueueSVMMemcpy(void *commandQueue, uint32_t blockingCopy, void 
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_clEnqueueSVMMemcpy, words, 8);
   int32_t result = real(commandQueue, blockingCopy, dstPtr, srcPtr, size, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[6], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 11, (void *)words[7], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 9, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
@@ -3680,7 +3782,8 @@ int32_t wrap_clEnqueueSVMMemcpy(void *commandQueue, uint32_t blockingCopy, void 
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   if (blockingCopy) opencl_waited(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3703,24 +3806,25 @@ int32_t wrap_clEnqueueSVMMemFill(void *commandQueue, void *svmPtr, void *pattern
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_clEnqueueSVMMemFill, words, 8);
   int32_t result = real(commandQueue, svmPtr, pattern, patternSize, size, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[2], (size_t)patternSize * 1);
-    keep(c, 11, (void *)words[6], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 13, (void *)words[7], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 9, (void *)words[2], (size_t)patternSize * 1);
+    kept[1] = keep(c, 11, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 13, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3743,16 +3847,16 @@ int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t 
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_clEnqueueSVMMap, words, 8);
   int32_t result = real(commandQueue, blockingMap, mapFlags, svmPtr, size, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[6], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 11, (void *)words[7], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 9, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
@@ -3760,7 +3864,8 @@ int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t 
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   if (blockingMap) opencl_waited(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3783,23 +3888,24 @@ int32_t wrap_clEnqueueSVMUnmap(void *commandQueue, void *svmPtr, uint32_t numEve
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clEnqueueSVMUnmap, words, 5);
   int32_t result = real(commandQueue, svmPtr, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 6, (void *)words[3], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 8, (void *)words[4], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 6, (void *)words[3], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = mapped_size(svmPtr);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3822,25 +3928,26 @@ int32_t wrap_clEnqueueSVMMigrateMem(void *commandQueue, uint32_t numSvmPointers,
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_clEnqueueSVMMigrateMem, words, 8);
   int32_t result = real(commandQueue, numSvmPointers, svmPointers, sizes, flags, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[2], (size_t)numSvmPointers * 8);
-    keep(c, 11, (void *)words[3], (size_t)numSvmPointers * 8);
-    keep(c, 13, (void *)words[6], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 15, (void *)words[7], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[4];
+    kept[0] = keep(c, 9, (void *)words[2], (size_t)numSvmPointers * 8);
+    kept[1] = keep(c, 11, (void *)words[3], (size_t)numSvmPointers * 8);
+    kept[2] = keep(c, 13, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[3] = c->status ? (struct kept){0} : keep(c, 15, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = total_size(c,numSvmPointers,svmPointers,sizes);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -3862,14 +3969,14 @@ void *wrap_clCreateFromGLBuffer(void *context, uint64_t flags, uint32_t bufobj, 
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clCreateFromGLBuffer, words, 4);
   void *result = real(context, flags, bufobj, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
@@ -3894,14 +4001,14 @@ void *wrap_clCreateFromGLTexture(void *context, uint64_t flags, uint32_t target,
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clCreateFromGLTexture, words, 6);
   void *result = real(context, flags, target, miplevel, texture, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
@@ -3926,14 +4033,14 @@ void *wrap_clCreateFromGLTexture2D(void *context, uint64_t flags, uint32_t targe
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clCreateFromGLTexture2D, words, 6);
   void *result = real(context, flags, target, miplevel, texture, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
@@ -3958,14 +4065,14 @@ void *wrap_clCreateFromGLTexture3D(void *context, uint64_t flags, uint32_t targe
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clCreateFromGLTexture3D, words, 6);
   void *result = real(context, flags, target, miplevel, texture, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
@@ -3990,14 +4097,14 @@ void *wrap_clCreateFromGLRenderbuffer(void *context, uint64_t flags, uint32_t re
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clCreateFromGLRenderbuffer, words, 4);
   void *result = real(context, flags, renderbuffer, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
@@ -4023,14 +4130,15 @@ int32_t wrap_clGetGLObjectInfo(void *memobj, void *glObjectType, void *glObjectN
   const uint64_t words[] = {(uint64_t)memobj, (uint64_t)glObjectType, (uint64_t)glObjectName};
   about(c, memobj);
   c->kernel = 0;
-  enter(c, words, 3);
+  enter(c, FN_clGetGLObjectInfo, words, 3);
   int32_t result = real(memobj, glObjectType, glObjectName);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 4, (void *)words[1], (size_t)1 * 4);
-    if (!c->status) keep(c, 6, (void *)words[2], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 4);
+    leave(c, kept, 2, 0);
   }
   finish();
   return result;
@@ -4054,13 +4162,14 @@ int32_t wrap_clGetGLTextureInfo(void *memobj, uint32_t paramName, size_t paramVa
   const uint64_t words[] = {(uint64_t)memobj, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, memobj);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_clGetGLTextureInfo, words, 5);
   int32_t result = real(memobj, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -4084,14 +4193,15 @@ int32_t wrap_clGetGLContextInfoKHR(void *properties, uint32_t paramName, size_t 
   const uint64_t words[] = {(uint64_t)properties, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, NULL);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_clGetGLContextInfoKHR, words, 5);
   int32_t result = real(properties, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    keep_pairs(c, 6, (void *)words[0]);
-    if (!c->status) keep(c, 8, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep_pairs(c, 6, (void *)words[0]);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
   }
   finish();
   return result;
@@ -4114,14 +4224,14 @@ void *wrap_clCreateEventFromGLsyncKHR(void *context, void *sync, void *errcodeRe
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_clCreateEventFromGLsyncKHR, words, 3);
   void *result = real(context, sync, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_EVENT, 0);
   hooks_end(c);
@@ -4147,23 +4257,24 @@ int32_t wrap_clEnqueueAcquireGLObjects(void *commandQueue, uint32_t numObjects, 
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clEnqueueAcquireGLObjects, words, 6);
   int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
-    keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 11, (void *)words[5], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
+    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4186,23 +4297,24 @@ int32_t wrap_clEnqueueReleaseGLObjects(void *commandQueue, uint32_t numObjects, 
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clEnqueueReleaseGLObjects, words, 6);
   int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
-    keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 11, (void *)words[5], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
+    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4224,15 +4336,16 @@ void *wrap_clCreateFromEGLImageKHR(void *context, void *display, void *image, ui
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clCreateFromEGLImageKHR, words, 6);
   void *result = real(context, display, image, flags, properties, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep_pairs(c, 7, (void *)words[4]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 7, (void *)words[4]);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
@@ -4257,14 +4370,14 @@ void *wrap_clCreateEventFromEGLSyncKHR(void *context, void *sync, void *display,
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clCreateEventFromEGLSyncKHR, words, 4);
   void *result = real(context, sync, display, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_EVENT, 0);
   hooks_end(c);
@@ -4290,23 +4403,24 @@ int32_t wrap_clEnqueueAcquireEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clEnqueueAcquireEGLObjectsKHR, words, 6);
   int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
-    keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 11, (void *)words[5], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
+    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4329,23 +4443,24 @@ int32_t wrap_clEnqueueReleaseEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clEnqueueReleaseEGLObjectsKHR, words, 6);
   int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
-    keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 11, (void *)words[5], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
+    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4368,13 +4483,14 @@ int32_t wrap_clGetKernelSubGroupInfoKHR(void *kernel, void *device, uint32_t par
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)device, (uint64_t)paramName, (uint64_t)inputValueSize, (uint64_t)inputValue, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 8);
+  enter(c, FN_clGetKernelSubGroupInfoKHR, words, 8);
   int32_t result = real(kernel, device, paramName, inputValueSize, inputValue, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 9, (void *)words[7], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 9, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -4394,17 +4510,19 @@ int32_t wrap_clCreateSubDevicesEXT(void *inDevice, void *properties, uint32_t nu
   about(c, inDevice);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clCreateSubDevicesEXT, words, 5);
   int32_t result = real(inDevice, properties, numEntries, outDevices, numDevices);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
   }
   devices_split(c, inDevice, properties, numEntries, outDevices, numDevices);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4423,13 +4541,13 @@ int32_t wrap_clRetainDeviceEXT(void *device) {
   about(c, device);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clRetainDeviceEXT, words, 1);
   int32_t result = real(device);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, device, TYPE_DEVICE);
   hooks_end(c);
@@ -4454,13 +4572,13 @@ int32_t wrap_clReleaseDeviceEXT(void *device) {
   hooks_begin(c);
   releasing(c, device, TYPE_DEVICE);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clReleaseDeviceEXT, words, 1);
   int32_t result = real(device);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -4485,19 +4603,21 @@ void *wrap_clCreateCommandQueueWithPropertiesKHR(void *context, void *device, vo
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clCreateCommandQueueWithPropertiesKHR, words, 4);
   void *result = create_queue_with_list(c, real, context, device, properties, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep_pairs(c, 5, (void *)words[2]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 5, (void *)words[2]);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_QUEUE, 0);
   queue_created(c, result, device);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4518,18 +4638,19 @@ void *wrap_clCreateProgramWithILKHR(void *context, void *il, size_t length, void
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clCreateProgramWithILKHR, words, 4);
   void *result = real(context, il, length, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_PROGRAM, 0);
   program_from_il(c, result, il, length);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4551,12 +4672,12 @@ int32_t wrap_clTerminateContextKHR(void *context) {
   const uint64_t words[] = {(uint64_t)context};
   about(c, context);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_clTerminateContextKHR, words, 1);
   int32_t result = real(context);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -4579,15 +4700,16 @@ int32_t wrap_clGetKernelSuggestedLocalWorkSizeKHR(void *commandQueue, void *kern
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)suggestedLocalWorkSize};
   about(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
-  enter(c, words, 6);
+  enter(c, FN_clGetKernelSuggestedLocalWorkSizeKHR, words, 6);
   int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, suggestedLocalWorkSize);
   c->end = tick();
   c->status = result;
   {
-    keep(c, 7, (void *)words[3], (size_t)workDim * 8);
-    keep(c, 9, (void *)words[4], (size_t)workDim * 8);
-    if (!c->status) keep(c, 11, (void *)words[5], (size_t)workDim * 8);
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[3], (size_t)workDim * 8);
+    kept[1] = keep(c, 9, (void *)words[4], (size_t)workDim * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)workDim * 8);
+    leave(c, kept, 3, 0);
   }
   finish();
   return result;
@@ -4610,23 +4732,24 @@ int32_t wrap_clEnqueueAcquireExternalMemObjectsKHR(void *commandQueue, uint32_t 
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clEnqueueAcquireExternalMemObjectsKHR, words, 6);
   int32_t result = real(commandQueue, numMemObjects, memObjects, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[2], (size_t)numMemObjects * 8);
-    keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 11, (void *)words[5], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numMemObjects * 8);
+    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4648,23 +4771,24 @@ int32_t wrap_clEnqueueReleaseExternalMemObjectsKHR(void *commandQueue, uint32_t 
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clEnqueueReleaseExternalMemObjectsKHR, words, 6);
   int32_t result = real(commandQueue, numMemObjects, memObjects, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[2], (size_t)numMemObjects * 8);
-    keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 11, (void *)words[5], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numMemObjects * 8);
+    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4685,14 +4809,14 @@ void *wrap_clCreateSemaphoreWithPropertiesKHR(void *context, void *semaProps, vo
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 3);
+  if (c->on) enter(c, FN_clCreateSemaphoreWithPropertiesKHR, words, 3);
   void *result = real(context, semaProps, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
   }
   if (result) created(c, result, TYPE_OBJECT, 0);
   hooks_end(c);
@@ -4717,24 +4841,25 @@ int32_t wrap_clEnqueueWaitSemaphoresKHR(void *commandQueue, uint32_t numSemaObje
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_clEnqueueWaitSemaphoresKHR, words, 7);
   int32_t result = real(commandQueue, numSemaObjects, semaObjects, semaPayloadList, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[2], (size_t)numSemaObjects * 8);
-    keep(c, 10, (void *)words[3], (size_t)numSemaObjects * 8);
-    keep(c, 12, (void *)words[5], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 14, (void *)words[6], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[4];
+    kept[0] = keep(c, 8, (void *)words[2], (size_t)numSemaObjects * 8);
+    kept[1] = keep(c, 10, (void *)words[3], (size_t)numSemaObjects * 8);
+    kept[2] = keep(c, 12, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[3] = c->status ? (struct kept){0} : keep(c, 14, (void *)words[6], (size_t)1 * 8);
+    leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4756,24 +4881,25 @@ int32_t wrap_clEnqueueSignalSemaphoresKHR(void *commandQueue, uint32_t numSemaOb
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_clEnqueueSignalSemaphoresKHR, words, 7);
   int32_t result = real(commandQueue, numSemaObjects, semaObjects, semaPayloadList, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[2], (size_t)numSemaObjects * 8);
-    keep(c, 10, (void *)words[3], (size_t)numSemaObjects * 8);
-    keep(c, 12, (void *)words[5], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 14, (void *)words[6], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[4];
+    kept[0] = keep(c, 8, (void *)words[2], (size_t)numSemaObjects * 8);
+    kept[1] = keep(c, 10, (void *)words[3], (size_t)numSemaObjects * 8);
+    kept[2] = keep(c, 12, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[3] = c->status ? (struct kept){0} : keep(c, 14, (void *)words[6], (size_t)1 * 8);
+    leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4795,13 +4921,14 @@ int32_t wrap_clGetSemaphoreInfoKHR(void *semaObject, uint32_t paramName, size_t 
   const uint64_t words[] = {(uint64_t)semaObject, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, semaObject);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_clGetSemaphoreInfoKHR, words, 5);
   int32_t result = real(semaObject, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -4820,13 +4947,13 @@ int32_t wrap_clRetainSemaphoreKHR(void *semaObject) {
   about(c, semaObject);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clRetainSemaphoreKHR, words, 1);
   int32_t result = real(semaObject);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, semaObject, TYPE_OBJECT);
   hooks_end(c);
@@ -4850,13 +4977,13 @@ int32_t wrap_clReleaseSemaphoreKHR(void *semaObject) {
   hooks_begin(c);
   releasing(c, semaObject, TYPE_OBJECT);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clReleaseSemaphoreKHR, words, 1);
   int32_t result = real(semaObject);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -4880,21 +5007,23 @@ void *wrap_clCreateCommandBufferKHR(uint32_t numQueues, void *queues, void *prop
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 4);
+  if (c->on) enter(c, FN_clCreateCommandBufferKHR, words, 4);
   void *result = real(numQueues, queues, properties, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   if (!c->status && numQueues && queues) about(c, *(void **)queues);
   hooks_begin(c);
   if (c->on) {
-    keep(c, 5, (void *)words[1], (size_t)numQueues * 8);
-    keep_pairs(c, 7, (void *)words[2]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[1], (size_t)numQueues * 8);
+    kept[1] = keep_pairs(c, 7, (void *)words[2]);
+    leave(c, kept, 2, 0);
   }
   if (result) created(c, result, TYPE_COMMANDS, 0);
   command_buffer_created(c, result, queues);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -4916,12 +5045,12 @@ int32_t wrap_clFinalizeCommandBufferKHR(void *commandBuffer) {
   const uint64_t words[] = {(uint64_t)commandBuffer};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 1);
+  enter(c, FN_clFinalizeCommandBufferKHR, words, 1);
   int32_t result = real(commandBuffer);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -4940,13 +5069,13 @@ int32_t wrap_clRetainCommandBufferKHR(void *commandBuffer) {
   about(c, commandBuffer);
   c->kernel = 0;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clRetainCommandBufferKHR, words, 1);
   int32_t result = real(commandBuffer);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, commandBuffer, TYPE_COMMANDS);
   hooks_end(c);
@@ -4970,13 +5099,13 @@ int32_t wrap_clReleaseCommandBufferKHR(void *commandBuffer) {
   hooks_begin(c);
   releasing(c, commandBuffer, TYPE_COMMANDS);
   hooks_end(c);
-  if (c->on) enter(c, words, 1);
+  if (c->on) enter(c, FN_clReleaseCommandBufferKHR, words, 1);
   int32_t result = real(commandBuffer);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -5002,22 +5131,23 @@ int32_t wrap_clEnqueueCommandBufferKHR(uint32_t numQueues, void *queues, void *c
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clEnqueueCommandBufferKHR, words, 6);
   int32_t result = real(numQueues, queues, commandBuffer, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 7, (void *)words[1], (size_t)numQueues * 8);
-    keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 11, (void *)words[5], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[1], (size_t)numQueues * 8);
+    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -5039,13 +5169,14 @@ int32_t wrap_clGetCommandBufferInfoKHR(void *commandBuffer, uint32_t paramName, 
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 5);
+  enter(c, FN_clGetCommandBufferInfoKHR, words, 5);
   int32_t result = real(commandBuffer, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 6, (void *)words[4], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -5068,18 +5199,19 @@ int32_t wrap_clCommandNDRangeKernelKHR(void *commandBuffer, void *commandQueue, 
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue, (uint64_t)properties, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)localWorkSize, (uint64_t)numSyncPointsInWaitList, (uint64_t)syncPointWaitList, (uint64_t)syncPoint, (uint64_t)mutableHandle};
   about(c, commandBuffer);
   c->kernel = kernel_id(find(kernel));
-  enter(c, words, 12);
+  enter(c, FN_clCommandNDRangeKernelKHR, words, 12);
   int32_t result = real(commandBuffer, commandQueue, properties, kernel, workDim, globalWorkOffset, globalWorkSize, localWorkSize, numSyncPointsInWaitList, syncPointWaitList, syncPoint, mutableHandle);
   c->end = tick();
   c->status = result;
   {
-    keep_pairs(c, 13, (void *)words[2]);
-    keep(c, 15, (void *)words[5], (size_t)workDim * 8);
-    keep(c, 17, (void *)words[6], (size_t)workDim * 8);
-    keep(c, 19, (void *)words[7], (size_t)workDim * 8);
-    keep(c, 21, (void *)words[9], (size_t)numSyncPointsInWaitList * 4);
-    if (!c->status) keep(c, 23, (void *)words[10], (size_t)1 * 4);
-    leave(c);
+    struct kept kept[6];
+    kept[0] = keep_pairs(c, 13, (void *)words[2]);
+    kept[1] = keep(c, 15, (void *)words[5], (size_t)workDim * 8);
+    kept[2] = keep(c, 17, (void *)words[6], (size_t)workDim * 8);
+    kept[3] = keep(c, 19, (void *)words[7], (size_t)workDim * 8);
+    kept[4] = keep(c, 21, (void *)words[9], (size_t)numSyncPointsInWaitList * 4);
+    kept[5] = c->status ? (struct kept){0} : keep(c, 23, (void *)words[10], (size_t)1 * 4);
+    leave(c, kept, 6, 0);
   }
   finish();
   return result;
@@ -5102,12 +5234,12 @@ int32_t wrap_clCommandBarrierWithWaitListKHR(void *commandBuffer, void *commandQ
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_clCommandBarrierWithWaitListKHR, words, 2);
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5130,12 +5262,12 @@ int32_t wrap_clCommandCopyBufferKHR(void *commandBuffer, void *commandQueue, voi
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_clCommandCopyBufferKHR, words, 2);
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5158,12 +5290,12 @@ int32_t wrap_clCommandCopyBufferRectKHR(void *commandBuffer, void *commandQueue,
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_clCommandCopyBufferRectKHR, words, 2);
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9, more10, more11, more12, more13);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5186,12 +5318,12 @@ int32_t wrap_clCommandCopyBufferToImageKHR(void *commandBuffer, void *commandQue
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_clCommandCopyBufferToImageKHR, words, 2);
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5214,12 +5346,12 @@ int32_t wrap_clCommandCopyImageKHR(void *commandBuffer, void *commandQueue, void
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_clCommandCopyImageKHR, words, 2);
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5242,12 +5374,12 @@ int32_t wrap_clCommandCopyImageToBufferKHR(void *commandBuffer, void *commandQue
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_clCommandCopyImageToBufferKHR, words, 2);
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5270,12 +5402,12 @@ int32_t wrap_clCommandFillBufferKHR(void *commandBuffer, void *commandQueue, voi
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_clCommandFillBufferKHR, words, 2);
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5298,12 +5430,12 @@ int32_t wrap_clCommandFillImageKHR(void *commandBuffer, void *commandQueue, void
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_clCommandFillImageKHR, words, 2);
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5326,12 +5458,12 @@ int32_t wrap_clCommandSVMMemcpyKHR(void *commandBuffer, void *commandQueue, void
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_clCommandSVMMemcpyKHR, words, 2);
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5354,12 +5486,12 @@ int32_t wrap_clCommandSVMMemFillKHR(void *commandBuffer, void *commandQueue, voi
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
-  enter(c, words, 2);
+  enter(c, FN_clCommandSVMMemFillKHR, words, 2);
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   finish();
   return result;
@@ -5381,15 +5513,16 @@ void *wrap_clHostMemAllocINTEL(void *context, void *properties, size_t size, uin
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 5);
+  if (c->on) enter(c, FN_clHostMemAllocINTEL, words, 5);
   void *result = real(context, properties, size, alignment, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep_pairs(c, 6, (void *)words[1]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 6, (void *)words[1]);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_ALLOCATION, size);
   hooks_end(c);
@@ -5413,15 +5546,16 @@ void *wrap_clDeviceMemAllocINTEL(void *context, void *device, void *properties, 
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clDeviceMemAllocINTEL, words, 6);
   void *result = real(context, device, properties, size, alignment, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep_pairs(c, 7, (void *)words[2]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 7, (void *)words[2]);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_ALLOCATION, size);
   hooks_end(c);
@@ -5445,15 +5579,16 @@ void *wrap_clSharedMemAllocINTEL(void *context, void *device, void *properties, 
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clSharedMemAllocINTEL, words, 6);
   void *result = real(context, device, properties, size, alignment, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep_pairs(c, 7, (void *)words[2]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 7, (void *)words[2]);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_ALLOCATION, size);
   hooks_end(c);
@@ -5477,13 +5612,13 @@ int32_t wrap_clMemFreeINTEL(void *context, void *ptr) {
   hooks_begin(c);
   releasing(c, ptr, TYPE_ALLOCATION);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_clMemFreeINTEL, words, 2);
   int32_t result = real(context, ptr);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   hooks_end(c);
@@ -5507,17 +5642,18 @@ int32_t wrap_clMemBlockingFreeINTEL(void *context, void *ptr) {
   hooks_begin(c);
   releasing(c, ptr, TYPE_ALLOCATION);
   hooks_end(c);
-  if (c->on) enter(c, words, 2);
+  if (c->on) enter(c, FN_clMemBlockingFreeINTEL, words, 2);
   int32_t result = real(context, ptr);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   released(c);
   collect_everywhere(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -5539,13 +5675,14 @@ int32_t wrap_clGetMemAllocInfoINTEL(void *context, void *ptr, uint32_t paramName
   const uint64_t words[] = {(uint64_t)context, (uint64_t)ptr, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, context);
   c->kernel = 0;
-  enter(c, words, 6);
+  enter(c, FN_clGetMemAllocInfoINTEL, words, 6);
   int32_t result = real(context, ptr, paramName, paramValueSize, paramValue, paramValueSizeRet);
   c->end = tick();
   c->status = result;
   {
-    if (!c->status) keep(c, 7, (void *)words[5], (size_t)1 * 8);
-    leave(c);
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
   }
   finish();
   return result;
@@ -5569,12 +5706,12 @@ int32_t wrap_clSetKernelArgMemPointerINTEL(void *kernel, uint32_t argIndex, void
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argValue};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
-  enter(c, words, 3);
+  enter(c, FN_clSetKernelArgMemPointerINTEL, words, 3);
   int32_t result = real(kernel, argIndex, argValue);
   c->end = tick();
   c->status = result;
   {
-    leave(c);
+    leave(c, NULL, 0, 0);
   }
   CAPTURE(remember_pointer(c, kernel, argIndex, argValue));
   finish();
@@ -5598,24 +5735,25 @@ int32_t wrap_clEnqueueMemFillINTEL(void *commandQueue, void *dstPtr, void *patte
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_clEnqueueMemFillINTEL, words, 8);
   int32_t result = real(commandQueue, dstPtr, pattern, patternSize, size, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[2], (size_t)patternSize * 1);
-    keep(c, 11, (void *)words[6], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 13, (void *)words[7], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[3];
+    kept[0] = keep(c, 9, (void *)words[2], (size_t)patternSize * 1);
+    kept[1] = keep(c, 11, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 13, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -5637,23 +5775,24 @@ int32_t wrap_clEnqueueMemsetINTEL(void *commandQueue, void *dstPtr, int32_t valu
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_clEnqueueMemsetINTEL, words, 7);
   int32_t result = real(commandQueue, dstPtr, value, size, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[5], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 10, (void *)words[6], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 8, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[6], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -5675,16 +5814,16 @@ int32_t wrap_clEnqueueMemcpyINTEL(void *commandQueue, uint32_t blocking, void *d
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 8);
+  if (c->on) enter(c, FN_clEnqueueMemcpyINTEL, words, 8);
   int32_t result = real(commandQueue, blocking, dstPtr, srcPtr, size, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 9, (void *)words[6], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 11, (void *)words[7], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 9, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
@@ -5692,7 +5831,8 @@ int32_t wrap_clEnqueueMemcpyINTEL(void *commandQueue, uint32_t blocking, void *d
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
   if (blocking) opencl_waited(c);
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -5714,23 +5854,24 @@ int32_t wrap_clEnqueueMigrateMemINTEL(void *commandQueue, void *ptr, size_t size
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_clEnqueueMigrateMemINTEL, words, 7);
   int32_t result = real(commandQueue, ptr, size, flags, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[5], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 10, (void *)words[6], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 8, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[6], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -5752,22 +5893,23 @@ int32_t wrap_clEnqueueMemAdviseINTEL(void *commandQueue, void *ptr, size_t size,
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
-  if (c->on) enter(c, words, 7);
+  if (c->on) enter(c, FN_clEnqueueMemAdviseINTEL, words, 7);
   int32_t result = real(commandQueue, ptr, size, advice, numEventsInWaitList, eventWaitList, event);
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
   if (c->on) {
-    keep(c, 8, (void *)words[5], (size_t)numEventsInWaitList * 8);
-    if (!c->status) keep(c, 10, (void *)words[6], (size_t)1 * 8);
-    put(RECORD_RESULT, WORDS(0, c->status ? 0 : e.command.id));
-    leave(c);
+    struct kept kept[2];
+    kept[0] = keep(c, 8, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[6], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
   }
-  hooks_end_timed(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish();
   return result;
 }
@@ -5788,15 +5930,16 @@ void *wrap_clCreateBufferWithPropertiesINTEL(void *context, void *properties, ui
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
   memset(&c->hook, 0, sizeof c->hook);
-  if (c->on) enter(c, words, 6);
+  if (c->on) enter(c, FN_clCreateBufferWithPropertiesINTEL, words, 6);
   void *result = real(context, properties, flags, size, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
   if (c->on) {
-    keep_pairs(c, 7, (void *)words[1]);
-    put(RECORD_RESULT, WORDS((uint64_t)result, 0));
-    leave(c);
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 7, (void *)words[1]);
+    leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_MEM, size);
   hooks_end(c);

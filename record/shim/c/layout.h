@@ -32,13 +32,17 @@ struct control {
 };
 
 /* A record is a header word, then the words listed here. The header's fields
- * are, from the low end: kind (8 bits), a (8), b (16) and c (32). */
+ * are, from the low end: kind (8 bits), a (8), b (16) and c (32).
+ *
+ * Most calls are an ENTER, a RETURN and a LEAVE with nothing between them. RETURN's
+ * header is the word 0, which is also such a call's result, so from its first
+ * argument on the ring holds its values just as format.Args has them. */
 enum record_kind {
-  RECORD_WRAP = 1, /* the next record is at the start of the ring */
+  RECORD_RETURN,   /* a struct kept for each parameter with data; a LEAVE follows at once */
+  RECORD_WRAP,     /* the next record is at the start of the ring */
   RECORD_ENTER,    /* a depth, b function, c kernel; start, the arguments */
-  RECORD_LEAVE,    /* a backend, c status; end */
-  RECORD_RESULT,   /* result, command */
-  RECORD_SHORT,    /* a value index, c size; up to 8 bytes that an argument points to */
+  RECORD_LEAVE,    /* a backend, b 1 or 2 words, c status; end, command */
+  RECORD_RESULT,   /* the handle or pointer that the call returns */
   RECORD_DATA,     /* a item, c size; bytes to append to an item of the next LEAVE or DESCRIBE */
   RECORD_DESCRIBE, /* a topic, c count; that many values */
   RECORD_COMMAND,  /* a outcome, b function, c kernel; struct command */
@@ -48,6 +52,11 @@ enum record_kind {
 };
 
 enum { PIECE_BYTES = 2048, MAX_DATA = 1 << 20 };
+
+/* What an argument points to, if that is at most 8 bytes. Otherwise it is zeros. */
+struct kept {
+  uint64_t size_plus_1, bytes;
+};
 
 /* A command's flags have its direction above them. */
 enum { DIRECTION_SHIFT = 8 };

@@ -70,13 +70,6 @@ void make_room(size_t words) {
   if (stalled) put_mark(MARK_STALL, stalled, tick());
 }
 
-void put(uint64_t header, const void *words, size_t count) {
-  uint64_t *w = reserve(1 + count);
-  w[0] = header;
-  memcpy(w + 1, words, count * sizeof *w);
-  publish(w + 1 + count);
-}
-
 void put_data(unsigned item, const void *data, size_t size) {
   for (size_t done = 0; done < size && !session.stopped; done += PIECE_BYTES) {
     size_t piece = MIN(size - done, (size_t)PIECE_BYTES), words = 1 + (piece + 7) / 8;

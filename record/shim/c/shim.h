@@ -53,6 +53,7 @@ struct thread {
   uint32_t id, depth;
   uint32_t callbacks; /* how many of the program's it is inside */
   bool collecting;
+  bool laboured; /* a hook has done what may take long. Hot wrappers read the clock again only then */
   uint64_t random, unread_head;
   struct id_block commands, objects;
 };
@@ -89,7 +90,6 @@ INLINE uint64_t tick(void) {
 
 void make_room(size_t words);
 void wake_recorder(void);
-void put(uint64_t header, const void *words, size_t count);
 void put_data(unsigned item, const void *data, size_t size);
 void put_string(unsigned item, const char *text);
 void put_mark(unsigned kind, uint64_t start, uint64_t end);
@@ -100,10 +100,6 @@ void put_mark(unsigned kind, uint64_t start, uint64_t end);
 /* No driver may be called between a description's items and this. */
 #define DESCRIBE(topic, ...) describe(topic, WORDS(__VA_ARGS__))
 
-INLINE void describe(enum topic topic, const uint64_t *values, size_t count) {
-  put(HEADER(RECORD_DESCRIBE, topic, 0, count), values, count);
-}
-
 INLINE uint64_t *reserve(size_t words) {
   if (UNLIKELY(self.pos + words > self.limit)) make_room(words);
   return self.pos;
@@ -112,6 +108,18 @@ INLINE uint64_t *reserve(size_t words) {
 INLINE void publish(uint64_t *end) {
   self.pos = end;
   STORE(*self.head, (uintptr_t)end + self.bias);
+}
+
+static inline void put(uint64_t header, const void *words, size_t count) {
+  uint64_t *w = reserve(1 + count);
+  w[0] = header;
+  memcpy(w + 1, words, count * sizeof *w);
+  publish(w + 1 + count);
+}
+
+INLINE void describe(enum topic topic, const uint64_t *values, size_t count) {
+  self.laboured = true;
+  put(HEADER(RECORD_DESCRIBE, topic, 0, count), values, count);
 }
 
 /* ---- objects.c: what the shim remembers ---- */

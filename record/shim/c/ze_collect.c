@@ -24,7 +24,11 @@ struct fence {
 
 static struct ze_context *contexts;
 
-bool ze_lock(struct ze_context *context) { return !context->inherited && !pthread_mutex_lock(&context->lock); }
+bool ze_lock(struct ze_context *context) {
+  self.laboured = true;
+  return !context->inherited && !pthread_mutex_lock(&context->lock);
+}
+
 void ze_unlock(struct ze_context *context) { pthread_mutex_unlock(&context->lock); }
 
 /* ---- Clocks ---- */

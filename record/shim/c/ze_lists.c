@@ -94,12 +94,6 @@ static uint64_t next_serial(struct call *c, struct ze_context *context) {
   return c->status ? 0 : ADD(context->serial, 1);
 }
 
-/* Marks work of ours that comes before the call, and so outside hooks_end_timed's view. */
-static void mark_since(struct call *c, uint64_t start) {
-  uint64_t now = tick();
-  if (c->on && now - start >= LOAD(session.control->brief_ticks)) put_mark(MARK_BOOKKEEPING, start, now);
-}
-
 /* ---- Appending ---- */
 
 /* Whether a command does better with an event of ours. The program's can give way only on an
@@ -134,7 +128,7 @@ static void *plan(struct call *c, struct ze_append *a, bool may_add) {
       step->event = own;
     }
     if (own && p) p->returns_event = true;
-    if (start) mark_since(c, start);
+    if (start) mark_bookkeeping(c, start);
   }
   if (list->track) claim_step(&a->submission, step, p, list->in_order);
   return ze_added_event(a) ? step->event->handle : a->asked;
@@ -262,7 +256,7 @@ void ze_executing(struct call *c, uint32_t count, void **lists, void *event) {
   ze_unlock(track->context);
   c->hook.state = x;
   c->hook.value = count - x->count;
-  mark_since(c, start);
+  mark_bookkeeping(c, start);
 }
 
 void ze_executed(struct call *c, void *fence) {

@@ -172,7 +172,7 @@ func (w wrapper) HasHooks() bool {
 		w.Rules["after"]+w.Rules["learn"]+w.Rules["retains"]+w.Rules["call"] != ""
 }
 
-// Keeps are the statements that store what the arguments point to. They use the
+// Keeps are the expressions that read what the arguments point to. They use the
 // recorded pointers, since hooks may have replaced the parameters.
 func (w wrapper) Keeps() []string {
 	var keeps []string
@@ -191,7 +191,7 @@ func (w wrapper) Keeps() []string {
 			keep = fmt.Sprintf("keep%s, (size_t)%s * %d)", keep, p.Count, format.SizeOf(p.Data))
 		}
 		if p.Out {
-			keep = "if (!c->status) " + keep
+			keep = "c->status ? (struct kept){0} : " + keep
 		}
 		keeps, index = append(keeps, keep), index+2
 	}

@@ -4,6 +4,7 @@
  *   clstorm MODE COUNT [THREADS]
  *
  *   calls     COUNT x clSetKernelArg: the cheapest call, so the tracer's own cost shows.
+ *   mixed     COUNT cheap calls, going round seven functions on four objects. COUNT is a multiple of 8.
  *   launch    COUNT x (3 clSetKernelArg + a tiny kernel), clFinish after every 256.
  *   sync      as launch, clFinish after every one.
  *   pending   as launch, all held back by a user event until the last is enqueued.
@@ -21,7 +22,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { BATCH = 256, MAX_THREADS = 256 };
+enum { BATCH = 256, MIXED_CALLS = 8, MAX_THREADS = 256 };
 
 #define CHECK(call)                                                  \
   do {                                                               \
@@ -95,6 +96,26 @@ static void launch(cl_command_queue queue, cl_kernel kernel, cl_mem total, long 
   }
 }
 
+static void mix(cl_command_queue queue, cl_kernel kernel, cl_mem total, long n) {
+  cl_event done;
+  CHECK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &done));
+  CHECK(clFinish(queue));
+  for (long i = 0; i < n; i += MIXED_CALLS) {
+    cl_int tag = (cl_int)i, status;
+    cl_uint answer;
+    size_t size, written;
+    CHECK(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof answer, &answer, NULL));
+    CHECK(clRetainMemObject(total));
+    CHECK(clSetKernelArg(kernel, 0, sizeof total, &total));
+    CHECK(clGetMemObjectInfo(total, CL_MEM_SIZE, sizeof size, &size, &written));
+    CHECK(clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    CHECK(clSetKernelArg(kernel, 2, sizeof tag, &tag));
+    CHECK(clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof answer, &answer, NULL));
+    CHECK(clReleaseMemObject(total));
+  }
+  CHECK(clReleaseEvent(done));
+}
+
 static void *work(void *elapsed) {
   cl_int status, sum = 0;
   cl_command_queue queue = clCreateCommandQueue(
@@ -113,13 +134,15 @@ static void *work(void *elapsed) {
       int tag = (int)i;
       CHECK(clSetKernelArg(kernel, 2, sizeof tag, &tag));
     }
+  } else if (is("mixed")) {
+    mix(queue, kernel, total, count);
   } else {
     launch(queue, kernel, total, count);
   }
   *(double *)elapsed = now_ns() - start;
 
   CHECK(clEnqueueReadBuffer(queue, total, CL_TRUE, 0, sizeof sum, &sum, 0, NULL, NULL));
-  if (sum != (is("calls") ? 1 : count + 1)) {
+  if (sum != (is("calls") || is("mixed") ? 1 : count + 1)) {
     fprintf(stderr, "clstorm: wrong sum %d\n", sum);
     exit(1);
   }
@@ -145,9 +168,9 @@ int main(int argc, char **argv) {
   mode = argc > 1 ? argv[1] : "";
   count = argc > 2 ? atol(argv[2]) : 0;
   int threads = argc > 3 ? atoi(argv[3]) : 1;
-  if (!(is("calls") || is("launch") || is("sync") || is("pending") || is("profiled")) ||
-      count < 1 || threads < 1 || threads > MAX_THREADS) {
-    fprintf(stderr, "usage: clstorm calls|launch|sync|pending|profiled COUNT [THREADS]\n");
+  if (!(is("calls") || is("mixed") || is("launch") || is("sync") || is("pending") || is("profiled")) ||
+      (is("mixed") && count % MIXED_CALLS) || count < 1 || threads < 1 || threads > MAX_THREADS) {
+    fprintf(stderr, "usage: clstorm calls|mixed|launch|sync|pending|profiled COUNT [THREADS]\n");
     return 2;
   }
 

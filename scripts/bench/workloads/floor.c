@@ -22,22 +22,33 @@ static inline uint64_t ticks(void) {
 
 enum { SLOTS = 1 << 16 };
 
-typedef int set_arg_fn(void *, unsigned, size_t, const void *);
 typedef struct { uint64_t start, duration, args[4]; } slot;
 
-static set_arg_fn *real;
 static __thread __attribute__((tls_model("initial-exec"))) volatile slot *ring;
 static __thread __attribute__((tls_model("initial-exec"))) uint64_t head;
 
-int clSetKernelArg(void *kernel, unsigned index, size_t size, const void *value) {
-  if (!ring) {
-    real = (set_arg_fn *)dlsym(RTLD_NEXT, "clSetKernelArg");
-    ring = calloc(SLOTS, sizeof(slot));
+/* Wraps a function that clstorm's calls and mixed modes use. The last arguments are those to store. */
+#define TIME(name, params, args, ...)                                                       \
+  int name params {                                                                         \
+    static __typeof__(name) *real;                                                          \
+    if (!real) real = dlsym(RTLD_NEXT, #name);                                              \
+    if (!ring) ring = calloc(SLOTS, sizeof(slot));                                          \
+    uint64_t start = ticks();                                                               \
+    int status = real args;                                                                 \
+    uint64_t end = ticks();                                                                 \
+    ring[head++ % SLOTS] = (slot){start, end - start, {__VA_ARGS__}};                       \
+    return status;                                                                          \
   }
-  uint64_t start = ticks();
-  int status = real(kernel, index, size, value);
-  uint64_t end = ticks();
-  ring[head++ % SLOTS] =
-      (slot){start, end - start, {(uintptr_t)kernel, index, size, (uintptr_t)value}};
-  return status;
-}
+#define TIME_COUNT(name) TIME(name, (uintptr_t object), (object), object)
+#define TIME_QUERY(name)                                                                    \
+  TIME(name, (uintptr_t object, unsigned what, size_t room, uintptr_t value, size_t *size), \
+       (object, what, room, value, size), object, what, room, value)
+
+TIME(clSetKernelArg, (uintptr_t kernel, unsigned index, size_t size, uintptr_t value),
+     (kernel, index, size, value), kernel, index, size, value)
+TIME_COUNT(clRetainMemObject)
+TIME_COUNT(clReleaseMemObject)
+TIME_QUERY(clGetKernelInfo)
+TIME_QUERY(clGetMemObjectInfo)
+TIME_QUERY(clGetEventInfo)
+TIME_QUERY(clGetDeviceInfo)
