@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // Each power of two is split into 64 buckets, so the middle of a bucket is
@@ -21,6 +22,19 @@ type Histogram struct {
 	first  int
 	counts []uint16
 	carry  map[int]int64
+}
+
+// Up to mostListed values take less room as a list of their buckets. counts is then empty, and has the list as its spare capacity.
+const mostListed = 128
+
+func (h *Histogram) isList() bool { return len(h.counts) == 0 }
+
+func (h *Histogram) list() []uint16 { return h.counts[:h.Count] }
+
+// sortedList may reorder the list.
+func (h *Histogram) sortedList() []uint16 {
+	slices.Sort(h.list())
+	return h.list()
 }
 
 func bucket(v int64) int {
@@ -44,6 +58,11 @@ func (h *Histogram) Add(v int64) {
 		h.Count, h.Sum, h.Min, h.Max = h.Count+1, h.Sum+v, min(h.Min, v), max(h.Max, v)
 		return
 	}
+	if h.isList() && h.Count > 0 && h.Count < int64(cap(h.counts)) {
+		h.counts[:h.Count+1][h.Count] = uint16(b)
+		h.Count, h.Sum, h.Min, h.Max = h.Count+1, h.Sum+v, min(h.Min, v), max(h.Max, v)
+		return
+	}
 	h.AddMany(v, 1)
 }
 
@@ -53,6 +72,9 @@ func (h *Histogram) Touch(v int64) uint16 {
 	if i := uint(bucket(v) - h.first); i < uint(len(h.counts)) {
 		return h.counts[i]
 	}
+	if h.isList() && h.Count > 0 {
+		return h.list()[h.Count-1]
+	}
 	return 0
 }
 
@@ -60,19 +82,44 @@ func (h *Histogram) Touch(v int64) uint16 {
 func (h *Histogram) AddMany(v, n int64) {
 	if n > 0 {
 		v = max(v, 0)
+		h.addTotals(n*v, v, v)
 		h.addBucket(bucket(v), n)
-		h.addTotals(n, n*v, v, v)
 	}
 }
 
-func (h *Histogram) addTotals(count, sum, least, greatest int64) {
+// addTotals comes before the values are counted.
+func (h *Histogram) addTotals(sum, least, greatest int64) {
 	if h.Count == 0 {
 		h.Min = least
 	}
-	h.Count, h.Sum, h.Min, h.Max = h.Count+count, h.Sum+sum, min(h.Min, least), max(h.Max, greatest)
+	h.Sum, h.Min, h.Max = h.Sum+sum, min(h.Min, least), max(h.Max, greatest)
 }
 
 func (h *Histogram) addBucket(b int, n int64) {
+	switch {
+	case !h.isList():
+		h.count(b, n)
+	case h.Count+n <= mostListed:
+		list := h.list()
+		if need := len(list) + int(n); need > cap(list) {
+			list = append(make([]uint16, 0, min(mostListed, max(need, 2*len(list), mostListed/4))), list...)
+		}
+		for range n {
+			list = append(list, uint16(b))
+		}
+		h.counts = list[:0]
+	default:
+		list := h.list()
+		h.cover(bucket(h.Min), bucket(h.Max)+1)
+		for _, listed := range list {
+			h.count(int(listed), 1)
+		}
+		h.count(b, n)
+	}
+	h.Count += n
+}
+
+func (h *Histogram) count(b int, n int64) {
 	h.cover(b, b+1)
 	counter := &h.counts[b-h.first]
 	if n += int64(*counter); n <= math.MaxUint16 {
@@ -101,6 +148,15 @@ func (h *Histogram) cover(from, to int) {
 
 // filled yields the buckets that are not empty, in order, with their counts.
 func (h *Histogram) filled(yield func(int, int64) bool) {
+	if h.isList() {
+		for list := h.sortedList(); len(list) > 0; {
+			n, _ := slices.BinarySearch(list, list[0]+1)
+			if !yield(int(list[0]), int64(n)) {
+				return
+			}
+			list = list[n:]
+		}
+	}
 	for i, n := range h.counts {
 		if n == 0 {
 			continue
@@ -120,34 +176,40 @@ func (h *Histogram) Merge(other *Histogram) {
 	if other.Count == 0 {
 		return
 	}
-	h.cover(other.first, other.first+len(other.counts))
+	if h.addTotals(other.Sum, other.Min, other.Max); !h.isList() {
+		h.cover(bucket(other.Min), bucket(other.Max)+1)
+	}
 	for b, n := range other.filled {
 		h.addBucket(b, n)
 	}
-	h.addTotals(other.Count, other.Sum, other.Min, other.Max)
 }
 
 // Remove takes back a value that was added. If that was Min or Max, they are then only within 1%.
 func (h *Histogram) Remove(v int64) {
 	b := bucket(v)
-	if h.carry[b] > 0 {
+	switch {
+	case h.isList():
+		list := h.list()
+		list[slices.Index(list, uint16(b))] = list[len(list)-1]
+	case h.carry[b] > 0:
 		h.carry[b]--
-	} else {
+	default:
 		h.counts[b-h.first]--
 	}
 	if h.Count, h.Sum = h.Count-1, h.Sum-v; h.Count <= 1 {
 		h.Min, h.Max = h.Sum, h.Sum
-	} else if v == h.Min || v == h.Max {
+	} else if b == bucket(h.Min) || b == bucket(h.Max) {
 		var least, greatest Bucket
 		for greatest = range h.Buckets() {
 			if least.Count == 0 {
 				least = greatest
 			}
 		}
-		if v == h.Min {
+		// After an earlier removal, Min or Max may be near the value without being it.
+		if v == h.Min || least.Low > h.Min {
 			h.Min = (least.Low + least.High) / 2
 		}
-		if v == h.Max {
+		if v == h.Max || greatest.High < h.Max {
 			h.Max = max(h.Min, (greatest.Low+greatest.High)/2)
 		}
 	}
@@ -175,16 +237,22 @@ func (h *Histogram) Quantiles(into []int64, shares ...float64) {
 			into[i] = h.Min
 		case rank >= h.Count:
 			into[i] = h.Max
+		case h.isList():
+			into[i] = h.middle(int(h.sortedList()[rank-1]))
 		default:
 			for ; below < rank; next++ {
 				if below += int64(h.counts[next]); h.carry != nil {
 					below += h.carry[h.first+next]
 				}
 			}
-			low, high := span(h.first + next - 1)
-			into[i] = min(max(low+(high-low)/2, h.Min), h.Max)
+			into[i] = h.middle(h.first + next - 1)
 		}
 	}
+}
+
+func (h *Histogram) middle(bucket int) int64 {
+	low, high := span(bucket)
+	return min(max(low+(high-low)/2, h.Min), h.Max)
 }
 
 // Bucket is the values from Low to High, both included.

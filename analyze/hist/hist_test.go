@@ -11,6 +11,7 @@ import (
 func TestAgainstSorting(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOfN(rapid.Int64Range(0, 1<<50), 1, 300).Draw(t, "values")
+		values = slices.Repeat(values, rapid.IntRange(1, 20).Draw(t, "repeats"))
 		var parts [3]Histogram
 		var sum int64
 		for _, v := range values {
@@ -41,6 +42,21 @@ func TestAgainstSorting(t *testing.T) {
 			t.Fatalf("no bucket holds %v", values)
 		}
 	})
+}
+
+func TestRemovingBothEndsLeavesTheRest(t *testing.T) {
+	for _, n := range []int64{3, 2 * mostListed} {
+		var h Histogram
+		h.AddMany(100_000, n)
+		for _, do := range []func(int64){h.Add, h.Remove} {
+			for _, v := range []int64{9_000_001, 5_000_001, 1001, 2001} {
+				do(v)
+			}
+		}
+		if h.Count != n || h.Sum != n*100_000 || h.Min < 99_000 || h.Max > 101_000 {
+			t.Errorf("got %+v", h)
+		}
+	}
 }
 
 func TestCountsPastTheNarrowCounters(t *testing.T) {
