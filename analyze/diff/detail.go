@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"slices"
+
 	"ptitrace/analyze"
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/report"
@@ -11,20 +13,35 @@ import (
 // detail is what a comparison needs of a device row, beyond its report. A run can have
 // 100,000 of them, so the usual command touches little: one kernel, and the shape that it had before.
 type detail struct {
+	// waits are the times from QUEUED to START. sampled is nil unless the run is.
+	waits   hist.Histogram
+	sampled *sample.Estimator
+
 	// first is the earliest launch of kernel, which is the one that was seen
 	// last. A row has a kernel for each process and build; others has the rest.
-	kernel uint32
 	first  launch
+	kernel uint32
 	// shape is that of the last command, if there has been one. earlier is nil while all had it.
-	shape    shape
 	hasShape bool
-
-	// waits are the times from QUEUED to START.
-	waits     hist.Histogram
-	waitTotal sample.Estimator
+	shape    shape
 
 	others  map[uint32]launch
 	earlier *shapes
+}
+
+// newDetails returns what makes a run's details.
+func newDetails(run *analyze.Run) func() report.Detail {
+	if slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return t.Header.DeviceSample > 1 }) {
+		return func() report.Detail { return &detail{sampled: new(sample.Estimator)} }
+	}
+	return func() report.Detail { return new(detail) }
+}
+
+func (d *detail) waitTotal() sample.Estimate {
+	if d.sampled != nil {
+		return d.sampled.Total()
+	}
+	return sample.Estimate{TotalNS: d.waits.Sum}
 }
 
 // launch has an ns of -1 if it is untimed.
@@ -59,21 +76,39 @@ func (d *detail) shapes() *shapes {
 	return d.earlier
 }
 
-// Add implements report.Detail.
-func (d *detail) Add(b *analyze.Commands, i int) {
-	wait, this := b.Start[i]-b.Queued[i], launch{b.Enqueue[i], -1}
-	if d.waitTotal.Add(b.Timing[i], b.Flags[i], wait); b.Timing[i] == analyze.Timed {
-		d.waits.Add(wait)
-		this.ns = b.End[i] - b.Start[i]
+// AddToEach implements report.Detail. It works in short loops, in which the processor overlaps cache misses.
+func (*detail) AddToEach(details []report.Detail, b *analyze.Commands, from int) {
+	n := len(details)
+	g0, g1, g2, simd := b.Global[0][from:][:n], b.Global[1][from:][:n], b.Global[2][from:][:n], b.SIMD[from:][:n]
+	l0, l1, l2, directions := b.Local[0][from:][:n], b.Local[1][from:][:n], b.Local[2][from:][:n], b.Direction[from:][:n]
+	for i, of := range details {
+		d := of.(*detail)
+		s := &d.shape
+		if (s.global[0]^g0[i])|(s.global[1]^g1[i])|(s.global[2]^g2[i])|(s.local[0]^l0[i])|(s.local[1]^l1[i])|(s.local[2]^l2[i]) != 0 ||
+			s.simd != simd[i] || s.direction != directions[i] || !d.hasShape {
+			d.see(shape{extent{g0[i], g1[i], g2[i]}, extent{l0[i], l1[i], l2[i]}, simd[i], directions[i]})
+		}
 	}
-	if kernel := b.Kernel[i]; kernel != 0 && (kernel != d.kernel || this.enqueue < d.first.enqueue) {
-		d.offer(kernel, this)
+	kernels, enqueues := b.Kernel[from:][:n], b.Enqueue[from:][:n]
+	queued, starts, timings := b.Queued[from:][:n], b.Start[from:][:n], b.Timing[from:][:n]
+	for i, of := range details {
+		d := of.(*detail)
+		if kernels[i] != 0 && (kernels[i] != d.kernel || enqueues[i] < d.first.enqueue) {
+			this := launch{enqueues[i], -1}
+			if timings[i] == analyze.Timed {
+				this.ns = b.End[from+i] - starts[i]
+			}
+			d.offer(kernels[i], this)
+		}
 	}
-	g, l, s := &b.Global, &b.Local, &d.shape
-	if !d.hasShape || s.simd != b.SIMD[i] || s.direction != b.Direction[i] ||
-		s.global[0] != g[0][i] || s.global[1] != g[1][i] || s.global[2] != g[2][i] ||
-		s.local[0] != l[0][i] || s.local[1] != l[1][i] || s.local[2] != l[2][i] {
-		d.see(shape{extent{g[0][i], g[1][i], g[2][i]}, extent{l[0][i], l[1][i], l[2][i]}, b.SIMD[i], b.Direction[i]})
+	for i, of := range details {
+		d, wait := of.(*detail), starts[i]-queued[i]
+		if timings[i] == analyze.Timed {
+			d.waits.Add(wait)
+		}
+		if d.sampled != nil {
+			d.sampled.Add(timings[i], b.Flags[from+i], wait)
+		}
 	}
 }
 
@@ -115,8 +150,9 @@ func (d *detail) firsts(yield func(uint32, launch) bool) {
 // Merge implements report.Detail.
 func (d *detail) Merge(with report.Detail) {
 	other := with.(*detail)
-	d.waits.Merge(&other.waits)
-	d.waitTotal.Merge(&other.waitTotal)
+	if d.waits.Merge(&other.waits); d.sampled != nil {
+		d.sampled.Merge(other.sampled)
+	}
 	for kernel, l := range other.firsts {
 		d.offer(kernel, l)
 	}

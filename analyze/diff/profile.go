@@ -54,7 +54,7 @@ type identity struct {
 }
 
 func (p *profile) read(verbose bool) error {
-	r, err := report.Build(p.run, report.Options{Verbose: verbose, NewDetail: func() report.Detail { return new(detail) }})
+	r, err := report.Build(p.run, report.Options{Verbose: verbose, NewDetail: newDetails(p.run)})
 	if err != nil {
 		return err
 	}

@@ -111,8 +111,10 @@ func (c *comparison) addCommands(g *group, total series) {
 	submission := c.addRow(Submission, g.last().name, g)
 	for _, e := range g.entries {
 		own := &submission.cells[e.side][e.repeat]
-		*own = e.cell(e.detail.waitTotal.Total(), &e.detail.waits)
+		*own = e.cell(e.detail.waitTotal(), &e.detail.waits)
 		own.queued, own.submit = e.queued, e.submit
+		// The cells have all that is needed of the histograms, whose memory can go to the next rows.
+		e.times, e.detail.waits = nil, hist.Histogram{}
 	}
 }
 
@@ -125,10 +127,12 @@ func (c *comparison) splitFirstLaunches(g *group) {
 		for _, l := range e.detail.firsts {
 			if l.ns >= 0 {
 				times, e.firstNS = append(times, l.ns), e.firstNS+l.ns
-				e.times.Remove(l.ns)
 			}
 		}
 		slices.Sort(times)
+		for _, ns := range times {
+			e.times.Remove(ns)
+		}
 		n := int64(len(times))
 		percentile := func(p int64) int64 { return times[(p*n+99)/100-1] }
 		row.cells[e.side][e.repeat] = cell{

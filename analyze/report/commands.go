@@ -21,8 +21,9 @@ type commandSums struct {
 	mu   sync.Mutex
 	sums map[commandKey]*commandSum
 	// last is, by operation, the sum that was used last, which spares most rows the map.
-	last   []*commandSum
-	shapes map[Shape]*Shape
+	last    []*commandSum
+	shapes  map[Shape]*Shape
+	details []Detail
 	// touched only keeps the compiler from dropping the loads that warm the cache.
 	touched uint16
 }
@@ -127,9 +128,11 @@ func (s *commandSums) addTo(sums []*commandSum, b *analyze.Commands, from int) {
 		}
 	}
 	if s.newDetail != nil {
-		for i, sum := range sums {
-			sum.detail.Add(b, from+i)
+		s.details = s.details[:0]
+		for _, sum := range sums {
+			s.details = append(s.details, sum.detail)
 		}
+		s.details[0].AddToEach(s.details, b, from)
 	}
 }
 

@@ -41,8 +41,8 @@ type Options struct {
 
 // Detail gathers more about a device row than a report needs, in the report's own scan.
 type Detail interface {
-	// Add takes row i, with the columns of a verbose report and Time.
-	Add(b *analyze.Commands, i int)
+	// AddToEach adds the rows from this one on, each to its own detail. They have the columns of a verbose report and Time.
+	AddToEach(details []Detail, b *analyze.Commands, from int)
 	Merge(other Detail)
 }
 
