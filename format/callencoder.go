@@ -74,11 +74,10 @@ func (t *CallEncoder) takeParts(e *encoder) {
 	e.runs("nested", &t.nested)
 	e.runs("kernel", &t.kernel)
 	e.ids("command", &t.command)
-	e.array("args", &t.args.stream, t.args.count)
+	e.args("args", &t.args)
 	if len(t.long) > 0 {
 		e.bytes("data", t.long)
 	}
-	t.args.reset()
 	t.lastEnd, t.long = 0, t.long[:0]
 }
 
@@ -147,7 +146,8 @@ func (s *argStream) open(key, width int) {
 	s.last[key], s.opened = append(s.last[key], make([]uint64, width)...), append(s.opened, key)
 }
 
-func (s *argStream) reset() {
+func (e *encoder) args(name string, s *argStream) {
+	e.array(name, &s.stream, s.count)
 	for _, key := range s.opened {
 		s.last[key] = s.last[key][:0]
 	}
