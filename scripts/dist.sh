@@ -34,18 +34,19 @@ build() {
 	done
 }
 
-# add_documents FOLDER COMMAND... adds the manual, and the licences of all that the commands link.
+# add_documents OS FOLDER COMMAND... adds the manual, and the licences of all that the commands link.
 add_documents() {
-	local packages=("${@:2}") module folder
-	mkdir -p "$1"
-	cp -r README.md CHANGELOG.md LICENSE docs examples "$1/"
+	local packages=("${@:3}") module folder
+	mkdir -p "$2"
+	# Only tracked files: whoever tried an example has left a trace beside it.
+	git ls-files -z README.md CHANGELOG.md LICENSE docs examples | xargs -0 cp --parents --no-preserve=mode -t "$2"
 	{
 		echo "Go $(go env GOROOT)"
-		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' "${packages[@]/#/./cmd/}" | sort -u
+		GOOS=$1 go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' "${packages[@]/#/./cmd/}" | sort -u
 	} | while read -r module folder; do
 		printf '\n==== %s ====\n\n' "$module"
 		find "$folder/" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'notice*' \) -exec cat {} +
-	done >"$1/THIRD-PARTY-LICENSES"
+	done >"$2/THIRD-PARTY-LICENSES"
 }
 
 # add_manuals PREFIX COMMAND... adds man pages and shell completions.
@@ -59,13 +60,21 @@ add_manuals() {
 
 # deb TREE ARCH
 deb() {
-	local root=$stage/deb-$2
+	local root=$stage/deb-$2 control
+	local doc=$root/usr/share/doc/ptitrace
+	# The field needs an address, and no mail goes to .invalid.
+	local maintainer="${DEBFULLNAME:-The ptitrace authors} <${DEBEMAIL:-nobody@ptitrace.invalid}>"
 	mkdir -p "$root/DEBIAN"
 	cp -r "$1" "$root/usr"
-	gzip -9n "$root"/usr/share/man/man1/*
-	mv "$root/usr/share/doc/ptitrace/LICENSE" "$root/usr/share/doc/ptitrace/copyright"
+	mv "$doc/LICENSE" "$doc/copyright"
+	mv "$doc/CHANGELOG.md" "$doc/NEWS"
 	mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
-	sed "s/@RELEASE@/$RELEASE/; s/@ARCH@/$2/; s/@SIZE@/$(du -sk "$root/usr" | cut -f1)/" scripts/control.in >"$root/DEBIAN/control"
+	printf 'ptitrace (%s) unstable; urgency=medium\n\n  * See NEWS.gz.\n\n -- %s  %s\n' \
+		"$RELEASE" "$maintainer" "$(git log -1 --format=%cD)" >"$doc/changelog"
+	gzip -9n "$root"/usr/share/man/man1/* "$doc/NEWS" "$doc/changelog"
+	(cd "$root" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
+	control=$(sed "s/@RELEASE@/$RELEASE/; s/@ARCH@/$2/; s/@SIZE@/$(du -sk "$root/usr" | cut -f1)/" scripts/control.in)
+	echo "${control/@MAINTAINER@/"$maintainer"}" >"$root/DEBIAN/control"
 	dpkg-deb --root-owner-group -Zgzip --build "$root" "$dist/ptitrace_${RELEASE}_$2.deb" >/dev/null
 }
 
@@ -80,12 +89,12 @@ for target; do
 	tree=$stage/$name
 	if [ "$os" = windows ]; then
 		build "$os" "$arch" "$tree" "${commands[@]}"
-		add_documents "$tree" "${commands[@]}"
+		add_documents "$os" "$tree" "${commands[@]}"
 		(cd "$stage" && zip -qr "$dist/$name.zip" "$name")
 		continue
 	fi
 	build "$os" "$arch" "$tree/bin" "${commands[@]}"
-	add_documents "$tree/share/doc/ptitrace" "${commands[@]}"
+	add_documents "$os" "$tree/share/doc/ptitrace" "${commands[@]}"
 	add_manuals "$tree" "${commands[@]}"
 	tar -C "$stage" --owner=0 --group=0 --sort=name -czf "$dist/$name.tar.gz" "$name"
 	[ "$os" != linux ] || deb "$tree" "$arch"

@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # Records the traces in testdata/traces again, or only those named, and rewrites their expected reports.
 # It needs what `scripts/setup.sh test-all` installs.
-# shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
 make build bin/matmul

@@ -19,6 +19,7 @@ check_deb() {
 	if dpkg -s ptitrace >/dev/null 2>&1; then fail "ptitrace is installed already, and this check would remove it"; fi
 	trap 'dpkg --purge ptitrace >/dev/null' EXIT
 	dpkg --install "$repo/dist/ptitrace_${RELEASE}_amd64.deb" >/dev/null
+	dpkg-query --show --showformat='${Maintainer}' ptitrace | expect '^[^<]+ <[^@]+@[^>]+>$'
 	build_example
 	without_compiler record_and_report /usr/bin
 	# Container images tell dpkg to leave documents out, so these are read from the package.
