@@ -1,32 +1,15 @@
 package main
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/chrome"
+	"ptitrace/analyze/export"
+	"ptitrace/analyze/output"
 )
 
 func init() { register(newExport) }
-
-// exportRequest is the command line of export, apart from --to.
-type exportRequest struct {
-	cmd     *cobra.Command
-	traces  []string
-	filters *filterFlags
-	output  string
-	args    bool
-}
-
-// exportTarget is one value of --to. The file of each adds it to exportTargets in its init.
-type exportTarget struct {
-	// addFlags, if set, adds the flags that only this target takes.
-	addFlags func(*cobra.Command)
-	run      func(*exportRequest) error
-}
-
-var exportTargets = map[string]exportTarget{}
 
 func newExport() *cobra.Command {
 	cmd := &cobra.Command{
@@ -39,34 +22,96 @@ Dask and Spark open, or one JSON file for Perfetto and chrome://tracing.`,
   ptian export run.ptr --to chrome -o trace.json`,
 		Args: needTraces,
 	}
-	request := &exportRequest{cmd: cmd, filters: addFilters(cmd)}
-	names := slices.Sorted(maps.Keys(exportTargets))
-	to := addChoice(cmd, "to", "`FORMAT` to write", "", names...)
-	cmd.Flags().StringVarP(&request.output, "output", "o", "", "the folder of tables, or the JSON file, to write at `PATH`")
-	cmd.Flags().BoolVar(&request.args, "args", false, "include each call's arguments")
-	// owners is, for each flag, the one target that takes it, or "" if all do.
-	owners := map[string]string{}
-	for _, name := range slices.Concat([]string{""}, names) {
-		if addFlags := exportTargets[name].addFlags; addFlags != nil {
-			addFlags(cmd)
-		}
-		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			if _, known := owners[f.Name]; !known {
-				owners[f.Name] = name
-			}
-		})
+	const toChrome = "chrome"
+	var (
+		tables export.Options
+		events chrome.Options
+	)
+	flags, filters := cmd.Flags(), addFilters(cmd)
+	to := addChoice(cmd, "to", "`FORMAT` to write", "", string(export.Arrow), toChrome, string(export.Parquet))
+	path := flags.StringP("output", "o", "", "the folder of tables, or the JSON file, to write at `PATH`")
+	args := flags.Bool("args", false, "include each call's arguments")
+	flags.BoolVar(&tables.Partition, "partition", false, "with --to parquet, add each trace to a Hive-partitioned dataset that other nodes write too")
+	addNaming(cmd, &events.Naming)
+	// only is, for each flag that not all formats take, the one that does.
+	only := map[string]string{"partition": string(export.Parquet), "verbose": toChrome, "demangle": toChrome}
+	views := map[chrome.Views]*bool{}
+	for _, f := range chrome.ViewFlags {
+		views[f.View], only[f.Name] = flags.Bool(f.Name, false, f.Usage), toChrome
 	}
 	cmd.RunE = func(_ *cobra.Command, traces []string) error {
-		if to.value == "" || request.output == "" {
+		if to.value == "" || *path == "" {
 			return usagef("say what to write and where, as in '--to parquet -o tables'")
 		}
-		for flag, owner := range owners {
-			if owner != "" && owner != to.value && cmd.Flags().Changed(flag) {
-				return usagef("--%s goes with --to %s", flag, owner)
+		for flag, format := range only {
+			if format != to.value && flags.Changed(flag) {
+				return usagef("--%s goes with --to %s", flag, format)
 			}
 		}
-		request.traces = traces
-		return exportTargets[to.value].run(request)
+		if to.value != toChrome {
+			tables.Format, tables.Args = export.Format(to.value), *args
+			return exportTables(filters, traces, *path, tables)
+		}
+		for view, wanted := range views {
+			if *wanted {
+				events.Views |= view
+			}
+		}
+		if events.Args = *args; events.Views == 0 {
+			events.Views, events.Short = chrome.Default, true
+		}
+		return exportChrome(filters, traces, *path, events)
 	}
 	return cmd
+}
+
+func exportChrome(filters *filterFlags, traces []string, path string, o chrome.Options) error {
+	run, err := filters.open(traces)
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	if err := notATrace(run, path); err != nil {
+		return err
+	}
+	if path != "-" {
+		run.Progress = output.Progress("Exporting")
+	}
+	leftOut, err := chrome.WriteFile(path, run, o)
+	if err != nil {
+		return err
+	}
+	return finishWithout(run, leftOut)
+}
+
+func exportTables(filters *filterFlags, traces []string, dir string, o export.Options) error {
+	if dir == "-" {
+		return usagef("--to %s writes a folder of tables, which cannot go to stdout", o.Format)
+	}
+	runs, err := openForExport(filters, traces, o.Partition)
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		defer run.Close()
+	}
+	for _, run := range runs {
+		run.Progress = output.Progress("Exporting")
+		if err := export.Write(run, dir, o); err != nil {
+			return err
+		}
+	}
+	return finish(runs...)
+}
+
+// openForExport keeps separate runs apart for a dataset, which has a partition for each.
+func openForExport(filters *filterFlags, traces []string, apart bool) ([]*analyze.Run, error) {
+	if !apart {
+		run, err := filters.open(traces)
+		return []*analyze.Run{run}, err
+	}
+	if err := filters.check(); err != nil {
+		return nil, err
+	}
+	return analyze.OpenRuns(traces, filters.Filter)
 }
