@@ -25,7 +25,8 @@ type callTexts struct {
 type callWriter struct {
 	*callTexts
 	args *calltext.Formatter // nil without Options.Args
-	text []byte
+	// text is a batch's, and spelled a call's arguments.
+	text, spelled []byte
 }
 
 // writeCalls needs no order, so chunks are spelled in parallel.
@@ -74,7 +75,7 @@ func (c *callWriter) Consume(batch analyze.Batch) error {
 	return err
 }
 
-// appendArgs needs there to be at least one.
+// appendArgs appends an event's args, of which the call must have at least one.
 func (c *callWriter) appendArgs(text []byte, b *analyze.Calls, i int) []byte {
 	text = append(text, `,"args":{`...)
 	if b.Command[i] != 0 {
@@ -87,10 +88,9 @@ func (c *callWriter) appendArgs(text []byte, b *analyze.Calls, i int) []byte {
 		text = append(text, `"returned":false,`...)
 	}
 	if c.args != nil {
-		text = append(text, `"arguments":"`...)
-		at := len(text)
-		spelled := strings.TrimPrefix(string(c.args.AppendArgs(text, b, i)[at:]), " ")
-		text = append(append(text, table.EscapeJSON(spelled)...), `",`...)
+		c.spelled = c.args.AppendArgs(c.spelled[:0], b, i)
+		escaped := table.EscapeJSON(strings.TrimPrefix(string(c.spelled), " "))
+		text = append(append(append(text, `"arguments":"`...), escaped...), `",`...)
 	}
 	text[len(text)-1] = '}'
 	return text

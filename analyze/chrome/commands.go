@@ -23,7 +23,7 @@ type commandWriter struct {
 	tracks         int
 	threads        []string
 	spelled        [namedAtOnce][]byte
-	// name and id are of the command being written.
+	// name and id are of the command being written. id is the end of its events.
 	name, id []byte
 	arrows   int64
 	leftOut  analyze.Untimed

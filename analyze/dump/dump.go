@@ -30,10 +30,10 @@ type dumper struct {
 	dir      string
 	files    *table.Table
 	redacted int
-	// programs and builds number them by their contents, so that a program that
-	// every process and rank makes is written once.
+	// programs numbers them by their contents, so that a program that every process
+	// and rank makes is written once. builds holds the different builds of each number.
 	programs map[string]int
-	builds   map[int][]buildKey
+	builds   map[int]map[buildKey]bool
 }
 
 type buildKey struct {
@@ -47,7 +47,7 @@ func Programs(run *analyze.Run, dir string) (*Result, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	d := &dumper{run: run, dir: dir, programs: map[string]int{}, builds: map[int][]buildKey{}}
+	d := &dumper{run: run, dir: dir, programs: map[string]int{}, builds: map[int]map[buildKey]bool{}}
 	d.files = &table.Table{Name: "programs", Title: "Programs", Columns: []table.Column{
 		{Key: "file", Title: "File"}, {Key: "bytes", Title: "Size", Unit: table.Bytes}, {Key: "holds", Title: "Holds", Unit: table.Prose},
 	}}
@@ -84,7 +84,7 @@ func (d *dumper) program(p *analyze.Program, kernels []string, builds []*analyze
 	number, written := d.programs[p.Hash]
 	if !written {
 		number = len(d.programs) + 1
-		d.programs[p.Hash] = number
+		d.programs[p.Hash], d.builds[number] = number, map[buildKey]bool{}
 		if data, ok := d.read(p.Trace, p.Content); ok && len(data) > 0 {
 			name := fmt.Sprintf("program%d.%s", number, extension(p.Origin, data))
 			if err := d.write(name, data, holds(p.Origin, kernels)); err != nil {
@@ -93,9 +93,8 @@ func (d *dumper) program(p *analyze.Program, kernels []string, builds []*analyze
 		}
 	}
 	for _, b := range builds {
-		key := buildKey{b.Options, b.Log.Hash, b.Failed}
-		if !slices.Contains(d.builds[number], key) {
-			d.builds[number] = append(d.builds[number], key)
+		if key := (buildKey{b.Options, b.Log.Hash, b.Failed}); !d.builds[number][key] {
+			d.builds[number][key] = true
 			if err := d.build(fmt.Sprintf("program%d.build%d", number, len(d.builds[number])), b); err != nil {
 				return err
 			}
@@ -140,14 +139,7 @@ func (d *dumper) read(t *analyze.Trace, blob format.Blob) ([]byte, bool) {
 
 func (d *dumper) write(name string, data []byte, holds string) error {
 	d.files.Add(name, len(data), holds)
-	path := filepath.Join(d.dir, name)
-	// A link that was lying in the folder must not lead out of it.
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		if err := os.Remove(path); err != nil {
-			return err
-		}
-	}
-	return output.WriteFile(path, func(w io.Writer) error {
+	return output.Replace(filepath.Join(d.dir, name), func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})

@@ -171,7 +171,7 @@ func (p *part) writeTable(file *output.File, t table, about description) (err er
 	return first.out.Close()
 }
 
-// worker builds a record while another worker writes its own.
+// worker builds and encodes a record while another worker writes its own.
 type worker struct {
 	builder
 	schema *arrow.Schema

@@ -5,7 +5,7 @@ import (
 	"ptitrace/format"
 )
 
-// progress shows the many scans of an export as one.
+// progress shows the scans of an export, one for each table and part, as one.
 type progress struct {
 	run           *analyze.Run
 	show          func(done, total int64)

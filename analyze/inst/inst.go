@@ -73,12 +73,12 @@ func Build(run *analyze.Run) *Report {
 	named := map[string][]*Kernel{}
 	for _, t := range run.Traces {
 		for _, counts := range run.Captures(t).Counts {
-			same := func(k *Kernel) bool { return k.isSame(&counts) }
-			if !slices.ContainsFunc(named[counts.Name], same) {
+			at := slices.IndexFunc(named[counts.Name], func(k *Kernel) bool { return k.isSame(&counts) })
+			if at < 0 {
 				k := newKernel(t, &counts)
-				r.Kernels, named[k.Name] = append(r.Kernels, k), append(named[k.Name], k)
+				at, r.Kernels, named[k.Name] = len(named[k.Name]), append(r.Kernels, k), append(named[k.Name], k)
 			}
-			named[counts.Name][slices.IndexFunc(named[counts.Name], same)].add(&counts)
+			named[counts.Name][at].add(&counts)
 		}
 	}
 	for _, k := range r.Kernels {
@@ -148,19 +148,15 @@ func (k *Kernel) sumLines() {
 		line.Count, line.Times = line.Count+in.Count, max(line.Times, in.Count)
 	}
 	slices.SortFunc(k.Lines, func(a, b Line) int {
-		if a.Line == nil || b.Line == nil {
-			return cmp.Compare(a.rank(), b.rank())
+		switch {
+		case a.Line == nil: // there is one such line at most
+			return 1
+		case b.Line == nil:
+			return -1
+		default:
+			return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(*a.Line, *b.Line))
 		}
-		return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(*a.Line, *b.Line))
 	})
-}
-
-// rank puts the instructions without a line last.
-func (l Line) rank() int {
-	if l.Line == nil {
-		return 1
-	}
-	return 0
 }
 
 func (k *Kernel) source(file string, line int) string {

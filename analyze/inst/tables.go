@@ -29,7 +29,7 @@ func (r *Report) Tables(view View, forPeople bool) []*table.Table {
 		}
 		t := all
 		if forPeople {
-			t = &table.Table{Title: k.title(), Columns: columns(view, k.hasSeveralFiles()), Footer: k.footer()}
+			t = &table.Table{Title: k.title(), Columns: columns(view, k.needsFileNames()), Footer: k.footer()}
 			tables = append(tables, t)
 		}
 		switch view {
@@ -110,7 +110,8 @@ func number(line *int) any {
 
 func (k *Kernel) share(count int64) float64 { return 100 * float64(count) / float64(max(k.Total, 1)) }
 
-func (k *Kernel) hasSeveralFiles() bool {
+// needsFileNames reports whether lines come from several files, or from one whose text is missing.
+func (k *Kernel) needsFileNames() bool {
 	return slices.ContainsFunc(k.Lines, func(l Line) bool { return l.Line != nil && (l.File != k.Lines[0].File || k.sources[l.File] == nil) })
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -162,26 +161,18 @@ func (d *dumper) argument(stem string, arg *format.LaunchArg, blob format.Blob, 
 // once would otherwise be written twice for each of a thousand launches.
 func (d *dumper) file(stem string, key content, write func(io.Writer) error) error {
 	path := stem + key.extension
-	if earlier, ok := d.written[key]; ok && remove(path) == nil && os.Link(earlier, path) == nil {
-		return nil
+	if earlier, ok := d.written[key]; ok {
+		os.Remove(path) // an earlier dump's; if it stays, so that the link fails, create says why
+		if os.Link(earlier, path) == nil {
+			return nil
+		}
 	}
 	d.written[key] = path
 	return d.create(path, write)
 }
 
-// remove clears away what an earlier dump left, so that a link there does not lead out of the folder.
-func remove(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
-
 func (d *dumper) create(path string, write func(io.Writer) error) error {
-	if err := remove(path); err != nil {
-		return err
-	}
-	if err := output.WriteFile(path, write); err != nil {
+	if err := output.Replace(path, write); err != nil {
 		return err
 	}
 	info, err := os.Stat(path)

@@ -189,6 +189,17 @@ func (f *File) finishLocked(keep bool) error {
 	return nil
 }
 
+// Replace is WriteFile for a name that the user did not choose. A link, a pipe
+// or a device that is lying there is removed, and not written to.
+func Replace(path string, write func(io.Writer) error) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		if err := os.Remove(path); err != nil {
+			return cannotWrite(path, err)
+		}
+	}
+	return WriteFile(path, write)
+}
+
 // WriteFile creates a file, and commits it if write succeeds.
 func WriteFile(path string, write func(io.Writer) error) error {
 	f, err := Create(path)

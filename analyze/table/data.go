@@ -100,9 +100,20 @@ func appendJSON(b []byte, cell any) []byte {
 	return append(b, text...)
 }
 
+var plainInJSON = func() (plain [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		plain[c] = c != '"' && c != '\\'
+	}
+	return plain
+}()
+
 // EscapeJSON returns what stands between the quotes of a JSON string, for outputs that are streamed.
 func EscapeJSON(s string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+	plain := 0
+	for plain < len(s) && plainInJSON[s[plain]] {
+		plain++
+	}
+	if plain == len(s) {
 		return s
 	}
 	var text strings.Builder
