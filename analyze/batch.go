@@ -114,6 +114,9 @@ type field struct {
 type vector interface {
 	// take fills it with these rows of another of its type.
 	take(from vector, rows []int32)
+	// appendSteps appends how each of these rows differs from the one before it, and sumSteps fills it from those.
+	appendSteps(steps []int64, rows []int32) []int64
+	sumSteps(steps []int64)
 	view(rows int) arrow.Array
 }
 

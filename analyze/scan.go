@@ -22,7 +22,7 @@ type Query struct {
 	Only func(t *Trace, chunk int) bool
 	// ByTime has Scan start each trace's chunks in order of their earliest row, and set Head.Horizon.
 	ByTime bool
-	// CommandOrder is for Run.Ordered.
+	// CommandOrder is for Run.Ordered and Run.Windows.
 	CommandOrder CommandOrder
 }
 
@@ -177,9 +177,10 @@ type loader struct {
 	decoder       format.Decoder
 	decoded, kept batches
 	rows          []int32
-	// times and sorter are for ordered scans.
+	// These are for ordered scans.
 	times  []int64
 	sorter Sorter
+	packer packer
 	// These hold columns that a few chunks turn out to need, though they were not asked for.
 	threads   format.Calls
 	hostTimes format.Commands
@@ -225,9 +226,6 @@ func (l *loader) ok(err error) bool {
 }
 
 func (l *loader) allRows(n int) []int32 {
-	l.rows = resize(l.rows, n)
-	for i := range l.rows {
-		l.rows[i] = int32(i)
-	}
+	l.rows = countUp(l.rows, n)
 	return l.rows
 }

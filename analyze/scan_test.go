@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -129,31 +130,121 @@ func TestScansGiveTheFilteredRows(t *testing.T) {
 	})
 }
 
-func TestOrderedHoldsPiecesOfOverlappingChunks(t *testing.T) {
-	const traces, events = 40, 30_000
+// More chunks overlap here than are held whole, and every column must survive their packing.
+func TestOrderedPacksOverlappingChunks(t *testing.T) {
+	const traces, events = 3 * mostWhole, 3000
 	folder := t.TempDir()
 	for rank := range traces {
-		spec := tracegen.Spec{Events: events, Threads: 2, Seed: uint64(rank), Header: format.Header{Job: "j", Rank: rank}}
-		if err := spec.WriteFile(filepath.Join(folder, fmt.Sprint(rank, ".ptr"))); err != nil {
-			t.Fatal(err)
-		}
+		tracegen.FileAt(t, filepath.Join(folder, fmt.Sprint(rank, ".ptr")), format.Header{Job: "j", Rank: rank}, &format.End{}, func(b *tracegen.Builder) {
+			options := fmt.Sprintf("-DRANK=%d -cl-fast-relaxed-math", rank)
+			b.CallWithData(format.Call{Function: b.Function("clBuildProgram"), Start: 40_000, Thread: 1, Status: -11},
+				[]uint64{1 << 63, 0, 0, 0x70, 0, 0, 0, 0, 0, uint64(len(options) + 1)}, []byte(options))
+			tracegen.Spec{Events: events - 1, Launches: 0.2, Kernels: 5, Threads: 2, Seed: uint64(rank)}.Fill(b)
+		})
 	}
-	var rows, last int64
-	err := open(t, Filter{}, folder).Ordered(Query{Calls: Time}, func(b Batch, from, to int) error {
-		if b.Len() >= events {
-			return fmt.Errorf("a whole chunk of %d rows is held", b.Len())
+	r, q := open(t, Filter{}, folder), Query{Calls: All | Arguments, Commands: All, CommandOrder: ByEnd}
+	want, got := &speller{}, &speller{}
+	if _, err := Scan(r, q, func() *speller { return want }); err != nil {
+		t.Fatal(err)
+	}
+	var last int64
+	packed := 0
+	err := r.Ordered(q, func(b Batch, from, to int) error {
+		if b.Len() <= pieceRows {
+			packed += to - from
 		}
-		for _, start := range b.(*Calls).Start[from:to] {
-			if start < last {
-				return fmt.Errorf("%d follows %d", start, last)
+		times := b.keys().time
+		if commands, ok := b.(*Commands); ok {
+			times = commands.End
+		}
+		for _, time := range times[from:to] {
+			if time < last {
+				return fmt.Errorf("%d follows %d", time, last)
 			}
-			rows, last = rows+1, start
+			last = time
 		}
+		got.add(b, from, to)
 		return nil
 	})
-	if err != nil || rows != traces*events {
-		t.Errorf("%d rows, %v; want %d", rows, err, traces*events)
+	slices.Sort(want.rows)
+	slices.Sort(got.rows)
+	if err != nil || len(got.rows) != traces*events || !slices.Equal(got.rows, want.rows) || packed < traces*events/2 {
+		t.Errorf("%v; %d rows, %d of them packed, differ from the %d of Scan", err, len(got.rows), packed, len(want.rows))
 	}
+}
+
+// speller writes out every column of each row.
+type speller struct {
+	mu   sync.Mutex
+	rows []string
+}
+
+func (s *speller) Consume(b Batch) error {
+	s.add(b, 0, b.Len())
+	return nil
+}
+
+func (s *speller) add(b Batch, from, to int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	columns := b.Record().Columns()
+	for i := from; i < to; i++ {
+		row := b.head().Trace.Path
+		for _, column := range columns {
+			row += " " + column.ValueStr(i)
+		}
+		if calls, ok := b.(*Calls); ok {
+			row += fmt.Sprint(calls.Args(i).Values, string(calls.Args(i).Long))
+		}
+		s.rows = append(s.rows, row)
+	}
+}
+
+// A window cannot end between two times here, and must end all the same.
+func TestWindowsStaySmallWhenAllTimesAreEqual(t *testing.T) {
+	const calls = 3 * format.ChunkRows
+	r := open(t, Filter{}, tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+		for n := range calls {
+			b.Call("clFlush", format.Call{Start: 7}, uint64(n))
+		}
+	}))
+	var stage numbered
+	if err := r.Windows(Query{Calls: Arguments}, func() Stage { return &stage }); err != nil || stage.next != calls {
+		t.Errorf("%d calls, %v", stage.next, err)
+	}
+}
+
+// numbered checks that calls whose first argument is their number come in order.
+type numbered struct{ next uint64 }
+
+func (*numbered) Prepare(*Window) {}
+
+func (n *numbered) Emit(w *Window) error {
+	first := n.next
+	for _, span := range w.Spans {
+		for _, row := range span.Rows {
+			if got := span.Batch.(*Calls).Values(int(row))[0]; got != n.next {
+				return fmt.Errorf("call %d came in place %d", got, n.next)
+			}
+			n.next++
+		}
+	}
+	if n.next-first > 2*windowRows {
+		return fmt.Errorf("a window has %d rows", n.next-first)
+	}
+	return nil
+}
+
+func TestSorterIsStable(t *testing.T) {
+	var sorter Sorter
+	rapid.Check(t, func(rt *rapid.T) {
+		times := rapid.SliceOf(rapid.OneOf(rapid.Int64Range(-3, 3), rapid.Int64())).Draw(rt, "times")
+		want := countUp(nil, len(times))
+		slices.SortStableFunc(want, func(a, b int32) int { return cmp.Compare(times[a], times[b]) })
+		if got := sorter.Order(times); !slices.Equal(got, want) {
+			rt.Fatalf("got %v, want %v", got, want)
+		}
+	})
 }
 
 func TestRecordSharesTheColumns(t *testing.T) {

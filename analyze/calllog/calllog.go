@@ -3,16 +3,14 @@
 package calllog
 
 import (
+	"bufio"
+	"cmp"
 	"fmt"
 	"io"
-	"slices"
-	"time"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/calltext"
-	"ptitrace/analyze/fasttext"
 	"ptitrace/analyze/table"
-	"ptitrace/format"
 )
 
 // Options say which calls are printed, and how.
@@ -37,46 +35,24 @@ func Write(w io.Writer, run *analyze.Run, o Options) error {
 	return p.print(q)
 }
 
-// Follow is Write for traces that are growing. It looks at them at this
-// interval until all have ended; what one look finds is in time order.
-func Follow(w io.Writer, run *analyze.Run, o Options, interval time.Duration) error {
-	p, q := newPrinter(w, run, o), query()
-	p.entered, q.Fresh = map[callKey]bool{}, true
-	for grew := true; ; {
-		if grew {
-			if err := p.print(q); err != nil {
-				return err
-			}
-		} else {
-			time.Sleep(interval)
-		}
-		if !slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return t.End == nil }) {
-			return nil
-		}
-		var err error
-		if grew, err = run.Refresh(); err != nil {
-			return err
-		}
-	}
-}
-
 func query() analyze.Query {
 	return analyze.Query{Calls: analyze.All&^(analyze.IDs|analyze.Backends) | analyze.Arguments}
 }
 
+// printer is what the sheets share.
 type printer struct {
 	Options
-	run  *analyze.Run
-	out  *fasttext.Stream
-	args *calltext.Formatter
+	run *analyze.Run
+	// out keeps its first error, and returns it from every later write.
+	out *bufio.Writer
 	// functions and threads hold the text that stands for each.
 	functions []function
 	threads   []string
-	times     fasttext.Times
-	exits     exits
-	// entered holds, when following, the running calls whose entry has been printed.
-	entered map[callKey]bool
-	builds  failedBuilds
+	builds    failedBuilds
+	// running holds the exits that wait for their time.
+	running exits
+	// entered is set when following.
+	entered *entered
 }
 
 type function struct {
@@ -84,14 +60,8 @@ type function struct {
 	hasResult, hasStatus bool
 }
 
-type callKey struct {
-	start    int64
-	thread   uint32
-	function uint16
-}
-
 func newPrinter(w io.Writer, run *analyze.Run, o Options) *printer {
-	p := &printer{Options: o, run: run, out: fasttext.NewStream(w), args: calltext.New(run, o.Options)}
+	p := &printer{Options: o, run: run, out: bufio.NewWriterSize(w, 128<<10)}
 	for _, f := range run.Functions {
 		p.functions = append(p.functions, function{
 			name: table.Safe(f.Name), api: f.API, succeeded: string(calltext.AppendStatus([]byte(" -> "), f.API, 0)),
@@ -115,90 +85,14 @@ func (p *printer) print(q analyze.Query) error {
 	if p.Errors {
 		p.builds = findFailedBuilds(p.run)
 	}
-	err := p.run.Ordered(q, func(batch analyze.Batch, from, to int) error {
-		b := batch.(*analyze.Calls)
-		for i := from; i < to; i++ {
-			next := b.Start[min(i+1, to-1)]
-			p.call(b, i, next)
-			if err := p.out.Spill(); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	for len(p.exits) > 0 {
+	err := p.run.Windows(q, func() analyze.Stage { return &sheet{printer: p, args: calltext.New(p.run, p.Options.Options)} })
+	for len(p.running) > 0 {
 		p.leave()
 	}
-	if failed := p.out.Flush(); err == nil {
-		return failed
-	}
-	return err
-}
-
-// call prints row i. No later call begins before next.
-func (p *printer) call(b *analyze.Calls, i int, next int64) {
-	var build *analyze.Build
-	if p.Errors {
-		if build = p.builds.of(b, i); build == nil && !format.IsError(b.Status[i]) {
-			return
-		}
-	}
-	start, duration, thread, f := b.Start[i], b.Duration[i], b.Thread[i], &p.functions[b.Function[i]]
-	for len(p.exits) > 0 && p.exits[0].precedes(start, thread, b.Depth[i]) {
-		p.leave()
-	}
-	if p.entered == nil || p.isNew(callKey{start, thread, b.Function[i]}, duration) {
-		text := p.times.Append(append(p.out.Text, ">>>> ["...), start)
-		text = append(append(append(text, p.threads[thread]...), f.name...), ':')
-		p.out.Text = append(p.args.AppendArgs(text, b, i), '\n')
-	}
-	switch end := start + duration; {
-	case duration == format.Unreturned:
-	case end < next && (len(p.exits) == 0 || end < p.exits[0].time):
-		p.out.Text = p.appendExit(p.out.Text, b, i, build)
-	default:
-		// The batch is reused, so the line is made now and held until its time.
-		e := p.exits.next()
-		e.time, e.thread, e.depth, e.line = end, thread, b.Depth[i], p.appendExit(e.line[:0], b, i, build)
-		p.exits.settleLast()
-	}
-}
-
-func (p *printer) appendExit(text []byte, b *analyze.Calls, i int, build *analyze.Build) []byte {
-	f := &p.functions[b.Function[i]]
-	text = p.times.Append(append(text, "<<<< ["...), b.Start[i]+b.Duration[i])
-	text = append(append(append(text, p.threads[b.Thread[i]]...), f.name...), " ["...)
-	text = append(fasttext.Int(text, b.Duration[i]), " ns]"...)
-	if f.hasResult {
-		text = fasttext.Pointer(append(text, " result = "...), b.Args(i).Result())
-	}
-	if p.Decode || f.api == format.LevelZero { // whose calls return their handles through pointers
-		text = p.args.AppendOutputs(text, b, i)
-	}
-	if b.Status[i] != 0 {
-		text = calltext.AppendStatus(append(text, " -> "...), f.api, b.Status[i])
-	} else if f.hasStatus {
-		text = append(text, f.succeeded...)
-	}
-	if text = append(text, '\n'); build != nil {
-		text = appendBuildLog(text, build)
-	}
-	return text
-}
-
-// isNew reports whether a call's entry has yet to be printed. A call that is
-// running comes again with each look, and once more when it has returned.
-func (p *printer) isNew(key callKey, duration int64) bool {
-	seen := p.entered[key]
-	if duration == format.Unreturned {
-		p.entered[key] = true
-	} else if seen {
-		delete(p.entered, key)
-	}
-	return !seen
+	return cmp.Or(err, p.out.Flush())
 }
 
 func (p *printer) leave() {
-	p.out.Text = append(p.out.Text, p.exits[0].line...)
-	p.exits.dropFirst()
+	p.out.Write(p.running[0].line)
+	p.running.dropFirst()
 }

@@ -8,12 +8,6 @@ type exit struct {
 	line   []byte
 }
 
-// precedes reports whether the exit comes before a call's entry. Under a coarse
-// clock, a call can begin at the very time at which the one around it ends.
-func (e *exit) precedes(start int64, thread uint32, depth uint8) bool {
-	return e.time < start || e.time == start && (e.thread != thread || e.depth >= depth)
-}
-
 func (e *exit) before(other *exit) bool {
 	return e.time < other.time || e.time == other.time && e.depth > other.depth
 }
@@ -22,7 +16,13 @@ func (e *exit) before(other *exit) bool {
 // nothing: dropped elements stay behind its end, and their lines are used again.
 type exits []exit
 
-// next adds an element, to be filled before settleLast.
+// due reports whether the first exit comes before a line. Under a coarse
+// clock, a call can begin or end at the very time at which the one around it ends.
+func (h exits) due(time int64, thread uint32, depth uint8) bool {
+	return len(h) > 0 && (h[0].time < time || h[0].time == time && (h[0].thread != thread || h[0].depth >= depth))
+}
+
+// next adds an element at the end, to be filled.
 func (h *exits) next() *exit {
 	if n := len(*h); n < cap(*h) {
 		*h = (*h)[:n+1]
@@ -32,9 +32,12 @@ func (h *exits) next() *exit {
 	return &(*h)[len(*h)-1]
 }
 
-func (h exits) settleLast() {
-	for i := len(h) - 1; i > 0 && h[i].before(&h[(i-1)/2]); i = (i - 1) / 2 {
-		h[i], h[(i-1)/2] = h[(i-1)/2], h[i]
+// take moves e into the heap, and leaves it a line to use again.
+func (h *exits) take(e *exit) {
+	last := h.next()
+	*last, *e = *e, *last
+	for all, i := *h, len(*h)-1; i > 0 && all[i].before(&all[(i-1)/2]); i = (i - 1) / 2 {
+		all[i], all[(i-1)/2] = all[(i-1)/2], all[i]
 	}
 }
 

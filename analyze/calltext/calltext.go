@@ -29,6 +29,8 @@ type Formatter struct {
 	kernels []string
 	short   [format.ShortData]byte
 	memos   [1 << memoBits]memo
+	// latest holds part of the hash of the last call that fell on each memo.
+	latest [1 << memoBits]uint32
 }
 
 // plan is how the arguments of one function are written.
@@ -135,27 +137,28 @@ func (f *Formatter) Call(b *analyze.Calls, i int) string {
 	return string(f.AppendArgs([]byte(table.Safe(f.run.Functions[b.Function[i]].Name)+":"), b, i))
 }
 
-func (f *Formatter) spell(text []byte, args *format.Args, plan *plan, kernel uint32) []byte {
+func (f *Formatter) spell(text []byte, b *analyze.Calls, i int, plan *plan) []byte {
+	values := b.Values(i)
 	for n := range plan.params {
-		p, v := &plan.params[n], args.Values[n]
+		p, v := &plan.params[n], values[n]
 		switch text = append(text, p.label...); p.value {
 		case asPointer:
 			text = fasttext.Pointer(text, v)
 		case asString:
-			text = f.appendString(text, args, n)
+			text = f.appendString(text, new(b.Args(i)), n)
 		default:
 			text = p.value.append(text, v)
 		}
 		switch p.suffix {
 		case nothing:
 		case kernelName:
-			text = append(text, f.kernel(kernel)...)
+			text = append(text, f.kernel(b.Kernel[i])...)
 		case constantName:
 			if named, ok := p.family.appendName(append(text, " ("...), v); ok {
 				text = append(named, ')')
 			}
 		case contents:
-			text = f.appendContents(text, " ", args, n, p)
+			text = f.appendContents(text, " ", new(b.Args(i)), n, p)
 		}
 	}
 	return text
@@ -173,10 +176,13 @@ func (f *Formatter) AppendOutputs(text []byte, b *analyze.Calls, i int) []byte {
 }
 
 func (f *Formatter) kernel(id uint32) string {
+	if int(id) < len(f.kernels) && f.kernels[id] != "" {
+		return f.kernels[id]
+	}
 	for len(f.kernels) <= int(id) {
 		f.kernels = append(f.kernels, "")
 	}
-	if name := f.run.Kernels[id].Name; f.kernels[id] == "" && name != "" {
+	if name := f.run.Kernels[id].Name; name != "" {
 		if f.Demangle {
 			name = analyze.Demangle(name)
 		}

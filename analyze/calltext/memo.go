@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"ptitrace/analyze"
-	"ptitrace/format"
 )
 
 // Programs repeat their calls, pointers and all, so the text of recent
@@ -25,31 +24,38 @@ type memo struct {
 
 // AppendArgs appends " name = value" for each argument of row i.
 func (f *Formatter) AppendArgs(text []byte, b *analyze.Calls, i int) []byte {
-	args, p, kernel := b.Args(i), f.planOf(b.Function[i]), b.Kernel[i]
+	values, p, kernel := b.Values(i), f.planOf(b.Function[i]), b.Kernel[i]
 	var long []byte
 	if len(p.shown) > len(p.params) {
-		if long = args.Long; len(long) > mostRemembered {
-			return f.spell(text, &args, p, kernel)
+		if long = b.Args(i).Long; len(long) > mostRemembered {
+			return f.spell(text, b, i, p)
 		}
 	}
 	hash := uint64(b.Function[i])
 	for _, at := range p.shown {
-		hash = hash*31 + args.Values[at]
+		hash = hash*31 + values[at]
 	}
-	m := &f.memos[hash*0x9e3779b97f4a7c15>>(64-memoBits)]
-	if m.plan != p || m.kernel != kernel || !m.hasValues(&args) || !bytes.Equal(m.long, long) {
+	hash *= 0x9e3779b97f4a7c15
+	slot := hash >> (64 - memoBits)
+	if f.latest[slot] != uint32(hash>>16) {
+		// Calls that never come again must not pay for being kept.
+		f.latest[slot] = uint32(hash >> 16)
+		return f.spell(text, b, i, p)
+	}
+	m := &f.memos[slot]
+	if m.plan != p || m.kernel != kernel || !m.hasValues(values) || !bytes.Equal(m.long, long) {
 		m.plan, m.kernel, m.values, m.long = p, kernel, m.values[:0], append(m.long[:0], long...)
 		for _, at := range p.shown {
-			m.values = append(m.values, args.Values[at])
+			m.values = append(m.values, values[at])
 		}
-		m.text = f.spell(m.text[:0], &args, p, kernel)
+		m.text = f.spell(m.text[:0], b, i, p)
 	}
 	return append(text, m.text...)
 }
 
-func (m *memo) hasValues(args *format.Args) bool {
+func (m *memo) hasValues(values []uint64) bool {
 	for n, at := range m.plan.shown {
-		if m.values[n] != args.Values[at] {
+		if m.values[n] != values[at] {
 			return false
 		}
 	}

@@ -1,0 +1,343 @@
+package analyze
+
+import (
+	"cmp"
+	"container/heap"
+	"errors"
+	"math"
+	"slices"
+	"sort"
+	"sync"
+	"sync/atomic"
+
+	"ptitrace/format"
+)
+
+// An ordered scan sorts each chunk and takes it a piece at a time, always the
+// piece that begins first. When it has taken enough rows, all that it has
+// taken and that come before the next piece make a window. So the work for a
+// row is the same whether two chunks overlap in time or thousands.
+const (
+	pieceRows = 256
+	// A window has windowRows, or spanRows for each open piece if that is more.
+	windowRows, spanRows = 4096, 16
+	// mostWhole is how many chunks are held as they were decoded. The others are packed.
+	mostWhole = 16
+	// mostPacked bytes hold about 10,000 busy ranks.
+	mostPacked = 2 << 30
+	maxLoaders = 4
+)
+
+var errCrowded = errors.New("too many events overlap in time to be put in order within 2 GiB: choose fewer with --rank or --process")
+
+// position is a place in the order of rows: a time, and then a chunk's turn at that time.
+type position struct {
+	time int64
+	turn int
+}
+
+func (p position) compare(q position) int {
+	return cmp.Or(cmp.Compare(p.time, q.time), cmp.Compare(p.turn, q.turn))
+}
+
+var lastPosition = position{math.MaxInt64, math.MaxInt}
+
+// sorted is a batch with the order of its rows: a whole chunk, or a piece that was packed.
+type sorted struct {
+	Span
+	home *sync.Pool
+	// whole is set if it counts towards mostWhole.
+	whole bool
+	// room holds the times, unless they are a column of the batch.
+	room []int64
+}
+
+// cursor hands out the pieces of one chunk.
+type cursor struct {
+	// position is that of the next piece's first row.
+	position
+	job *job
+	// Once it is loaded, rest is what is left of a whole chunk, and packed what is left of another.
+	whole  *sorted
+	rest   []int32
+	packed []packedPiece
+	head   Head
+}
+
+// piece is the rows of a cursor's piece that no window has had.
+type piece struct {
+	Span
+	turn int
+	// last is set if they are the last rows of this memory.
+	last *sorted
+}
+
+type merger struct {
+	*plan
+	query Query
+
+	// waiting are the chunks that have not been begun. Loader k sends every len(loaded)th of them on loaded[k].
+	waiting []*cursor
+	loaded  []chan struct{}
+	stopped chan struct{}
+	begun   cursors
+	open    []piece
+	err     error
+
+	wholeCount, packedSize atomic.Int64
+	chunks, pieces         [format.KindMarks + 1]sync.Pool
+	unpacker               packer
+}
+
+func (r *Run) newMerger(q Query) *merger {
+	m := &merger{plan: r.plan(q), query: q, stopped: make(chan struct{})}
+	slices.SortStableFunc(m.jobs, func(a, b job) int { return cmp.Compare(a.kind, b.kind) })
+	for i := range m.jobs {
+		m.waiting = append(m.waiting, &cursor{position: position{m.jobs[i].from, i}, job: &m.jobs[i]})
+	}
+	slices.SortFunc(m.waiting, func(a, b *cursor) int { return a.compare(b.position) })
+	m.loaded = make([]chan struct{}, min(workers(len(m.jobs)), maxLoaders))
+	for k := range m.loaded {
+		m.loaded[k] = make(chan struct{})
+		go m.loadAhead(m.waiting[k:], m.loaded[k])
+	}
+	return m
+}
+
+func (m *merger) loadAhead(all []*cursor, loaded chan<- struct{}) {
+	defer close(loaded)
+	l := &loader{run: m.run}
+	for i := 0; i < len(all); i += len(m.loaded) {
+		m.load(l, all[i])
+		select {
+		case loaded <- struct{}{}:
+		case <-m.stopped:
+			return
+		}
+	}
+}
+
+// stop waits until no chunk is being loaded.
+func (m *merger) stop() {
+	close(m.stopped)
+	for _, loaded := range m.loaded {
+		for range loaded {
+			continue
+		}
+	}
+}
+
+// load decodes and sorts a cursor's chunk. It leaves the position alone, which cut may be reading.
+func (m *merger) load(l *loader, c *cursor) {
+	kind := c.job.kind
+	columns := m.query.columns(kind) | Time
+	if kind == format.KindCommands && m.query.CommandOrder != ByEnqueue {
+		columns |= Stamps
+	}
+	b, rows := l.load(m.plan, c.job, columns)
+	if b == nil {
+		return
+	}
+	if rows == nil {
+		rows = l.allRows(b.Len())
+	}
+	times := orderTimes(b, m.query.CommandOrder, &l.times)
+	rows = l.sorter.Sort(rows, times)
+	if calls, ok := b.(*Calls); ok && columns&Nesting != 0 {
+		outerFirst(rows, calls)
+	}
+	if m.wholeCount.Load() >= mostWhole {
+		c.head = *b.head()
+		// First pieces of many sizes keep like ranks from all needing their next at once.
+		for n := 1 + c.turn*97%pieceRows; len(rows) > 0; n = pieceRows {
+			n = min(n, len(rows))
+			p := l.packer.pack(b, rows[:n], times[rows[0]])
+			rows = rows[n:]
+			c.packed = append(c.packed, p)
+			m.packedSize.Add(p.size())
+		}
+		return
+	}
+	m.wholeCount.Add(1)
+	s := reuse(&m.chunks[kind], kind)
+	s.Batch, l.decoded[kind] = b, s.Batch
+	s.room, l.times = l.times, s.room
+	s.Rows, s.times, s.whole = append(s.Rows[:0], rows...), times, true
+	c.whole, c.rest = s, s.Rows
+}
+
+func reuse(pool *sync.Pool, kind format.Kind) *sorted {
+	if s, ok := pool.Get().(*sorted); ok {
+		return s
+	}
+	return &sorted{Span: Span{Batch: newBatch(kind)}, home: pool}
+}
+
+func (m *merger) recycle(spent ...*sorted) {
+	for _, s := range spent {
+		if s.whole {
+			m.wholeCount.Add(-1)
+		}
+		s.home.Put(s)
+	}
+}
+
+// outerFirst puts the outermost first among sorted calls that start together. Only
+// a coarse clock gives a call and one inside it the same start.
+func outerFirst(rows []int32, b *Calls) {
+	if RunLength(b.Depth) == len(b.Depth) {
+		return
+	}
+	for i := 1; i < len(rows); i++ {
+		if b.Start[rows[i]] != b.Start[rows[i-1]] {
+			continue
+		}
+		tied := rows[i-1:]
+		tied = tied[:sort.Search(len(tied), func(k int) bool { return b.Start[tied[k]] != b.Start[tied[0]] })]
+		slices.SortStableFunc(tied, func(x, y int32) int { return cmp.Compare(b.Depth[x], b.Depth[y]) })
+		i += len(tied) - 2
+	}
+}
+
+// orderTimes returns the time by which each row is placed. None is before the
+// Time column, on which the beginning of chunks depends.
+func orderTimes(b Batch, order CommandOrder, room *[]int64) []int64 {
+	commands, ok := b.(*Commands)
+	if !ok || order == ByEnqueue {
+		return b.keys().time
+	}
+	stamps := commands.Start
+	if order == ByEnd {
+		stamps = commands.End
+	}
+	times := resize(*room, len(stamps))
+	for i, stamp := range stamps {
+		times[i] = max(stamp, commands.Enqueue[i])
+	}
+	*room = times
+	return times
+}
+
+// cut fills w with the next window, and reports whether there was one.
+func (m *merger) cut(w *Window) bool {
+	w.Spans, w.spent = w.Spans[:0], w.spent[:0]
+	for len(w.Spans) == 0 && len(m.waiting)+len(m.begun) > 0 {
+		for wanted := max(windowRows, spanRows*len(m.open)); wanted > 0 && len(m.waiting)+len(m.begun) > 0; {
+			if wanted -= m.step(); m.packedSize.Load() > mostPacked {
+				m.err = errCrowded
+				return false
+			}
+		}
+		m.takeBefore(m.next(), w)
+	}
+	return len(w.Spans) > 0
+}
+
+// next is the position of the first row that is in no piece yet.
+func (m *merger) next() position {
+	next := lastPosition
+	if len(m.begun) > 0 {
+		next = m.begun[0].position
+	}
+	if len(m.waiting) > 0 && m.waiting[0].compare(next) < 0 {
+		next = m.waiting[0].position
+	}
+	return next
+}
+
+// step begins a chunk or opens a piece, whichever comes first. It returns the piece's rows.
+func (m *merger) step() int {
+	if len(m.waiting) > 0 && m.waiting[0].position == m.next() {
+		c := m.waiting[0]
+		<-m.loaded[(len(m.jobs)-len(m.waiting))%len(m.loaded)]
+		if m.waiting = m.waiting[1:]; c.locate() {
+			heap.Push(&m.begun, c)
+		}
+		m.advance(c.job)
+		return 0
+	}
+	c := m.begun[0]
+	p := m.nextPiece(c)
+	if m.open = append(m.open, p); c.locate() {
+		heap.Fix(&m.begun, 0)
+	} else {
+		heap.Pop(&m.begun)
+		*c = cursor{}
+	}
+	return len(p.Rows)
+}
+
+// locate moves a cursor to its next piece, and reports whether it has one.
+func (c *cursor) locate() bool {
+	switch {
+	case len(c.rest) > 0:
+		c.time = c.whole.times[c.rest[0]]
+	case len(c.packed) > 0:
+		c.time = c.packed[0].first
+	default:
+		return false
+	}
+	return true
+}
+
+func (m *merger) nextPiece(c *cursor) piece {
+	if c.whole != nil {
+		p := piece{Span: c.whole.Span, turn: c.turn}
+		p.Rows = c.rest[:min(len(c.rest), pieceRows)]
+		if c.rest = c.rest[len(p.Rows):]; len(c.rest) == 0 {
+			p.last = c.whole
+		}
+		return p
+	}
+	s := reuse(&m.pieces[c.job.kind], c.job.kind)
+	m.unpacker.unpack(s.Batch, c.head, c.packed[0], m.run)
+	m.packedSize.Add(-c.packed[0].size())
+	c.packed[0], c.packed = packedPiece{}, c.packed[1:]
+	s.Rows, s.times = countUp(s.Rows, s.Batch.Len()), orderTimes(s.Batch, m.query.CommandOrder, &s.room)
+	return piece{s.Span, c.turn, s}
+}
+
+// takeBefore moves the open rows that come before limit into w.
+func (m *merger) takeBefore(limit position, w *Window) {
+	slices.SortStableFunc(m.open, func(a, b piece) int { return cmp.Compare(a.turn, b.turn) })
+	still := m.open[:0]
+	for _, p := range m.open {
+		taken := p.Span
+		taken.Rows = p.Rows[:p.before(limit)]
+		if len(taken.Rows) > 0 {
+			w.Spans = append(w.Spans, taken)
+		}
+		if p.Rows = p.Rows[len(taken.Rows):]; len(p.Rows) > 0 {
+			still = append(still, p)
+		} else if p.last != nil {
+			w.spent = append(w.spent, p.last)
+		}
+	}
+	m.open, w.Until = still, limit.time
+}
+
+// before counts the rows that come before limit.
+func (p *piece) before(limit position) int {
+	n, tie := 0, p.turn <= limit.turn
+	for _, row := range p.Rows {
+		if t := p.times[row]; t > limit.time || t == limit.time && !tie {
+			break
+		}
+		n++
+	}
+	return n
+}
+
+// cursors is a heap with the earliest on top.
+type cursors []*cursor
+
+func (h cursors) Len() int           { return len(h) }
+func (h cursors) Less(i, j int) bool { return h[i].compare(h[j].position) < 0 }
+func (h cursors) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *cursors) Push(c any)        { *h = append(*h, c.(*cursor)) }
+
+func (h *cursors) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
