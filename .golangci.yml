@@ -20,6 +20,7 @@ linters:
         - (*bufio.Writer).WriteByte
         - (*bufio.Writer).WriteRune
         - (*bufio.Writer).WriteString
+        - (*bufio.Writer).Write
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -34,6 +34,9 @@ func (b *Calls) Record() arrow.Record { return record(b) }
 // Args returns the arguments of row i. The query must have asked for Arguments.
 func (b *Calls) Args(i int) format.Args { return b.args.Row(i, &b.functions[b.Function[i]]) }
 
+// Values is Args(i).Values, for a loop that needs no more.
+func (b *Calls) Values(i int) []uint64 { return b.args.Values[b.args.ValueAt[i]:b.args.ValueAt[i+1]] }
+
 // Running reports whether these are the calls that were running at the trace's last checkpoint. Args always works for them.
 func (b *Calls) Running() bool { return b.Chunk == checkpointCalls }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sort"
 	"sync"
 	"sync/atomic"
 
@@ -22,7 +21,7 @@ const (
 	// A window has windowRows, or spanRows for each open piece if that is more.
 	windowRows, spanRows = 4096, 16
 	// mostWhole is how many chunks are held as they were decoded. The others are packed.
-	mostWhole = 16
+	mostWhole = 12
 	// mostPacked bytes hold about 10,000 busy ranks.
 	mostPacked = 2 << 30
 	maxLoaders = 4
@@ -30,26 +29,26 @@ const (
 
 var errCrowded = errors.New("too many events overlap in time to be put in order within 2 GiB: choose fewer with --rank or --process")
 
-// position is a place in the order of rows: a time, and then a chunk's turn at that time.
+// position is a place in the order of rows: a Key, and then a chunk's turn.
 type position struct {
-	time int64
+	key  int64
 	turn int
 }
 
 func (p position) compare(q position) int {
-	return cmp.Or(cmp.Compare(p.time, q.time), cmp.Compare(p.turn, q.turn))
+	return cmp.Or(cmp.Compare(p.key, q.key), cmp.Compare(p.turn, q.turn))
 }
 
 var lastPosition = position{math.MaxInt64, math.MaxInt}
 
-// sorted is a batch with the order of its rows: a whole chunk, or a piece that was packed.
-type sorted struct {
+// heldBatch is a batch with the order of its rows: a whole chunk, or a piece that was packed.
+type heldBatch struct {
 	Span
 	home *sync.Pool
 	// whole is set if it counts towards mostWhole.
 	whole bool
-	// room holds the times, unless they are a column of the batch.
-	room []int64
+	// fields are those of a piece's batch.
+	fields []field
 }
 
 // cursor hands out the pieces of one chunk.
@@ -58,7 +57,7 @@ type cursor struct {
 	position
 	job *job
 	// Once it is loaded, rest is what is left of a whole chunk, and packed what is left of another.
-	whole  *sorted
+	whole  *heldBatch
 	rest   []int32
 	packed []packedPiece
 	head   Head
@@ -69,7 +68,7 @@ type piece struct {
 	Span
 	turn int
 	// last is set if they are the last rows of this memory.
-	last *sorted
+	last *heldBatch
 }
 
 type merger struct {
@@ -93,7 +92,7 @@ func (r *Run) newMerger(q Query) *merger {
 	m := &merger{plan: r.plan(q), query: q, stopped: make(chan struct{})}
 	slices.SortStableFunc(m.jobs, func(a, b job) int { return cmp.Compare(a.kind, b.kind) })
 	for i := range m.jobs {
-		m.waiting = append(m.waiting, &cursor{position: position{m.jobs[i].from, i}, job: &m.jobs[i]})
+		m.waiting = append(m.waiting, &cursor{position: position{Key(m.jobs[i].from, 0), i}, job: &m.jobs[i]})
 	}
 	slices.SortFunc(m.waiting, func(a, b *cursor) int { return a.compare(b.position) })
 	m.loaded = make([]chan struct{}, min(workers(len(m.jobs)), maxLoaders))
@@ -141,39 +140,41 @@ func (m *merger) load(l *loader, c *cursor) {
 	if rows == nil {
 		rows = l.allRows(b.Len())
 	}
-	times := orderTimes(b, m.query.CommandOrder, &l.times)
-	rows = l.sorter.Sort(rows, times)
-	if calls, ok := b.(*Calls); ok && columns&Nesting != 0 {
-		outerFirst(rows, calls)
-	}
+	l.keys = fillKeys(l.keys, b, m.query.CommandOrder)
+	rows = l.sorter.Sort(rows, l.keys)
 	if m.wholeCount.Load() >= mostWhole {
-		c.head = *b.head()
-		// First pieces of many sizes keep like ranks from all needing their next at once.
-		for n := 1 + c.turn*97%pieceRows; len(rows) > 0; n = pieceRows {
-			n = min(n, len(rows))
-			p := l.packer.pack(b, rows[:n], times[rows[0]])
-			rows = rows[n:]
-			c.packed = append(c.packed, p)
-			m.packedSize.Add(p.size())
-		}
+		c.head, c.packed = *b.head(), m.pack(l, b, rows, c.turn)
 		return
 	}
 	m.wholeCount.Add(1)
 	s := reuse(&m.chunks[kind], kind)
 	s.Batch, l.decoded[kind] = b, s.Batch
-	s.room, l.times = l.times, s.room
-	s.Rows, s.times, s.whole = append(s.Rows[:0], rows...), times, true
+	s.keys, l.keys = l.keys, s.keys
+	s.Rows, s.whole = append(s.Rows[:0], rows...), true
 	c.whole, c.rest = s, s.Rows
 }
 
-func reuse(pool *sync.Pool, kind format.Kind) *sorted {
-	if s, ok := pool.Get().(*sorted); ok {
-		return s
+func (m *merger) pack(l *loader, b Batch, rows []int32, turn int) []packedPiece {
+	pieces, fields := make([]packedPiece, 0, len(rows)/pieceRows+2), b.fields()
+	// First pieces of many sizes keep like ranks from all needing their next at once.
+	for n := 1 + turn*97%pieceRows; len(rows) > 0; n = pieceRows {
+		n = min(n, len(rows))
+		p := l.packer.pack(b, fields, rows[:n])
+		p.key, rows = l.keys[rows[0]], rows[n:]
+		pieces = append(pieces, p)
+		m.packedSize.Add(p.size())
 	}
-	return &sorted{Span: Span{Batch: newBatch(kind)}, home: pool}
+	return pieces
 }
 
-func (m *merger) recycle(spent ...*sorted) {
+func reuse(pool *sync.Pool, kind format.Kind) *heldBatch {
+	if s, ok := pool.Get().(*heldBatch); ok {
+		return s
+	}
+	return &heldBatch{Span: Span{Batch: newBatch(kind)}, home: pool}
+}
+
+func (m *merger) recycle(spent ...*heldBatch) {
 	for _, s := range spent {
 		if s.whole {
 			m.wholeCount.Add(-1)
@@ -182,40 +183,32 @@ func (m *merger) recycle(spent ...*sorted) {
 	}
 }
 
-// outerFirst puts the outermost first among sorted calls that start together. Only
-// a coarse clock gives a call and one inside it the same start.
-func outerFirst(rows []int32, b *Calls) {
-	if RunLength(b.Depth) == len(b.Depth) {
-		return
-	}
-	for i := 1; i < len(rows); i++ {
-		if b.Start[rows[i]] != b.Start[rows[i-1]] {
-			continue
+// fillKeys gives each row the Key of its place. None is before the Time column,
+// on which the beginning of chunks depends.
+func fillKeys(keys []int64, b Batch, order CommandOrder) []int64 {
+	keys = resize(keys, b.Len())
+	var (
+		later  []int64
+		depths []uint8
+		depth  uint8 = math.MaxUint8 // other tables come after calls
+	)
+	switch b := b.(type) {
+	case *Calls:
+		if depth = 0; b.columns&Nesting != 0 {
+			depths = b.Depth
 		}
-		tied := rows[i-1:]
-		tied = tied[:sort.Search(len(tied), func(k int) bool { return b.Start[tied[k]] != b.Start[tied[0]] })]
-		slices.SortStableFunc(tied, func(x, y int32) int { return cmp.Compare(b.Depth[x], b.Depth[y]) })
-		i += len(tied) - 2
+	case *Commands:
+		later = [][]int64{ByStart: b.Start, ByEnd: b.End}[order]
 	}
-}
-
-// orderTimes returns the time by which each row is placed. None is before the
-// Time column, on which the beginning of chunks depends.
-func orderTimes(b Batch, order CommandOrder, room *[]int64) []int64 {
-	commands, ok := b.(*Commands)
-	if !ok || order == ByEnqueue {
-		return b.keys().time
+	for i, time := range b.keys().time {
+		if later != nil {
+			time = max(time, later[i])
+		} else if depths != nil {
+			depth = depths[i]
+		}
+		keys[i] = Key(time, depth)
 	}
-	stamps := commands.Start
-	if order == ByEnd {
-		stamps = commands.End
-	}
-	times := resize(*room, len(stamps))
-	for i, stamp := range stamps {
-		times[i] = max(stamp, commands.Enqueue[i])
-	}
-	*room = times
-	return times
+	return keys
 }
 
 // cut fills w with the next window, and reports whether there was one.
@@ -271,9 +264,9 @@ func (m *merger) step() int {
 func (c *cursor) locate() bool {
 	switch {
 	case len(c.rest) > 0:
-		c.time = c.whole.times[c.rest[0]]
+		c.key = c.whole.keys[c.rest[0]]
 	case len(c.packed) > 0:
-		c.time = c.packed[0].first
+		c.key = c.packed[0].key
 	default:
 		return false
 	}
@@ -290,10 +283,13 @@ func (m *merger) nextPiece(c *cursor) piece {
 		return p
 	}
 	s := reuse(&m.pieces[c.job.kind], c.job.kind)
-	m.unpacker.unpack(s.Batch, c.head, c.packed[0], m.run)
+	if s.fields == nil {
+		s.fields = s.Batch.fields()
+	}
+	m.unpacker.unpack(s.Batch, s.fields, c.head, c.packed[0], m.run)
 	m.packedSize.Add(-c.packed[0].size())
 	c.packed[0], c.packed = packedPiece{}, c.packed[1:]
-	s.Rows, s.times = countUp(s.Rows, s.Batch.Len()), orderTimes(s.Batch, m.query.CommandOrder, &s.room)
+	s.Rows, s.keys = countUp(s.Rows, s.Batch.Len()), fillKeys(s.keys, s.Batch, m.query.CommandOrder)
 	return piece{s.Span, c.turn, s}
 }
 
@@ -313,14 +309,14 @@ func (m *merger) takeBefore(limit position, w *Window) {
 			w.spent = append(w.spent, p.last)
 		}
 	}
-	m.open, w.Until = still, limit.time
+	m.open, w.Until = still, limit.key>>keyBits
 }
 
 // before counts the rows that come before limit.
 func (p *piece) before(limit position) int {
 	n, tie := 0, p.turn <= limit.turn
 	for _, row := range p.Rows {
-		if t := p.times[row]; t > limit.time || t == limit.time && !tie {
+		if key := p.keys[row]; key > limit.key || key == limit.key && !tie {
 			break
 		}
 		n++

@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"cmp"
+	"math"
 	"sync"
 	"sync/atomic"
 )
@@ -17,15 +18,24 @@ const (
 	ByEnd
 )
 
+// Key orders rows by time and, within one time, by depth. Only a coarse clock
+// gives a call and one inside it the same start. Key(time, 0)-1 is no row's.
+func Key(time int64, depth uint8) int64 {
+	const farthest = math.MaxInt64 >> (keyBits + 1) // 18 years
+	return min(max(time, -farthest), farthest)<<keyBits | int64(min(depth, 1<<keyBits-2))
+}
+
+const keyBits = 3
+
 // Window is some thousand rows, none of which comes before a row of an earlier window.
 type Window struct {
-	// Spans are in the order that decides between rows of equal time: by table, trace and chunk.
+	// Spans are in the order that decides between rows of equal Key: by table, trace and chunk.
 	Spans []Span
 	// Until is a time before which no later window has a row.
 	Until int64
 
 	// spent is the memory that no later window uses.
-	spent []*sorted
+	spent []*heldBatch
 }
 
 // Span is rows of one batch, in time order. Its other rows are not the reader's.
@@ -33,7 +43,7 @@ type Span struct {
 	Batch Batch
 	Rows  []int32
 
-	times []int64 // by row
+	keys []int64 // by row
 }
 
 // A Stage takes windows, on one goroutine. It must not keep them.
@@ -103,7 +113,7 @@ func (r *Run) Ordered(q Query, yield func(b Batch, from, to int) error) error {
 type interleaver struct {
 	yield func(b Batch, from, to int) error
 
-	times  []int64
+	keys   []int64
 	rows   []spanRow
 	sorter Sorter
 	order  []int32
@@ -112,13 +122,13 @@ type interleaver struct {
 type spanRow struct{ span, row int32 }
 
 func (v *interleaver) Prepare(w *Window) {
-	times, rows := v.times[:0], v.rows[:0]
+	keys, rows := v.keys[:0], v.rows[:0]
 	for i, s := range w.Spans {
 		for _, row := range s.Rows {
-			times, rows = append(times, s.times[row]), append(rows, spanRow{int32(i), row})
+			keys, rows = append(keys, s.keys[row]), append(rows, spanRow{int32(i), row})
 		}
 	}
-	v.times, v.rows, v.order = times, rows, v.sorter.Order(times)
+	v.keys, v.rows, v.order = keys, rows, v.sorter.Order(keys)
 }
 
 func (v *interleaver) Emit(w *Window) error {

@@ -10,8 +10,8 @@ import (
 
 // packedPiece is rows of a batch in a fifteenth of their size. It never leaves this process.
 type packedPiece struct {
-	// first is the time of the first row.
-	first       int64
+	// key is that of the first row.
+	key         int64
 	rows, count int32
 	// steps are count differences, as appendSparse writes them.
 	steps, long []byte
@@ -31,10 +31,10 @@ type packer struct {
 	used  uint64
 }
 
-func (p *packer) pack(b Batch, rows []int32, first int64) packedPiece {
-	piece, columns := packedPiece{first: first, rows: int32(len(rows))}, b.head().columns
+func (p *packer) pack(b Batch, fields []field, rows []int32) packedPiece {
+	piece, columns := packedPiece{rows: int32(len(rows))}, b.head().columns
 	p.steps = p.steps[:0]
-	for _, f := range b.fields() {
+	for _, f := range fields {
 		if f.in&columns != 0 {
 			p.steps = f.values.appendSteps(p.steps, rows)
 		}
@@ -47,20 +47,20 @@ func (p *packer) pack(b Batch, rows []int32, first int64) packedPiece {
 	return piece
 }
 
-func (p *packer) unpack(into Batch, head Head, piece packedPiece, run *Run) {
+func (p *packer) unpack(into Batch, fields []field, head Head, piece packedPiece, run *Run) {
 	head.rows = int(piece.rows)
 	*into.head() = head
 	p.steps = resize(p.steps, int(piece.count))
 	readSparse(p.steps, piece.steps)
 	steps := p.steps
-	for _, f := range into.fields() {
+	for _, f := range fields {
 		if f.in&head.columns != 0 {
 			f.values.sumSteps(steps[:head.rows])
 			steps = steps[head.rows:]
 		}
 	}
 	if calls, ok := into.(*Calls); ok && head.columns&Arguments != 0 {
-		calls.clearArgs(run.Functions)
+		calls.functions = run.Functions
 		p.unpackArgs(calls, steps, piece.long)
 	}
 }
@@ -112,13 +112,14 @@ func (p *packer) packArgs(b *Calls, rows []int32) (long []byte) {
 }
 
 func (p *packer) unpackArgs(b *Calls, steps []int64, long []byte) {
-	p.used = 0
+	b.args.Reset()
+	b.args.Values, p.used = slices.Grow(b.args.Values, len(steps)), 0
 	for _, function := range b.Function {
 		size, values := steps[0], p.rowAbove(b.functions[function].Values())
 		for i, step := range steps[1:][:len(values)] {
 			values[i] += uint64(step)
 		}
-		b.appendArgs(format.Args{Values: values, Long: long[:size]})
+		b.args.Append(values, long[:size])
 		steps, long = steps[1+len(values):], long[size:]
 	}
 }

@@ -178,7 +178,7 @@ type loader struct {
 	decoded, kept batches
 	rows          []int32
 	// These are for ordered scans.
-	times  []int64
+	keys   []int64
 	sorter Sorter
 	packer packer
 	// These hold columns that a few chunks turn out to need, though they were not asked for.

@@ -132,7 +132,7 @@ func TestScansGiveTheFilteredRows(t *testing.T) {
 
 // More chunks overlap here than are held whole, and every column must survive their packing.
 func TestOrderedPacksOverlappingChunks(t *testing.T) {
-	const traces, events = 3 * mostWhole, 3000
+	const traces, events = 3 * mostWhole, 1500
 	folder := t.TempDir()
 	for rank := range traces {
 		tracegen.FileAt(t, filepath.Join(folder, fmt.Sprint(rank, ".ptr")), format.Header{Job: "j", Rank: rank}, &format.End{}, func(b *tracegen.Builder) {

@@ -49,8 +49,7 @@ type printer struct {
 	functions []function
 	threads   []string
 	builds    failedBuilds
-	// running holds the exits that wait for their time.
-	running exits
+	running   running
 	// entered is set when following.
 	entered *entered
 }
@@ -80,19 +79,12 @@ func (p *printer) print(q analyze.Query) error {
 		if p.TID {
 			label += fmt.Sprintf("<TID:%d> ", t.TID)
 		}
-		p.threads = append(p.threads, label)
+		p.threads, p.running.stacks = append(p.threads, label), append(p.running.stacks, nil)
 	}
 	if p.Errors {
 		p.builds = findFailedBuilds(p.run)
 	}
 	err := p.run.Windows(q, func() analyze.Stage { return &sheet{printer: p, args: calltext.New(p.run, p.Options.Options)} })
-	for len(p.running) > 0 {
-		p.leave()
-	}
+	p.running.leaveAll(p.out)
 	return cmp.Or(err, p.out.Flush())
-}
-
-func (p *printer) leave() {
-	p.out.Write(p.running[0].line)
-	p.running.dropFirst()
 }

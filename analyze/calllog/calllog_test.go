@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -107,6 +108,45 @@ func TestManyThreadsAndRanksComeInTimeOrder(t *testing.T) {
 			t.Fatalf("in %q: %s", running[thread], line)
 		}
 		last, lines = at, lines+1
+	}
+	if want := 2 * run.Rows(format.KindCalls); lines != want {
+		t.Errorf("got %d lines, want %d", lines, want)
+	}
+}
+
+// Under a coarse clock most lines share their time, also across the merge's windows and chunks.
+func TestCallsNestUnderACoarseClock(t *testing.T) {
+	const threads, rounds = 3, 12_000
+	random := rand.New(rand.NewPCG(1, 2))
+	run := testrun.Of(t, func(b *tracegen.Builder) {
+		b.Threads = append(b.Threads, format.Thread{ID: 2, Process: 1, TID: 2}, format.Thread{ID: 3, Process: 1, TID: 3})
+		var now [threads]int64
+		for n := range threads * rounds {
+			thread := n % threads
+			tick := func() int64 {
+				now[thread] += int64(random.IntN(4) / 3)
+				return now[thread]
+			}
+			outer := format.Call{Start: tick(), Thread: uint32(thread + 1)}
+			if n > threads*rounds/2 && random.IntN(50) == 0 {
+				inner := format.Call{Start: tick(), Thread: outer.Thread, Depth: 1}
+				inner.Duration = tick() - inner.Start
+				b.Call("clFlush", inner)
+			}
+			outer.Duration = tick() - outer.Start
+			b.Call("clFinish", outer)
+		}
+	})
+	// What a thread's calls in progress can be, and where each line leads from there.
+	steps := map[string]string{" >>>> clFinish:": "outer", "outer >>>> clFlush:": "inner", "inner <<<< clFlush": "outer", "outer <<<< clFinish": ""}
+	states, lines := map[string]string{}, int64(0)
+	for line := range strings.Lines(logOf(t, run, Options{TID: true})) {
+		words := strings.Fields(line)
+		next, possible := steps[states[words[2]]+" "+words[0]+" "+words[3]]
+		if !possible {
+			t.Fatalf("line %d, in state %q: %s", lines, states[words[2]], line)
+		}
+		states[words[2]], lines = next, lines+1
 	}
 	if want := 2 * run.Rows(format.KindCalls); lines != want {
 		t.Errorf("got %d lines, want %d", lines, want)

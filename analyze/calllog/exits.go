@@ -1,59 +1,81 @@
 package calllog
 
+import (
+	"bufio"
+	"container/heap"
+	"math"
+)
+
 // exit is the return of a call that has been entered.
 type exit struct {
+	time  int64
+	depth uint8
+	line  []byte
+}
+
+// running holds exits until their time has come.
+type running struct {
+	// stacks holds each thread's, the first to come last. The lines beyond their ends are used again.
+	stacks [][]exit
+	// alarms has one for each exit, also for those that have been written early.
+	alarms alarms
+}
+
+// hold keeps a copy of the line.
+func (r *running) hold(thread uint32, time int64, depth uint8, line []byte) {
+	stack := r.stacks[thread]
+	if len(stack) == cap(stack) {
+		stack = append(stack, exit{})
+	} else {
+		stack = stack[:len(stack)+1]
+	}
+	top := &stack[len(stack)-1]
+	top.time, top.depth, top.line = time, depth, append(top.line[:0], line...)
+	for i := len(stack) - 1; i > 0 && stack[i].time > stack[i-1].time; i-- {
+		stack[i], stack[i-1] = stack[i-1], stack[i]
+	}
+	r.stacks[thread], r.alarms = stack, append(r.alarms, alarm{time, thread})
+	heap.Fix(&r.alarms, len(r.alarms)-1)
+}
+
+// due reports whether any exit may have to come before a line of this time.
+func (r *running) due(time int64) bool { return len(r.alarms) > 0 && r.alarms[0].time <= time }
+
+// leaveBefore writes the exits that come before a line. Those of its very time
+// wait, since under a coarse clock a call can begin as the one around it ends,
+// unless the line shows that its thread has left them.
+func (r *running) leaveBefore(out *bufio.Writer, time int64, thread uint32, depth uint8) {
+	for len(r.alarms) > 0 && r.alarms[0].time < time {
+		r.leave(out, r.alarms[0].time, r.alarms[0].thread, 0)
+		heap.Pop(&r.alarms)
+	}
+	r.leave(out, time, thread, depth)
+}
+
+func (r *running) leaveAll(out *bufio.Writer) { r.leaveBefore(out, math.MaxInt64, 0, 0) }
+
+func (r *running) leave(out *bufio.Writer, time int64, thread uint32, depth uint8) {
+	stack := r.stacks[thread]
+	for n := len(stack) - 1; n >= 0 && stack[n].time <= time && stack[n].depth >= depth; n-- {
+		out.Write(stack[n].line)
+		r.stacks[thread] = stack[:n]
+	}
+}
+
+type alarm struct {
 	time   int64
 	thread uint32
-	depth  uint8
-	line   []byte
 }
 
-func (e *exit) before(other *exit) bool {
-	return e.time < other.time || e.time == other.time && e.depth > other.depth
-}
+// alarms is a heap with the earliest first. Its Push and Pop carry no value, which would be allocated.
+type alarms []alarm
 
-// exits is a heap with the earliest first. Unlike container/heap it allocates
-// nothing: dropped elements stay behind its end, and their lines are used again.
-type exits []exit
+func (h *alarms) Len() int           { return len(*h) }
+func (h *alarms) Less(i, j int) bool { return (*h)[i].time < (*h)[j].time }
+func (h *alarms) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *alarms) Push(any)           {}
 
-// due reports whether the first exit comes before a line. Under a coarse
-// clock, a call can begin or end at the very time at which the one around it ends.
-func (h exits) due(time int64, thread uint32, depth uint8) bool {
-	return len(h) > 0 && (h[0].time < time || h[0].time == time && (h[0].thread != thread || h[0].depth >= depth))
-}
-
-// next adds an element at the end, to be filled.
-func (h *exits) next() *exit {
-	if n := len(*h); n < cap(*h) {
-		*h = (*h)[:n+1]
-	} else {
-		*h = append(*h, exit{})
-	}
-	return &(*h)[len(*h)-1]
-}
-
-// take moves e into the heap, and leaves it a line to use again.
-func (h *exits) take(e *exit) {
-	last := h.next()
-	*last, *e = *e, *last
-	for all, i := *h, len(*h)-1; i > 0 && all[i].before(&all[(i-1)/2]); i = (i - 1) / 2 {
-		all[i], all[(i-1)/2] = all[(i-1)/2], all[i]
-	}
-}
-
-func (h *exits) dropFirst() {
-	all, n := *h, len(*h)-1
-	if *h = all[:n]; n == 0 {
-		return
-	}
-	all[0], all[n] = all[n], all[0]
-	for i, child := 0, 1; child < n; i, child = child, 2*child+1 {
-		if child+1 < n && all[child+1].before(&all[child]) {
-			child++
-		}
-		if !all[child].before(&all[i]) {
-			return
-		}
-		all[i], all[child] = all[child], all[i]
-	}
+func (h *alarms) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
 }

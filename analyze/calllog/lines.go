@@ -16,11 +16,9 @@ type sheet struct {
 
 	text  []byte
 	lines []line
-	// keys holds twice the time of each line, and one more unless it ends a call that began earlier.
+	// keys holds each line's analyze.Key.
 	keys []int64
-	// held are the exits that sorting cannot place: those that a later window's
-	// line may precede, and those of calls that may have others inside them.
-	held    exits
+	// An exit is held if a later window's line may precede it, or another call may lie inside its own.
 	until   int64
 	deepest uint8
 
@@ -32,14 +30,15 @@ type sheet struct {
 type line struct {
 	// end is its end in sheet.text.
 	end    int
+	time   int64
 	thread uint32
 	depth  uint8
-	// held is, for an entry whose exit is held, the place of that plus 1.
-	held int32
+	// A held exit is sorted with its entry, and then waits for its time.
+	held bool
 }
 
 func (s *sheet) Prepare(w *analyze.Window) {
-	s.text, s.lines, s.keys, s.held = s.text[:0], s.lines[:0], s.keys[:0], s.held[:0]
+	s.text, s.lines, s.keys = s.text[:0], s.lines[:0], s.keys[:0]
 	s.until, s.deepest = w.Until, 0
 	for _, span := range w.Spans {
 		depths := span.Batch.(*analyze.Calls).Depth
@@ -67,24 +66,23 @@ func (s *sheet) call(b *analyze.Calls, i int) {
 	if s.entered == nil || s.entered.isNew(callKey{start, thread, b.Function[i]}, duration) {
 		s.text = s.appendEntry(s.text, b, i)
 	}
-	entry := s.endLine(2*start+1, thread, depth)
-	switch end := start + duration; {
-	case duration == format.Unreturned:
-	case end >= s.until || depth < s.deepest:
-		e := s.held.next()
-		e.time, e.thread, e.depth, e.line = end, thread, depth, s.appendExit(e.line[:0], b, i, build)
-		entry.held = int32(len(s.held))
-	default:
-		s.text = s.appendExit(s.text, b, i, build)
-		s.endLine(max(2*end, 2*start+1), thread, depth)
+	end, entry := start+duration, analyze.Key(start, depth)
+	if s.endLine(entry, start, thread, depth, false); duration == format.Unreturned {
+		return
+	}
+	s.text = s.appendExit(s.text, b, i, build)
+	if end >= s.until || depth < s.deepest {
+		s.endLine(entry, end, thread, depth, true)
+	} else {
+		// It comes before the calls that begin as it ends, but after its own entry.
+		s.endLine(max(analyze.Key(end, 0)-1, entry), end, thread, depth, false)
 	}
 }
 
-func (s *sheet) endLine(key int64, thread uint32, depth uint8) *line {
+func (s *sheet) endLine(key, time int64, thread uint32, depth uint8, held bool) {
 	s.keys, s.lines = append(s.keys, key), append(s.lines, line{})
 	l := &s.lines[len(s.lines)-1]
-	l.end, l.thread, l.depth = len(s.text), thread, depth
-	return l
+	l.end, l.time, l.thread, l.depth, l.held = len(s.text), time, thread, depth, held
 }
 
 func (s *sheet) appendEntry(text []byte, b *analyze.Calls, i int) []byte {
@@ -119,19 +117,21 @@ func (s *sheet) appendExit(text []byte, b *analyze.Calls, i int, build *analyze.
 func (s *sheet) Emit(*analyze.Window) error {
 	var from, to int // neighbouring lines are written as one
 	for _, k := range s.order {
-		l, time, begin := &s.lines[k], s.keys[k]>>1, 0
+		l, begin := &s.lines[k], 0
 		if k > 0 {
 			begin = s.lines[k-1].end
 		}
-		if begin != to || s.running.due(time, l.thread, l.depth) {
+		if l.held {
+			s.running.hold(l.thread, l.time, l.depth, s.text[begin:l.end])
+			continue
+		}
+		if due := s.running.due(l.time); due || begin != to {
 			s.out.Write(s.text[from:to])
-			for from = begin; s.running.due(time, l.thread, l.depth); {
-				s.leave()
+			if from = begin; due {
+				s.running.leaveBefore(s.out, l.time, l.thread, l.depth)
 			}
 		}
-		if to = l.end; l.held > 0 {
-			s.running.take(&s.held[l.held-1])
-		}
+		to = l.end
 	}
 	_, err := s.out.Write(s.text[from:to])
 	return err
