@@ -51,7 +51,7 @@ func (b *Calls) ReadArgs(wanted []bool, read func(whole *Calls, r *format.ArgRea
 	l := whole.loader
 	l.ok(l.decoder.ReadArgs(whole.Function, b.functions, wanted, func(r *format.ArgReader) {
 		if whole != b {
-			kept := make([]bool, whole.rows)
+			kept := make([]bool, b.kept[len(b.kept)-1]+1)
 			for _, row := range b.kept {
 				kept[row] = true
 			}

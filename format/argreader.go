@@ -62,8 +62,8 @@ func (r *ArgReader) begin(array []byte, column []uint16, functions []Function, w
 	return err
 }
 
-// Keep has Next pass over the rows that are not marked.
-func (r *ArgReader) Keep(rows []bool) { r.kept = rows }
+// Keep has Next pass over the rows that are not marked, and stop after the last mark.
+func (r *ArgReader) Keep(rows []bool) { r.kept, r.column = rows, r.column[:len(rows)] }
 
 func (r *ArgReader) current() *vector { return r.last[r.key] }
 

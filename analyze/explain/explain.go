@@ -4,7 +4,7 @@
 // It reads the run once. Workers boil chunks down to steps and commands in
 // parallel (extract.go); in their turns they walk through these in time order
 // (pass.go), as far as no later chunk can reach back. The rules then judge the sums.
-// Only repeated uploads (uploads.go) and leaks take readings of their own.
+// Only repeated uploads (accesses.go, uploads.go) and leaks take readings of their own.
 package explain
 
 import (

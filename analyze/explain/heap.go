@@ -3,6 +3,8 @@ package explain
 import (
 	"cmp"
 	"slices"
+
+	"ptitrace/analyze/kernelargs"
 )
 
 // heap is the memory of one process, and what its kernels have for arguments.
@@ -15,6 +17,30 @@ type heap struct {
 	// argument. Each launch then begins an epoch, as a gap in collection does.
 	obscured bool
 	epoch    int64
+	// filled remembers, in fixed memory, when the device last filled the host's memory at an address.
+	filled *[1 << filledBits]filling
+}
+
+const filledBits = 10
+
+type filling struct {
+	host uint64
+	at   int64
+}
+
+func (h *heap) fill(host uint64, at int64) {
+	if h.filled == nil {
+		h.filled = new([1 << filledBits]filling)
+	}
+	h.filled[slotOf(host, filledBits)] = filling{host, at}
+}
+
+// filledAt is -1 if the device is not known to have filled it.
+func (h *heap) filledAt(host uint64) int64 {
+	if slot := slotOf(host, filledBits); h.filled != nil && h.filled[slot].host == host {
+		return h.filled[slot].at
+	}
+	return -1
 }
 
 type buffer struct {
@@ -36,6 +62,8 @@ const mostUploads = 32
 
 type arguments struct {
 	kernel uint32
+	// signature is nil until the kernel is given memory.
+	signature *kernelargs.Signature
 	// writable holds, by index, the memory that the kernel can change.
 	writable []*buffer
 }

@@ -247,18 +247,8 @@ func (p *pass) advance(horizon int64) {
 	for state := range Calling {
 		p.layers[state].Clear()
 	}
-	steps, commands := p.stepStream.Take(horizon), p.commandStream.Take(horizon)
-	next := 0
-	for i, at := range steps.Times {
-		// At equal times a command comes first: a blocking call waits for its own.
-		for ; next < len(commands.Times) && commands.Times[next] <= at; next++ {
-			p.command(commands.Times[next], &commands.Items[next])
-		}
-		p.step(at, &steps.Items[i])
-	}
-	for ; next < len(commands.Times); next++ {
-		p.command(commands.Times[next], &commands.Items[next])
-	}
+	// At equal times a command comes first: a blocking call waits for its own.
+	merge.Interleave(p.commandStream.Take(horizon), p.stepStream.Take(horizon), p.command, p.step)
 
 	unknown := &p.layers[NotCollected]
 	if p.off > 0 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ptitrace/analyze/kernelargs"
 	"ptitrace/format"
 )
 
@@ -28,9 +29,8 @@ type role struct {
 	manages bool
 
 	// The rest is for following uploads. A sub-buffer has a parent.
+	kernelargs.Use
 	flags, parent int
-	// argument is the value that it gives a kernel's argument, and launches the kernel that it enqueues.
-	argument, launches int
 	// obscures is set if kernels may from then on reach memory that is not an argument of a launch.
 	obscures bool
 	// target is the memory that it writes, and host the host's memory that it reads or fills.
@@ -50,7 +50,7 @@ func paramNamed(f *format.Function, names ...string) int {
 
 var noRole = role{
 	blocking: none, queue: none, signal: none, awaited: none, flags: none, parent: none,
-	argument: none, launches: none, target: none, host: none, offset: none, size: none,
+	target: none, host: none, offset: none, size: none,
 }
 
 // Builds reports whether a function compiles or links a program.
@@ -88,15 +88,11 @@ func (r *role) findMemory(f *format.Function) {
 	makes := namesMemory(f.Result) || slices.ContainsFunc(f.Params, func(p format.Param) bool { return p.Out && namesMemory(p.Data) })
 	frees := len(f.Params) > 0 && f.Command == "" && containsAny(f.Name, "Release", "Free", "Destroy") &&
 		slices.ContainsFunc(f.Params, func(p format.Param) bool { return namesMemory(p.Type) })
-	r.manages = makes || frees
+	r.manages, r.Use = makes || frees, kernelargs.UseOf(f)
 	r.obscures = containsAny(f.Name, "SetKernelExecInfo", "SetIndirectAccess", "CloneKernel", "clCommand", "WithArguments", "NativeKernel", "KernelsIndirect")
 	switch {
 	case f.Result == "mem":
 		r.flags, r.parent = f.Param("flags"), f.Param("buffer")
-	case containsAny(f.Name, "SetKernelArg", "SetArgumentValue") && len(f.Params) > 2:
-		r.argument = paramNamed(f, "argValue", "pArgValue")
-	case f.Command == format.KernelCommand:
-		r.launches = paramNamed(f, "kernel", "hKernel")
 	case f.Command != format.TransferCommand:
 	case strings.Contains(f.Name, "EnqueueRead"):
 		r.downloads, r.host = true, f.Param("ptr")

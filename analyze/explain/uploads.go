@@ -5,32 +5,23 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/kernelargs"
+	"ptitrace/analyze/merge"
 	"ptitrace/analyze/table"
-	"ptitrace/format"
 )
 
-// uploads follows what is made, written and given to kernels. That takes every
-// argument of every call, in order, so it is a reading of its own: made only
-// if uploads took time worth saving, and of a long run only for the opening.
+// uploads follows what is made, written and given to kernels. That takes the
+// arguments of most calls, in order, so it is a reading of its own (accesses.go):
+// made only if uploads took time worth saving, and of a long run only for the opening.
 type uploads struct {
 	*pass
-	heaps      map[uint32]*heap
+	byCalls, byObjects merge.Stream[access]
+	// heaps is by process.
+	heaps      []*heap
 	signatures signatures
-	// made is, by thread, what its latest call said of the memory that it made.
-	made map[uint32]made
-	// filled remembers when the device last filled the host's memory at an address.
-	filled [1 << filledBits]struct {
-		host uint64
-		at   int64
-	}
+	// made is, by thread, its latest call that made memory.
+	made []access
 	sums map[uint16]*uploadSums
-}
-
-const filledBits = 10
-
-type made struct {
-	function      uint16
-	flags, parent uint64
 }
 
 // uploadSums is the commands of one function, by the number of bits in their size.
@@ -40,114 +31,84 @@ type uploadSums struct {
 	largest              upload
 }
 
-// The search reads leastSearched calls of the window, or one in searchedShare of the run's if that is more.
-const leastSearched, searchedShare = 1_000_000, 100
-
-func (u *uploads) read() error {
-	q := analyze.Query{
-		Calls:   analyze.Arguments | analyze.Threads | analyze.Kernels | analyze.Statuses,
-		Objects: analyze.All, Marks: analyze.All,
-		Filter: &analyze.Filter{Until: u.run.Filter.Until, Processes: u.run.Filter.Processes},
-	}
-	left := max(leastSearched, u.run.Rows(format.KindCalls)/searchedShare)
-	return u.run.Ordered(q, func(batch analyze.Batch, from, to int) error {
-		for i := from; i < to; i++ {
-			switch b := batch.(type) {
-			case *analyze.Calls:
-				if u.counts(b.Start[i]) {
-					left--
-				}
-				if left < 0 {
-					u.uploadsUntil = b.Start[i]
-					return analyze.ErrStop
-				}
-				if !format.IsError(b.Status[i]) {
-					u.call(b, i)
-				}
-			case *analyze.Objects:
-				u.object(b, i)
-			case *analyze.Marks:
-				if b.Kind[i] == format.CollectionOff {
-					u.heapOf(b.Thread[i]).obscure()
-				}
-			}
-		}
-		return nil
-	})
+// follow takes in all that comes before the horizon. At equal times a call comes before what it did to an object.
+func (u *uploads) follow(horizon int64) {
+	merge.Interleave(u.byCalls.Take(horizon), u.byObjects.Take(horizon), u.access, u.access)
 }
 
-func (h *heap) obscure() { h.obscured, h.epoch = true, h.epoch+1 }
+func (u *uploads) access(at int64, a *access) {
+	switch h := u.heapOf(a.thread); a.kind {
+	case binds:
+		u.bind(h, a)
+	case launches:
+		h.launch(a.handle, a.kernel)
+	case writes:
+		u.write(h, a.function, upload{a.handle, a.offset, a.size, a.host, at, h.epoch})
+	case downloads:
+		h.fill(a.host, at)
+	case makes:
+		u.made[a.thread] = *a
+	case bufferBegins, allocationBegins:
+		u.begin(h, a)
+	case memoryEnds:
+		u.made[a.thread] = access{}
+		h.remove(a.handle)
+	case obscures:
+		h.obscured, h.epoch = true, h.epoch+1
+	}
+}
 
 func (u *uploads) heapOf(thread uint32) *heap {
 	id := u.run.Threads[thread].Process
-	h := u.heaps[id]
-	if h == nil {
+	if u.heaps[id] == nil {
 		t := u.run.Processes[id].Trace
-		h = &heap{objects: map[uint64]*buffer{}, kernels: map[uint64]*arguments{}, obscured: t == nil || t.Header.Redacted}
-		u.heaps[id] = h
+		u.heaps[id] = &heap{objects: map[uint64]*buffer{}, kernels: map[uint64]*arguments{}, obscured: t == nil || t.Header.Redacted}
 	}
-	return h
+	return u.heaps[id]
 }
 
-func (u *uploads) object(b *analyze.Objects, i int) {
+func (u *uploads) begin(h *heap, a *access) {
 	const memReadOnly = 1 << 2 // CL_MEM_READ_ONLY
-	if !isMemory(b.Type[i]) {
-		return
+	var flags, parent uint64
+	if call := &u.made[a.thread]; call.function == a.function {
+		flags, parent = call.size, call.handle
 	}
-	h, call := u.heapOf(b.Thread[i]), u.made[b.Thread[i]]
-	if delete(u.made, b.Thread[i]); b.Change[i] == format.Released {
-		h.remove(b.Handle[i])
-		return
-	}
-	if call.function != b.Function[i] {
-		call = made{}
-	}
+	u.made[a.thread] = access{}
 	memory := &buffer{
-		address: b.Handle[i], size: uint64(b.Size[i]), readOnly: call.flags&memReadOnly != 0,
-		onHost: strings.Contains(u.run.Functions[b.Function[i]].Name, "Host"),
+		address: a.handle, size: a.size, readOnly: flags&memReadOnly != 0,
+		onHost: strings.Contains(u.run.Functions[a.function].Name, "Host"),
 	}
-	if memory.whole = memory; h.objects[call.parent] != nil {
-		memory.whole = h.objects[call.parent].whole
+	if memory.whole = memory; h.objects[parent] != nil {
+		memory.whole = h.objects[parent].whole
 	}
-	h.add(memory, b.Type[i] == format.AllocationObject)
+	h.add(memory, a.kind == allocationBegins)
 }
 
-// mostArguments is over what any driver allows a kernel.
-const mostArguments = 1 << 12
-
-func (u *uploads) call(b *analyze.Calls, i int) {
-	r, args, h := &u.roles[b.Function[i]], b.Args(i), u.heapOf(b.Thread[i])
-	value := func(param int) uint64 {
-		if param == none {
-			return 0
-		}
-		return args.Values[param]
+func (u *uploads) bind(h *heap, a *access) {
+	args, index, memory := h.argumentsOf(a.handle, a.kernel), int(a.offset), h.find(a.host)
+	if memory != nil && args.signature == nil {
+		args.signature = new(u.signatures.of(u.run, a.kernel))
 	}
-	if r.obscures {
-		h.obscure()
+	if memory != nil && (memory.readOnly || index < len(args.signature.Parameters) && args.signature.Parameters[index].ReadOnly) {
+		memory = nil
 	}
-	switch {
-	case r.argument != none && value(1) < mostArguments:
-		var memory *buffer
-		eachHandle(args, r.argument, func(handle uint64) { memory = h.find(handle) })
-		if memory != nil && (memory.readOnly || u.signatures.onlyReads(u.run, b.Kernel[i], int(value(1)))) {
-			memory = nil
-		}
-		h.argumentsOf(value(0), b.Kernel[i]).bind(int(value(1)), memory)
-	case r.launches != none:
-		h.launch(value(r.launches), b.Kernel[i])
-	case r.target != none:
-		u.write(h, b.Function[i], upload{value(r.target), value(r.offset), value(r.size), value(r.host), b.Start[i], h.epoch})
-	case r.downloads:
-		u.fill(value(r.host), b.Start[i])
-	case r.manages:
-		u.made[b.Thread[i]] = made{b.Function[i], value(r.flags), value(r.parent)}
-	}
+	args.bind(index, memory)
 }
 
-func (u *uploads) fill(host uint64, at int64) {
-	slot := &u.filled[slotOf(host, filledBits)]
-	slot.host, slot.at = host, at
+// signatures holds those of each source, by its hash.
+type signatures map[string]map[string]kernelargs.Signature
+
+// longestSource bounds the programs that are searched.
+const longestSource = 16 << 20
+
+func (s signatures) of(run *analyze.Run, kernel uint32) kernelargs.Signature {
+	program := &run.Programs[run.Kernels[kernel].Program]
+	if s[program.Hash] == nil && program.Trace != nil && program.Content.Size <= longestSource {
+		// Without its source, a kernel may write all that it is given.
+		source, _ := program.Trace.Blob(program.Content)
+		s[program.Hash] = kernelargs.Signatures(source)
+	}
+	return s[program.Hash][run.Kernels[kernel].Name]
 }
 
 // write takes any command that writes memory. It is an upload if its source is the host's memory.
@@ -160,7 +121,7 @@ func (u *uploads) write(h *heap, function uint16, w upload) {
 		sums.bytes[class] += int64(w.size)
 	}
 	if target == nil || target.onHost {
-		u.fill(w.handle, w.at)
+		h.fill(w.handle, w.at)
 		return
 	}
 	if source := h.find(w.host); w.host == 0 || source != nil && !source.onHost {
@@ -170,11 +131,7 @@ func (u *uploads) write(h *heap, function uint16, w upload) {
 	if w.handle, w.offset = target.address, w.offset+w.handle-target.address; target.readOnly {
 		w.epoch = 0
 	}
-	changed := int64(-1)
-	if slot := u.filled[slotOf(w.host, filledBits)]; slot.host == w.host {
-		changed = slot.at
-	}
-	if target.whole.upload(w, changed) && u.counts(w.at) {
+	if target.whole.upload(w, h.filledAt(w.host)) && u.counts(w.at) {
 		sums.repeats, sums.repeatedBytes[class] = sums.repeats+1, sums.repeatedBytes[class]+int64(w.size)
 		if w.size > sums.largest.size {
 			sums.largest = w
@@ -206,7 +163,10 @@ func (p *pass) repeatedUpload(least float64) (Finding, error) {
 	if float64(atStake) < least {
 		return f, nil
 	}
-	u := &uploads{pass: p, signatures: signatures{}, heaps: map[uint32]*heap{}, made: map[uint32]made{}, sums: map[uint16]*uploadSums{}}
+	u := &uploads{
+		pass: p, heaps: make([]*heap, len(p.processes)), signatures: signatures{},
+		made: make([]access, len(p.threads)), sums: map[uint16]*uploadSums{},
+	}
 	err := u.read()
 	var repeats int64
 	for function, sums := range u.sums {

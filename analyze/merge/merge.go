@@ -118,3 +118,17 @@ func (s *Stream[T]) Take(horizon int64) (taken List[T]) {
 	s.sorter.Sort(&s.merged)
 	return s.merged
 }
+
+// Interleave yields the items of two sorted lists in time order, the first list's first at equal times.
+func Interleave[A, B any](a List[A], b List[B], yieldA func(int64, *A), yieldB func(int64, *B)) {
+	next := 0
+	for i, at := range b.Times {
+		for ; next < len(a.Times) && a.Times[next] <= at; next++ {
+			yieldA(a.Times[next], &a.Items[next])
+		}
+		yieldB(at, &b.Items[i])
+	}
+	for ; next < len(a.Times); next++ {
+		yieldA(a.Times[next], &a.Items[next])
+	}
+}
