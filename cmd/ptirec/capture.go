@@ -25,7 +25,7 @@ type captureFlags struct {
 
 func (in *invocation) addCaptureFlags(flags *pflag.FlagSet) {
 	flags.Var(&in.captured, "capture", "also store the launches of kernels that match `REGEX`, with their memory")
-	flags.Var(&in.counted, "inst-count", "also count how often each instruction ran, in all kernels or those that match `REGEX`")
+	flags.Var(&in.counted, "inst-count", "also count how often each instruction ran; --inst-count=`REGEX`, with the =, picks kernels")
 	flags.Lookup("inst-count").NoOptDefVal = "."
 	flags.Var(&in.Capture.Launches, "launches", "capture, count or replay only the launches in this `LIST`, such as 1,5-9; each kernel's count from 1")
 	in.Capture.Budget = capture.DefaultBudget

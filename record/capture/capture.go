@@ -137,7 +137,7 @@ func (s *Server) handle(r io.Reader) (answer []byte, err error) {
 	case m.Kind == messageRejected:
 		s.rejected(m)
 	case l == nil:
-	case m.Kind == messageDescribe:
+	case m.Kind == messageDescribe && l.description == nil:
 		return s.describe(m.Ticket, payload), nil
 	case m.Kind == messageUnfinished:
 		s.complete(m.Ticket, nil)

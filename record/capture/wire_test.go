@@ -1,10 +1,13 @@
 package capture
 
 import (
+	"bytes"
 	"encoding/binary"
 	"reflect"
 	"testing"
+	"time"
 
+	"ptitrace/format"
 	"ptitrace/internal/testenv"
 )
 
@@ -28,9 +31,8 @@ func TestGoAndCAgreeOnTheWire(t *testing.T) {
 	c.Check(t, "-I", "../shim/c")
 }
 
-// The traced program can scribble on what the shim sends.
-func FuzzParseDescription(f *testing.F) {
-	var seed []byte
+// threeArguments describes a launch with 48 bytes of memory.
+func threeArguments() (payload []byte) {
 	for _, part := range []any{
 		wireLaunch{Dims: 1, ArgCount: 3, AllocationCount: 1},
 		[]wireArg{{Kind: argPointer, Start: 64, Size: 32, Pointer: 4}, {Kind: argValue, ValueSize: 4}, {
@@ -38,12 +40,17 @@ func FuzzParseDescription(f *testing.F) {
 		}},
 		[2]uint64{64, 96}, uint32(7),
 	} {
-		seed, _ = binary.Append(seed, binary.NativeEndian, part)
+		payload, _ = binary.Append(payload, binary.NativeEndian, part)
 	}
-	if _, err := parseDescription("k", seed); err != nil {
+	return payload
+}
+
+// The traced program can scribble on what the shim sends.
+func FuzzParseDescription(f *testing.F) {
+	if _, err := parseDescription("k", threeArguments()); err != nil {
 		f.Fatal(err)
 	}
-	f.Add(seed)
+	f.Add(threeArguments())
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		d, err := parseDescription("k", payload)
 		if err != nil {
@@ -53,6 +60,41 @@ func FuzzParseDescription(f *testing.F) {
 			if p.offset+p.size > d.Regions[p.region].Size {
 				t.Errorf("%+v lies outside %+v", p, d.Regions[p.region])
 			}
+		}
+	})
+}
+
+// Each byte is a message: its kind, and above that its ticket. In whatever order
+// they come, the trace must be sound and the memory that was reserved given back.
+func FuzzMessageOrder(f *testing.F) {
+	f.Add([]byte{byte(messageAsk), byte(messageDescribe), byte(messageBefore), byte(messageAfter)})
+	f.Add([]byte{byte(messageAsk), byte(messageDescribe), byte(messageDescribe)})
+	f.Fuzz(func(t *testing.T, script []byte) {
+		var file bytes.Buffer
+		out, err := format.NewWriter(&file, &format.Header{API: &format.API{}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s, err := Listen(Options{Wanted: func(string) bool { return true }, Budget: 16 << 10})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Start(out, time.Now())
+		payloads := map[messageKind][]byte{
+			messageAsk: []byte("k"), messageDescribe: threeArguments(), messageBefore: make([]byte, 48), messageAfter: make([]byte, 48),
+		}
+		for _, b := range script {
+			kind := messageKind(b & 15)
+			head, _ := binary.Append(nil, binary.NativeEndian, wireMessage{Kind: kind, Ticket: firstTicket + uint64(b>>6), Size: uint64(len(payloads[kind]))})
+			_, _ = s.handle(bytes.NewReader(append(head, payloads[kind]...)))
+		}
+		s.Stop()
+		r, err := format.NewReader(bytes.NewReader(file.Bytes()), int64(file.Len()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, damage := format.ReadCaptures(r); damage != nil || s.store.inFlight != 0 {
+			t.Errorf("%d bytes are still reserved; damage: %v", s.store.inFlight, damage)
 		}
 	})
 }
