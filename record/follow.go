@@ -51,7 +51,7 @@ func (r *recording) followChildren() (end int64) {
 		calling, silent = r.drain.Living(), nil
 		leave := r.NoWait || r.program.interrupted.Load() || r.drain.Err() != nil
 		if len(calling) == 0 || leave {
-			silent, sleep = processesWith(r.session), min(sleep, searchEvery)
+			silent, sleep = r.descendants(), min(sleep, searchEvery)
 		}
 		// A silent child may have made its calls and ended between two passes.
 		if wasCalling || len(calling) > 0 || len(silent) < wereSilent {

@@ -61,22 +61,38 @@ func numbered(folder string) (numbers []int, err error) {
 	return numbers, err
 }
 
-// processesWith finds the processes, younger than ours, that were started with this entry in
-// their environment. To adopt orphans would be simpler, but would change their parent.
-func processesWith(entry string) (found []int) {
+// candidates lists the processes that may have started within our age. To read the status of
+// all would take longer than the rest of a short recording, so it rules out most by their numbers.
+func candidates(age time.Duration) []int {
+	pids, _ := numbered("/proc")
+	self, ourGroup, newest := os.Getpid(), unix.Getpgrp(), 0
+	// Pids are given out in order, and cannot come full circle in so short a time.
+	if age < time.Second/2 {
+		load, _ := os.ReadFile("/proc/loadavg")
+		newest, _ = strconv.Atoi(string(bytes.TrimSpace(load[bytes.LastIndexByte(load, ' ')+1:])))
+	}
+	return slices.DeleteFunc(pids, func(pid int) bool {
+		if newest > self {
+			return pid <= self || pid > newest
+		}
+		group, _ := unix.Getpgid(pid) // 0 for the kernel's threads, of which there may be thousands
+		return pid == self || group == 0 && ourGroup != 0
+	})
+}
+
+// descendants finds the program's by the setting that they have inherited.
+// To adopt orphans would be simpler, but they would see that their parent is not init.
+func (r *recording) descendants() (found []int) {
 	self, err := readStatus(os.Getpid())
 	if err != nil {
 		return nil
 	}
-	ourSession, _ := unix.Getsid(0)
-	settled := map[int]bool{}
+	settled := map[int]bool{r.program.witness.pid: true}
 	// A process that ends may have just forked, as a daemon does, and one in exec cannot be read yet.
 	for again, deadline := true, time.Now().Add(100*time.Millisecond); again && time.Now().Before(deadline); {
 		again = false
-		pids, _ := numbered("/proc")
-		for _, pid := range pids {
-			// A large machine has thousands of kernel threads, and this rules them out cheaply.
-			if session, _ := unix.Getsid(pid); settled[pid] || session == 0 && ourSession != 0 {
+		for _, pid := range candidates(time.Since(r.clock.Start)) {
+			if settled[pid] {
 				continue
 			}
 			settled[pid] = true
@@ -91,7 +107,7 @@ func processesWith(entry string) (found []int) {
 			case len(environ) == 0:
 				again, settled[pid] = true, false
 				time.Sleep(time.Millisecond)
-			case slices.Contains(strings.Split(string(environ), "\x00"), entry):
+			case slices.Contains(strings.Split(string(environ), "\x00"), r.session):
 				found = append(found, pid)
 			}
 		}

@@ -41,7 +41,8 @@ func (e Exit) SignalName() string {
 
 // program is the running program.
 type program struct {
-	pid int
+	pid     int
+	witness *witness
 	// exit and endTime are set before done is closed.
 	exit    Exit
 	endTime int64
@@ -55,19 +56,22 @@ type program struct {
 }
 
 // start runs the program with settings added to our environment, and wakes the drain when it ends.
-func (r *recording) start(settings []string) (*program, error) {
+func (r *recording) start(settings []string, relay *relay) (*program, error) {
 	env, inherited := environment(settings), inheritedPipes()
 	witness, err := startWitness(r.shim, r.Command, inherited)
 	if err != nil && r.Debug != nil {
 		r.Debug("a signal to the whole process group will arrive twice, as there is no witness: " + err.Error())
 	}
-	relay := newRelay(witness)
+	relay.catchEndings()
 	pid, err := spawn(r.Command, env)
 	if err != nil {
 		witness.dismiss()
 		return nil, err
 	}
-	p := &program{pid: pid, done: make(chan struct{}), stops: make(chan syscall.Signal), dismissed: make(chan struct{})}
+	p := &program{
+		pid: pid, witness: witness,
+		done: make(chan struct{}), stops: make(chan syscall.Signal), dismissed: make(chan struct{}),
+	}
 	go func() {
 		p.exit = p.awaitEnd()
 		p.endTime = r.clock.Now()

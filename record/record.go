@@ -76,6 +76,8 @@ func Run(o Options) (*Result, error) {
 	if _, set := os.LookupEnv("PTI_ENABLE_COLLECTION"); set {
 		o.Conditional = true
 	}
+	go format.Builtin() // for the header
+	relay := newRelay()
 	job := CurrentJob()
 	r := &recording{Options: o}
 	var err error
@@ -105,7 +107,7 @@ func Run(o Options) (*Result, error) {
 		return nil, err
 	}
 	r.session = sessionVariable(r.notices.pipe, r.region.File)
-	if r.program, err = r.start(append(env, r.session)); err != nil {
+	if r.program, err = r.start(append(env, r.session), relay); err != nil {
 		return nil, err
 	}
 

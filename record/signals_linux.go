@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -33,9 +34,9 @@ var (
 type relay struct {
 	signals chan os.Signal
 	ignored signalSet
+	ready   sync.WaitGroup
 
 	program *program
-	witness *witness
 	// held are the signals being gathered, in order.
 	held []syscall.Signal
 	// stoppedBy has stopped the program and not yet us. askedToStop lasts from SIGTSTP to SIGCONT.
@@ -43,23 +44,33 @@ type relay struct {
 	askedToStop bool
 }
 
-// newRelay comes just before the program's start, so that no signal can fall between the two of us.
-func newRelay(w *witness) *relay {
-	r := &relay{signals: make(chan os.Signal, lastSignal), ignored: ignoreAsInherited(), witness: w}
-	// If nobody reads our stderr any more, a line of ours must not end the recording or change the exit status.
-	if !r.ignored[unix.SIGPIPE] {
-		signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
-	}
-	for _, s := range slices.Concat(otherSignals, endingSignals) {
-		if !r.ignored[s] {
-			signal.Notify(r.signals, s)
-		}
-	}
+// newRelay starts to catch signals. Each takes Go a switch of threads, so that goes on in the background.
+func newRelay() *relay {
+	r := &relay{signals: make(chan os.Signal, lastSignal), ignored: ignoreAsInherited()}
+	r.ready.Go(func() {
+		// If nobody reads our stderr any more, a line of ours must not end the recording or change the exit status.
+		r.catchUnlessIgnored(make(chan os.Signal, 1), unix.SIGPIPE)
+		r.catchUnlessIgnored(r.signals, otherSignals...)
+	})
 	return r
 }
 
+// catchEndings comes just before the program's start, so that no signal falls between the two of us.
+func (r *relay) catchEndings() {
+	r.ready.Wait()
+	r.catchUnlessIgnored(r.signals, endingSignals...)
+}
+
+func (r *relay) catchUnlessIgnored(to chan os.Signal, signals ...syscall.Signal) {
+	for _, s := range signals {
+		if !r.ignored[s] {
+			signal.Notify(to, s)
+		}
+	}
+}
+
 // catchTheRest follows the program's start. It has inherited what was ignored, but may have other
-// plans for it. And each signal takes Go a switch of threads, so the many real-time ones have waited.
+// plans for it. The real-time signals are too many, and too rare, to hold up its start.
 func (r *relay) catchTheRest() {
 	for _, s := range slices.Concat(endingSignals, otherSignals) {
 		signal.Notify(r.signals, s)
@@ -77,8 +88,8 @@ func (r *relay) run() {
 		select {
 		case <-r.program.done:
 			return
-		case s, alive := <-r.witness.reports:
-			r.witness.note(s, alive)
+		case s, alive := <-r.program.witness.reports:
+			r.program.witness.note(s, alive)
 			continue
 		case s := <-r.signals:
 			r.hold(s.(syscall.Signal))
@@ -104,13 +115,13 @@ func (r *relay) hold(s syscall.Signal) {
 }
 
 func (r *relay) passOn() {
-	r.witness.catchUp()
+	r.program.witness.catchUp()
 	pid, ourGroup := r.program.pid, unix.Getpgrp()
 	group, _ := unix.Getpgid(pid)
 	for len(r.held) > 0 {
 		s, before := r.held[0], len(r.held)
 		r.held = slices.DeleteFunc(r.held, func(h syscall.Signal) bool { return h == s })
-		switch shared := r.witness.shared(s, before-len(r.held)); {
+		switch shared := r.program.witness.shared(s, before-len(r.held)); {
 		case r.program.ended(), shared && group == ourGroup:
 		case shared && group == pid && ourGroup == os.Getpid():
 			// The program has made itself a group, as timeout(1) does. Untraced, that would be the one that we lead.

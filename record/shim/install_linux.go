@@ -17,8 +17,8 @@ import (
 func Path() (string, error) {
 	name := Name(runtime.GOARCH)
 	cache, cacheErr := os.UserCacheDir()
-	id, contents := variant(name)
-	path := filepath.Join(cache, "ptirec", fmt.Sprintf("%08x-%s", id, name))
+	variant, contents := find(name)
+	path := filepath.Join(cache, "ptirec", variant)
 	if cacheErr == nil && loadable(path) {
 		return path, nil
 	}

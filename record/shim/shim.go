@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -30,13 +31,21 @@ var prebuilt embed.FS
 // Name is the shim's file name. It changes with the source, so a stale build is never loaded.
 func Name(arch string) string {
 	a, b := crc32.NewIEEE(), crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	// Every recording begins with this, and to copy whole files would take four times as long.
+	both, buffer := io.MultiWriter(a, b), make([]byte, 8<<10)
 	files, _ := source.ReadDir("c")
-	for _, file := range files {
-		text, _ := source.ReadFile("c/" + file.Name())
-		_, _ = a.Write(text)
-		_, _ = b.Write(text)
+	for _, entry := range files {
+		if file, err := source.Open("c/" + entry.Name()); err == nil {
+			_, _ = io.CopyBuffer(both, file, buffer)
+		}
 	}
 	return fmt.Sprintf("libptirec-%s-%08x%08x.so", arch, a.Sum32(), b.Sum32())
+}
+
+// Variant tells apart shims of one name that need different C libraries, since the machines
+// of a cluster may share a home folder. The mark is whatever differs: the library, or the system.
+func Variant(name string, mark []byte) string {
+	return fmt.Sprintf("%08x-%s", crc32.ChecksumIEEE(mark), name)
 }
 
 // Compile builds the shim with $CC, or cc, and any further flags.
@@ -84,12 +93,11 @@ func Compile(flags ...string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(dir, "shim.so"))
 }
 
-// variant tells apart shims of one source that need different C libraries, since
-// the machines of a cluster may share a home folder. It also says how to get this one.
-func variant(name string) (id uint32, contents func() ([]byte, error)) {
-	if ready, err := prebuilt.ReadFile("prebuilt/" + name); err == nil {
-		return crc32.ChecksumIEEE(ready), func() ([]byte, error) { return ready, nil }
+// find returns the variant that this machine is to use, and says how to get it.
+func find(name string) (variant string, contents func() ([]byte, error)) {
+	if ready, _ := fs.Glob(prebuilt, "prebuilt/*-"+name); ready != nil {
+		return filepath.Base(ready[0]), func() ([]byte, error) { return prebuilt.ReadFile(ready[0]) }
 	}
 	system, _ := os.ReadFile("/etc/os-release")
-	return crc32.ChecksumIEEE(system), func() ([]byte, error) { return Compile() }
+	return Variant(name, system), func() ([]byte, error) { return Compile() }
 }

@@ -28,11 +28,11 @@ func build(dir, arch string) error {
 		return err
 	}
 	// Whatever is in the folder is embedded, so only this one stays.
-	others, _ := filepath.Glob(filepath.Join(dir, "libptirec-*.so"))
+	others, _ := filepath.Glob(filepath.Join(dir, "*.so"))
 	for _, other := range others {
 		if err := os.Remove(other); err != nil {
 			return err
 		}
 	}
-	return os.WriteFile(filepath.Join(dir, shim.Name(arch)), library, 0o600)
+	return os.WriteFile(filepath.Join(dir, shim.Variant(shim.Name(arch), library)), library, 0o600)
 }
