@@ -115,7 +115,7 @@ func (a *API) encode(b []byte) []byte {
 			b = msgp.AppendString(b, s)
 		}
 	}
-	b = msgp.AppendArrayHeader(b, uint32(len(a.Functions)))
+	b = msgp.AppendArrayHeader(slices.Grow(b, 320*len(a.Functions)), uint32(len(a.Functions)))
 	for _, f := range a.Functions {
 		b = msgp.AppendMapHeader(b, 6)
 		strs("name", f.Name, "api", f.API, "result", f.Result, "command", f.Command, "waits", f.Waits, "params")

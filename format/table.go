@@ -33,7 +33,9 @@ var Builtin = sync.OnceValue(func() *API {
 var scalarTypes = []string{"u32", "i32", "u64", "size", "bool", "ptr", "ipc"}
 
 func (a *API) parse(name, text string) error {
-	for n, line := range strings.Split(text, "\n") {
+	lines := strings.Split(text, "\n")
+	a.Functions = slices.Grow(a.Functions, len(lines))
+	for n, line := range lines {
 		if line == "" || line[0] == '#' {
 			continue
 		}

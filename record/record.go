@@ -76,7 +76,6 @@ func Run(o Options) (*Result, error) {
 	if _, set := os.LookupEnv("PTI_ENABLE_COLLECTION"); set {
 		o.Conditional = true
 	}
-	go format.Builtin() // for the header
 	relay := newRelay()
 	job := CurrentJob()
 	r := &recording{Options: o}

@@ -70,12 +70,13 @@ func (r *relay) catchUnlessIgnored(to chan os.Signal, signals ...syscall.Signal)
 }
 
 // catchTheRest follows the program's start. It has inherited what was ignored, but may have other
-// plans for it. The real-time signals are too many, and too rare, to hold up its start.
+// plans for it. The real-time signals are too many, and too rare, to compete with it for a core.
 func (r *relay) catchTheRest() {
 	for _, s := range slices.Concat(endingSignals, otherSignals) {
 		signal.Notify(r.signals, s)
 	}
 	setAction(firstRealTime, ignore)
+	time.Sleep(10 * time.Millisecond)
 	for s := firstRealTime + 1; s <= lastSignal; s++ {
 		signal.Notify(r.signals, s)
 	}
