@@ -1,11 +1,5 @@
 package explain
 
-import (
-	"math"
-
-	"ptitrace/analyze/merge"
-)
-
 // State is what a moment of wall time was spent on. Where several hold, the first counts.
 type State uint8
 
@@ -35,58 +29,6 @@ var stateNames = [States]struct{ key, title, hostOnly string }{
 	Waiting:      {"waiting", "Device idle, host waiting for it", "Host waiting for the device"},
 	Calling:      {"api_calls", "Device idle, host in other API calls", "Host in other API calls"},
 	OwnCode:      {"own_code", "Device idle, host in its own code", "Host in its own code"},
-}
-
-// spans are stretches of time: each item is the end of one that begins at its time.
-type spans = merge.List[int64]
-
-// uniter sorts spans of which only the union matters. It merges the stretches that
-// are in order, one or a few from each thread, and joins what overlaps as it goes.
-type uniter struct {
-	spare  spans
-	bounds []int
-}
-
-func (u *uniter) sort(l *spans) {
-	bounds := append(u.bounds[:0], 0)
-	for i := 1; i < len(l.Times); i++ {
-		if l.Times[i] < l.Times[i-1] {
-			bounds = append(bounds, i)
-		}
-	}
-	bounds = append(bounds, len(l.Times))
-	for u.bounds = bounds; len(bounds) > 2; *l, u.spare = u.spare, *l {
-		u.spare.Resize(len(l.Times))
-		n, from, made := 1, 0, 0
-		for i := 1; i < len(bounds); i += 2 {
-			middle, to := bounds[i], bounds[min(i+1, len(bounds)-1)]
-			made = unite(&u.spare, made, l, from, middle, to)
-			bounds[n], n, from = made, n+1, to
-		}
-		bounds, u.spare.Times, u.spare.Items = bounds[:n], u.spare.Times[:made], u.spare.Items[:made]
-	}
-}
-
-// unite writes the union of two neighbouring stretches of l from an index of out, and returns the index after it.
-func unite(out *spans, at int, l *spans, a, middle, to int) int {
-	starts, ends := l.Times[:to], l.Items[:to]
-	reach := int64(math.MinInt64)
-	at--
-	for b := middle; a < middle || b < to; {
-		next := b
-		if b == to || a < middle && starts[a] <= starts[b] {
-			next, a = a, a+1
-		} else {
-			b++
-		}
-		if starts[next] > reach || reach == math.MinInt64 {
-			at++
-			out.Times[at] = starts[next]
-		}
-		reach = max(reach, ends[next])
-		out.Items[at] = reach
-	}
-	return at + 1
 }
 
 // span is the time from from up to to.

@@ -27,6 +27,29 @@ func (l *List[T]) Add(time int64, item T) {
 	l.Times, l.Items = append(l.Times, time), append(l.Items, item)
 }
 
+// Append appends another list's items.
+func (l *List[T]) Append(more List[T]) {
+	l.Times, l.Items = append(l.Times, more.Times...), append(l.Items, more.Items...)
+}
+
+// Slice returns a part of the list, in the same memory.
+func (l *List[T]) Slice(from, to int) List[T] { return List[T]{l.Times[from:to], l.Items[from:to]} }
+
+// merge adds a sorted list's items to a sorted list, after those of equal times.
+func (l *List[T]) merge(more List[T]) {
+	// Mostly only the end of one overlaps the start of the other, so it works backwards from there.
+	a := len(l.Times) - 1
+	b, _ := slices.BinarySearch(more.Times, l.Times[a])
+	l.Append(more)
+	for times, items := l.Times, l.Items; b > 0; {
+		if a >= 0 && times[a] > more.Times[b-1] {
+			times[a+b], items[a+b], a = times[a], items[a], a-1
+		} else {
+			times[a+b], items[a+b], b = more.Times[b-1], more.Items[b-1], b-1
+		}
+	}
+}
+
 // Clear removes all items.
 func (l *List[T]) Clear() { l.Times, l.Items = l.Times[:0], l.Items[:0] }
 
@@ -63,7 +86,6 @@ func (s *Sorter[T]) Sort(l *List[T]) {
 type Stream[T any] struct {
 	parts  []part[T]
 	merged List[T]
-	sorter Sorter[T]
 	// spare is the memory of the parts that were used up.
 	spare []List[T]
 }
@@ -95,16 +117,18 @@ func (s *Stream[T]) Take(horizon int64) (taken List[T]) {
 		if n == 0 {
 			continue
 		}
-		head := List[T]{p.Times[p.taken:][:n], p.Items[p.taken:][:n]}
+		head := p.Slice(p.taken, p.taken+n)
 		p.taken += n
 		if sources++; sources == 1 {
 			taken = head
 			continue
 		}
 		if sources == 2 {
-			s.merged.Times, s.merged.Items = append(s.merged.Times[:0], taken.Times...), append(s.merged.Items[:0], taken.Items...)
+			s.merged.Clear()
+			s.merged.Append(taken)
 		}
-		s.merged.Times, s.merged.Items = append(s.merged.Times, head.Times...), append(s.merged.Items, head.Items...)
+		s.merged.merge(head)
+		taken = s.merged
 	}
 	s.parts = slices.DeleteFunc(s.parts, func(p part[T]) bool {
 		if p.taken == len(p.Times) {
@@ -112,11 +136,7 @@ func (s *Stream[T]) Take(horizon int64) (taken List[T]) {
 		}
 		return p.taken == len(p.Times)
 	})
-	if sources < 2 {
-		return taken
-	}
-	s.sorter.Sort(&s.merged)
-	return s.merged
+	return taken
 }
 
 // Interleave yields the items of two sorted lists in time order, the first list's first at equal times.
