@@ -34,15 +34,18 @@ func (s *Server) Stop() {
 func (s *Server) Finish(t *replay.Trace) (totals Totals) {
 	s.recount(t)
 	var tallies []format.Tally
+	known := map[replay.Built]signatures{}
 	for _, tally := range s.tallies {
 		if tally.Launches == 0 {
 			continue
 		}
 		if t != nil && tally.Captured > 0 {
-			// A program that cannot be read leaves the arguments without names.
-			if p, err := t.Program(tally.KernelID); err == nil {
-				tally.Parameters = parameters(p, tally.Name, tally.argCount)
+			build := t.BuildOf(tally.KernelID)
+			if known[build] == nil {
+				p, _ := t.Program(tally.KernelID) // one that cannot be read leaves the arguments without names
+				known[build] = readSignatures(p)
 			}
+			tally.Parameters = known[build](tally.Name, tally.argCount)
 		}
 		tallies = append(tallies, tally.Tally)
 		totals.Launches += tally.Launches

@@ -15,20 +15,29 @@ import (
 // in its build options, and adding the option would change what the program
 // sees. So names and types are read from the program, where that is unambiguous.
 
-// parameters describes a kernel that has count parameters, or returns nil.
-func parameters(p worker.Program, kernel string, count int) []format.Parameter {
+// signatures describes a program's kernel that has count parameters, or returns nil.
+type signatures func(kernel string, count int) []format.Parameter
+
+func readSignatures(p worker.Program) signatures {
 	if p.Form == worker.Source {
-		return newSource(string(p.Code), p.Options).parameters(kernel, count)
+		return newSource(string(p.Code), p.Options).parameters
 	}
+	var parts []signatures
 	for _, input := range p.Inputs {
-		if found := parameters(input, kernel, count); found != nil {
-			return found
+		parts = append(parts, readSignatures(input))
+	}
+	kernels := spirv.Parameters(spirv.Embedded(p.Code))
+	return func(kernel string, count int) []format.Parameter {
+		for _, part := range parts {
+			if found := part(kernel, count); found != nil {
+				return found
+			}
 		}
+		if len(kernels[kernel]) != count {
+			return nil
+		}
+		return kernels[kernel]
 	}
-	if found, err := spirv.Parameters(spirv.Embedded(p.Code), kernel); err == nil && len(found) == count {
-		return found
-	}
-	return nil
 }
 
 var (
@@ -48,13 +57,18 @@ var qualifiers = []string{
 
 // source is a program's OpenCL C, read without a preprocessor.
 type source struct {
-	text string
+	// heads holds each kernel's parameter lists: several, if #if chooses among them.
+	heads map[string][]string
 	// aliases holds the macros and typedefs. One that has two meanings has none.
 	aliases map[string]string
 }
 
 func newSource(text, options string) *source {
-	s := &source{attribute.ReplaceAllString(comment.ReplaceAllString(text, " "), " "), map[string]string{}}
+	s := &source{map[string][]string{}, map[string]string{}}
+	text = attribute.ReplaceAllString(comment.ReplaceAllString(text, " "), " ")
+	for _, head := range kernelHead.FindAllStringSubmatch(text, -1) {
+		s.heads[head[1]] = append(s.heads[head[1]], head[2])
+	}
 	define := func(pattern *regexp.Regexp, text string) {
 		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
 			name, meaning := match[pattern.SubexpIndex("name")], strings.TrimSpace(match[pattern.SubexpIndex("meaning")])
@@ -64,8 +78,8 @@ func newSource(text, options string) *source {
 			s.aliases[name] = meaning
 		}
 	}
-	define(macroDefinition, s.text)
-	define(typeDefinition, s.text)
+	define(macroDefinition, text)
+	define(typeDefinition, text)
 	define(optionMacro, options)
 	return s
 }
@@ -73,14 +87,11 @@ func newSource(text, options string) *source {
 // parameters describes a kernel that has count parameters. Where #if gives it
 // several heads, only what they agree on is kept.
 func (s *source) parameters(kernel string, count int) (agreed []format.Parameter) {
-	for _, head := range kernelHead.FindAllStringSubmatch(s.text, -1) {
-		if head[1] != kernel {
-			continue
-		}
-		if strings.Contains(head[2], "#") {
+	for _, head := range s.heads[kernel] {
+		if strings.Contains(head, "#") {
 			return nil
 		}
-		declarations := strings.Split(head[2], ",")
+		declarations := strings.Split(head, ",")
 		if len(declarations) != count {
 			continue
 		}

@@ -3,6 +3,8 @@ package capture
 import (
 	"fmt"
 	"testing"
+
+	"ptitrace/record/replay/worker"
 )
 
 func TestParametersFromSource(t *testing.T) {
@@ -27,6 +29,17 @@ func TestParametersFromSource(t *testing.T) {
 		if got := fmt.Sprint(newSource(c.source, c.options).parameters("k", c.count)); got != c.want {
 			t.Errorf("%q: got %s, want %s", c.source, got, c.want)
 		}
+	}
+}
+
+func TestParametersOfALinkedProgramComeFromThePartThatHasTheKernel(t *testing.T) {
+	of := readSignatures(worker.Program{Form: worker.Linked, Inputs: []worker.Program{
+		{Code: []byte("kernel void j(global int *a) {}")},
+		{Form: worker.Binary, Code: []byte("opaque")},
+		{Code: []byte("kernel void k(global T *b) {}"), Options: "-DT=float"},
+	}})
+	if got, want := fmt.Sprint(of("j", 1), of("k", 1), of("k", 2), of("l", 1)), "[{a int*}] [{b float*}] [] []"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

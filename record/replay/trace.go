@@ -30,6 +30,7 @@ type Trace struct {
 	deviceOf map[uint32]uint32 // by queue
 	// buildsOf lists the successful builds of each program.
 	buildsOf map[uint32][]format.Build
+	recipes  map[Built]worker.Program
 }
 
 // OpenTrace indexes a trace, which need not have ended yet. Close must follow.
@@ -64,7 +65,7 @@ func readTrace(file io.ReaderAt, size int64) (*Trace, error) {
 	t := &Trace{
 		reader: r, devices: map[uint32]format.Device{}, programs: map[uint32]format.Program{},
 		kernels: map[uint32]format.Kernel{}, builds: map[uint32]format.Build{}, buildsOf: map[uint32][]format.Build{},
-		deviceOf: map[uint32]uint32{},
+		deviceOf: map[uint32]uint32{}, recipes: map[Built]worker.Program{},
 	}
 	t.Memory.Blob = func(blob format.Blob) ([]byte, error) { return t.decoder.Blob(r, blob) }
 	t.Captures, t.Damage = format.ReadCaptures(r)
@@ -137,10 +138,24 @@ func (t *Trace) CountLaunches() (map[Launched]int, error) {
 	return counts, nil
 }
 
-// Program returns the recipe for the program of a kernel.
-func (t *Trace) Program(kernelID uint32) (worker.Program, error) {
-	kernel, budget := t.kernels[kernelID], maxParts
-	return t.recipe(kernel.Program, t.builds[kernel.Build], &budget)
+// Built identifies one build of one program.
+type Built struct{ program, build uint32 }
+
+// BuildOf returns the build that a kernel comes from. Thousands may share one.
+func (t *Trace) BuildOf(kernelID uint32) Built {
+	return Built{t.kernels[kernelID].Program, t.kernels[kernelID].Build}
+}
+
+// Program returns the recipe for the program of a kernel. Its slices and maps are shared.
+func (t *Trace) Program(kernelID uint32) (p worker.Program, err error) {
+	of, budget := t.BuildOf(kernelID), maxParts
+	p, known := t.recipes[of]
+	if !known {
+		if p, err = t.recipe(of.program, t.builds[of.build], &budget); err == nil {
+			t.recipes[of] = p
+		}
+	}
+	return p, err
 }
 
 // maxParts bounds the programs that one is linked from, and so ends a cycle in a damaged trace.

@@ -58,6 +58,7 @@ type module struct {
 	typeOf        map[uint32]uint32
 	names         map[uint32]string // from OpName, OpString and OpExtInstImport
 	functionIndex map[uint32]int
+	entryPoints   map[string]uint32 // the function of each kernel
 }
 
 // Is reports whether data starts as a SPIR-V module does.
@@ -83,7 +84,7 @@ func parse(data []byte) (*module, error) {
 	}
 	m := &module{
 		words: words, types: map[uint32]instruction{}, typeOf: map[uint32]uint32{},
-		names: map[uint32]string{}, functionIndex: map[uint32]int{},
+		names: map[uint32]string{}, functionIndex: map[uint32]int{}, entryPoints: map[string]uint32{},
 	}
 	var open *function
 	for at := headerWords; at < len(words); {
@@ -123,6 +124,8 @@ func (m *module) index(in instruction) {
 		m.types[in.operands[0]] = in
 	case in.op == opName, in.op == opString, in.op == opExtInstImport:
 		m.names[in.operands[0]] = decodeString(in.operands[1:])
+	case in.op == opEntryPoint:
+		m.entryPoints[decodeString(in.operands[2:])] = in.operands[1]
 	case in.op == opDecorate:
 		if in.operands[1] == decorationLinkage && m.names[in.operands[0]] == "" {
 			m.names[in.operands[0]] = decodeString(in.operands[2:])
@@ -148,14 +151,11 @@ func (m *module) isDebug(in instruction) bool {
 // code. They differ when llvm-spirv has put a wrapper of the same name in
 // between. Most runtimes skip that wrapper, so nothing may be counted in it.
 func (m *module) kernel(name string) (entry, body int, err error) {
-	i := slices.IndexFunc(m.globals, func(in instruction) bool {
-		return in.op == opEntryPoint && decodeString(in.operands[2:]) == name
-	})
-	if i < 0 {
+	id, ok := m.entryPoints[name]
+	if !ok {
 		return 0, 0, fmt.Errorf("SPIR-V module has no kernel %q", name)
 	}
-	entry, ok := m.functionIndex[m.globals[i].operands[1]]
-	if !ok {
+	if entry, ok = m.functionIndex[id]; !ok {
 		return 0, 0, fmt.Errorf("SPIR-V module does not define kernel %q", name)
 	}
 	if blocks := m.functions[entry].blocks; len(blocks) == 1 {

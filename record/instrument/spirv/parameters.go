@@ -7,27 +7,34 @@ import (
 	"ptitrace/format"
 )
 
-// Parameters describes a kernel's parameters. SPIR-V's integer types have no
-// sign: unless the module also lists the C types, they are given as signed,
-// except for bytes.
-func Parameters(data []byte, kernel string) ([]format.Parameter, error) {
+// Parameters describes the parameters of each kernel of a module, and of none if
+// data is no module. SPIR-V's integer types have no sign: unless the module also
+// lists the C types, they are given as signed, except for bytes.
+func Parameters(data []byte) map[string][]format.Parameter {
 	m, err := parse(data)
 	if err != nil {
-		return nil, err
+		return nil
 	}
-	_, body, err := m.kernel(kernel)
-	if err != nil {
-		return nil, err
-	}
-	var declared []string
+	declared := map[string][]string{}
 	for _, in := range m.globals {
 		if in.op != opString {
 			continue
 		}
-		if list, ok := strings.CutPrefix(m.names[in.operands[0]], "kernel_arg_type."+kernel+"."); ok {
-			declared = strings.Split(strings.TrimSuffix(list, ","), ",")
+		if rest, ok := strings.CutPrefix(m.names[in.operands[0]], "kernel_arg_type."); ok {
+			kernel, list, _ := strings.Cut(rest, ".")
+			declared[kernel] = strings.Split(strings.TrimSuffix(list, ","), ",")
 		}
 	}
+	kernels := map[string][]format.Parameter{}
+	for kernel := range m.entryPoints {
+		if _, body, err := m.kernel(kernel); err == nil {
+			kernels[kernel] = m.parameters(body, declared[kernel])
+		}
+	}
+	return kernels
+}
+
+func (m *module) parameters(body int, declared []string) []format.Parameter {
 	head := m.functions[body].head[1:]
 	parameters := make([]format.Parameter, len(head))
 	for i, in := range head {
@@ -36,7 +43,7 @@ func Parameters(data []byte, kernel string) ([]format.Parameter, error) {
 			parameters[i].Type = declared[i]
 		}
 	}
-	return parameters, nil
+	return parameters
 }
 
 // cType names a number, a vector of numbers, or a pointer.

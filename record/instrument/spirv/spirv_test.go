@@ -120,9 +120,9 @@ func TestEitherByteOrderGivesOneResult(t *testing.T) {
 }
 
 func TestParameters(t *testing.T) {
-	got, err := Parameters(corners(t), "corners")
+	got := Parameters(corners(t))["corners"]
 	if diff := cmp.Diff([]format.Parameter{{Name: "out", Type: "float4*"}, {Name: "way", Type: "ulong"}}, got); diff != "" {
-		t.Error(diff, err)
+		t.Error(diff)
 	}
 }
 
@@ -182,7 +182,7 @@ func FuzzRewrite(f *testing.F) {
 	f.Add(corners(f), "corners")
 	f.Add(compiled(f, "collatz.cl", "-O2", "-gline-tables-only"), "collatz")
 	f.Fuzz(func(t *testing.T, data []byte, kernel string) {
-		_, _ = Parameters(data, kernel)
+		Parameters(data)
 		_, _ = Specialize(Embedded(data), map[uint32][]byte{1: {}, 2: {1}})
 		k, err := Rewrite(data, kernel, 1)
 		if err != nil {
