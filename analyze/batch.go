@@ -66,6 +66,8 @@ type Batch interface {
 	// trace, without copying them.
 	Record() arrow.Record
 	AwaitTurn()
+	// Source is Head.Trace.
+	Source() *Trace
 
 	head() *Head
 	fields() []field
@@ -89,6 +91,9 @@ type Head struct {
 }
 
 func (h *Head) head() *Head { return h }
+
+// Source is the trace that the rows are from.
+func (h *Head) Source() *Trace { return h.Trace }
 
 // AwaitTurn waits until every earlier batch of a Scan has been consumed. With
 // it, consumers can encode in parallel and still write in the traces' order.
@@ -114,6 +119,8 @@ type field struct {
 type vector interface {
 	// take fills it with these rows of another of its type.
 	take(from vector, rows []int32)
+	// extend keeps its first n values, and adds all of another of its type.
+	extend(n int, from vector)
 	// appendSteps appends how each of these rows differs from the one before it, and sumSteps fills it from those.
 	appendSteps(steps []int64, rows []int32) []int64
 	sumSteps(steps []int64)

@@ -18,8 +18,10 @@ func newArrowEncoder(file *output.File, schema *arrow.Schema) (encoder, error) {
 	return arrowEncoder{w}, err
 }
 
-func (e arrowEncoder) write(r arrow.Record, awaitTurn func()) error {
-	awaitTurn()
+func (e arrowEncoder) write(r arrow.Record, awaitTurn func() error) error {
+	if err := awaitTurn(); err != nil {
+		return err
+	}
 	return e.Write(r)
 }
 

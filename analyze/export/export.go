@@ -8,9 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
-
 	"ptitrace/analyze"
 	"ptitrace/analyze/output"
 )
@@ -131,58 +128,4 @@ func (p *part) create(path string, about description) (*output.File, error) {
 		return nil, fmt.Errorf("cannot make the folder %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
 	return output.Create(path)
-}
-
-// An encoder writes the records of one table. It keeps none of their memory but the dictionaries.
-type encoder interface {
-	// write is called by many workers at once. It does what it can before awaitTurn, and writes after it.
-	write(r arrow.Record, awaitTurn func()) error
-	Close() error
-}
-
-func (p *part) writeTable(file *output.File, t table, about description) (err error) {
-	first := worker{builder: builder{part: p}}
-	if t.described != nil {
-		t.described(&first.builder)
-	} else {
-		first.events(t.empty)
-	}
-	first.schema = arrow.NewSchema(first.fields, new(p.metadata(t.name, first.fields, about)))
-	if p.Format == Arrow {
-		first.out, err = newArrowEncoder(file, first.schema)
-	} else {
-		// Each part of a dataset would have its own categories, which Dask handles badly.
-		first.out, err = newParquetEncoder(file, first.schema, !p.Partition)
-	}
-	if err != nil {
-		return err
-	}
-	if t.described != nil {
-		err = first.send(func() {})
-	} else {
-		if t.query.Filter = &p.filter; p.Args && t.query.Calls != 0 {
-			t.query.Calls |= analyze.Arguments
-		}
-		_, err = analyze.Scan(p.run, t.query, func() *worker { return &worker{builder{part: p}, first.schema, first.out} })
-	}
-	if err != nil {
-		return err
-	}
-	return first.out.Close()
-}
-
-// worker builds and encodes a record while another worker writes its own.
-type worker struct {
-	builder
-	schema *arrow.Schema
-	out    encoder
-}
-
-func (w *worker) Consume(b analyze.Batch) error {
-	w.events(b)
-	return w.send(b.AwaitTurn)
-}
-
-func (w *worker) send(awaitTurn func()) error {
-	return w.out.write(array.NewRecord(w.schema, w.columns, int64(w.rows)), awaitTurn)
 }

@@ -2,10 +2,12 @@ package export_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -51,6 +53,7 @@ func exported(t *testing.T, o export.Options, paths ...string) string {
 type arrowTable struct {
 	schema  *arrow.Schema
 	columns map[string][]string
+	records int
 }
 
 func readArrow(t *testing.T, dir, name string) arrowTable {
@@ -60,7 +63,7 @@ func readArrow(t *testing.T, dir, name string) arrowTable {
 	defer f.Close()
 	reader, err := ipc.NewFileReader(f)
 	must(t, err)
-	table := arrowTable{reader.Schema(), map[string][]string{}}
+	table := arrowTable{reader.Schema(), map[string][]string{}, reader.NumRecords()}
 	for i := range reader.NumRecords() {
 		record, err := reader.Record(i)
 		must(t, err)
@@ -308,6 +311,26 @@ func TestLongColumnsOfZerosReadBack(t *testing.T) {
 	want[2*format.ChunkRows-1] = "-5"
 	if !slices.Equal(readArrow(t, dir, "calls").columns["status"], want) {
 		t.Error("the statuses changed")
+	}
+}
+
+func TestSmallChunksAreJoinedInOrder(t *testing.T) {
+	var starts, args []string
+	path := tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+		for _, calls := range []int{3, 1, 7, 5000, 2, 4} {
+			for range calls {
+				name := fmt.Sprint("a long name ", len(starts))
+				call := format.Call{Start: int64(len(starts)), Function: b.Function("clCreateKernel")}
+				b.CallWithData(call, []uint64{32, 0x7f00, 0, 48, uint64(len(name) + 1)}, []byte(name))
+				starts = append(starts, fmt.Sprint(call.Start))
+				args = append(args, strconv.Quote(`{"program":32,"kernelName":"`+name+`","errcodeRet":0,"result":48}`))
+			}
+			b.Flush()
+		}
+	})
+	calls := readArrow(t, exported(t, export.Options{Format: export.Arrow, Args: true}, path), "calls")
+	if calls.records != 3 || !slices.Equal(calls.columns["start_ns"], starts) || !slices.Equal(calls.columns["args"], args) {
+		t.Errorf("%d records, which begin with %v and %v", calls.records, calls.columns["start_ns"][:12], calls.columns["args"][:12])
 	}
 }
 

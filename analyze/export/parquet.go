@@ -27,9 +27,6 @@ const (
 	groupBytes = 128 << 20
 )
 
-// pageCost is about what keeping a page takes, apart from its data.
-const pageCost = 256
-
 const parquetMagic = "PAR1"
 
 // parquetEncoder gathers pages into row groups, and has the library frame and
@@ -128,14 +125,16 @@ func parquetNode(f arrow.Field) (schema.Node, error) {
 	}
 }
 
-func (e *parquetEncoder) write(r arrow.Record, awaitTurn func()) error {
+func (e *parquetEncoder) write(r arrow.Record, awaitTurn func() error) error {
 	if r.NumRows() == 0 {
 		return nil
 	}
 	pages := pagesOf(r)
-	awaitTurn()
+	if err := awaitTurn(); err != nil {
+		return err
+	}
 	for i, p := range pages {
-		e.pages[i], e.bytes = append(e.pages[i], p), e.bytes+p.size+pageCost
+		e.pages[i], e.bytes = append(e.pages[i], p), e.bytes+p.size
 	}
 	if e.rows += int(r.NumRows()); e.rows >= groupRows || e.bytes >= groupBytes {
 		return e.endGroup()
