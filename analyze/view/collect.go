@@ -11,7 +11,7 @@ type collector struct {
 	// sums, if set, is the worker's part of the report.
 	sums  analyze.Consumer
 	parts []binPart
-	kept  []event
+	kept  eventList
 	// open is the part being filled, for the bin from openFrom up to openTo.
 	open             binPart
 	openFrom, openTo int64
@@ -24,7 +24,7 @@ type binPart struct {
 }
 
 func (c *collector) Consume(batch analyze.Batch) error {
-	c.parts, c.kept, c.open = c.parts[:0], c.kept[:0], binPart{lane: noLane}
+	c.parts, c.open = c.parts[:0], binPart{lane: noLane}
 	switch b := batch.(type) {
 	case *analyze.Calls:
 		c.addCalls(b)
@@ -34,7 +34,7 @@ func (c *collector) Consume(batch analyze.Batch) error {
 		c.addMarks(b)
 	}
 	c.closePart()
-	c.add(c.parts, c.kept)
+	c.add(c.parts, &c.kept)
 	if c.sums == nil {
 		return nil
 	}
@@ -58,9 +58,9 @@ func (c *collector) addCalls(b *analyze.Calls) {
 			continue
 		}
 		if c.count(lane, start, duration, name); duration > shortest && start <= c.to {
-			c.kept = append(c.kept, event{
-				start: start, duration: duration, lane: lane, name: name,
-				status: b.Status[i], operation: c.run.Kernels[kernels[i]].Operation, unreturned: durations[i] < 0,
+			c.kept.events = append(c.kept.events, event{
+				start: start, duration: duration, lane: int16(lane), name: name,
+				status: b.Status[i], more: kernels[i], unreturned: durations[i] < 0,
 			})
 		}
 	}
@@ -94,23 +94,25 @@ func (c *collector) addCommands(b *analyze.Commands) {
 			continue
 		}
 		if c.count(lane, start, duration, name); duration > shortest && start <= c.to {
-			c.kept = append(c.kept, event{start: start, duration: duration, lane: lane, name: name, command: &deviceCommand{
+			c.kept.events = append(c.kept.events, event{start: start, duration: duration, lane: int16(lane), name: name, more: uint32(len(c.kept.commands))})
+			c.kept.commands = append(c.kept.commands, deviceCommand{
 				b.Enqueue[i], b.Enqueued[i], b.Queued[i], b.Submit[i],
 				[8]int64{b.Bytes[i], int64(b.SIMD[i]), b.Global[0][i], b.Global[1][i], b.Global[2][i], b.Local[0][i], b.Local[1][i], b.Local[2][i]},
 				b.Thread[i], timing,
-			}})
+			})
 		}
 	}
 }
 
 func (c *collector) addMarks(b *analyze.Marks) {
 	for i, kind := range b.Kind[:b.Len()] {
-		e := event{start: b.Start[i], duration: max(0, b.Duration[i]), lane: c.ofThread[b.Thread[i]], name: markName | name(kind)}
-		if kind != format.Stall && kind != format.Bookkeeping || e.lane == noLane || e.start+e.duration < c.from || e.start > c.to {
+		lane := c.ofThread[b.Thread[i]]
+		e := event{start: b.Start[i], duration: max(0, b.Duration[i]), lane: int16(lane), name: markName | name(kind)}
+		if kind != format.Stall && kind != format.Bookkeeping || lane == noLane || e.start+e.duration < c.from || e.start > c.to {
 			continue
 		}
-		if c.count(e.lane, e.start, e.duration, e.name); e.duration > c.shortest.Load() {
-			c.kept = append(c.kept, e)
+		if c.count(lane, e.start, e.duration, e.name); e.duration > c.shortest.Load() {
+			c.kept.events = append(c.kept.events, e)
 		}
 	}
 }
@@ -153,7 +155,7 @@ func (c *collector) closePart() {
 		c.parts = append(c.parts, c.open)
 	}
 	if len(c.parts) >= mostParts {
-		c.add(c.parts, nil)
+		c.add(c.parts, &c.kept)
 		c.parts = c.parts[:0]
 	}
 }

@@ -2,7 +2,6 @@ package view
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -60,17 +59,13 @@ type encoder struct {
 
 func (t *tracks) timeline() *timeline {
 	t.thin()
-	slices.SortFunc(t.events, func(a, b event) int {
-		if a.lane != b.lane || a.start != b.start {
-			return cmp.Or(cmp.Compare(a.lane, b.lane), cmp.Compare(a.start, b.start))
-		}
-		return cmp.Or(cmp.Compare(b.duration, a.duration), cmp.Compare(a.name, b.name))
-	})
 	out := &timeline{
 		From: t.from, Length: max(1, t.to-t.from), Detail: t.detail, Shortest: t.shortest.Load(), BinWidth: 1 << t.shift,
 		Lanes: []laneHead{}, Names: []string{""}, Classes: []string{"call"}, Remarks: []string{""},
 	}
-	e := &encoder{tracks: t, timeline: out, names: map[name]int64{}, remarks: map[string]int64{"": 0}}
+	// Growing it step by step would take as long as filling it.
+	ints := make([]byte, 0, 10*len(t.events)+24*len(t.commands)+4*len(t.lanes)*t.bins)
+	e := &encoder{tracks: t, timeline: out, ints: ints, names: map[name]int64{}, remarks: map[string]int64{"": 0}}
 	shown := int64(0)
 	for _, l := range t.lanes {
 		if e.places = append(e.places, noLane); l.isShown() {
@@ -81,13 +76,10 @@ func (t *tracks) timeline() *timeline {
 		out.Gaps = append(out.Gaps, len(gaps))
 		e.putSpans(gaps)
 	}
-	events := t.events
-	for i, l := range t.lanes {
-		n, _ := slices.BinarySearchFunc(events, int32(i+1), func(e event, lane int32) int { return cmp.Compare(e.lane, lane) })
-		if l.isShown() {
-			e.putLane(l, events[:n])
+	for i, events := range t.byLane(len(t.lanes)) {
+		if l := t.lanes[i]; l.isShown() {
+			e.putLane(l, events)
 		}
-		events = events[n:]
 	}
 
 	// Very many names share a fixed room.
@@ -119,7 +111,7 @@ func (e *encoder) putSpans(spans []span) {
 	}
 }
 
-func (e *encoder) putLane(l *lane, events []event) {
+func (e *encoder) putLane(l *lane, events []int32) {
 	head := e.head(l)
 	head.Flights, head.Events = len(l.flights), len(events)
 	e.putSpans(l.flights)
@@ -136,13 +128,14 @@ func (e *encoder) putLane(l *lane, events []event) {
 		}
 	}
 	at := e.from
-	for i := range events {
-		v := &events[i]
+	for _, i := range events {
+		v := &e.events[i]
 		e.put(v.start-at, v.duration, e.nameOf(v.name), e.remarkOn(v))
 		at = v.start
-		if c := v.command; c == nil {
+		if !v.isCommand() {
 			e.put(e.kernelOf(v))
 		} else {
+			c := &e.commands[v.more]
 			e.put(e.placeOf(c.thread), at-c.enqueue, c.enqueued-c.enqueue)
 			if c.timing == analyze.Timed {
 				e.put(at-c.queued, at-c.submit)
@@ -161,10 +154,10 @@ func (e *encoder) placeOf(thread uint32) int64 {
 }
 
 func (e *encoder) kernelOf(v *event) int64 {
-	if v.operation == 0 {
-		return 0
+	if operation := e.run.Kernels[v.more].Operation; operation != 0 {
+		return e.nameOf(operationName | name(operation))
 	}
-	return e.nameOf(operationName | name(v.operation))
+	return 0
 }
 
 func (e *encoder) head(l *lane) laneHead {
@@ -231,8 +224,8 @@ func classOf(f *format.Function) string {
 func (e *encoder) remarkOn(v *event) int64 {
 	var remark string
 	switch {
-	case v.command != nil && v.command.timing != analyze.Timed:
-		remark = v.command.timing.Reason()
+	case v.isCommand() && e.commands[v.more].timing != analyze.Timed:
+		remark = e.commands[v.more].timing.Reason()
 	case v.unreturned:
 		remark = "never returned"
 	case format.IsError(v.status):

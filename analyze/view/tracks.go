@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/explain"
@@ -35,11 +34,9 @@ type tracks struct {
 	// functions and kernels say which pass the filter. Each is nil if all do.
 	functions, kernels []bool
 
-	// Events are kept if they last longer than shortest, which rises as they become too many.
-	shortest atomic.Int64
-	detail   int
-	mu       sync.Mutex
-	events   []event
+	// mu guards the lanes' bins and longest.
+	mu sync.Mutex
+	longest
 
 	// gaps is by trace. Spans that are less than blur apart have been joined.
 	gaps        [][]span
@@ -75,31 +72,10 @@ const (
 	nameKind = 3 << 30
 )
 
-// event is a call, a mark or a command.
-type event struct {
-	start, duration int64
-	lane            int32
-	name            name
-	// These two are a call's. operation is that of the kernel that it names.
-	status     int32
-	operation  uint32
-	unreturned bool
-	command    *deviceCommand
-}
-
-type deviceCommand struct {
-	enqueue, enqueued, queued, submit int64
-	// sizes is bytes, SIMD width, and the global and local sizes.
-	sizes  [8]int64
-	thread uint32
-	timing analyze.Timing
-}
-
 func newTracks(run *analyze.Run, detail int) *tracks {
-	t := &tracks{run: run, detail: detail, gaps: make([][]span, len(run.Traces))}
+	t := &tracks{run: run, gaps: make([][]span, len(run.Traces))}
 	t.from, t.to = explain.Window(run)
-	t.shortest.Store(-1)
-	t.events = make([]event, 0, min(run.Rows(format.KindCalls)+run.Rows(format.KindCommands), int64(2*detail+format.ChunkRows)))
+	t.longest.reserve(detail, run.Rows(format.KindCalls)+run.Rows(format.KindCommands))
 	t.layOut()
 	bins := int64(min(mostBins, allBins/max(1, len(t.lanes))))
 	for (t.to-t.from)>>t.shift >= bins {
@@ -167,7 +143,7 @@ func (t *tracks) notes() []string {
 }
 
 // add takes in what one batch gave.
-func (t *tracks) add(parts []binPart, events []event) {
+func (t *tracks) add(parts []binPart, kept *eventList) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for i := range parts {
@@ -182,41 +158,7 @@ func (t *tracks) add(parts []binPart, events []event) {
 			b.longest, b.name = part.longest, part.name
 		}
 	}
-	if t.events = append(t.events, events...); len(t.events) > 2*t.detail {
-		t.thin()
-	}
-}
-
-// thin drops the shortest events, down to the number that a page takes.
-func (t *tracks) thin() {
-	if len(t.events) > t.detail {
-		durations := make([]int64, len(t.events))
-		for i := range t.events {
-			durations[i] = t.events[i].duration
-		}
-		t.shortest.Store(max(t.shortest.Load(), nthSmallest(durations, len(durations)-1-t.detail)))
-	}
-	shortest := t.shortest.Load()
-	t.events = slices.DeleteFunc(t.events, func(e event) bool { return e.duration <= shortest })
-}
-
-// nthSmallest returns what would be at index n if the values, none negative, were sorted.
-// It finds one byte of it at a time, and uses the slice up.
-func nthSmallest(values []int64, n int) int64 {
-	for shift := 56; shift >= 0; shift -= 8 {
-		var counts [256]int
-		for _, v := range values {
-			counts[byte(v>>shift)]++
-		}
-		digit := 0
-		for ; n >= counts[digit]; digit++ {
-			n -= counts[digit]
-		}
-		if counts[digit] < len(values) {
-			values = slices.DeleteFunc(values, func(v int64) bool { return byte(v>>shift) != byte(digit) })
-		}
-	}
-	return values[0]
+	t.keep(kept)
 }
 
 func (t *tracks) inFlight(queue uint32, from, to int64) {
