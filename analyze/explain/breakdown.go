@@ -52,7 +52,7 @@ func newProfile(window span) Profile {
 // piece is free time within one bin of the profile.
 type piece struct {
 	span
-	bin *[States]int64
+	bin int64
 }
 
 // sweep shares one trace's time out among the states, a window at a time. Each
@@ -72,37 +72,63 @@ func (s *sweep) advance(horizon int64, layers *[OwnCode]spans) {
 	for p, to := s.profile, min(horizon, s.left.to); s.left.from < to; {
 		bin := (s.left.from - p.Start) / p.Step
 		end := min(to, p.Start+(bin+1)*p.Step)
-		s.free, s.left.from = append(s.free, piece{span{s.left.from, end}, &p.Bins[bin]}), end
+		s.free, s.left.from = append(s.free, piece{span{s.left.from, end}, bin}), end
 	}
-	for state := range OwnCode {
-		if layer := layers[state]; state == Calling || len(layer.Times) > 0 || len(s.free) > 0 && s.reach[state] > s.free[0].from {
+	for state := range Calling {
+		if layer := layers[state]; len(layer.Times) > 0 || len(s.free) > 0 && s.reach[state] > s.free[0].from {
 			s.subtract(state, layer)
 		}
 	}
+	s.divide(layers[Calling])
 }
 
-// subtract gives a state its part of the free time. What the last one leaves is the program's own.
+// subtract gives a state its part of the free time.
 func (s *sweep) subtract(state State, layer spans) {
 	starts, ends := layer.Times, layer.Items[:len(layer.Times)]
 	rest, reach, next := s.rest[:0], s.reach[state], 0
 	for _, free := range s.free {
 		at, left := max(free.from, reach), int64(0)
 		for ; next < len(starts) && starts[next] < free.to; next++ {
-			if state != Calling && starts[next] > at {
-				rest = append(rest, piece{span{at, starts[next]}, free.bin})
+			if starts[next] > at {
+				rest, left = append(rest, piece{span{at, starts[next]}, free.bin}), left+starts[next]-at
 			}
-			left, reach = left+max(0, starts[next]-at), max(reach, ends[next])
+			reach = max(reach, ends[next])
 			at = max(at, reach)
 		}
-		if left += max(0, free.to-at); state == Calling {
-			free.bin[OwnCode] += left
-		} else if at < free.to {
-			rest = append(rest, piece{span{at, free.to}, free.bin})
+		if at < free.to {
+			rest, left = append(rest, piece{span{at, free.to}, free.bin}), left+free.to-at
 		}
-		free.bin[state] += free.to - free.from - left
+		s.profile.Bins[free.bin][state] += free.to - free.from - left
 	}
-	for _, end := range ends[next:] {
+	s.free, s.rest, s.reach[state] = rest, s.free, latest(reach, ends[next:])
+}
+
+// divide shares the time that is still free between the calls and the program's own code. It is
+// subtract for the last state, whose spans are by far the most and which need leave no pieces.
+func (s *sweep) divide(calls spans) {
+	reach, next := s.reach[Calling], 0
+	for _, free := range s.free {
+		var own int64
+		own, reach, next = uncovered(free.span, calls.Times, calls.Items, reach, next)
+		bin := &s.profile.Bins[free.bin]
+		bin[OwnCode], bin[Calling] = bin[OwnCode]+own, bin[Calling]+free.to-free.from-own
+	}
+	s.reach[Calling] = latest(reach, calls.Items[next:])
+}
+
+// uncovered returns how much of a span lies after reach and outside the spans from next on, and where these two then stand.
+func uncovered(free span, starts, ends []int64, reach int64, next int) (left, _ int64, _ int) {
+	ends = ends[:len(starts)]
+	at := max(free.from, reach)
+	for ; uint(next) < uint(len(starts)) && starts[next] < free.to; next++ {
+		left, at = left+max(0, starts[next]-at), max(at, ends[next])
+	}
+	return left + max(0, free.to-at), at, next
+}
+
+func latest(reach int64, ends []int64) int64 {
+	for _, end := range ends {
 		reach = max(reach, end)
 	}
-	s.free, s.rest, s.reach[state] = rest, s.free, reach
+	return reach
 }

@@ -120,6 +120,33 @@ const (
 	longestPreparation = 20_000
 )
 
+// walkerOf returns what takes these commands in turn. Where the operations are too many for the
+// cache, it loads those of a block ahead, in short loops in which the processor overlaps the misses.
+func (p *pass) walkerOf(commands []command) func(int64, *command) {
+	const manyOperations, block = 4096, 128
+	if len(p.operations) < manyOperations {
+		return p.command
+	}
+	warmed := 0
+	return func(start int64, c *command) {
+		if warmed == 0 {
+			warmed = min(block, len(commands))
+			for i := range commands[:warmed] {
+				op := &p.operations[commands[i].operation]
+				p.touched += int64(op.state) + op.countedTime + op.overhead.count + op.calls
+			}
+			for i := range commands[:warmed] {
+				if first := p.operations[commands[i].operation].first; first != nil {
+					p.touched += int64(first.process) + first.durations.sum
+				}
+			}
+			commands = commands[warmed:]
+		}
+		warmed--
+		p.command(start, c)
+	}
+}
+
 func (p *pass) command(start int64, c *command) {
 	op, q, t := &p.operations[c.operation], p.queues[c.queue], &p.threads[c.thread]
 	timed := c.timing == analyze.Timed

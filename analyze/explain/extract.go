@@ -3,7 +3,6 @@ package explain
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/merge"
@@ -124,25 +123,46 @@ func (x *extractor) addCalls(b *analyze.Calls) {
 	n := b.Len()
 	x.calls.Resize(n)
 	copy(x.calls.Times, b.Start)
-	ends, durations, functions := x.calls.Items, b.Duration[:n], b.Function[:n]
-	for i, start := range b.Start[:n] {
-		if ends[i] = start + durations[i]; ends[i] < start {
-			ends[i] = endOf(b, i)
-			x.unreturned.Add(1)
+	if sumColumns(x.calls.Items, b.Start, b.Duration) < 0 {
+		for i, end := range x.calls.Items {
+			if end < b.Start[i] {
+				x.calls.Items[i] = endOf(b, i)
+				x.unreturned.Add(1)
+			}
 		}
 	}
-	notable := x.notable
-	for i, function := range functions {
-		if notable[function] {
-			x.addSteps(b, i)
-		}
+	for i := nextOf(x.notable, b.Function[:n], 0); i < n; i = nextOf(x.notable, b.Function[:n], i+1) {
+		x.addSteps(b, i)
 	}
 	if x.withArguments {
 		x.addOrderings(b)
 	}
-	if slices.ContainsFunc(b.Status[:n], format.IsError) {
-		x.failing[chunkKey{b.Trace, b.Chunk}] = true
+	for statuses := b.Status[:n]; len(statuses) > 0; statuses = statuses[analyze.RunLength(statuses):] {
+		if format.IsError(statuses[0]) {
+			x.failing[chunkKey{b.Trace, b.Chunk}] = true
+			break
+		}
 	}
+}
+
+// sumColumns fills ends, and returns a negative number if some call has no end.
+func sumColumns(ends, starts, durations []int64) (signs int64) {
+	starts, durations = starts[:len(ends)], durations[:len(ends)]
+	for i, duration := range durations {
+		ends[i] = starts[i] + duration
+		signs |= duration | ends[i]
+	}
+	return signs
+}
+
+// nextOf returns the first row from this one on whose function is marked, or the number of rows.
+func nextOf(marked []bool, functions []uint16, from int) int {
+	for i, function := range functions[from:] {
+		if marked[function] {
+			return from + i
+		}
+	}
+	return len(functions)
 }
 
 // eachHandle yields the handle that a parameter is, or those that it points to.
@@ -197,7 +217,7 @@ func (x *extractor) addOrderings(b *analyze.Calls) {
 		for i := range b.Len() {
 			x.addOrdering(b, i, b.Args(i).Values, nil)
 		}
-	} else if slices.ContainsFunc(b.Function[:b.Len()], func(function uint16) bool { return x.ordering[function] }) {
+	} else if nextOf(x.ordering, b.Function[:b.Len()], 0) < b.Len() {
 		b.ReadArgs(x.ordering, func(whole *analyze.Calls, r *format.ArgReader) {
 			for r.Next() {
 				x.addOrdering(whole, r.Row, r.Values(), r.Long())

@@ -51,6 +51,8 @@ type pass struct {
 	operations []operation
 	firsts     map[launchKey]*firstLaunch
 	events     events
+	// touched only keeps the compiler from dropping the loads that warm the cache.
+	touched int64
 	// waited and churn are by function.
 	waited []waitSums
 	churn  map[uint16]*churnSums
@@ -248,7 +250,8 @@ func (p *pass) advance(horizon int64) {
 		p.layers[state].Clear()
 	}
 	// At equal times a command comes first: a blocking call waits for its own.
-	merge.Interleave(p.commandStream.Take(horizon), p.stepStream.Take(horizon), p.command, p.step)
+	commands := p.commandStream.Take(horizon)
+	merge.Interleave(commands, p.stepStream.Take(horizon), p.walkerOf(commands.Items), p.step)
 
 	unknown := &p.layers[NotCollected]
 	if p.off > 0 {
