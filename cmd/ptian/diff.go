@@ -76,11 +76,7 @@ runs in a folder are repeats, from which noise is measured; 5 a side is a good s
 		if err := result.Write(os.Stdout, style); err != nil {
 			return err
 		}
-		if !style.ForPeople() {
-			for _, remark := range result.Remarks {
-				note(remark)
-			}
-		}
+		noteRemarks(style, result.Remarks)
 		err = finish(runs...)
 		if result.Gate != nil && !result.Gate.Passed {
 			// A job that sends the result to a file still needs the reason in its log.

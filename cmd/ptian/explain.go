@@ -38,11 +38,7 @@ needless waits, uploads and allocations, failed calls with their build logs, and
 		if err := result.Write(os.Stdout, style); err != nil {
 			return err
 		}
-		if !style.ForPeople() {
-			for _, remark := range result.Remarks {
-				note(remark)
-			}
-		}
+		noteRemarks(style, result.Remarks)
 		return finish(run)
 	}
 	return cmd

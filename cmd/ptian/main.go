@@ -91,6 +91,15 @@ func execute(root *cobra.Command) exitCode {
 // note prints a line, which may hold text from a trace, on stderr.
 func note(line string) { fmt.Fprintln(os.Stderr, "ptian: "+table.Safe(line)) }
 
+// noteRemarks prints on stderr what the formats for people have among their tables, and the others have no place for.
+func noteRemarks(style table.Style, remarks []string) {
+	if !style.ForPeople() {
+		for _, remark := range remarks {
+			note(remark)
+		}
+	}
+}
+
 // finish prints the notes of runs whose results are out, and sets the exit code if one is not whole.
 func finish(runs ...*analyze.Run) error {
 	var err error

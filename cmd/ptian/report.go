@@ -92,11 +92,7 @@ shows the imbalance.`,
 		if err != nil {
 			return err
 		}
-		if !style.ForPeople() {
-			for _, remark := range result.Remarks {
-				note(remark)
-			}
-		}
+		noteRemarks(style, result.Remarks)
 		return finish(run)
 	}
 	return cmd
