@@ -281,6 +281,17 @@ func TestSummaryOwnsUpToTotalsThatDisagree(t *testing.T) {
 	holds(t, plain(t, run(900*ms, ms), run(ms, 2*ms)).Summary, "B is slower on the device, but faster overall: blur +100.0%")
 }
 
+func TestACallDoesNotAccountForDeviceTime(t *testing.T) {
+	run := func(flush, blur int64) string {
+		return once(t, func(s *script) {
+			s.call("clFlush", format.Call{Duration: flush})
+			s.launch("blur", 10, blur)
+		})
+	}
+	r := plain(t, run(ms, ms), run(9*ms, 115*ms/100))
+	want(t, "verdicts", []Verdict{r.row(t, API, "clFlush").Verdict, r.row(t, Total, DeviceTime).Verdict}, []Verdict{Slower, Unclear})
+}
+
 func TestGate(t *testing.T) {
 	run := func(h format.Header, end *format.End, blur, build int64, more func(*script)) string {
 		return tracegen.FileAt(t, filepath.Join(t.TempDir(), "run.ptr"), h, end, func(b *tracegen.Builder) {

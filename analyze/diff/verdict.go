@@ -47,8 +47,8 @@ func (c *comparison) judge() {
 		rows[row.Section]++
 	}
 	run, device := c.total(RunTime).size(), c.total(DeviceTime).size()
-	// largest holds the greatest effects of the rows that changed: the one that saves time, and the one that costs it.
-	var largest [2]float64
+	// largest holds, by total, the greatest effects of its rows that changed: the one that saves time, and the one that costs it.
+	largest := map[string][2]float64{}
 	for _, totals := range []bool{false, true} {
 		for _, row := range c.Rows {
 			if (row.Section == Total) != totals {
@@ -57,19 +57,24 @@ func (c *comparison) judge() {
 			effect, explained := row.effect(), len(row.Causes) > 0
 			switch {
 			case totals:
-				row.material, explained = true, effect <= 0 && largest[0] <= effect/2 || effect > 0 && largest[1] >= effect/2
+				own := largest[row.Name]
+				row.material, explained = true, effect <= 0 && own[0] <= effect/2 || effect > 0 && own[1] >= effect/2
 			case row.Section == Device:
 				row.material = row.Kind == format.KernelCommand || math.Abs(effect) >= materialShare*device
 			default:
 				row.material = row.Section == API && c.filter.Function != nil || math.Abs(effect) >= materialShare*run
 			}
-			row.Verdict = row.judge(risk*riskShares[row.Section]/rows[row.Section], explained)
-			if !totals && row.Section != Submission && row.Verdict.changed() {
-				largest = [2]float64{min(largest[0], effect), max(largest[1], effect)}
+			if row.Verdict = row.judge(risk*riskShares[row.Section]/rows[row.Section], explained); row.Verdict.changed() {
+				for _, total := range totalsOf[row.Section] {
+					largest[total] = [2]float64{min(largest[total][0], effect), max(largest[total][1], effect)}
+				}
 			}
 		}
 	}
 }
+
+// totalsOf names the totals that a section's rows are part of.
+var totalsOf = map[Section][]string{Device: {RunTime, DeviceTime}, FirstLaunch: {RunTime, DeviceTime}, API: {RunTime, APITime}}
 
 func (r *Row) size() float64 { return float64(max(orZero(r.A), orZero(r.B))) }
 
