@@ -86,6 +86,8 @@ type idMap struct {
 	dense  []uint32
 	sparse map[uint32]uint32
 	count  int
+	// moved is set unless the IDs are 1 to count, and the same in the run.
+	moved bool
 }
 
 type traceIDs struct{ processes, threads, devices, queues, programs, builds, kernels idMap }
@@ -99,7 +101,9 @@ func (m *idMap) get(id uint32) uint32 {
 
 func (m *idMap) set(id, to uint32) {
 	// An ID far beyond the number of descriptions must not cost memory in proportion.
-	if m.count++; uint64(id) > uint64(8*m.count+256) {
+	m.count++
+	m.moved = m.moved || id != to || int(id) != m.count
+	if uint64(id) > uint64(8*m.count+256) {
 		if m.sparse == nil {
 			m.sparse = map[uint32]uint32{}
 		}
@@ -114,6 +118,9 @@ func (m *idMap) set(id, to uint32) {
 func (m *idMap) apply(column []uint32) {
 	if len(column) > 0 && m.get(column[0]) == column[0] {
 		column = column[RunLength(column):]
+	}
+	if len(column) == 0 || !m.moved && int(slices.Max(column)) <= m.count {
+		return
 	}
 	if dense := m.dense; m.sparse == nil {
 		for i, id := range column {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sort"
 )
 
 // Each power of two is split into 64 buckets, so the middle of a bucket is
@@ -30,12 +31,6 @@ const mostListed = 128
 func (h *Histogram) isList() bool { return len(h.counts) == 0 }
 
 func (h *Histogram) list() []uint16 { return h.counts[:h.Count] }
-
-// sortedList may reorder the list.
-func (h *Histogram) sortedList() []uint16 {
-	slices.Sort(h.list())
-	return h.list()
-}
 
 func bucket(v int64) int {
 	shift := max(0, bits.Len64(uint64(v))-subBits-1)
@@ -149,7 +144,8 @@ func (h *Histogram) cover(from, to int) {
 // filled yields the buckets that are not empty, in order, with their counts.
 func (h *Histogram) filled(yield func(int, int64) bool) {
 	if h.isList() {
-		for list := h.sortedList(); len(list) > 0; {
+		slices.Sort(h.list())
+		for list := h.list(); len(list) > 0; {
 			n, _ := slices.BinarySearch(list, list[0]+1)
 			if !yield(int(list[0]), int64(n)) {
 				return
@@ -238,7 +234,7 @@ func (h *Histogram) Quantiles(into []int64, shares ...float64) {
 		case rank >= h.Count:
 			into[i] = h.Max
 		case h.isList():
-			into[i] = h.middle(int(h.sortedList()[rank-1]))
+			into[i] = h.middle(h.listedAt(rank))
 		default:
 			for ; below < rank; next++ {
 				if below += int64(h.counts[next]); h.carry != nil {
@@ -248,6 +244,18 @@ func (h *Histogram) Quantiles(into []int64, shares ...float64) {
 			into[i] = h.middle(h.first + next - 1)
 		}
 	}
+}
+
+// listedAt returns the bucket of the list's rank-th least value. Counting is quicker than sorting so few.
+func (h *Histogram) listedAt(rank int64) int {
+	least := bucket(h.Min)
+	return least + sort.Search(bucket(h.Max)-least, func(i int) bool {
+		var upTo int64
+		for _, b := range h.list() {
+			upTo -= int64(int(b)-least-i-1) >> 63
+		}
+		return upTo >= rank
+	})
 }
 
 func (h *Histogram) middle(bucket int) int64 {

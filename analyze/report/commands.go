@@ -24,6 +24,10 @@ type commandSums struct {
 	last    []*commandSum
 	shapes  map[Shape]*Shape
 	details []Detail
+	// made lists the sums in the order in which they lie in memory.
+	made []*commandSum
+	// backlog is set if rows may be put off.
+	backlog *backlog
 	// touched only keeps the compiler from dropping the loads that warm the cache.
 	touched uint16
 }
@@ -65,11 +69,15 @@ func deviceModels(run *analyze.Run) []uint32 {
 }
 
 func newCommandSums(run *analyze.Run, opt Options, groups *grouping, models []uint32) *commandSums {
-	return &commandSums{
+	s := &commandSums{
 		run: run, verbose: opt.Verbose, histograms: opt.Histograms, newDetail: opt.NewDetail, groups: groups, models: models,
 		sampled: slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return t.Header.DeviceSample > 1 }),
-		sums:    map[commandKey]*commandSum{}, last: make([]*commandSum, len(run.Operations)), shapes: map[Shape]*Shape{},
+		sums:    make(map[commandKey]*commandSum, len(run.Operations)), last: make([]*commandSum, len(run.Operations)), shapes: map[Shape]*Shape{},
 	}
+	if len(run.Operations) >= manyOperations && opt.By == Whole && !s.verbose && !s.sampled && s.newDetail == nil {
+		s.backlog = new(backlog)
+	}
+	return s
 }
 
 // add takes a block of rows at a time through short loops. With many kernels each
@@ -77,6 +85,10 @@ func newCommandSums(run *analyze.Run, opt Options, groups *grouping, models []ui
 func (s *commandSums) add(b *analyze.Commands) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.backlog != nil {
+		s.putOff(b)
+		return
+	}
 	var block [256]*commandSum
 	for from := 0; from < b.Len(); {
 		group, end := s.groups.ofCommands(b, from)
@@ -175,7 +187,7 @@ func (s *commandSums) sum(key commandKey) *commandSum {
 		if sum = (&commandSum{key: key}); s.newDetail != nil {
 			sum.detail = s.newDetail()
 		}
-		s.sums[key] = sum
+		s.sums[key], s.made = sum, append(s.made, sum)
 	}
 	return sum
 }
@@ -218,8 +230,14 @@ func (s *commandSums) merge(other *commandSums) {
 
 // rows uses the sums up, so that their memory can go to the rows.
 func (s *commandSums) rows() []DeviceRow {
-	rows := make([]DeviceRow, 0, len(s.sums))
-	for key, sum := range s.sums {
+	if s.backlog != nil {
+		for i := range s.backlog.ranges {
+			s.catchUp(&s.backlog.ranges[i])
+		}
+	}
+	rows := make([]DeviceRow, 0, len(s.made))
+	for _, sum := range s.made {
+		key := &sum.key
 		op, device := &s.run.Operations[key.operation], &s.run.Devices[key.model]
 		row := DeviceRow{
 			Backend: device.Backend.String(), Device: device.Name, Name: op.Name, Kind: op.Kind,

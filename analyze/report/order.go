@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"slices"
+
+	"ptitrace/analyze"
 )
 
 // family is what the rows that Options.By splits have in common.
@@ -39,42 +41,50 @@ func (r *DeviceRow) standing() standing {
 }
 
 func (r *Report) sort() {
-	r.API = sorted(r.API, (*APIRow).standing)
-	r.Device = sorted(r.Device, (*DeviceRow).standing)
+	sortRows(r.API, (*APIRow).standing)
+	sortRows(r.Device, (*DeviceRow).standing)
 }
 
-func sorted[Row any](rows []Row, standingOf func(*Row) standing) []Row {
+func sortRows[Row any](rows []Row, standingOf func(*Row) standing) {
 	// A family's time orders it among the others, if its rows are split into groups.
-	families := map[family]int64{}
-	for i := range rows {
-		if s := standingOf(&rows[i]); s.group != nil {
-			families[s.family] += s.time
-		}
-	}
-	type place struct {
-		time int64
-		row  *Row
-	}
-	places := make([]place, len(rows))
+	keys, families := make([]int64, len(rows)), map[family]int64{}
 	for i := range rows {
 		s := standingOf(&rows[i])
-		if places[i] = (place{s.time, &rows[i]}); s.group != nil {
-			places[i].time = families[s.family]
+		if keys[i] = -s.time; s.group != nil {
+			families[s.family] -= s.time
 		}
 	}
-	slices.SortFunc(places, func(x, y place) int {
-		if x.time != y.time {
-			return cmp.Compare(y.time, x.time)
+	if len(families) > 0 {
+		for i := range rows {
+			keys[i] = families[standingOf(&rows[i]).family]
 		}
-		a, b := standingOf(x.row), standingOf(y.row)
-		return cmp.Or(a.family.compare(&b.family), cmp.Compare(b.time, a.time), cmp.Compare(b.calls, a.calls),
-			cmp.Compare(a.backend, b.backend), cmp.Compare(a.device, b.device), a.group.compare(b.group))
-	})
-	result := make([]Row, len(rows))
-	for i, p := range places {
-		result[i] = *p.row
 	}
-	return result
+	order := new(analyze.Sorter).Order(keys)
+	for rest := order; len(rest) > 0; {
+		tied := 1
+		for tied < len(rest) && keys[rest[tied]] == keys[rest[0]] {
+			tied++
+		}
+		slices.SortFunc(rest[:tied], func(x, y int32) int {
+			a, b := standingOf(&rows[x]), standingOf(&rows[y])
+			return cmp.Or(a.family.compare(&b.family), cmp.Compare(b.time, a.time), cmp.Compare(b.calls, a.calls),
+				cmp.Compare(a.backend, b.backend), cmp.Compare(a.device, b.device), a.group.compare(b.group))
+		})
+		rest = rest[tied:]
+	}
+	permute(rows, order)
+}
+
+// permute moves each row order[i] to i, without a second copy of the rows. It uses order up.
+func permute[Row any](rows []Row, order []int32) {
+	for start := range order {
+		first, at := rows[start], start
+		for int(order[at]) != start && int(order[at]) != at {
+			from := int(order[at])
+			rows[at], order[at], at = rows[from], int32(at), from
+		}
+		rows[at], order[at] = first, int32(at)
+	}
 }
 
 func (f *family) compare(g *family) int {

@@ -21,7 +21,7 @@ type page struct {
 
 func (p *page) tables() []*table.Table {
 	tables := append([]*table.Table{p.summary()}, p.imbalanceTables()...)
-	devices := partition(p.Device, func(row *DeviceRow) string { return row.Device + " (" + row.Backend + ")" })
+	devices := partition(p.Device, func(row *DeviceRow) deviceName { return deviceName{row.Device, row.Backend} })
 	if p.Options.Sections&DeviceTiming != 0 {
 		for _, d := range devices {
 			tables = append(tables, p.deviceTables(d)...)
@@ -47,19 +47,23 @@ func (p *page) tables() []*table.Table {
 }
 
 // part is the rows of one device or backend.
-type part[Row any] struct {
-	name string
+type part[Row any, Name comparable] struct {
+	name Name
 	rows []*Row
 }
 
+type deviceName struct{ name, backend string }
+
+func (d deviceName) String() string { return d.name + " (" + d.backend + ")" }
+
 // partition keeps the order of the rows, and puts the part with the first row first.
-func partition[Row any](rows []Row, nameOf func(*Row) string) (parts []part[Row]) {
-	places := map[string]int{}
+func partition[Row any, Name comparable](rows []Row, nameOf func(*Row) Name) (parts []part[Row, Name]) {
+	places := map[Name]int{}
 	for i := range rows {
 		name := nameOf(&rows[i])
 		place, known := places[name]
 		if !known {
-			place, parts = len(parts), append(parts, part[Row]{name: name})
+			place, parts = len(parts), append(parts, part[Row, Name]{name: name})
 			places[name] = place
 		}
 		parts[place].rows = append(parts[place].rows, &rows[i])
@@ -113,8 +117,6 @@ func (r *Report) Subject() string {
 	traces := r.Run.Traces
 	first := traces[0].Header
 	switch {
-	case len(traces) == 1 && first.Job != "" && first.Ranks == 0:
-		return fmt.Sprintf("%s, rank %d", traces[0].Program(), first.Rank)
 	case len(traces) == 1 && first.Job != "":
 		return fmt.Sprintf("%s, rank %d", traces[0].Program(), first.Rank)
 	case len(traces) == 1:
@@ -164,7 +166,7 @@ func share(part, whole int64) any {
 	return 100 * float64(part) / float64(whole)
 }
 
-func (p *page) deviceTables(d part[DeviceRow]) (tables []*table.Table) {
+func (p *page) deviceTables(d part[DeviceRow, deviceName]) (tables []*table.Table) {
 	var whole int64
 	for _, row := range d.rows {
 		whole += row.Time().TotalNS
@@ -194,7 +196,7 @@ func (p *page) deviceTables(d part[DeviceRow]) (tables []*table.Table) {
 		s.addStats(func(row *DeviceRow) (Stats, int64) { return row.Stats, row.Timed })
 		s.addIf(transfers, "Bytes", table.Bytes, 2, func(row *DeviceRow) any { return unlessZero(row.Bytes) })
 		s.addIf(transfers, "Bandwidth", table.BytesPerSecond, 1, func(row *DeviceRow) any { return unlessZero(row.BytesPerSecond) })
-		tables = append(tables, s.table(kind.title+" on "+d.name, p.top))
+		tables = append(tables, s.table(kind.title+" on "+d.name.String(), p.top))
 	}
 	return tables
 }
@@ -251,7 +253,7 @@ func (s *Shape) Describe() string {
 	return text
 }
 
-func (p *page) apiTable(backend part[APIRow]) *table.Table {
+func (p *page) apiTable(backend part[APIRow, string]) *table.Table {
 	var whole int64
 	for _, row := range backend.rows {
 		whole += row.TotalNS
@@ -270,7 +272,7 @@ func (p *page) apiTable(backend part[APIRow]) *table.Table {
 	return s.table(fmt.Sprintf("API calls (%s backend)", backend.name), p.top)
 }
 
-func (p *page) submissionTable(d part[DeviceRow]) *table.Table {
+func (p *page) submissionTable(d part[DeviceRow, deviceName]) *table.Table {
 	s := p.deviceSheet("Command", slices.DeleteFunc(slices.Clone(d.rows), func(row *DeviceRow) bool { return row.Timed == 0 }))
 	s.add("Timed", table.Count, 1, func(row *DeviceRow) any { return row.Timed })
 	intervals := []struct {
@@ -288,7 +290,7 @@ func (p *page) submissionTable(d part[DeviceRow]) *table.Table {
 	for _, interval := range intervals {
 		s.add(interval.name+" total", table.Nanoseconds, 2, func(row *DeviceRow) any { return interval.of(row) })
 	}
-	return s.table("Submission on "+d.name+": mean time in each state", p.top)
+	return s.table("Submission on "+d.name.String()+": mean time in each state", p.top)
 }
 
 func (p *page) imbalanceTables() (tables []*table.Table) {

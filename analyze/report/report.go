@@ -77,7 +77,9 @@ type Stats struct {
 }
 
 func statsOf(h *hist.Histogram) Stats {
-	return Stats{h.Sum, h.Mean(), h.Min, h.Max, h.Quantile(0.5), h.Quantile(0.99)}
+	var p [2]int64
+	h.Quantiles(p[:], 0.5, 0.99)
+	return Stats{h.Sum, h.Mean(), h.Min, h.Max, p[0], p[1]}
 }
 
 // APIRow is the calls of one function to one backend. A call's time leaves out
