@@ -21,8 +21,8 @@ import (
 const (
 	// Each chunk gives its tightest bounds from this many stretches of rows.
 	stretches = 32
-	// window is how many recent bounds of each side a fit uses.
-	window = 512
+	// recentBounds is how many recent bounds of each side a fit uses.
+	recentBounds = 512
 	// The first fit looks this far ahead, so that most traces need no second.
 	aheadRows, aheadChunks = format.ChunkRows, 64
 )
@@ -152,7 +152,7 @@ func (c *clock) lookAhead(l *loader) {
 // advance takes in the bounds of the next chunk.
 func (d *deviceClock) advance(b *bounds) glide {
 	d.recent.add(b)
-	d.recent.keepLast(window)
+	d.recent.keepLast(recentBounds)
 	if d.fitted && b.allow(d.line) {
 		return glide{from: d.line, to: d.line}
 	}

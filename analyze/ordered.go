@@ -56,7 +56,7 @@ type Stage interface {
 
 // Windows is Ordered for one who has much to do for each row. It makes a stage for each worker.
 func (r *Run) Windows(q Query, newStage func() Stage) error {
-	m := r.newMerger(q)
+	m := r.newCutter(q)
 	stages := make([]Stage, min(workers(len(m.jobs)), maxStages))
 	for i := range stages {
 		stages[i] = newStage()
@@ -67,7 +67,7 @@ func (r *Run) Windows(q Query, newStage func() Stage) error {
 // maxStages is about as many as one Emit at a time can keep busy.
 const maxStages = 6
 
-func (m *merger) feed(stages []Stage) error {
+func (m *cutter) feed(stages []Stage) error {
 	var (
 		cutting sync.Mutex
 		emitted = make(chan error, 1) // gets the outcome of the latest window
@@ -106,7 +106,7 @@ func (m *merger) feed(stages []Stage) error {
 // before those inside it. The Time column is always filled. Memory does not grow
 // with the traces' length, and the first rows come at once. yield may return ErrStop.
 func (r *Run) Ordered(q Query, yield func(b Batch, from, to int) error) error {
-	return r.newMerger(q).feed([]Stage{&interleaver{yield: yield}})
+	return r.newCutter(q).feed([]Stage{&interleaver{yield: yield}})
 }
 
 // interleaver sorts the rows of a window's spans together.

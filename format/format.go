@@ -50,6 +50,8 @@ type Header struct {
 	// WallStart is the Unix time, in nanoseconds, of the trace's time 0.
 	// Every host time in the file is nanoseconds since then.
 	WallStart int64 `msgpack:"wall_start_ns"`
+	// Recorder is the pid of the process that writes the trace, on Host.
+	Recorder int `msgpack:"recorder_pid,omitempty"`
 	// Clock names the source of host times: "tsc" or "monotonic".
 	Clock string `msgpack:"clock"`
 

@@ -124,7 +124,7 @@ func Run(o Options) (*Result, error) {
 func (r *recording) header(job Job) *format.Header {
 	host, _ := os.Hostname()
 	h := &format.Header{
-		Release: format.Release, Host: host, WallStart: r.clock.Start.UnixNano(), Clock: "monotonic",
+		Release: format.Release, Host: host, Recorder: os.Getpid(), WallStart: r.clock.Start.UnixNano(), Clock: "monotonic",
 		Job: job.ID, Rank: job.Rank, Ranks: job.Ranks,
 		HostOnly: r.HostOnly, Conditional: r.Conditional, API: format.Builtin(),
 	}

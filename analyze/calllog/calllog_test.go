@@ -2,9 +2,12 @@ package calllog
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -192,7 +195,7 @@ func TestFollowPrintsEachLineOnce(t *testing.T) {
 	b.Checkpoint(waiting)
 	run := testrun.Open(t, path)
 	from, to := io.Pipe()
-	go func() { to.CloseWithError(Follow(to, run, Options{TID: true}, time.Millisecond)) }()
+	go func() { to.CloseWithError(Follow(to, run, Options{TID: true}, time.Millisecond, 0)) }()
 	lines := bufio.NewScanner(from)
 	await := func(want ...string) {
 		t.Helper()
@@ -218,4 +221,22 @@ func TestFollowPrintsEachLineOnce(t *testing.T) {
 	if lines.Scan() || lines.Err() != nil {
 		t.Errorf("after the end: %q, %v", lines.Text(), lines.Err())
 	}
+}
+
+func TestFollowEndsWhenTheRecorderHasDied(t *testing.T) {
+	gone := exec.Command(os.Args[0], "-test.run=^$")
+	host, err := os.Hostname()
+	if err = errors.Join(err, gone.Run()); err != nil {
+		t.Fatal(err)
+	}
+	if recorderDied(&format.Header{Host: host, Recorder: os.Getpid()}) || recorderDied(&format.Header{Host: host + "2", Recorder: gone.Process.Pid}) {
+		t.Error("a recorder that lives, or is on another machine, passes for dead")
+	}
+	run := testrun.Open(t, tracegen.FileAt(t, filepath.Join(t.TempDir(), "run.ptr"), format.Header{Host: host, Recorder: gone.Process.Pid}, nil,
+		func(b *tracegen.Builder) { b.Call("clFinish", format.Call{Start: 10, Duration: format.Unreturned}, 1) }))
+	var text strings.Builder
+	if err := Follow(&text, run, Options{}, time.Millisecond, 10*time.Millisecond); err != nil || run.Complete() {
+		t.Errorf("%v; complete: %v", err, run.Complete())
+	}
+	expect(t, text.String(), ">>>> [10] clFinish: commandQueue = 0x1\n")
 }

@@ -1,9 +1,12 @@
 package calllog
 
 import (
+	"errors"
 	"io"
+	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"ptitrace/analyze"
@@ -11,26 +14,44 @@ import (
 )
 
 // Follow is Write for traces that are growing. It looks at them at this
-// interval until all have ended; what one look finds is in time order.
-func Follow(w io.Writer, run *analyze.Run, o Options, interval time.Duration) error {
+// interval until all have ended; what one look finds is in time order. After a
+// silence as long as patience, it no longer waits for recorders that have died.
+func Follow(w io.Writer, run *analyze.Run, o Options, interval, patience time.Duration) error {
 	p, q := newPrinter(w, run, o), query()
 	p.entered, q.Fresh = &entered{calls: map[callKey]bool{}}, true
+	var heard time.Time
+	awaited := func(t *analyze.Trace) bool {
+		return t.End == nil && (time.Since(heard) < patience || !recorderDied(t.Header))
+	}
 	for grew := true; ; {
 		if grew {
 			if err := p.print(q); err != nil {
 				return err
 			}
+			heard = time.Now()
 		} else {
 			time.Sleep(interval)
 		}
-		if !slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return t.End == nil }) {
-			return nil
-		}
+		// This is decided before the last look, so that a recorder's last words are read.
+		last := !slices.ContainsFunc(run.Traces, awaited)
 		var err error
-		if grew, err = run.Refresh(); err != nil {
+		if grew, err = run.Refresh(); err != nil || last && !grew {
 			return err
 		}
 	}
+}
+
+// recorderDied can tell only on the recorder's own machine.
+func recorderDied(h *format.Header) bool {
+	if host, _ := os.Hostname(); h.Recorder <= 0 || h.Host != host {
+		return false
+	}
+	process, err := os.FindProcess(h.Recorder)
+	if err != nil {
+		return false
+	}
+	defer process.Release()
+	return errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
 }
 
 // entered holds the running calls whose entry has been printed.

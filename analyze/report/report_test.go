@@ -166,6 +166,7 @@ func TestBulkAgainstPlainSums(t *testing.T) {
 	} {
 		path := tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
 			spec.Fill(b)
+			b.Launch("kernel_1", 0, 1<<33)
 			for i := range int64(9000) {
 				b.Call("clFlush", format.Call{Duration: 4090 + i%9, Status: -int32(i % 7 / 6), Nested: i % 11 / 10 * 3})
 			}

@@ -13,7 +13,7 @@ import (
 
 func init() { register(newLog) }
 
-// With --follow, a trace is looked at this often, and given this long to appear.
+// With --follow, a trace is looked at this often, and given this long to appear or to show that its recorder lives.
 const followInterval, followPatience = 50 * time.Millisecond, 3 * time.Second
 
 const demangleUsage = "give C++ and SYCL kernels their full demangled names"
@@ -56,7 +56,7 @@ and processes. A call that never returned has only its entry.`,
 		}
 		defer run.Close()
 		if *follow {
-			err = calllog.Follow(os.Stdout, run, o, followInterval)
+			err = calllog.Follow(os.Stdout, run, o, followInterval, followPatience)
 		} else {
 			err = calllog.Write(os.Stdout, run, o)
 		}

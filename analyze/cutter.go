@@ -71,7 +71,8 @@ type piece struct {
 	last *heldBatch
 }
 
-type merger struct {
+// cutter cuts a query's rows into windows.
+type cutter struct {
 	*plan
 	query Query
 
@@ -88,8 +89,8 @@ type merger struct {
 	unpacker               packer
 }
 
-func (r *Run) newMerger(q Query) *merger {
-	m := &merger{plan: r.plan(q), query: q, stopped: make(chan struct{})}
+func (r *Run) newCutter(q Query) *cutter {
+	m := &cutter{plan: r.plan(q), query: q, stopped: make(chan struct{})}
 	slices.SortStableFunc(m.jobs, func(a, b job) int { return cmp.Compare(a.kind, b.kind) })
 	for i := range m.jobs {
 		m.waiting = append(m.waiting, &cursor{position: position{Key(m.jobs[i].from, 0), i}, job: &m.jobs[i]})
@@ -103,7 +104,7 @@ func (r *Run) newMerger(q Query) *merger {
 	return m
 }
 
-func (m *merger) loadAhead(all []*cursor, loaded chan<- struct{}) {
+func (m *cutter) loadAhead(all []*cursor, loaded chan<- struct{}) {
 	defer close(loaded)
 	l := &loader{run: m.run}
 	for i := 0; i < len(all); i += len(m.loaded) {
@@ -117,7 +118,7 @@ func (m *merger) loadAhead(all []*cursor, loaded chan<- struct{}) {
 }
 
 // stop waits until no chunk is being loaded.
-func (m *merger) stop() {
+func (m *cutter) stop() {
 	close(m.stopped)
 	for _, loaded := range m.loaded {
 		for range loaded {
@@ -127,7 +128,7 @@ func (m *merger) stop() {
 }
 
 // load decodes and sorts a cursor's chunk. It leaves the position alone, which cut may be reading.
-func (m *merger) load(l *loader, c *cursor) {
+func (m *cutter) load(l *loader, c *cursor) {
 	kind := c.job.kind
 	columns := m.query.columns(kind) | Time
 	if kind == format.KindCommands && m.query.CommandOrder != ByEnqueue {
@@ -154,7 +155,7 @@ func (m *merger) load(l *loader, c *cursor) {
 	c.whole, c.rest = s, s.Rows
 }
 
-func (m *merger) pack(l *loader, b Batch, rows []int32, turn int) []packedPiece {
+func (m *cutter) pack(l *loader, b Batch, rows []int32, turn int) []packedPiece {
 	pieces, fields := make([]packedPiece, 0, len(rows)/pieceRows+2), b.fields()
 	// First pieces of many sizes keep like ranks from all needing their next at once.
 	for n := 1 + turn*97%pieceRows; len(rows) > 0; n = pieceRows {
@@ -174,7 +175,7 @@ func reuse(pool *sync.Pool, kind format.Kind) *heldBatch {
 	return &heldBatch{Span: Span{Batch: newBatch(kind)}, home: pool}
 }
 
-func (m *merger) recycle(spent ...*heldBatch) {
+func (m *cutter) recycle(spent ...*heldBatch) {
 	for _, s := range spent {
 		if s.whole {
 			m.wholeCount.Add(-1)
@@ -212,7 +213,7 @@ func fillKeys(keys []int64, b Batch, order CommandOrder) []int64 {
 }
 
 // cut fills w with the next window, and reports whether there was one.
-func (m *merger) cut(w *Window) bool {
+func (m *cutter) cut(w *Window) bool {
 	w.Spans, w.spent = w.Spans[:0], w.spent[:0]
 	for len(w.Spans) == 0 && len(m.waiting)+len(m.begun) > 0 {
 		for wanted := max(windowRows, spanRows*len(m.open)); wanted > 0 && len(m.waiting)+len(m.begun) > 0; {
@@ -227,7 +228,7 @@ func (m *merger) cut(w *Window) bool {
 }
 
 // next is the position of the first row that is in no piece yet.
-func (m *merger) next() position {
+func (m *cutter) next() position {
 	next := lastPosition
 	if len(m.begun) > 0 {
 		next = m.begun[0].position
@@ -239,7 +240,7 @@ func (m *merger) next() position {
 }
 
 // step begins a chunk or opens a piece, whichever comes first. It returns the piece's rows.
-func (m *merger) step() int {
+func (m *cutter) step() int {
 	if len(m.waiting) > 0 && m.waiting[0].position == m.next() {
 		c := m.waiting[0]
 		<-m.loaded[(len(m.jobs)-len(m.waiting))%len(m.loaded)]
@@ -273,7 +274,7 @@ func (c *cursor) locate() bool {
 	return true
 }
 
-func (m *merger) nextPiece(c *cursor) piece {
+func (m *cutter) nextPiece(c *cursor) piece {
 	if c.whole != nil {
 		p := piece{Span: c.whole.Span, turn: c.turn}
 		p.Rows = c.rest[:min(len(c.rest), pieceRows)]
@@ -294,7 +295,7 @@ func (m *merger) nextPiece(c *cursor) piece {
 }
 
 // takeBefore moves the open rows that come before limit into w.
-func (m *merger) takeBefore(limit position, w *Window) {
+func (m *cutter) takeBefore(limit position, w *Window) {
 	slices.SortStableFunc(m.open, func(a, b piece) int { return cmp.Compare(a.turn, b.turn) })
 	still := m.open[:0]
 	for _, p := range m.open {
