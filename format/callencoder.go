@@ -1,6 +1,7 @@
 package format
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 )
@@ -89,7 +90,6 @@ type argStream struct {
 	// last is by function and lane. It is empty where the chunk has had no such call.
 	last   [][]uint64
 	opened []int
-	ints   [3 * len(Repeats{}.Last)]int64
 }
 
 // laneOf gives each index a lane of its own where kernel arguments are set: it is the second value.
@@ -127,16 +127,28 @@ func (s *argStream) add(function uint16, values []uint64) {
 func (s *argStream) addRepeats(function uint16, values, lasts []uint64) {
 	lane := laneOf(values)
 	kept := &s.last[int(function)*lanes+lane][len(values)-1]
-	n, last, bit := 0, *kept, int64(1)<<(len(values)-1)
-	for _, v := range lasts {
-		row := (*[3]int64)(s.ints[n:])
-		row[0], row[1], n = int64(lane), 0, n+2
-		if v != last {
-			row[1], row[2], n, last = bit, int64(v-last), n+1, v
+	bit := int64(1) << (len(values) - 1)
+	for len(lasts) > 0 {
+		// Most rows are three one-byte integers, or two, and this loop calls nothing.
+		b, n, last, i := slices.Grow(s.b, 3*len(lasts)), len(s.b), *kept, 0
+		for ; i < len(lasts); i++ {
+			row, d := (*[3]byte)(b[n:n+3:n+3]), lasts[i]-last
+			if d == 0 {
+				row[0], row[1], n = byte(lane), 0, n+2
+			} else if d+32 < 160 && bit <= math.MaxInt8 {
+				row[0], row[1], row[2], n, last = byte(lane), byte(bit), byte(d), n+3, lasts[i]
+			} else {
+				break
+			}
+		}
+		s.b, s.count, *kept = b[:n], s.count+n-len(s.b), last
+		if lasts = lasts[i:]; len(lasts) > 0 {
+			s.put(int64(lane))
+			s.put(bit)
+			s.put(int64(lasts[0] - last))
+			s.count, *kept, lasts = s.count+3, lasts[0], lasts[1:]
 		}
 	}
-	s.count, *kept = s.count+n, last
-	s.putAll(s.ints[:n])
 }
 
 func (s *argStream) open(key, width int) {

@@ -10,7 +10,9 @@ import (
 // measured names the columns that hold measured times. Their noise gives a
 // search for repeats nothing but chance matches, and that search would be a
 // quarter of the recorder's work. They get zstd's Huffman stage alone.
-var measured = map[string]bool{"duration": true, "start": true, "enqueued": true, "submit": true, "end": true}
+var measured = map[string]bool{
+	"duration": true, "enqueue": true, "enqueued": true, "queued": true, "submit": true, "start": true, "end": true, "time": true,
+}
 
 // leastNoise is the size below which the ordinary encoder is quick enough.
 const leastNoise = 1 << 12

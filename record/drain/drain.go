@@ -74,10 +74,11 @@ func (d *Drain) Pass(check bool) time.Duration {
 		d.region.Stop()
 	}
 
-	// Come back when the busiest ring is a quarter full, before its writer has to wake us.
+	// Come back when the busiest ring is half full: before its writer has to wake us,
+	// and no sooner, since on a shared core each pass costs as much as a thousand calls.
 	interval := max(now-d.lastPass, int64(shortestSleep))
 	d.lastPass = now
-	next := min(interval*int64(d.region.RingWords()/4)/int64(max(fullest, 1)), 4*interval, int64(longestSleep))
+	next := min(interval*int64(d.region.RingWords()/2)/int64(max(fullest, 1)), 4*interval, int64(longestSleep))
 	return time.Duration(next - (d.clock.Now() - now))
 }
 

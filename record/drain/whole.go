@@ -1,6 +1,8 @@
 package drain
 
 import (
+	"math"
+
 	"ptitrace/format"
 	"ptitrace/record/ring"
 )
@@ -45,7 +47,7 @@ func (w *worker) wholeCalls(t *thread, words []uint64, at int) int {
 		t.last, at = point{v[1], start}, next
 		w.calls.Append(&c, v[2:2+count], nil)
 		// A glance at the next call: the same function, with the same second value?
-		if leave.B() == 1 && v[4+count] == v[0] && v[7+count] == v[3] {
+		if leave.B() == 1 && count <= longestRepeated && v[4+count] == v[0] && v[7+count] == v[3] {
 			at = w.repeats(t, words, at, s)
 		}
 	}
@@ -70,19 +72,24 @@ func (w *worker) repeats(t *thread, words []uint64, at int, s shape) int {
 	}
 }
 
+// longestRepeated is the most values that a call may have for its repeats to be looked for.
+const longestRepeated = 8
+
 // alike counts the calls, up to most, that repeat the first in words.
 func alike(words []uint64, s shape, most int) (n int) {
-	first, leave, same := (*view)(words), int(s.count)+2, int(s.count)+2
-	if s.count > s.params+1 {
-		same--
+	// The headers and values, and which of them must be the same.
+	first, size := *(*[longestRepeated + 3]uint64)(words), int(s.count)+4
+	var fixed [len(first)]uint64
+	for i := range size - 1 {
+		fixed[i] = math.MaxUint64
 	}
-	for at := leave + 2; n < most; n, at = n+1, at+leave+2 {
-		v := (*view)(words[at : at+len(view{}) : at+len(view{})])
-		differs := (v[0] ^ first[0]) | (v[leave] ^ first[leave]) | (v[same-1] ^ first[same-1])
-		for i := 3; i < same; i += 2 {
-			differs |= (v[i-1] ^ first[i-1]) | (v[i] ^ first[i])
-		}
-		if differs != 0 {
+	if s.count > s.params+1 {
+		fixed[size-3] = 0
+	}
+	for at := size; n < most; n, at = n+1, at+size {
+		v := (*[len(first)]uint64)(words[at : at+len(first) : at+len(first)])
+		if (v[0]^first[0])|(v[2]^first[2])|(v[3]^first[3])|(v[4]^first[4])&fixed[4]|(v[5]^first[5])&fixed[5]|(v[6]^first[6])&fixed[6]|
+			(v[7]^first[7])&fixed[7]|(v[8]^first[8])&fixed[8]|(v[9]^first[9])&fixed[9]|(v[10]^first[10])&fixed[10] != 0 {
 			break
 		}
 	}

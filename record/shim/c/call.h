@@ -12,14 +12,14 @@ struct call {
   uint8_t backend;
   bool on;      /* collection was on at its entry */
   bool entered; /* it is open in the ring */
-  /* The rest is zeroed only for functions that have hooks. */
+  /* The rest is cleared only for functions that have hooks. */
   struct {
     int saved_errno;
     uint64_t command_flags;
     uint64_t value;
     void *state;            /* these two go from a before hook to its after hook */
     struct object *dropped; /* the object that it releases */
-    struct object last;     /* that object as it was, if this is the last reference */
+    struct object last;     /* that object as it was, if this is the last reference; else of no type */
   } hook;
 };
 
@@ -53,6 +53,13 @@ INLINE void about(struct call *c, const void *handle) {
 
 INLINE uint32_t kernel_id(const struct object *o) { return o && o->type == TYPE_KERNEL ? o->id : 0; }
 
+INLINE void clear_hook(struct call *c) {
+  c->hook.command_flags = c->hook.value = 0;
+  c->hook.state = c->hook.dropped = NULL;
+  c->hook.last.type = 0;
+  c->hook.last.logged = false;
+}
+
 /* Hooks call libc and the driver, and must not show in errno. */
 INLINE void hooks_begin(struct call *c) { c->hook.saved_errno = errno; }
 INLINE void hooks_end(struct call *c) { errno = c->hook.saved_errno; }
@@ -60,19 +67,9 @@ INLINE void hooks_end(struct call *c) { errno = c->hook.saved_errno; }
 /* Marks the time since start as ours, unless it was brief. */
 void mark_bookkeeping(struct call *c, uint64_t start);
 
-/* ptirec's core has read these lines since we last wrote them. Asking for them early hides the wait. */
-INLINE void claim_ahead(const uint64_t *w) {
-#if defined(__x86_64__)
-  __asm__("prefetchw 1024(%0); prefetchw 1088(%0)" : : "r"(w));
-#else
-  __builtin_prefetch(w + 128, 1);
-#endif
-}
-
 /* Publishes the call before the driver runs, so that a crash or a hang shows it. */
 static inline void enter(struct call *c, unsigned function, const uint64_t *args, size_t count) {
   uint64_t *w = reserve(2 + count);
-  claim_ahead(w);
   w[0] = HEADER(RECORD_ENTER, self.depth, function, c->kernel);
 #pragma GCC unroll 16
   for (size_t i = 0; i < count; i++) w[2 + i] = args[i];

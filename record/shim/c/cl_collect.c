@@ -22,6 +22,8 @@ struct pending {
   uint32_t thread;
 };
 
+_Static_assert(sizeof(struct pending) <= BLOCK_BYTES, "a pending command is held in a block");
+
 /* The program has asked to be told when one of these dies. */
 static bool contexts_are_watched, memory_is_watched;
 
@@ -122,7 +124,7 @@ static void collect_locked(struct queue *q, bool sweep) {
     uint64_t seen = tick();
     for (size_t i = 0; i < n; i++) {
       read_stamps(q, ended[i], seen);
-      free(ended[i]);
+      give_block(ended[i]);
     }
     ADD(q->count, -n);
   }
@@ -198,7 +200,7 @@ void prepare_queue(struct queue *q) {
 }
 
 bool watch(struct queue *q, uint64_t command, void *event, struct object *o) {
-  struct pending *p = malloc(sizeof *p);
+  struct pending *p = take_block();
   if (!p) return false;
   *p = (struct pending){.next = LOAD(q->incoming), .event = event, .command = command, .shared = o, .thread = self.id};
   if (o) o->state = p;
@@ -247,13 +249,6 @@ void event_queried(struct call *c, uint32_t name, void *value) {
 void collect_everywhere(struct call *c) {
   (void)c;
   collect_all(WAIT);
-}
-
-/* The events that we hold refer to their queue, context and buffers. */
-void collect_before_count(struct call *c, uint32_t name) {
-  if (name == CL_CONTEXT_REFERENCE_COUNT || name == CL_QUEUE_REFERENCE_COUNT || name == CL_MEM_REFERENCE_COUNT ||
-      name == CL_EVENT_REFERENCE_COUNT)
-    collect_everywhere(c);
 }
 
 static void heeded_command_ended(void *event, int32_t status, void *queue) {

@@ -46,7 +46,7 @@ void svm_free_enqueued(struct call *c, uint32_t count, void **pointers, void *ca
   callback_registered(c);
   for (uint32_t i = 0; !c->status && !callback && i < count; i++) {
     c->hook.last.logged = false;
-    releasing(c, pointers[i], TYPE_ALLOCATION);
+    releasing(c, find(pointers[i]), TYPE_ALLOCATION);
     released(c);
   }
 }

@@ -5,10 +5,6 @@
 
 struct queue *queues;
 
-struct queue *queue_of(const struct object *o) {
-  return o && (o->type == TYPE_QUEUE || o->type == TYPE_EVENT || o->type == TYPE_COMMANDS) ? o->owner : NULL;
-}
-
 /* The state for a queue's address. It outlives the queue, whose commands may still be pending. */
 static struct queue *state_for(void *handle) {
   struct object *home = intern(QUEUES, (uintptr_t)handle);

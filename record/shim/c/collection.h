@@ -25,6 +25,11 @@ INLINE bool names_collection(const char *entry) {
          strncmp(entry, COLLECTION_PREFIX, sizeof COLLECTION_PREFIX - 1) == 0;
 }
 
+/* A quicker way, for an entry that once named it and so has room for the whole name. */
+INLINE bool still_names_collection(const char *entry) {
+  return memcmp(entry, COLLECTION_PREFIX, sizeof COLLECTION_PREFIX - 1) == 0;
+}
+
 INLINE bool value_is_on(const char *entry) {
   const char *value = entry + sizeof COLLECTION_PREFIX - 1;
   return value[0] && (value[0] != '0' || value[1]);
@@ -34,8 +39,8 @@ INLINE bool collection_on(void) {
   const struct environ_view *v = &environ_view;
   if (UNLIKELY(environ != v->array || LOAD(environ_edits) != v->edits || *v->slot != v->entry))
     return rescan_environ();
-  bool named = names_collection(v->entry);
-  if (UNLIKELY(named != v->present || (!named && v->slot[1]))) return rescan_environ();
-  bool on = named && value_is_on(v->entry);
+  if (UNLIKELY(v->present ? !still_names_collection(v->entry) : v->slot[1] || names_collection(v->entry)))
+    return rescan_environ();
+  bool on = v->present && value_is_on(v->entry);
   return UNLIKELY(on == collection_was_off) ? rescan_environ() : on;
 }

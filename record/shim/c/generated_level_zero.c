@@ -14,7 +14,7 @@ int32_t wrap_zeGetGlobalProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetGlobalProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -72,7 +72,7 @@ int32_t wrap_zeInitDrivers(void *pCount, void *phDrivers, void *desc) {
   const uint64_t words[] = {(uint64_t)pCount, (uint64_t)phDrivers, (uint64_t)desc};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeInitDrivers, words, 3);
   int32_t result = real(pCount, phDrivers, desc);
   if (c->on) c->end = tick();
@@ -105,7 +105,7 @@ int32_t wrap_zeGetDriverProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetDriverProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -134,7 +134,7 @@ int32_t wrap_zeDriverGet(void *pCount, void *phDrivers) {
   const uint64_t words[] = {(uint64_t)pCount, (uint64_t)phDrivers};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeDriverGet, words, 2);
   int32_t result = real(pCount, phDrivers);
   if (c->on) c->end = tick();
@@ -285,7 +285,7 @@ int32_t wrap_zeDriverGetExtensionFunctionAddress(void *hDriver, void *name, void
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)name, (uint64_t)ppFunctionAddress};
   about(c, hDriver);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeDriverGetExtensionFunctionAddress, words, 3);
   int32_t result = real(hDriver, name, ppFunctionAddress);
   if (c->on) c->end = tick();
@@ -375,7 +375,7 @@ void *wrap_zeDriverGetDefaultContext(void *hDriver) {
   const uint64_t words[] = {(uint64_t)hDriver};
   about(c, hDriver);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeDriverGetDefaultContext, words, 1);
   void *result = real(hDriver);
   if (c->on) c->end = tick();
@@ -406,7 +406,7 @@ int32_t wrap_zeGetDeviceProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetDeviceProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -435,7 +435,7 @@ int32_t wrap_zeDeviceGet(void *hDriver, void *pCount, void *phDevices) {
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pCount, (uint64_t)phDevices};
   about(c, hDriver);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeDeviceGet, words, 3);
   int32_t result = real(hDriver, pCount, phDevices);
   if (c->on) c->end = tick();
@@ -466,7 +466,7 @@ int32_t wrap_zeDeviceGetSubDevices(void *hDevice, void *pCount, void *phSubdevic
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)phSubdevices};
   about(c, hDevice);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeDeviceGetSubDevices, words, 3);
   int32_t result = real(hDevice, pCount, phSubdevices);
   if (c->on) c->end = tick();
@@ -1094,7 +1094,7 @@ int32_t wrap_zeDeviceSynchronize(void *hDevice) {
   const uint64_t words[] = {(uint64_t)hDevice};
   about(c, hDevice);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeDeviceSynchronize, words, 1);
   int32_t result = real(hDevice);
   if (c->on) c->end = tick();
@@ -1278,7 +1278,7 @@ int32_t wrap_zeGetContextProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetContextProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -1307,7 +1307,7 @@ int32_t wrap_zeContextCreate(void *hDriver, void *desc, void *phContext) {
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)desc, (uint64_t)phContext};
   about(c, hDriver);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeContextCreate, words, 3);
   int32_t result = real(hDriver, desc, phContext);
   if (c->on) c->end = tick();
@@ -1338,11 +1338,11 @@ int32_t wrap_zeContextDestroy(void *hContext) {
   const uint64_t words[] = {(uint64_t)hContext};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_captures_due(c, NULL));
   hooks_begin(c);
   ze_context_ending(c);
-  releasing(c, hContext, TYPE_CONTEXT);
+  releasing(c, c->subject, TYPE_CONTEXT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeContextDestroy, words, 1);
   int32_t result = real(hContext);
@@ -1545,7 +1545,7 @@ int32_t wrap_zeContextCreateEx(void *hDriver, void *desc, uint32_t numDevices, v
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)desc, (uint64_t)numDevices, (uint64_t)phDevices, (uint64_t)phContext};
   about(c, hDriver);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeContextCreateEx, words, 5);
   int32_t result = real(hDriver, desc, numDevices, phDevices, phContext);
   if (c->on) c->end = tick();
@@ -1578,7 +1578,7 @@ int32_t wrap_zeGetCommandQueueProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetCommandQueueProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -1607,7 +1607,7 @@ int32_t wrap_zeCommandQueueCreate(void *hContext, void *hDevice, void *desc, voi
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phCommandQueue};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeCommandQueueCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phCommandQueue);
   if (c->on) c->end = tick();
@@ -1640,9 +1640,9 @@ int32_t wrap_zeCommandQueueDestroy(void *hCommandQueue) {
   const uint64_t words[] = {(uint64_t)hCommandQueue};
   about(c, hCommandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, hCommandQueue, TYPE_QUEUE);
+  releasing(c, c->subject, TYPE_QUEUE);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandQueueDestroy, words, 1);
   int32_t result = real(hCommandQueue);
@@ -1673,7 +1673,7 @@ int32_t wrap_zeCommandQueueExecuteCommandLists(void *hCommandQueue, uint32_t num
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)numCommandLists, (uint64_t)phCommandLists, (uint64_t)hFence};
   about(c, hCommandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_lists_begin(c, numCommandLists, phCommandLists));
   hooks_begin(c);
   ze_executing(c, numCommandLists, phCommandLists, NULL);
@@ -1709,7 +1709,7 @@ int32_t wrap_zeCommandQueueSynchronize(void *hCommandQueue, uint64_t timeout) {
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)timeout};
   about(c, hCommandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   ze_queue_awaiting(c);
   hooks_end(c);
@@ -1898,7 +1898,7 @@ int32_t wrap_zeGetCommandListProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetCommandListProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -1927,7 +1927,7 @@ int32_t wrap_zeCommandListCreate(void *hContext, void *hDevice, void *desc, void
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phCommandList};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phCommandList);
   if (c->on) c->end = tick();
@@ -1960,7 +1960,7 @@ int32_t wrap_zeCommandListCreateImmediate(void *hContext, void *hDevice, void *a
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)altdesc, (uint64_t)phCommandList};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListCreateImmediate, words, 4);
   int32_t result = real(hContext, hDevice, altdesc, phCommandList);
   if (c->on) c->end = tick();
@@ -1993,10 +1993,10 @@ int32_t wrap_zeCommandListDestroy(void *hCommandList) {
   const uint64_t words[] = {(uint64_t)hCommandList};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_sites_ending(c));
   hooks_begin(c);
-  releasing(c, hCommandList, TYPE_COMMANDS);
+  releasing(c, c->subject, TYPE_COMMANDS);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListDestroy, words, 1);
   int32_t result = real(hCommandList);
@@ -2056,7 +2056,7 @@ int32_t wrap_zeCommandListReset(void *hCommandList) {
   const uint64_t words[] = {(uint64_t)hCommandList};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_sites_ending(c));
   if (c->on) enter(c, FN_zeCommandListReset, words, 1);
   int32_t result = real(hCommandList);
@@ -2086,7 +2086,7 @@ int32_t wrap_zeCommandListAppendWriteGlobalTimestamp(void *hCommandList, void *d
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
@@ -2121,7 +2121,7 @@ int32_t wrap_zeCommandListAppendBarrier(void *hCommandList, void *hSignalEvent, 
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
@@ -2156,7 +2156,7 @@ int32_t wrap_zeCommandListAppendMemoryRangesBarrier(void *hCommandList, uint32_t
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numRanges, (uint64_t)pRangeSizes, (uint64_t)pRanges, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
@@ -2193,7 +2193,7 @@ int32_t wrap_zeCommandListAppendMemoryCopy(void *hCommandList, void *dstptr, voi
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)srcptr, (uint64_t)size, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2236,7 +2236,7 @@ int32_t wrap_zeCommandListAppendMemoryFill(void *hCommandList, void *ptr, void *
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)ptr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2280,7 +2280,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyRegion(void *hCommandList, void *dstpt
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)dstRegion, (uint64_t)dstPitch, (uint64_t)dstSlicePitch, (uint64_t)srcptr, (uint64_t)srcRegion, (uint64_t)srcPitch, (uint64_t)srcSlicePitch, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2325,7 +2325,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyFromContext(void *hCommandList, void *
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)hContextSrc, (uint64_t)srcptr, (uint64_t)size, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2368,7 +2368,7 @@ int32_t wrap_zeCommandListAppendImageCopy(void *hCommandList, void *hDstImage, v
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hDstImage, (uint64_t)hSrcImage, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2411,7 +2411,7 @@ int32_t wrap_zeCommandListAppendImageCopyRegion(void *hCommandList, void *hDstIm
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hDstImage, (uint64_t)hSrcImage, (uint64_t)pDstRegion, (uint64_t)pSrcRegion, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2456,7 +2456,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemory(void *hCommandList, void *dstp
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)hSrcImage, (uint64_t)pSrcRegion, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2500,7 +2500,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemory(void *hCommandList, void *hD
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hDstImage, (uint64_t)srcptr, (uint64_t)pDstRegion, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2602,7 +2602,7 @@ int32_t wrap_zeCommandListAppendSignalEvent(void *hCommandList, void *hEvent) {
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hEvent};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hEvent = ze_appending(c, &a, ZE_SIGNAL, hEvent);
@@ -2666,7 +2666,7 @@ int32_t wrap_zeCommandListAppendEventReset(void *hCommandList, void *hEvent) {
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hEvent};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hEvent = ze_appending(c, &a, ZE_RESET, hEvent);
@@ -2699,7 +2699,7 @@ int32_t wrap_zeCommandListAppendQueryKernelTimestamps(void *hCommandList, uint32
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numEvents, (uint64_t)phEvents, (uint64_t)dstptr, (uint64_t)pOffsets, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
@@ -2735,7 +2735,7 @@ int32_t wrap_zeCommandListAppendLaunchKernel(void *hCommandList, void *hKernel, 
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hKernel, (uint64_t)pLaunchFuncArgs, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pLaunchFuncArgs, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
@@ -2780,7 +2780,7 @@ int32_t wrap_zeCommandListAppendLaunchCooperativeKernel(void *hCommandList, void
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hKernel, (uint64_t)pLaunchFuncArgs, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pLaunchFuncArgs, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
@@ -2825,7 +2825,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelIndirect(void *hCommandList, void *h
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hKernel, (uint64_t)pLaunchArgumentsBuffer, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, NULL, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
@@ -2869,7 +2869,7 @@ int32_t wrap_zeCommandListAppendLaunchMultipleKernelsIndirect(void *hCommandList
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numKernels, (uint64_t)phKernels, (uint64_t)pCountBuffer, (uint64_t)pLaunchArgumentsBuffer, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2911,7 +2911,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemoryExt(void *hCommandList, void *d
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)hSrcImage, (uint64_t)pSrcRegion, (uint64_t)destRowPitch, (uint64_t)destSlicePitch, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2955,7 +2955,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemoryExt(void *hCommandList, void 
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hDstImage, (uint64_t)srcptr, (uint64_t)pDstRegion, (uint64_t)srcRowPitch, (uint64_t)srcSlicePitch, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -2999,7 +2999,7 @@ int32_t wrap_zeCommandListHostSynchronize(void *hCommandList, uint64_t timeout) 
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)timeout};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   ze_queue_awaiting(c);
   hooks_end(c);
@@ -3187,7 +3187,7 @@ int32_t wrap_zeCommandListAppendSignalExternalSemaphoreExt(void *hCommandList, u
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numSemaphores, (uint64_t)phSemaphores, (uint64_t)signalParams, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
@@ -3223,7 +3223,7 @@ int32_t wrap_zeCommandListAppendWaitExternalSemaphoreExt(void *hCommandList, uin
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numSemaphores, (uint64_t)phSemaphores, (uint64_t)waitParams, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
@@ -3259,7 +3259,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithParameters(void *hCommandList, v
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hKernel, (uint64_t)pGroupCounts, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pGroupCounts, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
@@ -3304,7 +3304,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hKernel, (uint64_t)groupCountsXY, (uint64_t)groupCountsZ, (uint64_t)groupSizesXY, (uint64_t)groupSizesZ, (uint64_t)pArguments, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, NULL, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
@@ -3348,7 +3348,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyWithParameters(void *hCommandList, voi
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)srcptr, (uint64_t)size, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -3391,7 +3391,7 @@ int32_t wrap_zeCommandListAppendMemoryFillWithParameters(void *hCommandList, voi
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)ptr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -3435,7 +3435,7 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsWithParameters(void *hComma
   const uint64_t words[] = {(uint64_t)hCommandListImmediate, (uint64_t)numCommandLists, (uint64_t)phCommandLists, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandListImmediate);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_lists_begin(c, numCommandLists, phCommandLists));
   hooks_begin(c);
   ze_executing(c, numCommandLists, phCommandLists, hSignalEvent);
@@ -3596,7 +3596,7 @@ int32_t wrap_zeCommandListBeginGraphCaptureExt(void *hCommandList, void *pNext) 
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   ze_graphs_used(c);
   hooks_end(c);
@@ -3626,7 +3626,7 @@ int32_t wrap_zeCommandListBeginCaptureIntoGraphExt(void *hCommandList, void *hGr
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)pNext};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   ze_graphs_used(c);
   hooks_end(c);
@@ -3747,7 +3747,7 @@ int32_t wrap_zeCommandListAppendGraphExt(void *hCommandList, void *hGraph, void 
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -3788,7 +3788,7 @@ int32_t wrap_zeCommandListAppendHostFunction(void *hCommandList, void *pfnHostFu
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pfnHostFunction, (uint64_t)pUserData, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
@@ -3824,7 +3824,7 @@ int32_t wrap_zeGetCommandListExpProcAddrTable(uint32_t version, void *pDdiTable)
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetCommandListExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -3853,7 +3853,7 @@ int32_t wrap_zeCommandListCreateCloneExp(void *hCommandList, void *phClonedComma
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phClonedCommandList};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListCreateCloneExp, words, 2);
   int32_t result = real(hCommandList, phClonedCommandList);
   if (c->on) c->end = tick();
@@ -3885,7 +3885,7 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsExp(void *hCommandListImmed
   const uint64_t words[] = {(uint64_t)hCommandListImmediate, (uint64_t)numCommandLists, (uint64_t)phCommandLists, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandListImmediate);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_lists_begin(c, numCommandLists, phCommandLists));
   hooks_begin(c);
   ze_executing(c, numCommandLists, phCommandLists, hSignalEvent);
@@ -3922,7 +3922,7 @@ int32_t wrap_zeCommandListGetNextCommandIdExp(void *hCommandList, void *desc, vo
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc, (uint64_t)pCommandId};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListGetNextCommandIdExp, words, 3);
   int32_t result = real(hCommandList, desc, pCommandId);
   if (c->on) c->end = tick();
@@ -3953,7 +3953,7 @@ int32_t wrap_zeCommandListUpdateMutableCommandsExp(void *hCommandList, void *des
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandsExp, words, 2);
   int32_t result = real(hCommandList, desc);
   if (c->on) c->end = tick();
@@ -3982,7 +3982,7 @@ int32_t wrap_zeCommandListUpdateMutableCommandSignalEventExp(void *hCommandList,
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)commandId, (uint64_t)hSignalEvent};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandSignalEventExp, words, 3);
   int32_t result = real(hCommandList, commandId, hSignalEvent);
   if (c->on) c->end = tick();
@@ -4042,7 +4042,7 @@ int32_t wrap_zeCommandListGetNextCommandIdWithKernelsExp(void *hCommandList, voi
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc, (uint64_t)numKernels, (uint64_t)phKernels, (uint64_t)pCommandId};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListGetNextCommandIdWithKernelsExp, words, 5);
   int32_t result = real(hCommandList, desc, numKernels, phKernels, pCommandId);
   if (c->on) c->end = tick();
@@ -4074,7 +4074,7 @@ int32_t wrap_zeCommandListUpdateMutableCommandKernelsExp(void *hCommandList, uin
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numKernels, (uint64_t)pCommandId, (uint64_t)phKernels};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandKernelsExp, words, 4);
   int32_t result = real(hCommandList, numKernels, pCommandId, phKernels);
   if (c->on) c->end = tick();
@@ -4138,7 +4138,7 @@ int32_t wrap_zeGetEventPoolProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetEventPoolProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -4167,7 +4167,7 @@ int32_t wrap_zeEventPoolCreate(void *hContext, void *desc, uint32_t numDevices, 
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)desc, (uint64_t)numDevices, (uint64_t)phDevices, (uint64_t)phEventPool};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeEventPoolCreate, words, 5);
   int32_t result = ze_create_pool(c, real, hContext, desc, numDevices, phDevices, phEventPool);
   if (c->on) c->end = tick();
@@ -4201,9 +4201,9 @@ int32_t wrap_zeEventPoolDestroy(void *hEventPool) {
   const uint64_t words[] = {(uint64_t)hEventPool};
   about(c, hEventPool);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, hEventPool, TYPE_OBJECT);
+  releasing(c, c->subject, TYPE_OBJECT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeEventPoolDestroy, words, 1);
   int32_t result = real(hEventPool);
@@ -4261,7 +4261,7 @@ int32_t wrap_zeEventPoolOpenIpcHandle(void *hContext, struct ipc_handle hIpc, vo
   const uint64_t words[] = {(uint64_t)hContext, hIpc.words[0], (uint64_t)phEventPool};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeEventPoolOpenIpcHandle, words, 3);
   int32_t result = real(hContext, hIpc, phEventPool);
   if (c->on) c->end = tick();
@@ -4293,9 +4293,9 @@ int32_t wrap_zeEventPoolCloseIpcHandle(void *hEventPool) {
   const uint64_t words[] = {(uint64_t)hEventPool};
   about(c, hEventPool);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, hEventPool, TYPE_OBJECT);
+  releasing(c, c->subject, TYPE_OBJECT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeEventPoolCloseIpcHandle, words, 1);
   int32_t result = real(hEventPool);
@@ -4384,7 +4384,7 @@ int32_t wrap_zeEventPoolGetFlags(void *hEventPool, void *pFlags) {
   const uint64_t words[] = {(uint64_t)hEventPool, (uint64_t)pFlags};
   about(c, hEventPool);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeEventPoolGetFlags, words, 2);
   int32_t result = real(hEventPool, pFlags);
   if (c->on) c->end = tick();
@@ -4416,7 +4416,7 @@ int32_t wrap_zeGetEventProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetEventProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -4445,7 +4445,7 @@ int32_t wrap_zeEventCreate(void *hEventPool, void *desc, void *phEvent) {
   const uint64_t words[] = {(uint64_t)hEventPool, (uint64_t)desc, (uint64_t)phEvent};
   about(c, hEventPool);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeEventCreate, words, 3);
   int32_t result = real(hEventPool, desc, phEvent);
   if (c->on) c->end = tick();
@@ -4478,10 +4478,10 @@ int32_t wrap_zeEventDestroy(void *hEvent) {
   const uint64_t words[] = {(uint64_t)hEvent};
   about(c, hEvent);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   ze_event_ending(c);
-  releasing(c, hEvent, TYPE_EVENT);
+  releasing(c, c->subject, TYPE_EVENT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeEventDestroy, words, 1);
   int32_t result = real(hEvent);
@@ -4510,7 +4510,7 @@ int32_t wrap_zeEventHostSignal(void *hEvent) {
   const uint64_t words[] = {(uint64_t)hEvent};
   about(c, hEvent);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   ze_host_signalling(c);
   hooks_end(c);
@@ -4540,7 +4540,7 @@ int32_t wrap_zeEventHostSynchronize(void *hEvent, uint64_t timeout) {
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)timeout};
   about(c, hEvent);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeEventHostSynchronize, words, 2);
   int32_t result = real(hEvent, timeout);
   if (c->on) c->end = tick();
@@ -4570,7 +4570,7 @@ int32_t wrap_zeEventQueryStatus(void *hEvent) {
   const uint64_t words[] = {(uint64_t)hEvent};
   about(c, hEvent);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeEventQueryStatus, words, 1);
   int32_t result = real(hEvent);
   if (c->on) c->end = tick();
@@ -4600,7 +4600,7 @@ int32_t wrap_zeEventHostReset(void *hEvent) {
   const uint64_t words[] = {(uint64_t)hEvent};
   about(c, hEvent);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   ze_host_resetting(c);
   hooks_end(c);
@@ -4630,7 +4630,7 @@ int32_t wrap_zeEventQueryKernelTimestamp(void *hEvent, void *dstptr) {
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)dstptr};
   about(c, hEvent);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeEventQueryKernelTimestamp, words, 2);
   int32_t result = real(hEvent, dstptr);
   if (c->on) c->end = tick();
@@ -4661,7 +4661,7 @@ int32_t wrap_zeEventQueryKernelTimestampsExt(void *hEvent, void *hDevice, void *
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pResults};
   about(c, hEvent);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeEventQueryKernelTimestampsExt, words, 4);
   int32_t result = real(hEvent, hDevice, pCount, pResults);
   if (c->on) c->end = tick();
@@ -4785,7 +4785,7 @@ int32_t wrap_zeEventCounterBasedCreate(void *hContext, void *hDevice, void *desc
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phEvent};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeEventCounterBasedCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phEvent);
   if (c->on) c->end = tick();
@@ -4847,7 +4847,7 @@ int32_t wrap_zeEventCounterBasedOpenIpcHandle(void *hContext, struct ipc_handle 
   const uint64_t words[] = {(uint64_t)hContext, hIpc.words[0], (uint64_t)phEvent};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeEventCounterBasedOpenIpcHandle, words, 3);
   int32_t result = real(hContext, hIpc, phEvent);
   if (c->on) c->end = tick();
@@ -4877,9 +4877,9 @@ int32_t wrap_zeEventCounterBasedCloseIpcHandle(void *hEvent) {
   const uint64_t words[] = {(uint64_t)hEvent};
   about(c, hEvent);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, hEvent, TYPE_EVENT);
+  releasing(c, c->subject, TYPE_EVENT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeEventCounterBasedCloseIpcHandle, words, 1);
   int32_t result = real(hEvent);
@@ -4972,7 +4972,7 @@ int32_t wrap_zeGetEventExpProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetEventExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -5033,7 +5033,7 @@ int32_t wrap_zeGetFenceProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetFenceProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -5062,7 +5062,7 @@ int32_t wrap_zeFenceCreate(void *hCommandQueue, void *desc, void *phFence) {
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)desc, (uint64_t)phFence};
   about(c, hCommandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeFenceCreate, words, 3);
   int32_t result = real(hCommandQueue, desc, phFence);
   if (c->on) c->end = tick();
@@ -5095,9 +5095,9 @@ int32_t wrap_zeFenceDestroy(void *hFence) {
   const uint64_t words[] = {(uint64_t)hFence};
   about(c, hFence);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, hFence, TYPE_OBJECT);
+  releasing(c, c->subject, TYPE_OBJECT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeFenceDestroy, words, 1);
   int32_t result = real(hFence);
@@ -5126,7 +5126,7 @@ int32_t wrap_zeFenceHostSynchronize(void *hFence, uint64_t timeout) {
   const uint64_t words[] = {(uint64_t)hFence, (uint64_t)timeout};
   about(c, hFence);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   ze_fence_awaiting(c);
   hooks_end(c);
@@ -5159,7 +5159,7 @@ int32_t wrap_zeFenceQueryStatus(void *hFence) {
   const uint64_t words[] = {(uint64_t)hFence};
   about(c, hFence);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   ze_fence_awaiting(c);
   hooks_end(c);
@@ -5222,7 +5222,7 @@ int32_t wrap_zeGetMemProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetMemProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -5251,7 +5251,7 @@ int32_t wrap_zeMemAllocShared(void *hContext, void *deviceDesc, void *hostDesc, 
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)deviceDesc, (uint64_t)hostDesc, (uint64_t)size, (uint64_t)alignment, (uint64_t)hDevice, (uint64_t)pptr};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeMemAllocShared, words, 7);
   int32_t result = real(hContext, deviceDesc, hostDesc, size, alignment, hDevice, pptr);
   if (c->on) c->end = tick();
@@ -5283,7 +5283,7 @@ int32_t wrap_zeMemAllocDevice(void *hContext, void *deviceDesc, size_t size, siz
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)deviceDesc, (uint64_t)size, (uint64_t)alignment, (uint64_t)hDevice, (uint64_t)pptr};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeMemAllocDevice, words, 6);
   int32_t result = real(hContext, deviceDesc, size, alignment, hDevice, pptr);
   if (c->on) c->end = tick();
@@ -5314,7 +5314,7 @@ int32_t wrap_zeMemAllocHost(void *hContext, void *hostDesc, size_t size, size_t 
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hostDesc, (uint64_t)size, (uint64_t)alignment, (uint64_t)pptr};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeMemAllocHost, words, 5);
   int32_t result = real(hContext, hostDesc, size, alignment, pptr);
   if (c->on) c->end = tick();
@@ -5345,10 +5345,10 @@ int32_t wrap_zeMemFree(void *hContext, void *ptr) {
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_captures_due(c, ptr));
   hooks_begin(c);
-  releasing(c, ptr, TYPE_ALLOCATION);
+  releasing(c, find(ptr), TYPE_ALLOCATION);
   hooks_end(c);
   if (c->on) enter(c, FN_zeMemFree, words, 2);
   int32_t result = real(hContext, ptr);
@@ -5529,10 +5529,10 @@ int32_t wrap_zeMemFreeExt(void *hContext, void *pMemFreeDesc, void *ptr) {
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)pMemFreeDesc, (uint64_t)ptr};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ze_captures_due(c, ptr));
   hooks_begin(c);
-  releasing(c, ptr, TYPE_ALLOCATION);
+  releasing(c, find(ptr), TYPE_ALLOCATION);
   hooks_end(c);
   if (c->on) enter(c, FN_zeMemFreeExt, words, 3);
   int32_t result = real(hContext, pMemFreeDesc, ptr);
@@ -5653,7 +5653,7 @@ int32_t wrap_zeGetMemExpProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetMemExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -5803,7 +5803,7 @@ int32_t wrap_zeGetPhysicalMemProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetPhysicalMemProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -5832,7 +5832,7 @@ int32_t wrap_zePhysicalMemCreate(void *hContext, void *hDevice, void *desc, void
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phPhysicalMemory};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zePhysicalMemCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phPhysicalMemory);
   if (c->on) c->end = tick();
@@ -5863,9 +5863,9 @@ int32_t wrap_zePhysicalMemDestroy(void *hContext, void *hPhysicalMemory) {
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hPhysicalMemory};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, hPhysicalMemory, TYPE_MEM);
+  releasing(c, find(hPhysicalMemory), TYPE_MEM);
   hooks_end(c);
   if (c->on) enter(c, FN_zePhysicalMemDestroy, words, 2);
   int32_t result = real(hContext, hPhysicalMemory);
@@ -5924,7 +5924,7 @@ int32_t wrap_zeGetVirtualMemProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetVirtualMemProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -6164,7 +6164,7 @@ int32_t wrap_zeGetImageProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetImageProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -6224,7 +6224,7 @@ int32_t wrap_zeImageCreate(void *hContext, void *hDevice, void *desc, void *phIm
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phImage};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeImageCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phImage);
   if (c->on) c->end = tick();
@@ -6257,9 +6257,9 @@ int32_t wrap_zeImageDestroy(void *hImage) {
   const uint64_t words[] = {(uint64_t)hImage};
   about(c, hImage);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, hImage, TYPE_MEM);
+  releasing(c, c->subject, TYPE_MEM);
   hooks_end(c);
   if (c->on) enter(c, FN_zeImageDestroy, words, 1);
   int32_t result = real(hImage);
@@ -6317,7 +6317,7 @@ int32_t wrap_zeImageViewCreateExt(void *hContext, void *hDevice, void *desc, voi
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)hImage, (uint64_t)phImageView};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeImageViewCreateExt, words, 5);
   int32_t result = real(hContext, hDevice, desc, hImage, phImageView);
   if (c->on) c->end = tick();
@@ -6351,7 +6351,7 @@ int32_t wrap_zeGetImageExpProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetImageExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -6409,7 +6409,7 @@ int32_t wrap_zeImageViewCreateExp(void *hContext, void *hDevice, void *desc, voi
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)hImage, (uint64_t)phImageView};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeImageViewCreateExp, words, 5);
   int32_t result = real(hContext, hDevice, desc, hImage, phImageView);
   if (c->on) c->end = tick();
@@ -6474,7 +6474,7 @@ int32_t wrap_zeGetSamplerProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetSamplerProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -6503,7 +6503,7 @@ int32_t wrap_zeSamplerCreate(void *hContext, void *hDevice, void *desc, void *ph
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phSampler};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeSamplerCreate, words, 4);
   int32_t result = real(hContext, hDevice, desc, phSampler);
   if (c->on) c->end = tick();
@@ -6534,9 +6534,9 @@ int32_t wrap_zeSamplerDestroy(void *hSampler) {
   const uint64_t words[] = {(uint64_t)hSampler};
   about(c, hSampler);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, hSampler, TYPE_SAMPLER);
+  releasing(c, c->subject, TYPE_SAMPLER);
   hooks_end(c);
   if (c->on) enter(c, FN_zeSamplerDestroy, words, 1);
   int32_t result = real(hSampler);
@@ -6566,7 +6566,7 @@ int32_t wrap_zeGetModuleProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetModuleProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -6595,7 +6595,7 @@ int32_t wrap_zeModuleCreate(void *hContext, void *hDevice, void *desc, void *phM
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phModule, (uint64_t)phBuildLog};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   ze_want_log(c, &phBuildLog);
   hooks_end(c);
@@ -6633,9 +6633,9 @@ int32_t wrap_zeModuleDestroy(void *hModule) {
   const uint64_t words[] = {(uint64_t)hModule};
   about(c, hModule);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, hModule, TYPE_PROGRAM);
+  releasing(c, c->subject, TYPE_PROGRAM);
   hooks_end(c);
   if (c->on) enter(c, FN_zeModuleDestroy, words, 1);
   int32_t result = real(hModule);
@@ -6887,7 +6887,7 @@ int32_t wrap_zeGetModuleBuildLogProcAddrTable(uint32_t version, void *pDdiTable)
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetModuleBuildLogProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -6977,7 +6977,7 @@ int32_t wrap_zeGetKernelProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetKernelProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -7006,7 +7006,7 @@ int32_t wrap_zeKernelCreate(void *hModule, void *desc, void *phKernel) {
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)desc, (uint64_t)phKernel};
   about(c, hModule);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeKernelCreate, words, 3);
   int32_t result = real(hModule, desc, phKernel);
   if (c->on) c->end = tick();
@@ -7039,9 +7039,9 @@ int32_t wrap_zeKernelDestroy(void *hKernel) {
   const uint64_t words[] = {(uint64_t)hKernel};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, hKernel, TYPE_KERNEL);
+  releasing(c, c->subject, TYPE_KERNEL);
   hooks_end(c);
   if (c->on) enter(c, FN_zeKernelDestroy, words, 1);
   int32_t result = real(hKernel);
@@ -7099,7 +7099,7 @@ int32_t wrap_zeKernelSetGroupSize(void *hKernel, uint32_t groupSizeX, uint32_t g
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)groupSizeX, (uint64_t)groupSizeY, (uint64_t)groupSizeZ};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeKernelSetGroupSize, words, 4);
   int32_t result = real(hKernel, groupSizeX, groupSizeY, groupSizeZ);
   if (c->on) c->end = tick();
@@ -7377,7 +7377,7 @@ int32_t wrap_zeGetKernelExpProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetKernelExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -7529,7 +7529,7 @@ int32_t wrap_zeGetRTASBuilderProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASBuilderProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -7649,7 +7649,7 @@ int32_t wrap_zeRTASBuilderCommandListAppendCopyExt(void *hCommandList, void *dst
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)srcptr, (uint64_t)size, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
@@ -7722,7 +7722,7 @@ int32_t wrap_zeGetRTASBuilderExpProcAddrTable(uint32_t version, void *pDdiTable)
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASBuilderExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -7872,7 +7872,7 @@ int32_t wrap_zeGetRTASParallelOperationProcAddrTable(uint32_t version, void *pDd
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASParallelOperationProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -8020,7 +8020,7 @@ int32_t wrap_zeGetRTASParallelOperationExpProcAddrTable(uint32_t version, void *
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASParallelOperationExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -8168,7 +8168,7 @@ int32_t wrap_zeGetDriverExpProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetDriverExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -8227,7 +8227,7 @@ int32_t wrap_zeGetDeviceExpProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetDeviceExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -8288,7 +8288,7 @@ int32_t wrap_zeGetFabricVertexExpProcAddrTable(uint32_t version, void *pDdiTable
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetFabricVertexExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -8440,7 +8440,7 @@ int32_t wrap_zeGetFabricEdgeExpProcAddrTable(uint32_t version, void *pDdiTable) 
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetFabricEdgeExpProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -8562,7 +8562,7 @@ int32_t wrap_zeGetGraphProcAddrTable(uint32_t version, void *pDdiTable) {
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetGraphProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -8803,7 +8803,7 @@ int32_t wrap_zeGetExecutableGraphProcAddrTable(uint32_t version, void *pDdiTable
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zeGetExecutableGraphProcAddrTable, words, 2);
   int32_t result = real(version, pDdiTable);
   if (c->on) c->end = tick();
@@ -8892,7 +8892,7 @@ int32_t wrap_zexCounterBasedEventCreate2(void *hContext, void *hDevice, void *de
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phEvent};
   about(c, hContext);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_zexCounterBasedEventCreate2, words, 4);
   int32_t result = real(hContext, hDevice, desc, phEvent);
   if (c->on) c->end = tick();

@@ -75,7 +75,7 @@ int32_t wrap_clGetDeviceIDs(void *platform, uint64_t deviceType, uint32_t numEnt
   const uint64_t words[] = {(uint64_t)platform, (uint64_t)deviceType, (uint64_t)numEntries, (uint64_t)devices, (uint64_t)numDevices};
   about(c, platform);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clGetDeviceIDs, words, 5);
   int32_t result = real(platform, deviceType, numEntries, devices, numDevices);
   if (c->on) c->end = tick();
@@ -137,7 +137,7 @@ int32_t wrap_clCreateSubDevices(void *inDevice, void *properties, uint32_t numDe
   const uint64_t words[] = {(uint64_t)inDevice, (uint64_t)properties, (uint64_t)numDevices, (uint64_t)outDevices, (uint64_t)numDevicesRet};
   about(c, inDevice);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateSubDevices, words, 5);
   int32_t result = real(inDevice, properties, numDevices, outDevices, numDevicesRet);
   if (c->on) c->end = tick();
@@ -168,7 +168,7 @@ int32_t wrap_clRetainDevice(void *device) {
   const uint64_t words[] = {(uint64_t)device};
   about(c, device);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clRetainDevice, words, 1);
   int32_t result = real(device);
   if (c->on) c->end = tick();
@@ -177,7 +177,7 @@ int32_t wrap_clRetainDevice(void *device) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  if (!c->status) retained(c, device, TYPE_DEVICE);
+  if (!c->status) retained(c, c->subject, TYPE_DEVICE);
   hooks_end(c);
   finish();
   return result;
@@ -196,9 +196,9 @@ int32_t wrap_clReleaseDevice(void *device) {
   const uint64_t words[] = {(uint64_t)device};
   about(c, device);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, device, TYPE_DEVICE);
+  releasing(c, c->subject, TYPE_DEVICE);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseDevice, words, 1);
   int32_t result = real(device);
@@ -319,7 +319,7 @@ void *wrap_clGetExtensionFunctionAddressForPlatform(void *platform, void *funcNa
   const uint64_t words[] = {(uint64_t)platform, (uint64_t)funcName};
   about(c, platform);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clGetExtensionFunctionAddressForPlatform, words, 2);
   void *result = real(platform, funcName);
   if (c->on) c->end = tick();
@@ -351,7 +351,7 @@ void *wrap_clGetExtensionFunctionAddress(void *funcName) {
   const uint64_t words[] = {(uint64_t)funcName};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clGetExtensionFunctionAddress, words, 1);
   void *result = real(funcName);
   if (c->on) c->end = tick();
@@ -386,7 +386,7 @@ void *wrap_clCreateContext(void *properties, uint32_t numDevices, void *devices,
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   wrap_context_notify(c, &funcNotify, &userData);
   hooks_end(c);
@@ -427,7 +427,7 @@ void *wrap_clCreateContextFromType(void *properties, uint64_t deviceType, void *
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   wrap_context_notify(c, &funcNotify, &userData);
   hooks_end(c);
@@ -463,7 +463,7 @@ int32_t wrap_clRetainContext(void *context) {
   const uint64_t words[] = {(uint64_t)context};
   about(c, context);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clRetainContext, words, 1);
   int32_t result = real(context);
   if (c->on) c->end = tick();
@@ -472,7 +472,7 @@ int32_t wrap_clRetainContext(void *context) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  if (!c->status) retained(c, context, TYPE_CONTEXT);
+  if (!c->status) retained(c, c->subject, TYPE_CONTEXT);
   hooks_end(c);
   finish();
   return result;
@@ -491,10 +491,10 @@ int32_t wrap_clReleaseContext(void *context) {
   const uint64_t words[] = {(uint64_t)context};
   about(c, context);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   collect_everywhere(c);
-  releasing(c, context, TYPE_CONTEXT);
+  releasing(c, c->subject, TYPE_CONTEXT);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseContext, words, 1);
   int32_t result = real(context);
@@ -523,7 +523,7 @@ int32_t wrap_clGetContextInfo(void *context, uint32_t paramName, size_t paramVal
   const uint64_t words[] = {(uint64_t)context, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, context);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   collect_before_count(c, paramName);
   hooks_end(c);
@@ -555,7 +555,7 @@ int32_t wrap_clSetContextDestructorCallback(void *context, void *funcNotify, voi
   const uint64_t words[] = {(uint64_t)context, (uint64_t)funcNotify, (uint64_t)userData};
   about(c, context);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   wrap_destructor(c, &funcNotify, &userData);
   hooks_end(c);
@@ -590,7 +590,7 @@ void *wrap_clCreateCommandQueue(void *context, void *device, uint64_t properties
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateCommandQueue, words, 4);
   void *result = create_queue(c, real, context, device, properties, errcodeRet);
   if (c->on) c->end = tick();
@@ -624,7 +624,7 @@ void *wrap_clCreateCommandQueueWithProperties(void *context, void *device, void 
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateCommandQueueWithProperties, words, 4);
   void *result = create_queue_with_list(c, real, context, device, properties, errcodeRet);
   if (c->on) c->end = tick();
@@ -657,7 +657,7 @@ int32_t wrap_clRetainCommandQueue(void *commandQueue) {
   const uint64_t words[] = {(uint64_t)commandQueue};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clRetainCommandQueue, words, 1);
   int32_t result = real(commandQueue);
   if (c->on) c->end = tick();
@@ -666,7 +666,7 @@ int32_t wrap_clRetainCommandQueue(void *commandQueue) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  if (!c->status) retained(c, commandQueue, TYPE_QUEUE);
+  if (!c->status) retained(c, c->subject, TYPE_QUEUE);
   hooks_end(c);
   finish();
   return result;
@@ -685,9 +685,9 @@ int32_t wrap_clReleaseCommandQueue(void *commandQueue) {
   const uint64_t words[] = {(uint64_t)commandQueue};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, commandQueue, TYPE_QUEUE);
+  releasing(c, c->subject, TYPE_QUEUE);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseCommandQueue, words, 1);
   int32_t result = real(commandQueue);
@@ -718,7 +718,7 @@ int32_t wrap_clGetCommandQueueInfo(void *commandQueue, uint32_t paramName, size_
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   collect_before_count(c, paramName);
   hooks_end(c);
@@ -750,7 +750,7 @@ int32_t wrap_clSetCommandQueueProperty(void *commandQueue, uint64_t properties, 
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)properties, (uint64_t)enable, (uint64_t)oldProperties};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clSetCommandQueueProperty, words, 4);
   int32_t result = set_queue_property(c, real, commandQueue, properties, enable, oldProperties);
   if (c->on) c->end = tick();
@@ -808,7 +808,7 @@ int32_t wrap_clFinish(void *commandQueue) {
   const uint64_t words[] = {(uint64_t)commandQueue};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clFinish, words, 1);
   int32_t result = real(commandQueue);
   if (c->on) c->end = tick();
@@ -840,7 +840,7 @@ void *wrap_clCreateBuffer(void *context, uint64_t flags, size_t size, void *host
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateBuffer, words, 5);
   void *result = real(context, flags, size, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
@@ -872,7 +872,7 @@ void *wrap_clCreateBufferWithProperties(void *context, void *properties, uint64_
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateBufferWithProperties, words, 6);
   void *result = real(context, properties, flags, size, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
@@ -906,7 +906,7 @@ void *wrap_clCreateSubBuffer(void *buffer, uint64_t flags, uint32_t bufferCreate
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateSubBuffer, words, 5);
   void *result = real(buffer, flags, bufferCreateType, bufferCreateInfo, errcodeRet);
   if (c->on) c->end = tick();
@@ -940,7 +940,7 @@ void *wrap_clCreateImage(void *context, uint64_t flags, void *imageFormat, void 
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateImage, words, 6);
   void *result = real(context, flags, imageFormat, imageDesc, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
@@ -974,7 +974,7 @@ void *wrap_clCreateImageWithProperties(void *context, void *properties, uint64_t
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateImageWithProperties, words, 7);
   void *result = real(context, properties, flags, imageFormat, imageDesc, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
@@ -1009,7 +1009,7 @@ void *wrap_clCreateImage2D(void *context, uint64_t flags, void *imageFormat, siz
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateImage2D, words, 8);
   void *result = real(context, flags, imageFormat, imageWidth, imageHeight, imageRowPitch, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
@@ -1043,7 +1043,7 @@ void *wrap_clCreateImage3D(void *context, uint64_t flags, void *imageFormat, siz
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateImage3D, words, 10);
   void *result = real(context, flags, imageFormat, imageWidth, imageHeight, imageDepth, imageRowPitch, imageSlicePitch, hostPtr, errcodeRet);
   if (c->on) c->end = tick();
@@ -1077,7 +1077,7 @@ void *wrap_clCreatePipe(void *context, uint64_t flags, uint32_t pipePacketSize, 
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreatePipe, words, 6);
   void *result = real(context, flags, pipePacketSize, pipeMaxPackets, properties, errcodeRet);
   if (c->on) c->end = tick();
@@ -1106,7 +1106,7 @@ int32_t wrap_clRetainMemObject(void *memobj) {
   const uint64_t words[] = {(uint64_t)memobj};
   about(c, memobj);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clRetainMemObject, words, 1);
   int32_t result = real(memobj);
   if (c->on) c->end = tick();
@@ -1115,7 +1115,7 @@ int32_t wrap_clRetainMemObject(void *memobj) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  if (!c->status) retained(c, memobj, TYPE_MEM);
+  if (!c->status) retained(c, c->subject, TYPE_MEM);
   hooks_end(c);
   finish();
   return result;
@@ -1134,9 +1134,9 @@ int32_t wrap_clReleaseMemObject(void *memobj) {
   const uint64_t words[] = {(uint64_t)memobj};
   about(c, memobj);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, memobj, TYPE_MEM);
+  releasing(c, c->subject, TYPE_MEM);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseMemObject, words, 1);
   int32_t result = real(memobj);
@@ -1198,7 +1198,7 @@ int32_t wrap_clGetMemObjectInfo(void *memobj, uint32_t paramName, size_t paramVa
   const uint64_t words[] = {(uint64_t)memobj, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, memobj);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   collect_before_count(c, paramName);
   hooks_end(c);
@@ -1292,7 +1292,7 @@ int32_t wrap_clSetMemObjectDestructorCallback(void *memobj, void *funcNotify, vo
   const uint64_t words[] = {(uint64_t)memobj, (uint64_t)funcNotify, (uint64_t)userData};
   about(c, memobj);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   wrap_destructor(c, &funcNotify, &userData);
   hooks_end(c);
@@ -1324,7 +1324,7 @@ void *wrap_clSVMAlloc(void *context, uint64_t flags, size_t size, uint32_t align
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)size, (uint64_t)alignment};
   about(c, context);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clSVMAlloc, words, 4);
   void *result = real(context, flags, size, alignment);
   if (c->on) c->end = tick();
@@ -1353,9 +1353,9 @@ void wrap_clSVMFree(void *context, void *svmPointer) {
   const uint64_t words[] = {(uint64_t)context, (uint64_t)svmPointer};
   about(c, context);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, svmPointer, TYPE_ALLOCATION);
+  releasing(c, find(svmPointer), TYPE_ALLOCATION);
   hooks_end(c);
   if (c->on) enter(c, FN_clSVMFree, words, 2);
   real(context, svmPointer);
@@ -1386,7 +1386,7 @@ void *wrap_clCreateSampler(void *context, uint32_t normalizedCoords, uint32_t ad
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateSampler, words, 5);
   void *result = real(context, normalizedCoords, addressingMode, filterMode, errcodeRet);
   if (c->on) c->end = tick();
@@ -1418,7 +1418,7 @@ void *wrap_clCreateSamplerWithProperties(void *context, void *samplerProperties,
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateSamplerWithProperties, words, 3);
   void *result = real(context, samplerProperties, errcodeRet);
   if (c->on) c->end = tick();
@@ -1449,7 +1449,7 @@ int32_t wrap_clRetainSampler(void *sampler) {
   const uint64_t words[] = {(uint64_t)sampler};
   about(c, sampler);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clRetainSampler, words, 1);
   int32_t result = real(sampler);
   if (c->on) c->end = tick();
@@ -1458,7 +1458,7 @@ int32_t wrap_clRetainSampler(void *sampler) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  if (!c->status) retained(c, sampler, TYPE_SAMPLER);
+  if (!c->status) retained(c, c->subject, TYPE_SAMPLER);
   hooks_end(c);
   finish();
   return result;
@@ -1477,9 +1477,9 @@ int32_t wrap_clReleaseSampler(void *sampler) {
   const uint64_t words[] = {(uint64_t)sampler};
   about(c, sampler);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, sampler, TYPE_SAMPLER);
+  releasing(c, c->subject, TYPE_SAMPLER);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseSampler, words, 1);
   int32_t result = real(sampler);
@@ -1542,7 +1542,7 @@ void *wrap_clCreateProgramWithSource(void *context, uint32_t count, void *string
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateProgramWithSource, words, 5);
   void *result = real(context, count, strings, lengths, errcodeRet);
   if (c->on) c->end = tick();
@@ -1578,7 +1578,7 @@ void *wrap_clCreateProgramWithBinary(void *context, uint32_t numDevices, void *d
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateProgramWithBinary, words, 7);
   void *result = real(context, numDevices, deviceList, lengths, binaries, binaryStatus, errcodeRet);
   if (c->on) c->end = tick();
@@ -1615,7 +1615,7 @@ void *wrap_clCreateProgramWithBuiltInKernels(void *context, uint32_t numDevices,
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateProgramWithBuiltInKernels, words, 5);
   void *result = real(context, numDevices, deviceList, kernelNames, errcodeRet);
   if (c->on) c->end = tick();
@@ -1652,7 +1652,7 @@ void *wrap_clCreateProgramWithIL(void *context, void *il, size_t length, void *e
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateProgramWithIL, words, 4);
   void *result = real(context, il, length, errcodeRet);
   if (c->on) c->end = tick();
@@ -1683,7 +1683,7 @@ int32_t wrap_clRetainProgram(void *program) {
   const uint64_t words[] = {(uint64_t)program};
   about(c, program);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clRetainProgram, words, 1);
   int32_t result = real(program);
   if (c->on) c->end = tick();
@@ -1692,7 +1692,7 @@ int32_t wrap_clRetainProgram(void *program) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  if (!c->status) retained(c, program, TYPE_PROGRAM);
+  if (!c->status) retained(c, c->subject, TYPE_PROGRAM);
   hooks_end(c);
   finish();
   return result;
@@ -1711,9 +1711,9 @@ int32_t wrap_clReleaseProgram(void *program) {
   const uint64_t words[] = {(uint64_t)program};
   about(c, program);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, program, TYPE_PROGRAM);
+  releasing(c, c->subject, TYPE_PROGRAM);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseProgram, words, 1);
   int32_t result = real(program);
@@ -1742,7 +1742,7 @@ int32_t wrap_clBuildProgram(void *program, uint32_t numDevices, void *deviceList
   const uint64_t words[] = {(uint64_t)program, (uint64_t)numDevices, (uint64_t)deviceList, (uint64_t)options, (uint64_t)funcNotify, (uint64_t)userData};
   about(c, program);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   build_begins(c, options, 0, NULL, NULL, &funcNotify, &userData);
   hooks_end(c);
@@ -1777,7 +1777,7 @@ int32_t wrap_clCompileProgram(void *program, uint32_t numDevices, void *deviceLi
   const uint64_t words[] = {(uint64_t)program, (uint64_t)numDevices, (uint64_t)deviceList, (uint64_t)options, (uint64_t)numInputHeaders, (uint64_t)inputHeaders, (uint64_t)headerIncludeNames, (uint64_t)funcNotify, (uint64_t)userData};
   about(c, program);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   build_begins(c, options, numInputHeaders, inputHeaders, headerIncludeNames, &funcNotify, &userData);
   hooks_end(c);
@@ -1816,7 +1816,7 @@ void *wrap_clLinkProgram(void *context, uint32_t numDevices, void *deviceList, v
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   build_begins(c, options, numInputPrograms, inputPrograms, NULL, &funcNotify, &userData);
   hooks_end(c);
@@ -1853,7 +1853,7 @@ int32_t wrap_clSetProgramReleaseCallback(void *program, void *funcNotify, void *
   const uint64_t words[] = {(uint64_t)program, (uint64_t)funcNotify, (uint64_t)userData};
   about(c, program);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   wrap_destructor(c, &funcNotify, &userData);
   hooks_end(c);
@@ -2041,7 +2041,7 @@ void *wrap_clCreateKernel(void *program, void *kernelName, void *errcodeRet) {
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateKernel, words, 3);
   void *result = real(program, kernelName, errcodeRet);
   if (c->on) c->end = tick();
@@ -2074,7 +2074,7 @@ int32_t wrap_clCreateKernelsInProgram(void *program, uint32_t numKernels, void *
   const uint64_t words[] = {(uint64_t)program, (uint64_t)numKernels, (uint64_t)kernels, (uint64_t)numKernelsRet};
   about(c, program);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateKernelsInProgram, words, 4);
   int32_t result = real(program, numKernels, kernels, numKernelsRet);
   if (c->on) c->end = tick();
@@ -2108,7 +2108,7 @@ void *wrap_clCloneKernel(void *sourceKernel, void *errcodeRet) {
   c->kernel = kernel_id(c->subject);
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCloneKernel, words, 2);
   void *result = real(sourceKernel, errcodeRet);
   if (c->on) c->end = tick();
@@ -2140,7 +2140,7 @@ int32_t wrap_clRetainKernel(void *kernel) {
   const uint64_t words[] = {(uint64_t)kernel};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clRetainKernel, words, 1);
   int32_t result = real(kernel);
   if (c->on) c->end = tick();
@@ -2149,7 +2149,7 @@ int32_t wrap_clRetainKernel(void *kernel) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  if (!c->status) retained(c, kernel, TYPE_KERNEL);
+  if (!c->status) retained(c, c->subject, TYPE_KERNEL);
   hooks_end(c);
   finish();
   return result;
@@ -2168,9 +2168,9 @@ int32_t wrap_clReleaseKernel(void *kernel) {
   const uint64_t words[] = {(uint64_t)kernel};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, kernel, TYPE_KERNEL);
+  releasing(c, c->subject, TYPE_KERNEL);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseKernel, words, 1);
   int32_t result = real(kernel);
@@ -2420,7 +2420,7 @@ int32_t wrap_clWaitForEvents(uint32_t numEvents, void *eventList) {
   const uint64_t words[] = {(uint64_t)numEvents, (uint64_t)eventList};
   about(c, NULL);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clWaitForEvents, words, 2);
   int32_t result = real(numEvents, eventList);
   if (c->on) c->end = tick();
@@ -2452,7 +2452,7 @@ int32_t wrap_clGetEventInfo(void *event, uint32_t paramName, size_t paramValueSi
   const uint64_t words[] = {(uint64_t)event, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, event);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ask_behind_stand_in(c, &event, paramName));
   hooks_begin(c);
   collect_before_count(c, paramName);
@@ -2490,7 +2490,7 @@ void *wrap_clCreateUserEvent(void *context, void *errcodeRet) {
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateUserEvent, words, 2);
   void *result = real(context, errcodeRet);
   if (c->on) c->end = tick();
@@ -2520,7 +2520,7 @@ int32_t wrap_clRetainEvent(void *event) {
   const uint64_t words[] = {(uint64_t)event};
   about(c, event);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clRetainEvent, words, 1);
   int32_t result = real(event);
   if (c->on) c->end = tick();
@@ -2529,7 +2529,7 @@ int32_t wrap_clRetainEvent(void *event) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  if (!c->status) retained(c, event, TYPE_EVENT);
+  if (!c->status) retained(c, c->subject, TYPE_EVENT);
   hooks_end(c);
   finish();
   return result;
@@ -2548,10 +2548,10 @@ int32_t wrap_clReleaseEvent(void *event) {
   const uint64_t words[] = {(uint64_t)event};
   about(c, event);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(stand_in_releasing(c, event));
   hooks_begin(c);
-  releasing(c, event, TYPE_EVENT);
+  releasing(c, c->subject, TYPE_EVENT);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseEvent, words, 1);
   int32_t result = real(event);
@@ -2613,7 +2613,7 @@ int32_t wrap_clSetEventCallback(void *event, int32_t commandExecCallbackType, vo
   const uint64_t words[] = {(uint64_t)event, (uint64_t)commandExecCallbackType, (uint64_t)funcNotify, (uint64_t)userData};
   about(c, event);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   wrap_event_callback(c, &funcNotify, &userData);
   hooks_end(c);
@@ -2645,7 +2645,7 @@ int32_t wrap_clGetEventProfilingInfo(void *event, uint32_t paramName, size_t par
   const uint64_t words[] = {(uint64_t)event, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, event);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(ask_behind_stand_in(c, &event, paramName));
   if (c->on) enter(c, FN_clGetEventProfilingInfo, words, 5);
   int32_t result = get_profiling_info(c, real, event, paramName, paramValueSize, paramValue, paramValueSizeRet);
@@ -2677,7 +2677,7 @@ int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t bloc
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingRead, (uint64_t)offset, (uint64_t)cb, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -2718,7 +2718,7 @@ int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t 
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingRead, (uint64_t)bufferOrigin, (uint64_t)hostOrigin, (uint64_t)region, (uint64_t)bufferRowPitch, (uint64_t)bufferSlicePitch, (uint64_t)hostRowPitch, (uint64_t)hostSlicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -2762,7 +2762,7 @@ int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blo
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingWrite, (uint64_t)offset, (uint64_t)cb, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -2803,7 +2803,7 @@ int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingWrite, (uint64_t)bufferOrigin, (uint64_t)hostOrigin, (uint64_t)region, (uint64_t)bufferRowPitch, (uint64_t)bufferSlicePitch, (uint64_t)hostRowPitch, (uint64_t)hostSlicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -2847,7 +2847,7 @@ int32_t wrap_clEnqueueFillBuffer(void *commandQueue, void *buffer, void *pattern
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)offset, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -2888,7 +2888,7 @@ int32_t wrap_clEnqueueCopyBuffer(void *commandQueue, void *srcBuffer, void *dstB
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcBuffer, (uint64_t)dstBuffer, (uint64_t)srcOffset, (uint64_t)dstOffset, (uint64_t)cb, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -2928,7 +2928,7 @@ int32_t wrap_clEnqueueCopyBufferRect(void *commandQueue, void *srcBuffer, void *
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcBuffer, (uint64_t)dstBuffer, (uint64_t)srcOrigin, (uint64_t)dstOrigin, (uint64_t)region, (uint64_t)srcRowPitch, (uint64_t)srcSlicePitch, (uint64_t)dstRowPitch, (uint64_t)dstSlicePitch, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -2971,7 +2971,7 @@ int32_t wrap_clEnqueueReadImage(void *commandQueue, void *image, uint32_t blocki
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)image, (uint64_t)blockingRead, (uint64_t)origin, (uint64_t)region, (uint64_t)rowPitch, (uint64_t)slicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3014,7 +3014,7 @@ int32_t wrap_clEnqueueWriteImage(void *commandQueue, void *image, uint32_t block
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)image, (uint64_t)blockingWrite, (uint64_t)origin, (uint64_t)region, (uint64_t)inputRowPitch, (uint64_t)inputSlicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3057,7 +3057,7 @@ int32_t wrap_clEnqueueFillImage(void *commandQueue, void *image, void *fillColor
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)image, (uint64_t)fillColor, (uint64_t)origin, (uint64_t)region, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3099,7 +3099,7 @@ int32_t wrap_clEnqueueCopyImage(void *commandQueue, void *srcImage, void *dstIma
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcImage, (uint64_t)dstImage, (uint64_t)srcOrigin, (uint64_t)dstOrigin, (uint64_t)region, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3142,7 +3142,7 @@ int32_t wrap_clEnqueueCopyImageToBuffer(void *commandQueue, void *srcImage, void
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcImage, (uint64_t)dstBuffer, (uint64_t)srcOrigin, (uint64_t)region, (uint64_t)dstOffset, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3184,7 +3184,7 @@ int32_t wrap_clEnqueueCopyBufferToImage(void *commandQueue, void *srcBuffer, voi
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcBuffer, (uint64_t)dstImage, (uint64_t)srcOffset, (uint64_t)dstOrigin, (uint64_t)region, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3229,7 +3229,7 @@ void *wrap_clEnqueueMapBuffer(void *commandQueue, void *buffer, uint32_t blockin
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3274,7 +3274,7 @@ void *wrap_clEnqueueMapImage(void *commandQueue, void *image, uint32_t blockingM
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3320,7 +3320,7 @@ int32_t wrap_clEnqueueUnmapMemObject(void *commandQueue, void *memobj, void *map
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)memobj, (uint64_t)mappedPtr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3360,7 +3360,7 @@ int32_t wrap_clEnqueueMigrateMemObjects(void *commandQueue, uint32_t numMemObjec
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numMemObjects, (uint64_t)memObjects, (uint64_t)flags, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3401,7 +3401,7 @@ int32_t wrap_clEnqueueNDRangeKernel(void *commandQueue, void *kernel, uint32_t w
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)localWorkSize, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(launch_begins(c, commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, localWorkSize, &numEventsInWaitList, &eventWaitList, &event));
   hooks_begin(c);
   struct enqueue e;
@@ -3446,7 +3446,7 @@ int32_t wrap_clEnqueueTask(void *commandQueue, void *kernel, uint32_t numEventsI
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   CAPTURE(task_begins(c, commandQueue, kernel, &numEventsInWaitList, &eventWaitList, &event));
   hooks_begin(c);
   struct enqueue e;
@@ -3488,7 +3488,7 @@ int32_t wrap_clEnqueueNativeKernel(void *commandQueue, void *userFunc, void *arg
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)userFunc, (uint64_t)args, (uint64_t)cbArgs, (uint64_t)numMemObjects, (uint64_t)memList, (uint64_t)argsMemLoc, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3528,7 +3528,7 @@ int32_t wrap_clEnqueueMarkerWithWaitList(void *commandQueue, uint32_t numEventsI
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3567,7 +3567,7 @@ int32_t wrap_clEnqueueBarrierWithWaitList(void *commandQueue, uint32_t numEvents
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3606,7 +3606,7 @@ int32_t wrap_clEnqueueMarker(void *commandQueue, void *event) {
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, false);
@@ -3644,7 +3644,7 @@ int32_t wrap_clEnqueueWaitForEvents(void *commandQueue, uint32_t numEvents, void
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numEvents, (uint64_t)eventList};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   opencl_enqueuing(c, &e, NULL, false);
@@ -3682,7 +3682,7 @@ int32_t wrap_clEnqueueBarrier(void *commandQueue) {
   const uint64_t words[] = {(uint64_t)commandQueue};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   opencl_enqueuing(c, &e, NULL, false);
@@ -3718,7 +3718,7 @@ int32_t wrap_clEnqueueSVMFree(void *commandQueue, uint32_t numSvmPointers, void 
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numSvmPointers, (uint64_t)svmPointers, (uint64_t)pfnFreeFunc, (uint64_t)userData, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   wrap_svm_free(c, &pfnFreeFunc, &userData);
   struct enqueue e;
@@ -3760,7 +3760,7 @@ int32_t wrap_clEnqueueSVMMemcpy(void *commandQueue, uint32_t blockingCopy, void 
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blockingCopy, (uint64_t)dstPtr, (uint64_t)srcPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3801,7 +3801,7 @@ int32_t wrap_clEnqueueSVMMemFill(void *commandQueue, void *svmPtr, void *pattern
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)svmPtr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3842,7 +3842,7 @@ int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t 
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blockingMap, (uint64_t)mapFlags, (uint64_t)svmPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3883,7 +3883,7 @@ int32_t wrap_clEnqueueSVMUnmap(void *commandQueue, void *svmPtr, uint32_t numEve
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)svmPtr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3923,7 +3923,7 @@ int32_t wrap_clEnqueueSVMMigrateMem(void *commandQueue, uint32_t numSvmPointers,
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numSvmPointers, (uint64_t)svmPointers, (uint64_t)sizes, (uint64_t)flags, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -3968,7 +3968,7 @@ void *wrap_clCreateFromGLBuffer(void *context, uint64_t flags, uint32_t bufobj, 
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromGLBuffer, words, 4);
   void *result = real(context, flags, bufobj, errcodeRet);
   if (c->on) c->end = tick();
@@ -4000,7 +4000,7 @@ void *wrap_clCreateFromGLTexture(void *context, uint64_t flags, uint32_t target,
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromGLTexture, words, 6);
   void *result = real(context, flags, target, miplevel, texture, errcodeRet);
   if (c->on) c->end = tick();
@@ -4032,7 +4032,7 @@ void *wrap_clCreateFromGLTexture2D(void *context, uint64_t flags, uint32_t targe
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromGLTexture2D, words, 6);
   void *result = real(context, flags, target, miplevel, texture, errcodeRet);
   if (c->on) c->end = tick();
@@ -4064,7 +4064,7 @@ void *wrap_clCreateFromGLTexture3D(void *context, uint64_t flags, uint32_t targe
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromGLTexture3D, words, 6);
   void *result = real(context, flags, target, miplevel, texture, errcodeRet);
   if (c->on) c->end = tick();
@@ -4096,7 +4096,7 @@ void *wrap_clCreateFromGLRenderbuffer(void *context, uint64_t flags, uint32_t re
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromGLRenderbuffer, words, 4);
   void *result = real(context, flags, renderbuffer, errcodeRet);
   if (c->on) c->end = tick();
@@ -4223,7 +4223,7 @@ void *wrap_clCreateEventFromGLsyncKHR(void *context, void *sync, void *errcodeRe
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateEventFromGLsyncKHR, words, 3);
   void *result = real(context, sync, errcodeRet);
   if (c->on) c->end = tick();
@@ -4252,7 +4252,7 @@ int32_t wrap_clEnqueueAcquireGLObjects(void *commandQueue, uint32_t numObjects, 
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -4292,7 +4292,7 @@ int32_t wrap_clEnqueueReleaseGLObjects(void *commandQueue, uint32_t numObjects, 
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -4335,7 +4335,7 @@ void *wrap_clCreateFromEGLImageKHR(void *context, void *display, void *image, ui
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromEGLImageKHR, words, 6);
   void *result = real(context, display, image, flags, properties, errcodeRet);
   if (c->on) c->end = tick();
@@ -4369,7 +4369,7 @@ void *wrap_clCreateEventFromEGLSyncKHR(void *context, void *sync, void *display,
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateEventFromEGLSyncKHR, words, 4);
   void *result = real(context, sync, display, errcodeRet);
   if (c->on) c->end = tick();
@@ -4398,7 +4398,7 @@ int32_t wrap_clEnqueueAcquireEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -4438,7 +4438,7 @@ int32_t wrap_clEnqueueReleaseEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -4509,7 +4509,7 @@ int32_t wrap_clCreateSubDevicesEXT(void *inDevice, void *properties, uint32_t nu
   const uint64_t words[] = {(uint64_t)inDevice, (uint64_t)properties, (uint64_t)numEntries, (uint64_t)outDevices, (uint64_t)numDevices};
   about(c, inDevice);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateSubDevicesEXT, words, 5);
   int32_t result = real(inDevice, properties, numEntries, outDevices, numDevices);
   if (c->on) c->end = tick();
@@ -4540,7 +4540,7 @@ int32_t wrap_clRetainDeviceEXT(void *device) {
   const uint64_t words[] = {(uint64_t)device};
   about(c, device);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clRetainDeviceEXT, words, 1);
   int32_t result = real(device);
   if (c->on) c->end = tick();
@@ -4549,7 +4549,7 @@ int32_t wrap_clRetainDeviceEXT(void *device) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  if (!c->status) retained(c, device, TYPE_DEVICE);
+  if (!c->status) retained(c, c->subject, TYPE_DEVICE);
   hooks_end(c);
   finish();
   return result;
@@ -4568,9 +4568,9 @@ int32_t wrap_clReleaseDeviceEXT(void *device) {
   const uint64_t words[] = {(uint64_t)device};
   about(c, device);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, device, TYPE_DEVICE);
+  releasing(c, c->subject, TYPE_DEVICE);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseDeviceEXT, words, 1);
   int32_t result = real(device);
@@ -4602,7 +4602,7 @@ void *wrap_clCreateCommandQueueWithPropertiesKHR(void *context, void *device, vo
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateCommandQueueWithPropertiesKHR, words, 4);
   void *result = create_queue_with_list(c, real, context, device, properties, errcodeRet);
   if (c->on) c->end = tick();
@@ -4637,7 +4637,7 @@ void *wrap_clCreateProgramWithILKHR(void *context, void *il, size_t length, void
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateProgramWithILKHR, words, 4);
   void *result = real(context, il, length, errcodeRet);
   if (c->on) c->end = tick();
@@ -4727,7 +4727,7 @@ int32_t wrap_clEnqueueAcquireExternalMemObjectsKHR(void *commandQueue, uint32_t 
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numMemObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -4766,7 +4766,7 @@ int32_t wrap_clEnqueueReleaseExternalMemObjectsKHR(void *commandQueue, uint32_t 
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numMemObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -4808,7 +4808,7 @@ void *wrap_clCreateSemaphoreWithPropertiesKHR(void *context, void *semaProps, vo
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateSemaphoreWithPropertiesKHR, words, 3);
   void *result = real(context, semaProps, errcodeRet);
   if (c->on) c->end = tick();
@@ -4836,7 +4836,7 @@ int32_t wrap_clEnqueueWaitSemaphoresKHR(void *commandQueue, uint32_t numSemaObje
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numSemaObjects, (uint64_t)semaObjects, (uint64_t)semaPayloadList, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -4876,7 +4876,7 @@ int32_t wrap_clEnqueueSignalSemaphoresKHR(void *commandQueue, uint32_t numSemaOb
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numSemaObjects, (uint64_t)semaObjects, (uint64_t)semaPayloadList, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -4946,7 +4946,7 @@ int32_t wrap_clRetainSemaphoreKHR(void *semaObject) {
   const uint64_t words[] = {(uint64_t)semaObject};
   about(c, semaObject);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clRetainSemaphoreKHR, words, 1);
   int32_t result = real(semaObject);
   if (c->on) c->end = tick();
@@ -4955,7 +4955,7 @@ int32_t wrap_clRetainSemaphoreKHR(void *semaObject) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  if (!c->status) retained(c, semaObject, TYPE_OBJECT);
+  if (!c->status) retained(c, c->subject, TYPE_OBJECT);
   hooks_end(c);
   finish();
   return result;
@@ -4973,9 +4973,9 @@ int32_t wrap_clReleaseSemaphoreKHR(void *semaObject) {
   const uint64_t words[] = {(uint64_t)semaObject};
   about(c, semaObject);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, semaObject, TYPE_OBJECT);
+  releasing(c, c->subject, TYPE_OBJECT);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseSemaphoreKHR, words, 1);
   int32_t result = real(semaObject);
@@ -5006,7 +5006,7 @@ void *wrap_clCreateCommandBufferKHR(uint32_t numQueues, void *queues, void *prop
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateCommandBufferKHR, words, 4);
   void *result = real(numQueues, queues, properties, errcodeRet);
   if (c->on) c->end = tick();
@@ -5068,7 +5068,7 @@ int32_t wrap_clRetainCommandBufferKHR(void *commandBuffer) {
   const uint64_t words[] = {(uint64_t)commandBuffer};
   about(c, commandBuffer);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clRetainCommandBufferKHR, words, 1);
   int32_t result = real(commandBuffer);
   if (c->on) c->end = tick();
@@ -5077,7 +5077,7 @@ int32_t wrap_clRetainCommandBufferKHR(void *commandBuffer) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  if (!c->status) retained(c, commandBuffer, TYPE_COMMANDS);
+  if (!c->status) retained(c, c->subject, TYPE_COMMANDS);
   hooks_end(c);
   finish();
   return result;
@@ -5095,9 +5095,9 @@ int32_t wrap_clReleaseCommandBufferKHR(void *commandBuffer) {
   const uint64_t words[] = {(uint64_t)commandBuffer};
   about(c, commandBuffer);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, commandBuffer, TYPE_COMMANDS);
+  releasing(c, c->subject, TYPE_COMMANDS);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseCommandBufferKHR, words, 1);
   int32_t result = real(commandBuffer);
@@ -5125,7 +5125,7 @@ int32_t wrap_clEnqueueCommandBufferKHR(uint32_t numQueues, void *queues, void *c
   const uint64_t words[] = {(uint64_t)numQueues, (uint64_t)queues, (uint64_t)commandBuffer, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandBuffer);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   command_buffer_enqueued(c, numQueues, queues);
   struct enqueue e;
@@ -5512,7 +5512,7 @@ void *wrap_clHostMemAllocINTEL(void *context, void *properties, size_t size, uin
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clHostMemAllocINTEL, words, 5);
   void *result = real(context, properties, size, alignment, errcodeRet);
   if (c->on) c->end = tick();
@@ -5545,7 +5545,7 @@ void *wrap_clDeviceMemAllocINTEL(void *context, void *device, void *properties, 
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clDeviceMemAllocINTEL, words, 6);
   void *result = real(context, device, properties, size, alignment, errcodeRet);
   if (c->on) c->end = tick();
@@ -5578,7 +5578,7 @@ void *wrap_clSharedMemAllocINTEL(void *context, void *device, void *properties, 
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clSharedMemAllocINTEL, words, 6);
   void *result = real(context, device, properties, size, alignment, errcodeRet);
   if (c->on) c->end = tick();
@@ -5608,9 +5608,9 @@ int32_t wrap_clMemFreeINTEL(void *context, void *ptr) {
   const uint64_t words[] = {(uint64_t)context, (uint64_t)ptr};
   about(c, context);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, ptr, TYPE_ALLOCATION);
+  releasing(c, find(ptr), TYPE_ALLOCATION);
   hooks_end(c);
   if (c->on) enter(c, FN_clMemFreeINTEL, words, 2);
   int32_t result = real(context, ptr);
@@ -5638,9 +5638,9 @@ int32_t wrap_clMemBlockingFreeINTEL(void *context, void *ptr) {
   const uint64_t words[] = {(uint64_t)context, (uint64_t)ptr};
   about(c, context);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
-  releasing(c, ptr, TYPE_ALLOCATION);
+  releasing(c, find(ptr), TYPE_ALLOCATION);
   hooks_end(c);
   if (c->on) enter(c, FN_clMemBlockingFreeINTEL, words, 2);
   int32_t result = real(context, ptr);
@@ -5730,7 +5730,7 @@ int32_t wrap_clEnqueueMemFillINTEL(void *commandQueue, void *dstPtr, void *patte
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)dstPtr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -5770,7 +5770,7 @@ int32_t wrap_clEnqueueMemsetINTEL(void *commandQueue, void *dstPtr, int32_t valu
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)dstPtr, (uint64_t)value, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -5809,7 +5809,7 @@ int32_t wrap_clEnqueueMemcpyINTEL(void *commandQueue, uint32_t blocking, void *d
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blocking, (uint64_t)dstPtr, (uint64_t)srcPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -5849,7 +5849,7 @@ int32_t wrap_clEnqueueMigrateMemINTEL(void *commandQueue, void *ptr, size_t size
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)ptr, (uint64_t)size, (uint64_t)flags, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -5888,7 +5888,7 @@ int32_t wrap_clEnqueueMemAdviseINTEL(void *commandQueue, void *ptr, size_t size,
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)ptr, (uint64_t)size, (uint64_t)advice, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
   about(c, commandQueue);
   c->kernel = 0;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
   event = opencl_enqueuing(c, &e, event, true);
@@ -5929,7 +5929,7 @@ void *wrap_clCreateBufferWithPropertiesINTEL(void *context, void *properties, ui
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
-  memset(&c->hook, 0, sizeof c->hook);
+  clear_hook(c);
   if (c->on) enter(c, FN_clCreateBufferWithPropertiesINTEL, words, 6);
   void *result = real(context, properties, flags, size, hostPtr, errcodeRet);
   if (c->on) c->end = tick();

@@ -5,7 +5,7 @@
 
 struct object *buckets[1 << BUCKET_BITS];
 
-struct object *intern(enum space space, uint64_t key) {
+struct object *insert(enum space space, uint64_t key) {
   struct object **first = bucket(key), *fresh = NULL;
   for (;;) {
     struct object *next = LOAD(*first), *o = lookup(space, key);
@@ -16,11 +16,6 @@ struct object *intern(enum space space, uint64_t key) {
     *fresh = (struct object){.inverse_key = ~key, .space = space, .next = next};
     if (CAS(*first, &next, fresh)) return fresh;
   }
-}
-
-struct object *find_typed(const void *handle, enum object_type type) {
-  struct object *o = find(handle);
-  return o && o->type == type ? o : NULL;
 }
 
 struct object *adopt(const void *handle, enum object_type type, enum backend backend) {
@@ -54,16 +49,14 @@ struct object *created(struct call *c, const void *handle, enum object_type type
   return o;
 }
 
-void retained(struct call *c, const void *handle, enum object_type type) {
-  struct object *o = find_typed(handle, type);
+void retained(struct call *c, struct object *o, enum object_type type) {
   /* A program can get back, by a query, an object that it had let go. */
-  if (o && o->serial && ADD(o->refs, 1) == 1) begin_life(c, o);
+  if (o && o->type == type && o->serial && ADD(o->refs, 1) == 1) begin_life(c, o);
 }
 
 /* Runs before the driver does: once that has freed the object, another thread may get its address. */
-void releasing(struct call *c, const void *handle, enum object_type type) {
-  struct object *o = find_typed(handle, type);
-  if (!o || LOAD(o->refs) <= 0) return;
+void releasing(struct call *c, struct object *o, enum object_type type) {
+  if (!o || o->type != type || LOAD(o->refs) <= 0) return;
   c->hook.dropped = o;
   if (ADD(o->refs, -1) == 0) c->hook.last = *o;
 }

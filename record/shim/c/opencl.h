@@ -102,7 +102,10 @@ struct queue {
 };
 extern struct queue *queues;
 
-struct queue *queue_of(const struct object *o);
+INLINE struct queue *queue_of(const struct object *o) {
+  return o && (o->type == TYPE_QUEUE || o->type == TYPE_EVENT || o->type == TYPE_COMMANDS) ? o->owner : NULL;
+}
+
 struct queue *adopt_queue(struct call *c, void *handle);
 void *create_queue(struct call *c, clCreateCommandQueue_fn *real, void *context, void *device, uint64_t flags,
                    void *status);
@@ -154,7 +157,6 @@ void poll_if_due(struct queue *q);
 void opencl_waited(struct call *c);
 void collect_event(void *event);
 void collect_everywhere(struct call *c);
-void collect_before_count(struct call *c, uint32_t name);
 void queue_finished(struct call *c);
 void memory_watched(struct call *c);
 void memory_released(struct call *c);
@@ -163,6 +165,13 @@ void queue_released(struct call *c);
 void events_awaited(struct call *c, uint32_t count, void **events);
 void event_queried(struct call *c, uint32_t name, void *value);
 void stamp_queried(struct call *c);
+
+/* The events that we hold refer to their queue, context and buffers. */
+INLINE void collect_before_count(struct call *c, uint32_t name) {
+  if (name == CL_CONTEXT_REFERENCE_COUNT || name == CL_QUEUE_REFERENCE_COUNT || name == CL_MEM_REFERENCE_COUNT ||
+      name == CL_EVENT_REFERENCE_COUNT)
+    collect_everywhere(c);
+}
 
 /* ---- cl_programs.c ---- */
 

@@ -52,7 +52,7 @@ void make_room(size_t words) {
     publish(self.pos);
     /* Wait for a good stretch, or every record from here on would wait again. */
     wait_for(slot, start + need + size / 4 - size);
-  } else if (head - LOAD(slot->tail) >= size / 2) {
+  } else if (head - LOAD(slot->tail) >= size / 4 * 3) {
     wake_recorder();
   }
   errno = saved;
@@ -75,7 +75,7 @@ void put_data(unsigned item, const void *data, size_t size) {
     size_t piece = MIN(size - done, (size_t)PIECE_BYTES), words = 1 + (piece + 7) / 8;
     uint64_t *w = reserve(words);
     w[0] = HEADER(RECORD_DATA, item, 0, piece);
-    memcpy(w + 1, (const char *)data + done, piece);
+    memmove(w + 1, (const char *)data + done, piece); /* memcpy would become an instruction that is slow to start */
     publish(w + words);
   }
 }

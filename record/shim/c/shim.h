@@ -100,8 +100,19 @@ void put_mark(unsigned kind, uint64_t start, uint64_t end);
 /* No driver may be called between a description's items and this. */
 #define DESCRIBE(topic, ...) describe(topic, WORDS(__VA_ARGS__))
 
+/* ptirec's core has read the ring's lines since we last wrote them. Asking for them early hides the wait. */
+INLINE void claim_ahead(const uint64_t *w) {
+#if defined(__x86_64__)
+  __asm__("prefetchw 1024(%0)" : : "r"(w));
+#else
+  __builtin_prefetch(w + 128, 1);
+#endif
+}
+
 INLINE uint64_t *reserve(size_t words) {
   if (UNLIKELY(self.pos + words > self.limit)) make_room(words);
+  claim_ahead(self.pos);
+  if (words > 8) claim_ahead(self.pos + 8);
   return self.pos;
 }
 
@@ -121,6 +132,12 @@ INLINE void describe(enum topic topic, const uint64_t *values, size_t count) {
   self.laboured = true;
   put(HEADER(RECORD_DESCRIBE, topic, 0, count), values, count);
 }
+
+/* ---- blocks.c: malloc and free, for what is needed once for each command ---- */
+
+enum { BLOCK_BYTES = 40 };
+void *take_block(void);
+void give_block(void *block);
 
 /* ---- objects.c: what the shim remembers ---- */
 
@@ -163,14 +180,19 @@ INLINE struct object *lookup(enum space space, uint64_t key) {
 
 INLINE struct object *find(const void *handle) { return lookup(HANDLES, (uintptr_t)handle); }
 
-/* These return NULL only when memory has run out, or for a handle of another type. */
-struct object *find_typed(const void *handle, enum object_type type);
-struct object *intern(enum space space, uint64_t key);
+static inline struct object *find_typed(const void *handle, enum object_type type) {
+  struct object *o = find(handle);
+  return o && o->type == type ? o : NULL;
+}
+
+/* These return NULL only when memory has run out. */
+struct object *insert(enum space space, uint64_t key);
+static inline struct object *intern(enum space space, uint64_t key) { return lookup(space, key) ?: insert(space, key); }
 /* Starts an entry for a handle that the program holds no counted reference to. */
 struct object *adopt(const void *handle, enum object_type type, enum backend backend);
 struct object *created(struct call *c, const void *handle, enum object_type type, uint64_t size);
-void retained(struct call *c, const void *handle, enum object_type type);
-void releasing(struct call *c, const void *handle, enum object_type type);
+void retained(struct call *c, struct object *o, enum object_type type);
+void releasing(struct call *c, struct object *o, enum object_type type);
 void released(struct call *c);
 void describe_program(struct object *program, enum origin origin);
 void name_kernel(struct object *kernel, const struct object *program, const char *name);
@@ -212,13 +234,28 @@ bool is_ours(const void *address);
 void want_rebind(bool deep);
 void rebind(void);
 
-/* ---- commands.c: device commands, for every API ---- */
+/* ---- Device commands, for every API; sample.c ---- */
 
-/* Gives a command its ID and flags, and returns whether to time it. */
-bool start_command(struct command *command, unsigned function, uint32_t kernel);
+/* Under --device-sample: returns whether to time a command, and flags it if chance chose it. */
+bool sample(struct command *command, unsigned function, uint32_t kernel);
+
+/* Gives a command its ID and flags and no shape, and returns whether to time it. */
+static inline bool start_command(struct command *command, unsigned function, uint32_t kernel) {
+  command->id = next_in_block(&self.commands, &session.control->next_command);
+  /* One by one, since compilers clear a whole one with an instruction that is slow to start. */
+  command->simd = command->flags = command->bytes = 0;
+  for (int d = 0; d < 3; d++) command->global[d] = command->local[d] = 0;
+  return session.control->device_sample <= 1 || sample(command, function, kernel);
+}
+
 /* With the outcome PENDING, put_stamps must follow, from any thread. */
-void put_command(const struct command *command, unsigned function, uint32_t kernel, enum outcome outcome);
-void put_stamps(uint64_t command, enum outcome outcome, uint64_t seen, const uint64_t stamps[4]);
+INLINE void put_command(const struct command *command, unsigned function, uint32_t kernel, enum outcome outcome) {
+  put(HEADER(RECORD_COMMAND, outcome, function, kernel), command, sizeof *command / sizeof(uint64_t));
+}
+
+INLINE void put_stamps(uint64_t command, enum outcome outcome, uint64_t seen, const uint64_t stamps[4]) {
+  put(HEADER(RECORD_STAMPS, outcome, 0, 0), WORDS(command, seen, stamps[0], stamps[1], stamps[2], stamps[3]));
+}
 
 #include "call.h"
 #include "capture_hooks.h"

@@ -125,10 +125,18 @@ func (w wrapper) Kernel() *format.Param {
 	return w.first(func(p format.Param) bool { return p.Type == "kernel" })
 }
 
+// Entry is the expression for what the shim knows of a handle.
+func (w wrapper) Entry(p *format.Param) string {
+	if p.Name == w.Subject().Name {
+		return "c->subject"
+	}
+	return "find(" + p.Name + ")"
+}
+
 // Counted is the arguments for the reference counting that a rule asks for.
 func (w wrapper) Counted(rule string) string {
 	if i := w.Param(w.Rules[rule]); i >= 0 {
-		return "c, " + w.Params[i].Name + ", " + typeConstant(w.Params[i].Type)
+		return "c, " + w.Entry(&w.Params[i]) + ", " + typeConstant(w.Params[i].Type)
 	}
 	return ""
 }
