@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"github.com/klauspost/compress/huff0"
@@ -26,6 +27,7 @@ func (n *noiseEncoder) appendFrame(b, raw []byte) []byte {
 		frameStart      = "\x28\xb5\x2f\xfd\xa0" // the magic; one segment, whose size follows in 4 bytes
 		blockSize       = 64 << 10
 		lastBlock       = 1
+		repeatedByte    = 1 << 1
 		compressedBlock = 2 << 1
 		huffmanLiterals = 2 | 3<<2 // in four streams, with 18-bit sizes
 	)
@@ -43,6 +45,9 @@ func (n *noiseEncoder) appendFrame(b, raw []byte) []byte {
 			appendBits(head|compressedBlock|uint64(size)<<3, 3)
 			appendBits(huffmanLiterals|uint64(len(block))<<4|uint64(len(packed))<<22, 5)
 			b = append(append(b, packed...), 0) // no sequences
+		} else if errors.Is(err, huff0.ErrUseRLE) {
+			appendBits(head|repeatedByte|uint64(len(block))<<3, 3)
+			b = append(b, block[0])
 		} else {
 			appendBits(head|uint64(len(block))<<3, 3)
 			b = append(b, block...)

@@ -26,16 +26,10 @@ func (r *recording) pass(checkProcesses bool) time.Duration {
 	return sleep
 }
 
-func (r *recording) sleep(d time.Duration) {
-	if d > 0 {
-		r.region.Sleep(d)
-	}
-}
-
 // follow drains until the program, and any child of it that has made calls, has ended.
 func (r *recording) follow() format.End {
 	for r.region.Doze(); !r.program.ended(); r.region.Doze() {
-		r.sleep(r.pass(false))
+		r.drain.Sleep(r.pass(false))
 	}
 	exit := r.program.exit
 	return format.End{Time: r.followChildren(), ExitCode: exit.Code, Signal: exit.SignalName()}
@@ -69,7 +63,7 @@ func (r *recording) followChildren() (end int64) {
 			announced = true
 			r.Say("the program has ended; still recording " + describe(calling) + ". Press Ctrl-C to stop")
 		}
-		r.sleep(sleep)
+		r.drain.Sleep(sleep)
 	}
 }
 

@@ -113,13 +113,14 @@ func (j *joiner) add(c *halfCommand) {
 		j.placer.place(&c.Command, &c.raw)
 	}
 	j.table.Append(&c.Command)
-	if j.table.Len() >= j.out.rows {
-		j.out.write(&j.table)
-	}
+	j.out.writeIfFull(&j.table)
 }
 
 // abandon writes the commands of ended processes as pending, and reports whether there were any.
 func (j *joiner) abandon(ended map[uint32]bool) bool {
+	if j.waiting == 0 {
+		return false
+	}
 	left := slices.DeleteFunc(append(slices.Collect(maps.Values(j.old)), j.recent[:]...),
 		func(c *halfCommand) bool { return c == nil || !ended[c.process] })
 	slices.SortFunc(left, func(a, b *halfCommand) int { return cmp.Or(cmp.Compare(a.Enqueue, b.Enqueue), cmp.Compare(a.ID, b.ID)) })

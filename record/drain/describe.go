@@ -13,7 +13,7 @@ var origins = []format.Origin{format.FromSource, format.FromIL, format.FromBinar
 
 // describe reads a description, whose values and items layout.h lists, and reports whether it made sense.
 func (w *worker) describe(t *thread, topic uint8, values []uint64) bool {
-	var v [stampWords]uint64
+	var v [zeStampsValues]uint64 // the most that any topic has
 	copy(v[:], values)
 	id := uint32(v[0])
 	// Text must be UTF-8 for msgpack readers in other languages.

@@ -37,7 +37,9 @@ type Drain struct {
 	lastPass, lastFlush, lastCheck int64
 	lastCheckpoint                 int64
 	unflushed                      bool
-	err                            error
+	// storm is set if the last pass found much to read.
+	storm bool
+	err   error
 }
 
 // New returns a drain that writes to w, cutting table chunks at the given number of rows.
@@ -79,7 +81,19 @@ func (d *Drain) Pass(check bool) time.Duration {
 	interval := max(now-d.lastPass, int64(shortestSleep))
 	d.lastPass = now
 	next := min(interval*int64(d.region.RingWords()/2)/int64(max(fullest, 1)), 4*interval, int64(longestSleep))
+	d.storm = fullest >= d.region.RingWords()/8
 	return time.Duration(next - (d.clock.Now() - now))
+}
+
+// Sleep waits between passes, as Region.Sleep does.
+func (d *Drain) Sleep(sleep time.Duration) {
+	switch {
+	case sleep <= 0:
+	case d.storm && sleep < longestSleep/4:
+		d.region.SleepInStorm(sleep)
+	default:
+		d.region.Sleep(sleep)
+	}
 }
 
 func (d *Drain) openRings() {

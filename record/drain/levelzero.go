@@ -55,8 +55,8 @@ type rawStamps struct {
 	first, second anchor
 }
 
-// stampWords is the number of values of a TopicZeStamps.
-const stampWords = 14
+// zeStampsValues is the number of values of a TopicZeStamps.
+const zeStampsValues = 14
 
 // slack is how far outside the host's bounds a command may seem to lie, for the anchors' errors.
 const slack = 500_000

@@ -152,24 +152,22 @@ func (r *Region) Stop() { r.control.stopped.Store(1) }
 func (r *Region) Doze() { r.control.sleeping.Store(1) }
 
 // Sleep returns after d, or earlier if a ring is filling or Wake has been called since Doze.
-func (r *Region) Sleep(d time.Duration) { wait(&r.control.sleeping, d) }
-
-// Nap is for waits shorter than the millisecond that time.Sleep may take.
-func Nap(d time.Duration) {
-	var never atomic.Uint32
-	never.Store(1)
-	wait(&never, d)
+func (r *Region) Sleep(d time.Duration) {
+	timeout := unix.NsecToTimespec(int64(d))
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&r.control.sleeping)), futexWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 
-// wait sleeps for up to d while word is 1. Go's scheduler is not told of a short wait: each
-// would rouse its monitor thread, which then interrupts the program's core every 20 microseconds.
-func wait(word *atomic.Uint32, d time.Duration) {
+// SleepInStorm is Sleep without telling Go's scheduler, so other goroutines may have to wait for it.
+// Each Sleep rouses the scheduler's monitor thread, which then interrupts a core every 20 microseconds.
+func (r *Region) SleepInStorm(d time.Duration) {
 	timeout := unix.NsecToTimespec(int64(d))
-	if d > 10*time.Millisecond {
-		_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
-		return
-	}
-	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
+	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&r.control.sleeping)), futexWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
+}
+
+// Nap is for waits shorter than the millisecond that time.Sleep may take. It does not tell the scheduler either.
+func Nap(d time.Duration) {
+	timeout := unix.NsecToTimespec(int64(d))
+	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 
 // Wake ends a Sleep.

@@ -37,7 +37,7 @@ type storm struct {
 // mixedCalls is how many calls one round of the mode "mixed" makes. Two of them set an argument.
 const mixedCalls = 8
 
-// onlyCalls is true if the storm launches nothing.
+// onlyCalls is true if what the storm times has no launches.
 func (s storm) onlyCalls() bool { return s.mode == "calls" || s.mode == "mixed" }
 
 func (b *bench) stormCases() []benchCase {
@@ -74,6 +74,7 @@ func (b *bench) stormCases() []benchCase {
 		b.stormCase("calls/pinned", storm{pinned, "calls", manyCalls, 1}, onCalls),
 		b.stormCase("mixed/pinned", storm{pinned, "mixed", manyCalls, 1}, onCalls),
 		b.stormCase("launch/pinned", storm{pinned, "launch", manyLaunches, 1}, onLaunches),
+		b.stormCase("sync/pinned", storm{pinned, "sync", manyLaunches / 4, 1}, unpaired),
 		b.stormCase("off", storm{job{}, "calls", manyCalls, 1}, conditional),
 		b.stormCase("off/1000-variables", storm{crowded, "calls", manyCalls, 1}, conditional),
 		b.stormCase("pending", storm{job{}, "pending", 100_000, 1}, unpaired))
