@@ -4,8 +4,6 @@ RELEASE ?= $(shell sed -n 's/^\#\# \([0-9][^ ]*\).*/\1/p' CHANGELOG.md | head -n
 GO_LDFLAGS := -s -w -X ptitrace/format.Release=$(RELEASE)
 # ptirec must look at its signals before Go's runtime does; see record/inherited_linux.go.
 PTIREC_LDFLAGS := -E=ptirec_entry
-# Arrow's other JSON library, which we never call, costs each start half a millisecond.
-GO_TAGS := arrow_json_stdlib
 COMPILE := $(CC) -O2 -Wall -Wextra -Werror
 export CGO_ENABLED := 0
 
@@ -15,9 +13,9 @@ export CGO_ENABLED := 0
 build:
 ifeq ($(shell uname),Linux)
 	go run ./record/shim/build -o record/shim/prebuilt
-	go build -tags $(GO_TAGS) -ldflags '$(GO_LDFLAGS) $(PTIREC_LDFLAGS)' -o bin/ ./cmd/ptirec
+	go build -ldflags '$(GO_LDFLAGS) $(PTIREC_LDFLAGS)' -o bin/ ./cmd/ptirec
 endif
-	go build -tags $(GO_TAGS) -ldflags '$(GO_LDFLAGS)' -o bin/ ./cmd/ptian
+	go build -ldflags '$(GO_LDFLAGS)' -o bin/ ./cmd/ptian
 
 # Record a matrix multiply and print its report.
 demo: build
@@ -64,7 +62,7 @@ endif
 # make dist TARGETS=linux-amd64 builds only that one.
 dist:
 	@scripts/setup.sh dist
-	RELEASE='$(RELEASE)' GO_LDFLAGS='$(GO_LDFLAGS)' PTIREC_LDFLAGS='$(PTIREC_LDFLAGS)' GO_TAGS='$(GO_TAGS)' scripts/dist.sh $(TARGETS)
+	RELEASE='$(RELEASE)' GO_LDFLAGS='$(GO_LDFLAGS)' PTIREC_LDFLAGS='$(PTIREC_LDFLAGS)' scripts/dist.sh $(TARGETS)
 
 # Install what `make dist` wrote, and use it as a user would.
 test-dist:

@@ -5,7 +5,7 @@
 #
 # Linux gets both commands, as a tar.gz and a .deb. Other systems get ptian.
 source "$(dirname "$0")/common.sh"
-: "${RELEASE:?run make dist}" "${GO_LDFLAGS:?run make dist}" "${PTIREC_LDFLAGS:?run make dist}" "${GO_TAGS:?run make dist}"
+: "${RELEASE:?run make dist}" "${GO_LDFLAGS:?run make dist}" "${PTIREC_LDFLAGS:?run make dist}"
 [ $# -gt 0 ] || set -- linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 
 umask 022
@@ -30,7 +30,7 @@ build() {
 	for command in "${@:4}"; do
 		flags=$GO_LDFLAGS
 		[ "$command" != ptirec ] || flags+=" $PTIREC_LDFLAGS"
-		GOOS=$1 GOARCH=$2 go build -trimpath -tags "$GO_TAGS" -ldflags "$flags" -o "$3/" "./cmd/$command"
+		GOOS=$1 GOARCH=$2 go build -trimpath -ldflags "$flags" -o "$3/" "./cmd/$command"
 	done
 }
 
