@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"ptitrace/record/shim"
 )
 
 // preload returns the settings that put the shim into the program.
@@ -54,13 +56,11 @@ func usersPreloads() string {
 
 // sessionVariable tells the shim how to open these files of ours, and how to know them.
 func sessionVariable(files ...*os.File) string {
-	// In a pid namespace, /proc may know us by another number.
-	self, _ := os.Readlink("/proc/self")
 	var words []string
 	for _, file := range files {
 		var st unix.Stat_t
 		_ = unix.Fstat(int(file.Fd()), &st)
-		words = append(words, fmt.Sprintf("/proc/%s/fd/%d,%d", self, file.Fd(), st.Ino))
+		words = append(words, fmt.Sprintf("%s,%d", shim.SharedName(file.Fd()), st.Ino))
 	}
 	return "PTITRACE_SESSION=" + strings.Join(words, ",")
 }

@@ -14,8 +14,8 @@ import (
 
 // status is what /proc/PID/stat says of a process.
 type status struct {
-	name                     string
-	stopped, exiting, kernel bool
+	name            string
+	exiting, kernel bool
 	// started is in clock ticks since boot.
 	started uint64
 	// emptyEnvironment is false in the middle of exec, when the environment only reads as empty.
@@ -39,7 +39,7 @@ func readStatus(pid int) (status, error) {
 	}
 	const exiting, kernelThread = 0x4, 0x200000
 	return status{
-		name: strings.ToValidUTF8(string(line[from+1:to]), "\uFFFD"), stopped: fields[0] == "T",
+		name:    strings.ToValidUTF8(string(line[from+1:to]), "\uFFFD"),
 		exiting: number(9)&exiting != 0, kernel: number(9)&kernelThread != 0,
 		started: number(22), emptyEnvironment: number(51) != 0 && number(50) == number(51),
 	}, nil

@@ -142,8 +142,8 @@ func (r *relay) stopWithProgram() {
 	}
 	r.stoppedBy = 0
 	stopSelfIf(func() bool {
-		status, err := readStatus(pid)
-		return err == nil && status.stopped
+		var continued unix.Siginfo
+		return unix.Waitid(unix.P_PID, pid, &continued, unix.WCONTINUED|unix.WNOHANG|unix.WNOWAIT, nil) == nil && continued.Signo == 0
 	})
 }
 

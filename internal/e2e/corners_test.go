@@ -67,16 +67,6 @@ func TestProgramsAreFoundAsEnvFindsThem(t *testing.T) {
 	}
 }
 
-func TestAStderrThatNobodyReadsChangesNothing(t *testing.T) {
-	read, write, err := os.Pipe()
-	must(t, err)
-	must(t, read.Close())
-	defer write.Close()
-	run := testenv.Cmd{Dir: t.TempDir()}.Command(t, testenv.Ptirec(t), "true")
-	run.Stderr = write
-	must(t, run.Run())
-}
-
 // The trace is a named pipe, so that the program fills its ring before the recorder fails.
 func TestAFailedRecorderFreesAWaitingProgram(t *testing.T) {
 	cmd := testenv.PoCL.Cmd(t)

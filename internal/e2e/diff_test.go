@@ -63,13 +63,9 @@ func TestDiffNamesCauses(t *testing.T) {
 }
 
 func TestDiffOfFfmpeg(t *testing.T) {
-	testenv.Heavy(t)
-	cmd, ffmpeg := testenv.PoCL.Cmd(t), testenv.Tool(t, "ffmpeg", "ffmpeg")
-	for trace, radius := range map[string]string{"a.ptr": "3", "b.ptr": "9"} {
-		recordAs(t, cmd, trace, append([]string{ffmpeg}, strings.Fields(`-nostdin -v error
-			-init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi -i testsrc=s=320x240:r=10:d=1
-			-vf format=yuv420p,hwupload,avgblur_opencl=`+radius+`,hwdownload,format=yuv420p -f md5 -`)...)...)
-	}
+	cmd := testenv.PoCL.Cmd(t)
+	recordAs(t, cmd, "a.ptr", blur(t, "3")...)
+	recordAs(t, cmd, "b.ptr", blur(t, "9")...)
 	rows := diffRows(t, cmd)
 	expect(t, "horizontal", rows["avgblur_horiz"].causes(), "argument 2 (rad): 3 -> 9")
 	expect(t, "vertical", rows["avgblur_vert"].causes(), "argument 2 (radv): 3 -> 9")

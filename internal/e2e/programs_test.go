@@ -28,11 +28,17 @@ func TestClpeak(t *testing.T) {
 	})
 }
 
-func TestFfmpeg(t *testing.T) {
+// blur is a command that blurs ten frames on the device.
+func blur(t *testing.T, radius string) []string {
+	t.Helper()
 	testenv.Heavy(t)
-	command := append([]string{testenv.Tool(t, "ffmpeg", "ffmpeg")}, strings.Fields(`-nostdin -v error
+	return append([]string{testenv.Tool(t, "ffmpeg", "ffmpeg")}, strings.Fields(`-nostdin -v error
 		-init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi -i testsrc=s=320x240:r=10:d=1
-		-vf format=yuv420p,hwupload,avgblur_opencl=3,hwdownload,format=yuv420p -f md5 -`)...)
+		-vf format=yuv420p,hwupload,avgblur_opencl=`+radius+`,hwdownload,format=yuv420p -f md5 -`)...)
+}
+
+func TestFfmpeg(t *testing.T) {
+	command := blur(t, "3")
 	testenv.On(t, []testenv.Runtime{testenv.PoCL, testenv.Intel}, func(t *testing.T, cmd testenv.Cmd) {
 		r := recordUnchanged(t, cmd, command...)
 		for _, name := range []string{"avgblur_horiz", "avgblur_vert", "clEnqueueReadImage", "clEnqueueWriteImage"} {

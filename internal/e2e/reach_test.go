@@ -67,7 +67,10 @@ func TestEveryCallerIsReachedOnce(t *testing.T) {
 		"cache with a space": {[]string{program(t, "work")}, "XDG_CACHE_HOME=" + programDir, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cmd := testenv.PoCL.Cmd(t).With(strings.FieldsFunc(c.env, func(rune) bool { return false })...)
+			cmd := testenv.PoCL.Cmd(t)
+			if c.env != "" {
+				cmd = cmd.With(c.env)
+			}
 			expectWork(t, recordUnchanged(t, cmd, c.command...), c.runs)
 		})
 	}

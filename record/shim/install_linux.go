@@ -64,5 +64,12 @@ func inMemory(name string, library []byte) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("no room for the shim, in the cache folder or in memory: %w", err)
 	}
-	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd), nil
+	return SharedName(uintptr(fd)), nil
+}
+
+// SharedName is the path by which another process opens one of our descriptors.
+func SharedName(fd uintptr) string {
+	// In a pid namespace, /proc may know us by another number than our pid.
+	self, _ := os.Readlink("/proc/self")
+	return fmt.Sprintf("/proc/%s/fd/%d", self, fd)
 }

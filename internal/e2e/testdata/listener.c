@@ -1,5 +1,5 @@
 /* listener [own-group]: prints its process group, then the number of each signal that arrives, until stdin ends.
- * It answers the input z by suspending itself, and the first SIGTSTP only by printing it. */
+ * The input z makes it suspend itself. It handles the first SIGTSTP, and later ones stop it. */
 #define _GNU_SOURCE
 #include <signal.h>
 #include <stdio.h>

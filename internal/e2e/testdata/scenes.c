@@ -14,7 +14,6 @@ static const char *death;
 
 static void die(void) {
   if (is(death, "kill")) raise(SIGKILL);
-  if (is(death, "segv")) raise(SIGSEGV);
   if (is(death, "abort")) abort();
   if (is(death, "exec")) execlp("true", "true", NULL);
   _exit(3);

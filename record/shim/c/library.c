@@ -69,6 +69,7 @@ static struct library *find_library(const void *key, const void *parent, struct 
 struct library *library_at(void *address, unsigned function) {
   Dl_info info;
   if (!dladdr(address, &info)) return NULL;
+  /* A file that has both APIs is two libraries. Any address that differs by API tells them apart. */
   const void *api = &functions[functions[function].api];
   struct library *lib = find_library(info.dli_fbase, api, NULL);
   if (lib || !(lib = calloc(1, sizeof *lib))) return lib;

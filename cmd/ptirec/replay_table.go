@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/table"
+	"ptitrace/record/replay"
+)
+
+// replayTables returns a table for each device.
+func replayTables(summary *replay.Summary) (tables []*table.Table) {
+	for _, row := range summary.Rows {
+		title := "Replayed on " + row.Device
+		at := slices.IndexFunc(tables, func(t *table.Table) bool { return t.Title == title })
+		if at < 0 {
+			at, tables = len(tables), append(tables, &table.Table{Title: title, Columns: []table.Column{
+				{Title: "Kernel"}, {Title: "Global", Drop: 2}, {Title: "Local", Drop: 1}, {Title: "Launches", Unit: table.Count, Drop: 3},
+				{Title: "Outputs", Unit: table.Prose}, {Title: "Runs", Unit: table.Count, Drop: 4}, {Title: "Min", Unit: table.Nanoseconds},
+				{Title: "Median", Unit: table.Nanoseconds}, {Title: "Max", Unit: table.Nanoseconds},
+			}})
+		}
+		cells := []any{analyze.Demangle(row.Kernel), shape(row.Global), shape(row.Local), row.Launches, verdicts(row), 0, nil, nil, nil}
+		if runs, least, median, greatest := row.Times(); runs > 0 {
+			copy(cells[len(cells)-4:], []any{runs, int64(least), int64(median), int64(greatest)})
+		}
+		tables[at].Add(cells...)
+	}
+	return tables
+}
+
+func shape(sizes []uint64) string {
+	if len(sizes) == 0 {
+		return "auto"
+	}
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(sizes), "[]"), " ", "x")
+}
+
+func verdicts(row *replay.Row) table.Colored {
+	var parts []string
+	color := table.Green
+	for v, n := range row.Verdicts {
+		switch verdict := replay.Verdict(v); {
+		case n == row.Launches:
+			parts = append(parts, verdict.String())
+		case n > 0:
+			parts = append(parts, fmt.Sprint(n, " ", verdict))
+		}
+		if n > 0 && replay.Verdict(v) > replay.WithinTolerance {
+			color = table.Red
+		}
+	}
+	return table.Colored{Value: strings.Join(parts, ", "), Color: color}
+}
