@@ -144,7 +144,7 @@ func TestInABrowser(t *testing.T) {
 	browser := newBrowser(t)
 	for name, test := range map[string]func(*testing.T, context.Context){
 		"zoom": testZoom, "selection": testSelection, "search": testSearch, "tables": testTables, "hostile": testHostileName,
-		"thinned": testThinned, "sampled": testSampled, "empty": testEmpty, "source": testSource,
+		"thinned": testThinned, "sampled": testSampled, "empty": testEmpty, "source": testSource, "long name": testLongName,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, browser) })
 	}
@@ -222,6 +222,12 @@ func testTables(t *testing.T, browser context.Context) {
 	b.wantText("#tables tbody", `^sharpen\s+1\s+8\.00 ms.*blur`)
 	b.click("#tables td.chart button")
 	b.want(`document.querySelector("#tables tbody").rows[1].textContent`, `median 8\.00 ms`)
+	b.click("#tables td button")
+	b.wantText("#matches", `^2 matches$`)
+}
+
+func testLongName(t *testing.T, browser context.Context) {
+	b := open(t, browser, testrun.Of(t, func(b *tracegen.Builder) { b.Launch(strings.Repeat("name", longestName/2), ms, ms) }), DefaultDetail)
 	b.click("#tables td button")
 	b.wantText("#matches", `^2 matches$`)
 }

@@ -75,7 +75,7 @@ const (
 func newTracks(run *analyze.Run, detail int) *tracks {
 	t := &tracks{run: run, gaps: make([][]span, len(run.Traces))}
 	t.from, t.to = explain.Window(run)
-	t.longest.reserve(detail, run.Rows(format.KindCalls)+run.Rows(format.KindCommands))
+	t.reserve(detail, run.Rows(format.KindCalls)+run.Rows(format.KindCommands))
 	t.layOut()
 	bins := int64(min(mostBins, allBins/max(1, len(t.lanes))))
 	for (t.to-t.from)>>t.shift >= bins {

@@ -79,11 +79,11 @@ let totals;
 
 /** The stretch on screen, or as much around its middle as a page can show whole. */
 function wholeStretch() {
-  totals ??= binTotals();
+  const counts = (totals ??= binTotals());
   const width = tracks.binWidth;
   /** How many events a stretch holds, if each bin's are spread evenly. @type {(from: number, to: number) => number} */
   const load = (from, to) =>
-    (totals ?? new Float64Array()).reduce((sum, n, i) => sum + (n * Math.max(0, Math.min(to, (i + 1) * width) - Math.max(from, i * width))) / width, 0);
+    counts.reduce((sum, n, i) => sum + (n * Math.max(0, Math.min(to, (i + 1) * width) - Math.max(from, i * width))) / width, 0);
   const middle = (view.from + view.to) / 2;
   let half = (view.to - view.from) / 2;
   while (half > 1000 && load(middle - half, middle + half) > 0.8 * tracks.detail) half *= 0.7;

@@ -71,7 +71,7 @@ export function stripes(g, name) {
   const tile = html("canvas", { width: 6, height: 6 });
   const pen = /** @type {CanvasRenderingContext2D} */ (tile.getContext("2d"));
   pen.fillStyle = color(name);
-  for (let i = 0; i < 12; i++) pen.fillRect((i >> 1) % 6, (11 - (i >> 1) + (i & 1)) % 6, 1, 1);
+  for (let i = 0; i < 12; i++) pen.fillRect(i >> 1, (11 - (i >> 1) + (i & 1)) % 6, 1, 1);
   return /** @type {CanvasPattern} */ (g.createPattern(tile, "repeat"));
 }
 

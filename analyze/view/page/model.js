@@ -173,12 +173,18 @@ export const search = { names: new Uint8Array(), found: /** @type {number[]} */ 
 export const isMatch = (event) =>
   search.names[events.name[event]] === 1 || (tracks.classes[events.name[event]] === "enqueue" && search.names[events.more[event]] === 1);
 
+/** Whether a name is this one, whose middle a table may have left out. @type {(name: string, shown: string) => boolean} */
+function isShownAs(name, shown) {
+  const [start, end] = shown.split("…");
+  return name === shown || (end !== undefined && name.startsWith(start) && name.endsWith(end));
+}
+
 /** Finds the events whose name holds the text, or is the text if that is in quotes. @param {string} text */
 export function find(text) {
   const exact = /^"(.*)"$/.exec(text)?.[1];
   const part = text.trim().toLowerCase();
   search.found = [];
-  search.names = Uint8Array.from(part === "" ? [] : tracks.names, (name) => Number(exact ? name === exact : name.toLowerCase().includes(part)));
+  search.names = Uint8Array.from(part === "" ? [] : tracks.names, (name) => Number(exact ? isShownAs(name, exact) : name.toLowerCase().includes(part)));
   for (const row of part === "" ? [] : lanes.flatMap((lane) => lane.rows)) {
     row.hits = new Uint32Array(row.events.length + 1);
     for (const [i, event] of row.events.entries()) {

@@ -91,7 +91,7 @@ function stepAlong(by) {
 /** Moves the selection to the nearest event of the next lane that has any. @param {number} by */
 function stepAcross(by) {
   const [from, time] = view.selected === NONE ? [-by, view.from] : [events.lane[view.selected], events.start[view.selected]];
-  for (let i = Math.max(-1, from + by); i >= 0 && i < lanes.length; i += by) {
+  for (let i = from + by; i >= 0 && i < lanes.length; i += by) {
     const lane = lanes[i];
     if (lane.first === lane.last) continue;
     const after = Math.min(firstFrom(lane, time), lane.last - 1);
