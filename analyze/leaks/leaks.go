@@ -43,12 +43,6 @@ type Peak struct {
 	Bytes, Time int64
 }
 
-// life identifies an object. A forked child that releases its copy does not release the parent's.
-type life struct {
-	process uint32
-	id      int64
-}
-
 type source struct {
 	typ      format.ObjectType
 	function uint16
@@ -56,8 +50,9 @@ type source struct {
 
 type tracker struct {
 	run *analyze.Run
-	// alive also holds a release whose creation has not been seen.
-	alive map[life]format.Object
+	// alive is by process and ID: a forked child that releases its copy does not release
+	// the parent's. It also holds a release whose creation has not been seen.
+	alive []map[int64]format.Object
 	// created is by function and type, onHost by function, held and peaks by process.
 	created      [][format.OtherObject + 1]int64
 	onHost       []bool
@@ -70,18 +65,21 @@ type tracker struct {
 // when they were created; a release counts whenever it came.
 func Find(run *analyze.Run) (*Report, error) {
 	t := &tracker{
-		run: run, alive: map[life]format.Object{}, created: make([][format.OtherObject + 1]int64, len(run.Functions)),
+		run: run, alive: make([]map[int64]format.Object, len(run.Processes)), created: make([][format.OtherObject + 1]int64, len(run.Functions)),
 		held: make([]int64, len(run.Processes)), peaks: make([]Peak, len(run.Processes)),
 	}
 	t.since, t.until = run.Filter.Window()
 	for _, f := range run.Functions {
 		t.onHost = append(t.onHost, strings.Contains(f.Name, "HostMemAlloc") || strings.Contains(f.Name, "AllocHost"))
 	}
+	for process := range t.alive {
+		t.alive[process] = map[int64]format.Object{}
+	}
 	q := analyze.Query{Objects: analyze.All, Filter: &analyze.Filter{Processes: run.Filter.Processes}}
 	err := run.Ordered(q, func(batch analyze.Batch, from, to int) error {
 		b := batch.(*analyze.Objects)
 		for i := from; i < to; i++ {
-			t.add(format.Object{
+			t.add(&format.Object{
 				Time: b.Time[i], ID: b.ID[i], Handle: b.Handle[i], Size: b.Size[i], Thread: b.Thread[i],
 				Function: b.Function[i], Type: min(b.Type[i], format.OtherObject), Change: b.Change[i],
 			})
@@ -96,21 +94,21 @@ func Find(run *analyze.Run) (*Report, error) {
 
 func (t *tracker) inWindow(o *format.Object) bool { return t.since <= o.Time && o.Time < t.until }
 
-func (t *tracker) add(o format.Object) {
-	key := life{t.run.Threads[o.Thread].Process, o.ID}
-	if o.Change == format.Created && t.inWindow(&o) {
+func (t *tracker) add(o *format.Object) {
+	process := t.run.Threads[o.Thread].Process
+	if o.Change == format.Created && t.inWindow(o) {
 		t.created[o.Function][o.Type]++
 	}
-	other, paired := t.alive[key]
+	other, paired := t.alive[process][o.ID]
 	switch {
 	case !paired:
-		if t.alive[key] = o; o.Change == format.Created {
-			t.hold(key.process, &o, o.Size)
+		if t.alive[process][o.ID] = *o; o.Change == format.Created {
+			t.hold(process, o, o.Size)
 		}
 	case other.Change != o.Change:
-		if delete(t.alive, key); other.Change == format.Created {
+		if delete(t.alive[process], o.ID); other.Change == format.Created {
 			other.Time = o.Time
-			t.hold(key.process, &other, -other.Size)
+			t.hold(process, &other, -other.Size)
 		}
 	}
 }
@@ -144,20 +142,21 @@ func (t *tracker) report() *Report {
 		decided[trace] = Doubt(trace) == ""
 	}
 	leaked, undecided := map[source]*Group{}, map[source]*Group{}
-	for key, o := range t.alive {
-		if o.Change != format.Created || !t.inWindow(&o) {
-			continue
-		}
-		groups, from := undecided, source{o.Type, o.Function}
-		if decided[t.run.Processes[key.process].Trace] {
+	for process, alive := range t.alive {
+		groups := undecided
+		if decided[t.run.Processes[process].Trace] {
 			groups = leaked
 		}
-		if groups[from] == nil {
-			groups[from] = &Group{Type: o.Type, Function: o.Function, Created: t.created[o.Function][o.Type]}
+		for _, o := range alive {
+			if o.Change != format.Created || !t.inWindow(&o) {
+				continue
+			}
+			from := source{o.Type, o.Function}
+			if groups[from] == nil {
+				groups[from] = &Group{Type: o.Type, Function: o.Function, Created: t.created[o.Function][o.Type]}
+			}
+			groups[from].add(o)
 		}
-		groups[from].add(o)
-	}
-	for process := range t.peaks {
 		t.reach(uint32(process), t.since)
 	}
 	peaks := slices.DeleteFunc(t.peaks, func(p Peak) bool { return p.Bytes == 0 })
