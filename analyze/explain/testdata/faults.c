@@ -5,8 +5,9 @@
  * Both versions compute the same. Each prints the nanoseconds that its work took.
  */
 #define CL_TARGET_OPENCL_VERSION 120
-#define _POSIX_C_SOURCE 200809L
+#define _GNU_SOURCE
 #include <CL/cl.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,17 +83,22 @@ static void repeated_build(bool faulty) {
   }
 }
 
+/* The host takes some microseconds to prepare each launch, as an interpreter would. */
 static void launch_bound(bool faulty) {
-  const int steps = 20000;
-  for (int i = 0; i < (faulty ? steps : 1); i++) launch(add, out, SMALL, SMALL, faulty ? 1 : steps);
+  const int steps = 10000;
+  for (int i = 0; i < (faulty ? steps : 1); i++) {
+    for (long long ready = now() + 10000; now() < ready;) continue;
+    launch(add, out, SMALL, SMALL, faulty ? 1 : steps);
+    OK(clFlush(queue));
+  }
 }
 
-/* The host sleeps for about as long as a kernel runs, as if it read its next input. */
+/* The host sleeps as if it read its next input, for longer than a kernel runs even on a shared core. */
 static void sync_every_launch(bool faulty) {
-  for (int i = 0; i < 100; i++) {
-    launch(add, out, SMALL, SMALL, 12000);
+  for (int i = 0; i < 20; i++) {
+    launch(add, out, SMALL, SMALL, 80000);
     OK(faulty ? clFinish(queue) : clFlush(queue));
-    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = 30000000}, NULL);
   }
 }
 
@@ -170,6 +176,10 @@ int main(int argc, char **argv) {
     fprintf(stderr, "usage: faults RULE faulty|fixed\n");
     return 2;
   }
+
+  /* A driver's thread that woke on the host's core would run its whole kernel inside the enqueue
+   * call, as no device does. Under this policy, which they inherit, waking threads wait their turn. */
+  if (sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0})) perror("sched_setscheduler");
 
   cl_platform_id platform;
   cl_int status;
