@@ -140,6 +140,21 @@ func TestCauses(t *testing.T) {
 			s.now = 1001 * ms
 			s.blur()
 		}},
+		"structure amid many values": {causes: "argument 0: 19 -> 119; argument 1, byte 8: 5 -> 6", fill: func(s *script, side int) {
+			for i := range uint64(20) {
+				s.set(0, 4, i+uint64(100*side))
+				s.setStruct(1, make([]uint64, 40)...)
+			}
+			s.setStruct(1, append([]uint64{1, uint64(5 + side)}, make([]uint64, 38)...)...)
+			s.blur()
+		}},
+		"value set after --until": {causes: "argument 0: 3 -> 4", filter: analyze.Filter{Until: time.Second}, fill: func(s *script, side int) {
+			s.set(0, 4, uint64(3+side))
+			s.blur()
+			s.now = 1000 * ms
+			s.set(0, 4, 9)
+			s.blur()
+		}},
 		"local memory": {causes: "argument 0, local memory: 1,024 B -> 2,048 B", fill: func(s *script, side int) {
 			s.call("clSetKernelArg", format.Call{Kernel: s.Kernel("blur")}, 0x500, 0, 1024<<side)
 			s.blur()

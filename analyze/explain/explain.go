@@ -1,7 +1,7 @@
 // Package explain says where a run's wall time went, what its waits were for,
 // and what to fix. docs/explain.md defines each state and rule.
 //
-// It reads the run once. Workers boil chunks down to steps and commands in
+// One reading serves nearly all of it. Workers boil chunks down to steps and commands in
 // parallel (extract.go); in their turns they walk through these in time order
 // (pass.go), as far as no later chunk can reach back. The rules then judge the sums.
 // Only repeated uploads (accesses.go, uploads.go) and leaks take readings of their own.

@@ -123,6 +123,47 @@ func TestCostsOfKnownTraces(t *testing.T) {
 	}
 }
 
+// One launch in eight is timed, so the cost of a launch is that of its call.
+func TestSampledLaunchesAreJudgedByTheirCalls(t *testing.T) {
+	e := explained(t, testrun.Open(t, tracegen.File(t, format.Header{DeviceSample: 8}, func(b *tracegen.Builder) {
+		for i := range int64(1001) {
+			at := ms + i*10*us
+			c := format.Command{Kernel: b.Kernel("k"), Enqueue: at, Enqueued: at + 6*us, Outcome: format.NotSampled}
+			if i%8 == 0 {
+				c.Outcome, c.Flags = format.Stamped, format.Sampled
+				exact(b, "clEnqueueNDRangeKernel", c, at, at+7*us, at+9*us)
+			} else {
+				b.Command("clEnqueueNDRangeKernel", c)
+			}
+		}
+	})))
+	equal(t, map[string]int64{"launch-bound k": 1000 * 6 * us}, costs(e))
+	equal(t, Estimated, e.Findings[0].Basis)
+}
+
+// A forked child has the same addresses as its parent.
+func TestWhatOneProcessReadsBackChangesNothingInAnother(t *testing.T) {
+	run := testrun.Of(t, func(b *tracegen.Builder) {
+		b.Processes, b.Threads = append(b.Processes, format.Process{ID: 2, PID: 7}), append(b.Threads, format.Thread{ID: 2, Process: 2, TID: 7})
+		uploading(0, func(b *tracegen.Builder, at int64) {
+			b.Call("clEnqueueReadBuffer", format.Call{Start: at, Thread: 2}, queue1, 0xe8, 0, 0, 1<<20, hostData)
+		})(b)
+	})
+	equal(t, map[string]int64{"repeated-upload clEnqueueWriteBuffer": 10 * ms}, costs(explained(t, run)))
+}
+
+// After the uploads come calls at one a microsecond, of which the search takes a million.
+func TestTheSearchForUploadsSaysWhereItStopped(t *testing.T) {
+	e := explained(t, testrun.Of(t, func(b *tracegen.Builder) {
+		uploading(0, func(*tracegen.Builder, int64) {})(b)
+		b.Flush()
+		for i, flush := int64(0), b.Function("clFlush"); i < leastSearched*101/100; i++ {
+			b.CallWithData(format.Call{Function: flush, Start: 30*ms + i*us}, nil, nil)
+		}
+	}))
+	equal(t, []string{"repeated uploads were looked for up to 1.03 s only; add --since to look further on"}, e.Remarks)
+}
+
 func TestAKernelFilterChoosesFindingsAndLeavesTheBreakdown(t *testing.T) {
 	run := testrun.Of(t, func(b *tracegen.Builder) { syncedLaunches(b, "k") })
 	whole := explained(t, run)
