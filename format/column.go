@@ -57,21 +57,6 @@ func colAgainst[T integer](name string, c coding, values, other *[]T) column {
 func (c ints[T]) name() string { return c.label }
 func (c ints[T]) reset()       { *c.values = (*c.values)[:0] }
 
-// runLength counts the values at the start that equal the first.
-func runLength[T integer](values []T) int {
-	v, n := values[0], 1
-	for ; n+8 <= len(values); n += 8 {
-		w := values[n : n+8 : n+8]
-		if (w[0]^v)|(w[1]^v)|(w[2]^v)|(w[3]^v)|(w[4]^v)|(w[5]^v)|(w[6]^v)|(w[7]^v) != 0 {
-			break
-		}
-	}
-	for n < len(values) && values[n] == v {
-		n++
-	}
-	return n
-}
-
 var errColumnLength = errors.New("its length is not the chunk's row count")
 
 func (c ints[T]) decode(b []byte, rows int) error {
