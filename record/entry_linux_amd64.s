@@ -1,5 +1,3 @@
-//go:build !cgo
-
 #include "textflag.h"
 
 // See inherited_linux.go.

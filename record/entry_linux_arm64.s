@@ -1,5 +1,3 @@
-//go:build !cgo
-
 #include "textflag.h"
 
 GLOBL noTime<>(SB), NOPTR, $16

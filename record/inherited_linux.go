@@ -10,9 +10,9 @@ import (
 )
 
 // Before main, Go's runtime takes over ignored signals, unblocks blocked ones, and opens
-// /dev/null on closed streams. The program must inherit what ptirec did, so these are filled in
-// before the runtime starts: with cgo, as after go install, by a C constructor; without it, by the
-// entry point that make names to the linker. Failing both, the program gets what the runtime has left.
+// /dev/null on closed streams. The program must inherit what ptirec did, so ptirec is linked
+// with -E=ptirec_entry: a few instructions that fill in these and then start the runtime.
+// Without that flag, or with cgo, the program inherits what the runtime has left.
 var (
 	entered      bool
 	entryActions [lastSignal + 1]action
@@ -21,9 +21,6 @@ var (
 )
 
 const lastSignal = 64
-
-// noFile is what ForkExec takes for a descriptor that is to be closed.
-const noFile = ^uintptr(0)
 
 // action is the kernel's struct sigaction.
 type action struct {
@@ -65,7 +62,7 @@ func forkExec(path string, args, env []string) (pid int, err error) {
 	attr := &syscall.ProcAttr{Env: env, Files: []uintptr{0, 1, 2}}
 	for fd, stream := range entryStreams {
 		if stream.Revents&unix.POLLNVAL != 0 {
-			attr.Files[fd] = noFile
+			attr.Files[fd] = ^uintptr(0) // closed
 		}
 	}
 	var mask *unix.Sigset_t

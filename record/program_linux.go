@@ -58,7 +58,7 @@ type program struct {
 // start runs the program with settings added to our environment, and wakes the drain when it ends.
 func (r *recording) start(settings []string, relay *relay) (*program, error) {
 	env, inherited := environment(settings), inheritedPipes()
-	witness, err := startWitness(r.shim, r.Command, inherited)
+	witness, err := startWitness(r.Command)
 	if err != nil && r.Debug != nil {
 		r.Debug("a signal to the whole process group will arrive twice, as there is no witness: " + err.Error())
 	}

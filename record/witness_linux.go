@@ -2,7 +2,6 @@ package record
 
 import (
 	"os"
-	"slices"
 	"syscall"
 	"time"
 
@@ -27,26 +26,14 @@ type witness struct {
 	}
 }
 
-// startWitness runs the shim as a program. Its arguments end as ours do, so that a pkill -f
-// that matches the program and us matches the witness too.
-func startWitness(shim string, command []string, inherited pipes) (w *witness, err error) {
+func startWitness(command []string) (w *witness, err error) {
 	w = &witness{}
 	from, to, err := os.Pipe()
 	if err != nil {
 		return w, err
 	}
 	defer to.Close()
-	last := unix.Stderr
-	for fd := range inherited {
-		last = max(last, fd)
-	}
-	files := slices.Repeat([]uintptr{noFile}, last+1)
-	files[unix.Stdout] = to.Fd()
-	withMask(&unix.Sigset_t{Val: [16]uint64{^uint64(0)}}, func() {
-		w.pid, err = syscall.ForkExec(shim, append([]string{"signal-witness"}, command...), &syscall.ProcAttr{
-			Files: files, Sys: &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL},
-		})
-	})
+	w.pid, err = forkWitness(to, command)
 	w.reports = make(chan syscall.Signal, lastSignal)
 	go func() {
 		defer from.Close()

@@ -40,7 +40,8 @@ check_archive() {
 
 check_source() {
 	git clone --quiet "file://$repo" clone
-	GOBIN=$PWD/bin go install -C clone ./cmd/...
+	GOBIN=$PWD/bin go install -C clone ./cmd/ptian
+	GOBIN=$PWD/bin CGO_ENABLED=0 go install -C clone -ldflags=-E=ptirec_entry ./cmd/ptirec
 	rm -rf clone
 	build_example
 	record_and_report "$PWD/bin"

@@ -131,6 +131,21 @@ func TestTimeoutsSignalArrivesOnce(t *testing.T) {
 	l.end()
 }
 
+// What pkill ptirec and pkill -f ptirec look at must not lead to the witness, or the signal would not be passed on.
+func TestTheWitnessIsNotTakenForPtirec(t *testing.T) {
+	l := listen(t, testenv.Cmd{Dir: t.TempDir()}.Command(t, testenv.Ptirec(t), "-o", "ptirec.ptr", program(t, "listener")))
+	l.kill(l.pid, unix.SIGTERM)
+	l.hearsOnce(unix.SIGTERM) // by now the witness has answered, and so has its name
+	family := children(t, l.pid)
+	expect(t, "children", len(family), 2)
+	for _, pid := range family {
+		names := testenv.OK(t, "cat", fmt.Sprintf("/proc/%d/comm", pid), fmt.Sprintf("/proc/%d/cmdline", pid)).Stdout
+		expectText(t, "names", names, "listener")
+		expect(t, names+" has ptirec in it", strings.Contains(names, "ptirec"), false)
+	}
+	l.end()
+}
+
 func TestAProgramThatMakesItselfAGroupIsStillInTheCallers(t *testing.T) {
 	bothWays(t, func(t *testing.T, cmd testenv.Cmd, prefix []string) {
 		l := listen(t, command(t, cmd, prefix, program(t, "listener"), "own-group"))
@@ -187,17 +202,6 @@ func TestAJobIsStoppedAndContinuedByItsPid(t *testing.T) {
 }
 
 func TestTheProgramInheritsSignalsAndClosedStreams(t *testing.T) {
-	expectInherited(t, testenv.Ptirec(t))
-	t.Run("built as go install does", func(t *testing.T) {
-		testenv.Heavy(t)
-		built := filepath.Join(t.TempDir(), "ptirec")
-		testenv.Cmd{}.With("CGO_ENABLED=1").OK(t, "go", "build", "-buildvcs=false", "-o", built, "ptitrace/cmd/ptirec")
-		expectInherited(t, built)
-	})
-}
-
-func expectInherited(t *testing.T, ptirec string) {
-	t.Helper()
 	cmd := testenv.Cmd{Dir: t.TempDir()}
 	for _, setting := range [][]string{
 		{"env", "--default-signal"},
@@ -209,7 +213,7 @@ func expectInherited(t *testing.T, ptirec string) {
 			output := func(prefix ...string) string {
 				return cmd.OK(t, setting[0], slices.Concat(setting[1:], prefix, show)...).Stdout
 			}
-			expect(t, fmt.Sprint(setting, show), output(ptirec), output())
+			expect(t, fmt.Sprint(setting, show), output(testenv.Ptirec(t)), output())
 		}
 	}
 }

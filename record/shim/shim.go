@@ -76,7 +76,7 @@ func Compile(flags ...string) ([]byte, error) {
 
 	var compilers errgroup.Group
 	compilers.SetLimit(runtime.NumCPU())
-	link := []string{"-shared", "-Wl,--strip-debug", "-o", "shim.so", "-Wl,-z,now,-z,relro,-z,nodelete,--entry=witness"}
+	link := []string{"-shared", "-Wl,--strip-debug", "-o", "shim.so", "-Wl,-z,now,-z,relro,-z,nodelete"}
 	units, _ := fs.Glob(source, "c/*.[cS]")
 	for _, unit := range units {
 		link = append(link, unit+".o")
