@@ -10,19 +10,9 @@ import (
 	"ptitrace/analyze/output"
 )
 
-// arrowEncoder writes an IPC file. It is not compressed, so that readers can map it.
-type arrowEncoder struct{ *ipc.FileWriter }
-
+// newArrowEncoder begins an IPC file. It is not compressed, so that readers can map it.
 func newArrowEncoder(file *output.File, schema *arrow.Schema) (encoder, error) {
-	w, err := ipc.NewFileWriter(&sparseFile{file: file}, ipc.WithSchema(schema))
-	return arrowEncoder{w}, err
-}
-
-func (e arrowEncoder) write(r arrow.Record, awaitTurn func() error) error {
-	if err := awaitTurn(); err != nil {
-		return err
-	}
-	return e.Write(r)
+	return ipc.NewFileWriter(&sparseFile{file: file}, ipc.WithSchema(schema))
 }
 
 // sparseFile leaves a hole for each long buffer of zeros. Copying to the kernel

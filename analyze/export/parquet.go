@@ -5,91 +5,93 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
-	"encoding/binary"
+	"errors"
 	"io"
-	"math"
 	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/bitutil"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
-	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/apache/arrow/go/v17/parquet"
 	"github.com/apache/arrow/go/v17/parquet/compress"
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/metadata"
 	"github.com/apache/arrow/go/v17/parquet/schema"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/sync/errgroup"
+
+	"ptitrace/format"
 )
 
-// A row group is held in memory, compressed, until it has this many rows, or
-// this many bytes once a reader has decompressed it.
+// A row group is held in memory, compressed, until it has this many rows or bytes of text.
 const (
-	groupRows  = 1 << 20
-	groupBytes = 128 << 20
+	groupRows = 1 << 20
+	groupText = 128 << 20
 )
 
-const parquetMagic = "PAR1"
+// pageSize is small enough for a page to be compressed while it is still in the cache.
+const pageSize = 128 << 10
 
-// parquetEncoder gathers pages into row groups, and has the library frame and
-// index them. The library's own column writers take one value at a time on one
-// core, and its bridge from Arrow would link gRPC into ptian.
+// parquetEncoder drives Parquet's column writers itself. The library's bridge
+// from Arrow would link gRPC into ptian, and encodes one column at a time.
 type parquetEncoder struct {
-	out    countingWriter
-	footer *metadata.FileMetaDataBuilder
-	groups int
-
-	// These are of the row group that is being gathered. Its pages are by column.
-	pages       [][]page
-	rows, bytes int
+	out        *bufio.Writer
+	file       *file.Writer
+	group      file.BufferedRowGroupWriter
+	rows, text int
+	columns    []parquetColumn
 }
 
-// countingWriter also keeps the first failed write for Flush, since the library drops some.
-type countingWriter struct {
-	*bufio.Writer
-	written int64
+// pageCodec replaces the library's zstd, which sets up a new encoder for every page.
+type pageCodec struct {
+	compress.Codec
+	encoder *zstd.Encoder
 }
 
-func (w *countingWriter) Write(b []byte) (int, error) {
-	w.written += int64(len(b))
-	return w.Writer.Write(b)
+func (c pageCodec) EncodeLevel(dst, page []byte, _ int) []byte {
+	return c.encoder.EncodeAll(page, dst[:0])
 }
 
-func (w *countingWriter) Tell() int64 { return w.written }
+var registerCodec = sync.OnceValue(func() error {
+	codec, unknown := compress.GetCodec(compress.Codecs.Zstd)
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true),
+		zstd.WithEncoderCRC(false), zstd.WithWindowSize(pageSize), zstd.WithEncoderConcurrency(encoders()))
+	compress.RegisterCodec(compress.Codecs.Zstd, pageCodec{codec, encoder})
+	return cmp.Or(unknown, err)
+})
+
+// encoders is how many columns are encoded at once.
+func encoders() int { return min(runtime.GOMAXPROCS(0), 16) }
 
 // newParquetEncoder begins a file. With keepTypes it stores the Arrow schema,
 // from which readers learn that names are dictionary-coded.
 func newParquetEncoder(out io.Writer, s *arrow.Schema, keepTypes bool) (encoder, error) {
+	if err := registerCodec(); err != nil {
+		return nil, err
+	}
+	properties := []parquet.WriterProperty{
+		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDictionaryDefault(false), parquet.WithDataPageSize(pageSize),
+		// With whole batches, no page ends inside a list.
+		parquet.WithBatchSize(3 * format.MaxRows),
+	}
 	var nodes schema.FieldList
 	for _, f := range s.Fields() {
 		node, err := parquetNode(f)
 		if err != nil {
 			return nil, err
 		}
-		nodes = append(nodes, node)
+		nodes, properties = append(nodes, node), append(properties, codingOf(f)...)
 	}
 	root, err := schema.NewGroupNode("schema", parquet.Repetitions.Required, nodes, -1)
 	if err != nil {
 		return nil, err
 	}
-	pairs, err := keyValues(s, keepTypes)
-	if err != nil {
-		return nil, err
-	}
-	columns, properties := schema.NewSchema(root), []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Zstd)}
-	for i, f := range s.Fields() {
-		if f.Type.ID() != arrow.DICTIONARY {
-			properties = append(properties, parquet.WithEncodingFor(columns.Column(i).Path(), encodingOf(f.Type)))
-		}
-	}
-	e := &parquetEncoder{
-		out:    countingWriter{Writer: bufio.NewWriterSize(out, 64<<10)},
-		footer: metadata.NewFileMetadataBuilder(columns, parquet.NewWriterProperties(properties...), pairs),
-		pages:  make([][]page, len(nodes)),
-	}
-	_, err = e.out.Write([]byte(parquetMagic))
-	return e, err
-}
-
-func keyValues(s *arrow.Schema, keepTypes bool) (pairs metadata.KeyValueMetadata, err error) {
+	pairs := metadata.NewKeyValueMetadata()
 	for i, key := range s.Metadata().Keys() {
 		err = cmp.Or(err, pairs.Append(key, s.Metadata().Values()[i]))
 	}
@@ -98,7 +100,10 @@ func keyValues(s *arrow.Schema, keepTypes bool) (pairs metadata.KeyValueMetadata
 		err = cmp.Or(err, ipc.NewWriter(&message, ipc.WithSchema(s)).Close())
 		err = cmp.Or(err, pairs.Append("ARROW:schema", base64.StdEncoding.EncodeToString(message.Bytes())))
 	}
-	return pairs, err
+	e := &parquetEncoder{out: bufio.NewWriter(out), columns: make([]parquetColumn, len(nodes))}
+	e.file = file.NewParquetWriter(e.out, root,
+		file.WithWriterProps(parquet.NewWriterProperties(properties...)), file.WithWriteMetadata(pairs))
+	return e, err
 }
 
 func parquetNode(f arrow.Field) (schema.Node, error) {
@@ -125,97 +130,149 @@ func parquetNode(f arrow.Field) (schema.Node, error) {
 	}
 }
 
-func (e *parquetEncoder) write(r arrow.Record, awaitTurn func() error) error {
+func codingOf(f arrow.Field) []parquet.WriterProperty {
+	switch id := f.Type.ID(); {
+	case id == arrow.DICTIONARY:
+		// The writer keeps no statistics of a column that it is given as codes.
+		return []parquet.WriterProperty{parquet.WithDictionaryFor(f.Name, true), parquet.WithStatsFor(f.Name, false)}
+	case id == arrow.STRING:
+		return []parquet.WriterProperty{parquet.WithStatsFor(f.Name, false)}
+	case id == arrow.INT64 && f.Name != "nested_ns" && (strings.HasSuffix(f.Name, "_ns") || strings.HasSuffix(f.Name, "id")):
+		return []parquet.WriterProperty{parquet.WithEncodingFor(f.Name, parquet.Encodings.DeltaBinaryPacked)}
+	default:
+		return nil
+	}
+}
+
+func (e *parquetEncoder) Write(r arrow.Record) error {
 	if r.NumRows() == 0 {
 		return nil
 	}
-	pages := pagesOf(r)
-	if err := awaitTurn(); err != nil {
-		return err
+	fresh := e.group == nil
+	if fresh {
+		e.group = e.file.AppendBufferedRowGroup()
 	}
-	for i, p := range pages {
-		e.pages[i], e.bytes = append(e.pages[i], p), e.bytes+p.size
+	var columns errgroup.Group
+	columns.SetLimit(encoders())
+	for i, values := range r.Columns() {
+		if text, ok := values.(*array.String); ok {
+			e.text += len(text.ValueBytes())
+		}
+		columns.Go(func() error {
+			w, err := e.group.Column(i)
+			if err != nil {
+				return err
+			}
+			return e.columns[i].write(w, values, fresh)
+		})
 	}
-	if e.rows += int(r.NumRows()); e.rows >= groupRows || e.bytes >= groupBytes {
-		return e.endGroup()
+	err := columns.Wait()
+	if e.rows += int(r.NumRows()); err == nil && (e.rows >= groupRows || e.text >= groupText) {
+		err = e.endGroup()
 	}
-	return nil
+	return err
 }
 
-func (e *parquetEncoder) endGroup() error {
-	if e.rows == 0 {
-		return nil
+// endGroup and Close ask the buffer for the first failed write, since the library drops some.
+func (e *parquetEncoder) endGroup() (err error) {
+	if e.group != nil {
+		err = e.group.Close()
 	}
-	group := e.footer.AppendRowGroup()
-	group.SetNumRows(e.rows)
-	var size int64
-	for i, pages := range e.pages {
-		chunk := group.NextColumnChunk()
-		if err := e.writeChunk(chunk, pages); err != nil {
-			return cmp.Or(e.out.Flush(), err)
-		}
-		size += chunk.Contents().MetaData.TotalUncompressedSize
-		clear(pages)
-		e.pages[i] = pages[:0]
-	}
-	err := group.Finish(size, int16(e.groups))
-	e.groups, e.rows, e.bytes = e.groups+1, 0, 0
+	e.group, e.rows, e.text = nil, 0, 0
 	return cmp.Or(e.out.Flush(), err)
-}
-
-// writeChunk writes one column of a row group.
-func (e *parquetEncoder) writeChunk(chunk *metadata.ColumnChunkMetaDataBuilder, pages []page) error {
-	const buffered, noOrdinal = false, -1 // only encryption needs ordinals
-	w, err := file.NewPageWriter(&e.out, pageCompression(), compress.DefaultCompressionLevel, chunk, noOrdinal, noOrdinal, nil, buffered, nil, nil)
-	if err != nil {
-		return err
-	}
-	names := pages[0].dictionary
-	if names != nil {
-		plain := memory.NewBufferBytes(appendStrings(nil, names))
-		if _, err := w.WriteDictionaryPage(file.NewDictionaryPage(plain, int32(names.Len()), parquet.Encodings.Plain)); err != nil {
-			return err
-		}
-	}
-	for _, p := range pages {
-		data, levels := memory.NewBufferBytes(p.data), parquet.Encodings.RLE
-		if _, err := w.WriteDataPage(file.NewDataPageV1(data, int32(p.values), p.encoding, levels, levels, int32(p.size))); err != nil {
-			return err
-		}
-	}
-	chunk.SetStats(statistics(pages, chunk.Descr().PhysicalType()))
-	return w.Close(names != nil, false)
-}
-
-// statistics let a query skip the row groups that cannot match it.
-func statistics(pages []page, t parquet.Type) metadata.EncodedStatistics {
-	stats := metadata.EncodedStatistics{Signed: true, HasNullCount: true}
-	least, most := int64(math.MaxInt64), int64(math.MinInt64)
-	for _, p := range pages {
-		if stats.NullCount += int64(p.nulls); p.bounded {
-			least, most = min(least, p.least), max(most, p.most)
-		}
-	}
-	if least <= most {
-		stats.SetMin(binary.LittleEndian.AppendUint64(nil, uint64(least))[:t.ByteSize()])
-		stats.SetMax(binary.LittleEndian.AppendUint64(nil, uint64(most))[:t.ByteSize()])
-	}
-	return stats
 }
 
 func (e *parquetEncoder) Close() error {
 	if err := e.endGroup(); err != nil {
 		return err
 	}
-	footer, err := e.footer.Finish()
-	if err != nil {
-		return err
-	}
-	size, err := footer.WriteTo(&e.out, nil)
-	if err == nil {
-		_, err = e.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(size)), parquetMagic...))
-	}
+	err := e.file.FlushWithFooter()
 	return cmp.Or(e.out.Flush(), err)
+}
+
+// parquetColumn holds the buffers in which a column takes Parquet's shape.
+type parquetColumn struct {
+	defined, repeated []int16
+	int32s            []int32
+	int64s            []int64
+	texts             []parquet.ByteArray
+	flags             []bool
+}
+
+func (c *parquetColumn) write(w file.ColumnChunkWriter, values arrow.Array, fresh bool) (err error) {
+	defined, repeated := c.levels(w, values)
+	if list, ok := values.(*array.List); ok {
+		values = list.ListValues()
+	}
+	switch a := values.(type) {
+	case *array.Dictionary:
+		if fresh {
+			err = w.CurrentEncoder().(interface{ PutDictionary(arrow.Array) error }).PutDictionary(a.Dictionary())
+		}
+		return errors.Join(err, w.WriteDictIndices(a.Indices(), defined, nil))
+	case *array.Int64:
+		_, err = w.(*file.Int64ColumnChunkWriter).WriteBatch(present(&c.int64s, a.Int64Values(), a), defined, repeated)
+	case *array.Int32:
+		_, err = w.(*file.Int32ColumnChunkWriter).WriteBatch(present(&c.int32s, a.Int32Values(), a), defined, repeated)
+	case *array.Int16:
+		wide := gather(&c.int32s, a, func(i int) int32 { return int32(a.Value(i)) })
+		_, err = w.(*file.Int32ColumnChunkWriter).WriteBatch(wide, defined, repeated)
+	case *array.Boolean:
+		_, err = w.(*file.BooleanColumnChunkWriter).WriteBatch(gather(&c.flags, a, a.Value), defined, repeated)
+	case *array.String:
+		text, at := a.ValueBytes(), a.ValueOffsets()
+		texts := gather(&c.texts, a, func(i int) parquet.ByteArray { return text[at[i]:at[i+1]] })
+		_, err = w.(*file.ByteArrayColumnChunkWriter).WriteBatch(texts, defined, repeated)
+	}
+	return err
+}
+
+// levels says, in Parquet's way, which rows are null and where lists begin. No list is empty.
+func (c *parquetColumn) levels(w file.ColumnChunkWriter, values arrow.Array) (defined, repeated []int16) {
+	full := w.Descr().MaxDefinitionLevel()
+	if full == 0 {
+		return nil, nil
+	}
+	defined, repeated = c.defined[:0], c.repeated[:0]
+	list, _ := values.(*array.List)
+	if n := values.Len(); list == nil && values.NullN()%n == 0 {
+		c.defined = fill(slices.Grow(defined, n)[:n], full*int16(1-values.NullN()/n))
+		return c.defined, nil
+	}
+	valid := values.NullBitmapBytes()
+	for i := range values.Len() {
+		level := full
+		if len(valid) > 0 && !bitutil.BitIsSet(valid, i) {
+			level = 0
+		}
+		if defined = append(defined, level); list != nil {
+			repeated = append(repeated, 0)
+			for from, to := list.ValueOffsets(i); from+1 < to; from++ {
+				defined, repeated = append(defined, full), append(repeated, 1)
+			}
+		}
+	}
+	c.defined, c.repeated = defined, repeated
+	return defined, repeated
+}
+
+// present returns the values of the rows that are not null.
+func present[T any](buffer *[]T, values []T, a arrow.Array) []T {
+	if a.NullN() == 0 {
+		return values
+	}
+	return gather(buffer, a, func(i int) T { return values[i] })
+}
+
+func gather[T any](buffer *[]T, a arrow.Array, value func(int) T) []T {
+	kept, valid := (*buffer)[:0], a.NullBitmapBytes()
+	for i := range a.Len() {
+		if len(valid) == 0 || bitutil.BitIsSet(valid, i) {
+			kept = append(kept, value(i))
+		}
+	}
+	*buffer = kept
+	return kept
 }
 
 func parquetMetadata(f *os.File, key string) string {

@@ -108,7 +108,7 @@ func TestParquetReadsBack(t *testing.T) {
 		e, err := newParquetEncoder(&out, records[0].Schema(), true)
 		check(err)
 		for _, r := range records {
-			check(e.write(r, atOnce))
+			check(e.Write(r))
 		}
 		check(e.Close())
 

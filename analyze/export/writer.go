@@ -11,8 +11,7 @@ import (
 
 // An encoder writes the records of one table. It keeps none of their memory but the dictionaries.
 type encoder interface {
-	// write is called by many workers at once. It does what it can before awaitTurn, and writes after it.
-	write(r arrow.Record, awaitTurn func() error) error
+	Write(arrow.Record) error
 	Close() error
 }
 
@@ -50,7 +49,7 @@ func (p *part) writeTable(file *output.File, t table, about description) (err er
 		return err
 	}
 	if t.described != nil {
-		err = w.send(&w.record, atOnce)
+		err = w.send(&w.record)
 	} else {
 		err = w.scan(t.query)
 	}
@@ -60,10 +59,8 @@ func (p *part) writeTable(file *output.File, t table, about description) (err er
 	return w.out.Close()
 }
 
-func atOnce() error { return nil }
-
-func (w *tableWriter) send(r *record, awaitTurn func() error) error {
-	return w.out.write(array.NewRecord(w.schema, r.columns, int64(r.rows)), awaitTurn)
+func (w *tableWriter) send(r *record) error {
+	return w.out.Write(array.NewRecord(w.schema, r.columns, int64(r.rows)))
 }
 
 func (w *tableWriter) scan(q analyze.Query) error {
@@ -92,10 +89,10 @@ func (w *tableWriter) sendJoined() error {
 	}
 	w.events(w.joined)
 	w.joined, w.joinedWeight = nil, 0
-	return w.send(&w.record, atOnce)
+	return w.send(&w.record)
 }
 
-// worker builds and encodes a record while another worker writes its own.
+// worker builds a record while another worker writes its own.
 type worker struct {
 	builder
 	table *tableWriter
@@ -107,10 +104,11 @@ func (w *worker) Consume(b analyze.Batch) error {
 		return w.table.join(b, weight)
 	}
 	w.events(b)
-	return w.table.send(&w.record, func() error {
-		b.AwaitTurn()
-		return w.table.sendJoined()
-	})
+	b.AwaitTurn()
+	if err := w.table.sendJoined(); err != nil {
+		return err
+	}
+	return w.table.send(&w.record)
 }
 
 // weigh counts a batch's rows and, as so many more, the data of its arguments, up to leastWeight.
