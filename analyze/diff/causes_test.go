@@ -59,6 +59,11 @@ func TestCauses(t *testing.T) {
 				Kernel: s.Kernel("blur"), SIMD: 16 << side, Global: [3]int64{64, 64 << side, 1}, Local: pick(side, [3]int64{}, [3]int64{8, 8, 1}),
 			})
 		}},
+		"sizes that take turns": {causes: "global size 1, 2, 3 -> 1, 2, 4; local size 1, 2 -> 1, 5", fill: func(s *script, side int) {
+			for _, sizes := range [][2]int64{{1, 1}, {2, 1}, {int64(3 + side), 1}, {1, int64(2 + 3*side)}} {
+				s.enqueue("clEnqueueNDRangeKernel", 1, ms, format.Command{Kernel: s.Kernel("blur"), Global: [3]int64{sizes[0], 1, 1}, Local: [3]int64{sizes[1], 1, 1}})
+			}
+		}},
 		"device": {causes: "device Synthetic GPU -> Other", fill: func(s *script, side int) {
 			s.Devices[0].Name = pick(side, s.Devices[0].Name, "Other")
 			s.blur()

@@ -58,11 +58,20 @@ type shapes struct {
 	simd, direction tally[scalar]
 }
 
-func (s *shapes) add(v *shape) {
-	s.global.add(v.global)
-	s.local.add(v.local)
-	s.simd.add(scalar(v.simd))
-	s.direction.add(scalar(v.direction))
+// addOthers adds those parts of a shape that another, if there is one, does not share.
+func (s *shapes) addOthers(v, other *shape) {
+	if other == nil || v.global != other.global {
+		s.global.add(v.global)
+	}
+	if other == nil || v.local != other.local {
+		s.local.add(v.local)
+	}
+	if other == nil || v.simd != other.simd {
+		s.simd.add(scalar(v.simd))
+	}
+	if other == nil || v.direction != other.direction {
+		s.direction.add(scalar(v.direction))
+	}
 }
 
 // shapes returns all that the commands had.
@@ -70,9 +79,7 @@ func (d *detail) shapes() *shapes {
 	if d.earlier == nil {
 		d.earlier = new(shapes)
 	}
-	if d.hasShape {
-		d.earlier.add(&d.shape)
-	}
+	d.earlier.addOthers(&d.shape, nil)
 	return d.earlier
 }
 
@@ -113,7 +120,10 @@ func (*detail) AddToEach(details []report.Detail, b *analyze.Commands, from int)
 }
 
 func (d *detail) see(s shape) {
-	if d.hasShape && s != d.shape {
+	switch {
+	case d.earlier != nil:
+		d.earlier.addOthers(&d.shape, &s)
+	case d.hasShape && s != d.shape:
 		d.shapes()
 	}
 	d.shape, d.hasShape = s, true
