@@ -21,6 +21,9 @@ type detail struct {
 	// last. A row has a kernel for each process and build; others has the rest.
 	first  launch
 	kernel uint32
+	// cold is set if the details do not fit in the cache. touched only keeps the compiler from dropping the loads that warm it.
+	cold    bool
+	touched uint16
 	// shape is that of the last command, if there has been one. earlier is nil while all had it.
 	hasShape bool
 	shape    shape
@@ -31,10 +34,14 @@ type detail struct {
 
 // newDetails returns what makes a run's details.
 func newDetails(run *analyze.Run) func() report.Detail {
-	if slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return t.Header.DeviceSample > 1 }) {
-		return func() report.Detail { return &detail{sampled: new(sample.Estimator)} }
+	sampled := slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return t.Header.DeviceSample > 1 })
+	return func() report.Detail {
+		d := &detail{cold: len(run.Kernels) >= manyKernels}
+		if sampled {
+			d.sampled = new(sample.Estimator)
+		}
+		return d
 	}
-	return func() report.Detail { return new(detail) }
 }
 
 func (d *detail) waitTotal() sample.Estimate {
@@ -84,8 +91,19 @@ func (d *detail) shapes() *shapes {
 }
 
 // AddToEach implements report.Detail. It works in short loops, in which the processor overlaps cache misses.
-func (*detail) AddToEach(details []report.Detail, b *analyze.Commands, from int) {
+func (d *detail) AddToEach(details []report.Detail, b *analyze.Commands, from int) {
 	n := len(details)
+	if d.cold {
+		var touched uint16
+		for _, of := range details {
+			d := of.(*detail)
+			touched += uint16(d.waits.Count) + uint16(d.kernel) + uint16(d.shape.simd)
+		}
+		for i, of := range details {
+			touched += of.(*detail).waits.Touch(b.Start[from+i] - b.Queued[from+i])
+		}
+		d.touched = touched
+	}
 	g0, g1, g2, simd := b.Global[0][from:][:n], b.Global[1][from:][:n], b.Global[2][from:][:n], b.SIMD[from:][:n]
 	l0, l1, l2, directions := b.Local[0][from:][:n], b.Local[1][from:][:n], b.Local[2][from:][:n], b.Direction[from:][:n]
 	for i, of := range details {
