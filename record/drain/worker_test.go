@@ -3,8 +3,10 @@ package drain
 import (
 	"bytes"
 	"encoding/binary"
+	"flag"
 	"io"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -14,6 +16,11 @@ import (
 	"ptitrace/format"
 	"ptitrace/record/ring"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	os.Exit(m.Run())
+}
 
 func header(kind, a, b int, c uint32) uint64 {
 	return uint64(kind) | uint64(a)<<8 | uint64(b)<<16 | uint64(c)<<32
