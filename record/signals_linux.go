@@ -108,6 +108,7 @@ func (r *relay) run() {
 }
 
 func (r *relay) hold(s syscall.Signal) {
+	r.program.witness.forgetOld(s)
 	if s == unix.SIGTSTP || s == unix.SIGCONT { // each undoes the other
 		r.askedToStop = s == unix.SIGTSTP
 		r.held = slices.DeleteFunc(r.held, func(h syscall.Signal) bool { return h != s && (h == unix.SIGTSTP || h == unix.SIGCONT) })

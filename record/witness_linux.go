@@ -68,10 +68,9 @@ func (w *witness) forgetOld(s syscall.Signal) {
 
 // catchUp notes every signal that has been sent to the witness so far, however busy the machine is.
 func (w *witness) catchUp() {
-	if w.reports == nil || w.pid == 0 {
+	if w.reports == nil || w.pid == 0 || unix.Kill(w.pid, lastSignal) != nil {
 		return
 	}
-	_ = unix.Kill(w.pid, lastSignal)
 	for giveUp := time.After(time.Second); ; {
 		select {
 		case s, alive := <-w.reports:
@@ -88,7 +87,6 @@ func (w *witness) catchUp() {
 
 // shared reports whether the witness also got a signal that we got so many times.
 func (w *witness) shared(s syscall.Signal, times int) bool {
-	w.forgetOld(s)
 	count := w.seen[s].count
 	w.seen[s].count = max(count-times, 0)
 	return count > 0
