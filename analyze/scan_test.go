@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -170,6 +171,12 @@ func TestOrderedPacksOverlappingChunks(t *testing.T) {
 	slices.Sort(got.rows)
 	if err != nil || len(got.rows) != traces*events || !slices.Equal(got.rows, want.rows) || packed < traces*events/2 {
 		t.Errorf("%v; %d rows, %d of them packed, differ from the %d of Scan", err, len(got.rows), packed, len(want.rows))
+	}
+
+	cramped := r.newCutter(q)
+	cramped.packedLimit = events
+	if err := cramped.feed([]Stage{&interleaver{yield: func(Batch, int, int) error { return nil }}}); !errors.Is(err, errCrowded) {
+		t.Errorf("past the limit: %v", err)
 	}
 }
 
