@@ -35,6 +35,10 @@ func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 	c.Check(t)
 }
 
+func TestTheWriterStaysInsideItsRing(t *testing.T) {
+	testenv.OK(t, testenv.CC(t, "testdata/racing_reader.c"))
+}
+
 // A C++ library in the shim can keep a driver from loading, and a stray export can replace one of the program's.
 func TestTheShimLinksOnlyLibcAndExportsOnlyItsHooks(t *testing.T) {
 	library, err := Compile("-O0")

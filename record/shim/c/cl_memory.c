@@ -31,7 +31,7 @@ uint64_t mapped_size(void *address) {
 /* A size that is absent or 0 means the whole object. */
 uint64_t total_size(struct call *c, uint32_t count, void **objects, const size_t *sizes) {
   uint64_t total = 0;
-  for (uint32_t i = 0; i < count; i++) {
+  for (uint32_t i = 0; objects && i < count; i++) {
     struct object *o = find(objects[i]);
     if (sizes && sizes[i])
       total += sizes[i];

@@ -65,7 +65,8 @@ void make_room(size_t words) {
     offset = 0;
   }
   /* Come back within an eighth of the ring, to see whether ptirec needs waking. */
-  uint64_t room = MIN(MIN(size - offset, LOAD(slot->tail) + size - start), need + size / 8);
+  uint64_t room = MIN(size - offset, LOAD(slot->tail) + size - start);
+  room = MIN(room, need + size / 8);
   self.limit = self.pos + room / sizeof(uint64_t);
   if (stalled) put_mark(MARK_STALL, stalled, tick());
 }

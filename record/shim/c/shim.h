@@ -26,7 +26,8 @@
 #define CAS(x, expected, v) \
   __atomic_compare_exchange_n(&(x), expected, v, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
 #define COUNT(array) (sizeof(array) / sizeof *(array))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
+/* Each argument is evaluated once: it may be a LOAD of what another process changes. */
+#define MIN(a, b) ({ __auto_type a_ = (a); __typeof__(a_ + (b)) b_ = (b); a_ < b_ ? a_ : b_; })
 
 /* ---- session.c: this process's tie to ptirec ---- */
 
