@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/calllog"
 	"ptitrace/analyze/info"
 	"ptitrace/analyze/redact"
 	"ptitrace/analyze/table"
@@ -66,6 +67,7 @@ func analyse(t *testing.T, path string, data []byte, thoroughly bool) *Report {
 		}
 		q := analyze.Query{Calls: analyze.All | analyze.Arguments, Commands: analyze.All, Objects: analyze.All, Marks: analyze.All, CommandOrder: analyze.ByEnd}
 		must(run.Ordered(q, func(analyze.Batch, int, int) error { return nil }))
+		must(calllog.Write(io.Discard, run, calllog.Options{}))
 		must(redact.Write(io.Discard, run.Traces[0]))
 	}
 	return r
