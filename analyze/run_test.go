@@ -211,3 +211,15 @@ func TestASmallFileCannotAskForMuchMemory(t *testing.T) {
 		t.Errorf("%d notes of a file of %d bytes are kept", kept, r.Traces[0].Size)
 	}
 }
+
+func TestImpossibleTimesAreDamage(t *testing.T) {
+	r := open(t, Filter{}, tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+		b.Call("clFlush", format.Call{Start: 40})
+		b.Flush()
+		b.Call("clFinish", format.Call{Start: 1<<63 - 1})
+	}))
+	c := collector{run: r}
+	if err := r.Ordered(Query{Calls: All | Arguments}, c.add); err != nil || len(c.events) != 1 || r.End() != 40 || r.Complete() {
+		t.Errorf("%v, %v; ends at %d; notes %q", c.events, err, r.End(), r.Notes())
+	}
+}

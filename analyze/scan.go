@@ -128,7 +128,7 @@ func (r *Run) plan(q Query) *plan {
 			continue
 		}
 		for i, c := range t.reader.Chunks {
-			if !q.Fresh || i >= t.fresh {
+			if (!q.Fresh || i >= t.fresh) && possibleTimes(c.From, c.To) {
 				add(t, i, c)
 			}
 		}

@@ -90,19 +90,36 @@ func (t *Trace) readRecords(d *format.Decoder) {
 			t.readDescriptions(d, i)
 		case format.KindEnd:
 			if end := new(format.End); t.record(d, i, end) {
-				t.End, t.Checkpoint, t.Duration = end, nil, max(t.Duration, end.Time)
+				t.End, t.Checkpoint = end, nil
+				t.lastsTo(i, 0, end.Time)
 			}
 		case format.KindCommands:
 			t.clock.add(i)
 			fallthrough
 		case format.KindCalls, format.KindObjects, format.KindMarks:
-			t.Duration = max(t.Duration, chunks[i].To)
+			t.lastsTo(i, chunks[i].From, chunks[i].To)
 		default:
 		}
 	}
 	if t.End == nil {
 		t.readCheckpoint(d)
 	}
+}
+
+// longestTrace is nine years. Within it, sums of a few times cannot overflow.
+const longestTrace = 1 << 58
+
+func possibleTimes(from, to int64) bool {
+	return -longestTrace < min(from, to) && max(from, to) < longestTrace
+}
+
+// lastsTo takes in the times of chunk i, and reports whether they are possible. Others are damage.
+func (t *Trace) lastsTo(i int, from, to int64) bool {
+	if c := t.reader.Chunks[i]; !possibleTimes(from, to) {
+		return t.ok(&format.Damage{Offset: c.Offset, Problem: fmt.Sprintf("chunk %d has times over nine years from the start", c.Seq), Lost: &c})
+	}
+	t.Duration = max(t.Duration, to)
+	return true
 }
 
 // Descriptions stay in memory, and compress well enough for a small file to hold
@@ -130,8 +147,8 @@ func (t *Trace) readDescriptions(decoder *format.Decoder, i int) {
 func (t *Trace) readCheckpoint(d *format.Decoder) {
 	chunks, at := t.reader.Chunks, len(t.reader.Chunks)-1
 	for ; at >= t.fresh; at-- {
-		if last := new(format.Checkpoint); chunks[at].Kind == format.KindCheckpoint && t.record(d, at, last) {
-			t.Checkpoint, t.Duration = last, max(t.Duration, last.Time)
+		if last := new(format.Checkpoint); chunks[at].Kind == format.KindCheckpoint && t.record(d, at, last) && t.lastsTo(at, 0, last.Time) {
+			t.Checkpoint = last
 			break
 		}
 	}

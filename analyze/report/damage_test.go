@@ -119,12 +119,14 @@ func FuzzWildValues(f *testing.F) {
 			}
 			return wild[int(choices[at-1])%len(wild)]
 		}
+		// A chunk with a time past the limit would be left out whole.
+		when := func() int64 { return next() % (1<<58 - 1) }
 		id := func() uint32 { return uint32(next()) }
 		data := smallTrace(t, func(b *tracegen.Builder) {
 			for at < min(len(choices), 2000) {
 				switch uint8(next()) {
 				case 0:
-					b.Call("clFinish", format.Call{Start: next(), Duration: next(), Nested: next(), Thread: id(), Kernel: id(), Backend: format.Backend(next())})
+					b.Call("clFinish", format.Call{Start: when(), Duration: next(), Nested: next(), Thread: id(), Kernel: id(), Backend: format.Backend(next())})
 				case 1:
 					b.Threads = append(b.Threads, format.Thread{ID: id(), Process: id()})
 					b.Devices = append(b.Devices, format.Device{ID: id(), Process: id(), Backend: format.Backend(next()), Resolution: uint64(next())})
@@ -134,10 +136,10 @@ func FuzzWildValues(f *testing.F) {
 					b.Builds = append(b.Builds, format.Build{ID: id(), Program: id(), Function: uint16(next()), Inputs: []uint32{id()}})
 					b.Kernels = append(b.Kernels, format.Kernel{ID: id(), Program: id(), Build: id(), Name: "_Z" + string(choices[:min(at, len(choices))])})
 				case 3:
-					b.Checkpoint(format.Checkpoint{Time: next(), Open: []format.OpenCall{{Thread: id(), Function: uint16(next()), Start: next()}}})
+					b.Checkpoint(format.Checkpoint{Time: when(), Open: []format.OpenCall{{Thread: id(), Function: uint16(next()), Start: next()}}})
 				default:
 					b.Command("clEnqueueNDRangeKernel", format.Command{
-						Enqueue: next(), Enqueued: next(), Seen: next(), Queued: next(), Submit: next(), Start: next(), End: next(), Bytes: next(),
+						Enqueue: when(), Enqueued: next(), Seen: next(), Queued: next(), Submit: next(), Start: next(), End: next(), Bytes: next(),
 						Thread: id(), Queue: id(), Kernel: id(), Outcome: format.Outcome(next()), Flags: format.CommandFlags(next()),
 					})
 				}
