@@ -179,6 +179,11 @@ func (r *Run) Duration() int64 {
 	return total
 }
 
+// Sampled reports whether any trace has device times for only a sample of its commands.
+func (r *Run) Sampled() bool {
+	return slices.ContainsFunc(r.Traces, func(t *Trace) bool { return t.Header.DeviceSample > 1 })
+}
+
 // Rows counts the rows of one table in all traces, before any filter.
 func (r *Run) Rows(kind format.Kind) int64 {
 	var n int64

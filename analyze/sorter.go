@@ -1,6 +1,9 @@
 package analyze
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // Sorter is a stable radix sort of row numbers by their times. It reuses its memory.
 type Sorter struct {
@@ -56,6 +59,20 @@ func (s *Sorter) pass(into, rows []int32, times []int64, least int64, shift, dig
 func (s *Sorter) Order(times []int64) []int32 {
 	s.all = countUp(s.all, len(times))
 	return s.Sort(s.all, times)
+}
+
+// BreakTies sorts each run of equal times among rows that are in order of their times.
+func BreakTies(rows []int32, times []int64, compare func(a, b int32) int) {
+	for len(rows) > 0 {
+		tied := 1
+		for tied < len(rows) && times[rows[tied]] == times[rows[0]] {
+			tied++
+		}
+		if tied > 1 {
+			slices.SortFunc(rows[:tied], compare)
+		}
+		rows = rows[tied:]
+	}
 }
 
 // countUp returns the numbers from 0 to n-1.

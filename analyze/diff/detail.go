@@ -1,8 +1,6 @@
 package diff
 
 import (
-	"slices"
-
 	"ptitrace/analyze"
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/report"
@@ -34,7 +32,7 @@ type detail struct {
 
 // newDetails returns what makes a run's details.
 func newDetails(run *analyze.Run) func() report.Detail {
-	sampled := slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return t.Header.DeviceSample > 1 })
+	sampled := run.Sampled()
 	return func() report.Detail {
 		d := &detail{cold: len(run.Kernels) >= manyKernels}
 		if sampled {

@@ -120,7 +120,7 @@ func newPass(run *analyze.Run, opt Options) *pass {
 	p.profile = newProfile(p.window)
 	p.describeQueues()
 	p.withArguments = run.Rows(format.KindCommands) > 0 && slices.ContainsFunc(p.processes, func(process process) bool { return process.queues > 1 }) ||
-		slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return isHostOnly(t) || t.Header.DeviceSample > 1 })
+		slices.ContainsFunc(run.Traces, isHostOnly) || run.Sampled()
 	for i := range run.Functions {
 		r := roleOf(&run.Functions[i])
 		p.roles = append(p.roles, r)

@@ -61,7 +61,6 @@ func (l *List[T]) Resize(n int) {
 // Sorter sorts lists, reusing its memory.
 type Sorter[T any] struct {
 	sorter analyze.Sorter
-	rows   []int32
 	spare  List[T]
 }
 
@@ -70,13 +69,8 @@ func (s *Sorter[T]) Sort(l *List[T]) {
 	if slices.IsSorted(l.Times) {
 		return
 	}
-	n := len(l.Times)
-	s.rows = slices.Grow(s.rows[:0], n)[:n]
-	for i := range s.rows {
-		s.rows[i] = int32(i)
-	}
-	s.spare.Resize(n)
-	for i, row := range s.sorter.Sort(s.rows, l.Times) {
+	s.spare.Resize(len(l.Times))
+	for i, row := range s.sorter.Order(l.Times) {
 		s.spare.Times[i], s.spare.Items[i] = l.Times[row], l.Items[row]
 	}
 	*l, s.spare = s.spare, *l

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"slices"
 	"sync"
 
 	"ptitrace/analyze"
@@ -71,7 +70,7 @@ func deviceModels(run *analyze.Run) []uint32 {
 func newCommandSums(run *analyze.Run, opt Options, groups *grouping, models []uint32) *commandSums {
 	s := &commandSums{
 		run: run, verbose: opt.Verbose, histograms: opt.Histograms, newDetail: opt.NewDetail, groups: groups, models: models,
-		sampled: slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return t.Header.DeviceSample > 1 }),
+		sampled: run.Sampled(),
 		sums:    make(map[commandKey]*commandSum, len(run.Operations)), last: make([]*commandSum, len(run.Operations)), shapes: map[Shape]*Shape{},
 	}
 	if len(run.Operations) >= manyOperations && opt.By == Whole && !s.verbose && !s.sampled && s.newDetail == nil {

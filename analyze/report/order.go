@@ -60,18 +60,11 @@ func sortRows[Row any](rows []Row, standingOf func(*Row) standing) {
 		}
 	}
 	order := new(analyze.Sorter).Order(keys)
-	for rest := order; len(rest) > 0; {
-		tied := 1
-		for tied < len(rest) && keys[rest[tied]] == keys[rest[0]] {
-			tied++
-		}
-		slices.SortFunc(rest[:tied], func(x, y int32) int {
-			a, b := standingOf(&rows[x]), standingOf(&rows[y])
-			return cmp.Or(a.family.compare(&b.family), cmp.Compare(b.time, a.time), cmp.Compare(b.calls, a.calls),
-				cmp.Compare(a.backend, b.backend), cmp.Compare(a.device, b.device), a.group.compare(b.group))
-		})
-		rest = rest[tied:]
-	}
+	analyze.BreakTies(order, keys, func(x, y int32) int {
+		a, b := standingOf(&rows[x]), standingOf(&rows[y])
+		return cmp.Or(a.family.compare(&b.family), cmp.Compare(b.time, a.time), cmp.Compare(b.calls, a.calls),
+			cmp.Compare(a.backend, b.backend), cmp.Compare(a.device, b.device), a.group.compare(b.group))
+	})
 	permute(rows, order)
 }
 

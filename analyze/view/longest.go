@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"math/bits"
-	"slices"
 	"sync/atomic"
 
 	"ptitrace/analyze"
@@ -120,18 +119,9 @@ func (l *longest) byLane(lanes int) [][]int32 {
 	var sorter analyze.Sorter
 	for _, order := range all {
 		copy(order, sorter.Sort(order, starts))
-		for len(order) > 0 {
-			n := 1
-			for n < len(order) && starts[order[n]] == starts[order[0]] {
-				n++
-			}
-			if n > 1 {
-				slices.SortFunc(order[:n], func(a, b int32) int {
-					return cmp.Or(cmp.Compare(l.events[b].duration, l.events[a].duration), cmp.Compare(l.events[a].name, l.events[b].name))
-				})
-			}
-			order = order[n:]
-		}
+		analyze.BreakTies(order, starts, func(a, b int32) int {
+			return cmp.Or(cmp.Compare(l.events[b].duration, l.events[a].duration), cmp.Compare(l.events[a].name, l.events[b].name))
+		})
 	}
 	return all
 }
