@@ -83,6 +83,9 @@ func explain(kind uint32, text string) (note format.Note, lasting bool) {
 	case ring.NoticeNoCapture:
 		note.Text = "launches of " + text + " were not captured: it could not reach the recorder's socket, as happens in another network namespace"
 		lasting = true
+	case ring.NoticeRemark:
+		note.Text = text
+		lasting = true
 	default:
 		note = format.Note{Text: "calls of a process are missing: " + text, Loss: true}
 		lasting = true

@@ -17,6 +17,7 @@ func TestGoAgreesWithLayoutH(t *testing.T) {
 	c.Include("layout.h")
 	c.Struct("slot", reflect.TypeFor[slot]())
 	c.Struct("control", reflect.TypeFor[control]())
+	c.Struct("unknown", reflect.TypeFor[unknown]())
 	c.Struct("notice_message", reflect.TypeFor[Notice]())
 	c.Equal("sizeof(struct command) / 8", CommandWords)
 	c.Equal("SLOT_OPEN", slotOpen)

@@ -37,6 +37,7 @@ const (
 	NoticeUnseen
 	NoticeLost
 	NoticeNoCapture
+	NoticeRemark
 )
 
 // Notice is a message from a process that may have no ring.

@@ -64,7 +64,17 @@ type control struct {
 	nextCommand, nextObject                                    uint64 // the shim's
 	nextID                                                     uint32 // the shim's
 	slotsUsed, lostThreads, sleeping                           atomic.Uint32
-	_                                                          [8]uint32
+	unknownsUsed                                               atomic.Uint32
+	_                                                          [7]uint32
+	unknowns                                                   [maxUnknowns]unknown
+}
+
+const maxUnknowns = 128
+
+type unknown struct {
+	calls atomic.Uint64
+	named atomic.Uint32
+	name  [116]byte
 }
 
 // Settings tell the shim what to record.

@@ -55,7 +55,7 @@ func TestTheShimLinksOnlyLibcAndExportsOnlyItsHooks(t *testing.T) {
 			t.Errorf("the shim needs %s", name)
 		}
 	}
-	hooks := strings.Fields("dlsym dlopen setenv putenv unsetenv clearenv execv execvp execve execvpe posix_spawn posix_spawnp")
+	hooks := strings.Fields("dlsym dlopen exit setenv putenv unsetenv clearenv execv execvp execve execvpe posix_spawn posix_spawnp")
 	symbols, _ := file.DynamicSymbols()
 	exported := 0
 	for _, s := range symbols {

@@ -1,28 +1,96 @@
 #include "shim.h"
 
-#include <sys/syscall.h>
-#include <sys/uio.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
 
 /* How much is kept of an argument that the driver refused. */
 enum { REFUSED_BYTES = 1024 };
 
-void *begin_slowly(struct call *c, const void *caller, bool *track) {
-  int saved = errno;
-  /* A call that is no deeper in the stack than the busy one cannot be inside
-   * it: the program left that one by longjmp or an exception. */
-  if (self.busy && (uintptr_t)c >= (uintptr_t)self.busy) {
-    self.busy = NULL;
-    self.depth = 0;
+static bool holds(struct segment s, const void *address) {
+  return (uintptr_t)address >= s.start && (uintptr_t)address < s.end;
+}
+
+/* The segment comes with the address to look for as its start. The main program is listed first. */
+static int find_segment(struct dl_phdr_info *info, size_t size, void *data) {
+  struct segment *wanted = data;
+  (void)size;
+  for (const ElfW(Phdr) *p = info->dlpi_phdr; p < info->dlpi_phdr + info->dlpi_phnum; p++) {
+    uintptr_t start = info->dlpi_addr + p->p_vaddr;
+    struct segment s = {start, start + p->p_memsz, wanted->executable};
+    if (p->p_type == PT_LOAD && holds(s, (void *)wanted->start)) {
+      *wanted = s;
+      return 1;
+    }
   }
+  wanted->executable = false;
+  return 0;
+}
+
+/* A call inside another is mostly the driver's own. It is the program's, from a signal handler or
+ * a native kernel or after a longjmp, if it comes from the main program or from where the outer one did. */
+static bool is_the_programs(const void *caller, const void *real) {
+  if (!holds(self.nested_caller, caller)) {
+    struct segment found = {.start = (uintptr_t)caller, .executable = true};
+    dl_iterate_phdr(find_segment, &found);
+    self.nested_caller = found;
+  }
+  struct segment from = self.nested_caller;
+  return !holds(from, real) && (from.executable || holds(from, self.caller));
+}
+
+/* Returns false if the shim itself was interrupted, and may be in the middle of a record. */
+static bool begin_interruption(struct call *c) {
+  static bool reported;
+  if (!self.caller) {
+    if (!SWAP(reported, true)) notify(NOTICE_LOST, "a signal handler made them while it had interrupted the recorder");
+    return false;
+  }
+  c->interrupted = callback_begins();
+  self.interrupting = c;
+  return true;
+}
+
+void end_interruption(struct call *c) { callback_ends(c->interrupted); }
+
+/* A frame that is no deeper in the stack than the busy call's cannot be
+ * inside it: the program has left that call by longjmp or an exception. */
+static void drop_call_if_left(const void *frame) {
+  if (!self.busy || (uintptr_t)frame < (uintptr_t)self.busy) return;
+  self.busy = self.interrupting = NULL;
+  self.caller = NULL;
+  self.depth = 0;
+}
+
+/* After exit from a signal handler, the interrupted call never goes on, and all further calls are the program's. */
+EXPORT void exit(int code) {
+  static struct call never_finished;
+  drop_call_if_left(__builtin_frame_address(0));
+  if (self.busy && self.caller) begin_interruption(&never_finished);
+  ((__typeof__(exit) *)real_dlsym(RTLD_NEXT, "exit"))(code);
+  __builtin_unreachable();
+}
+
+void *begin_slowly(struct call *c, const void *caller, bool *track) {
+  hooks_begin(c);
+  drop_call_if_left(c);
   struct call *outer = self.busy;
   self.busy = c;
   c->entered = false;
   if (!LOAD(c->lib->fn[c->function])) link_library(c->function, caller);
   void *real = LOAD(c->lib->fn[c->function]);
-  *track = real && !outer && (self.ring || attach_thread());
+  *track = real && (!outer || is_the_programs(caller, real)) && (attached() || attach_thread());
   self.busy = outer;
-  errno = saved;
+  hooks_end(c);
+  if (*track && outer) *track = begin_interruption(c);
   return real;
+}
+
+void tell_sanitizer(int change) {
+  extern void __tsan_ignore_thread_end(void) __attribute__((weak, visibility("default")));
+  self.ignored += change;
+  for (; change > 0; change--) __tsan_ignore_thread_begin();
+  for (; change < 0; change++) __tsan_ignore_thread_end();
 }
 
 void mark_bookkeeping(struct call *c, uint64_t start) {
@@ -32,51 +100,26 @@ void mark_bookkeeping(struct call *c, uint64_t start) {
   if (now - start >= LOAD(session.control->brief_ticks)) put_mark(MARK_BOOKKEEPING, start, now);
 }
 
-size_t peek(void *to, const void *from, size_t size) {
-  int saved = errno;
-  /* The kernel copies a range whole or not at all, so go page by page. */
-  size_t done = 0;
-  while (from && done < size) {
-    uintptr_t at = (uintptr_t)from + done;
-    size_t piece = MIN(size - done, 4096 - at % 4096);
-    struct iovec local = {(char *)to + done, piece}, remote = {(void *)at, piece};
-    /* By thread, since the pid stops leading to memory once the main thread has ended. */
-    if (process_vm_readv(syscall(SYS_gettid), &local, 1, &remote, 1, 0) != (ssize_t)piece) break;
-    done += piece;
-  }
-  errno = saved;
-  return done;
-}
-
-size_t peek_pairs(uint64_t to[MAX_LIST_WORDS], const void *list) {
-  size_t words = peek(to, list, MAX_LIST_WORDS * sizeof *to) / sizeof *to;
-  for (size_t i = 0; i < words; i += 2)
-    if (!to[i]) return i + 1;
-  return 0;
-}
-
 static struct kept keep_readable(unsigned index, const void *data, size_t size) {
   struct kept kept = {0};
   if (size > sizeof kept.bytes) {
-    put_data(index, data, MIN(size, (size_t)MAX_DATA));
+    put_data(index, data, size);
   } else {
     kept.size_plus_1 = size + 1;
-    memcpy(&kept.bytes, data, size);
+    copy_unseen(&kept.bytes, data, size);
   }
   return kept;
 }
 
 struct kept keep_slowly(struct call *c, unsigned index, const void *data, size_t size) {
-  char copy[REFUSED_BYTES];
-  if (!c->status) return keep_readable(index, data, size);
-  return size <= sizeof copy && peek(copy, data, size) == size ? keep_readable(index, copy, size) : (struct kept){0};
+  size = MIN(size, (size_t)MAX_DATA);
+  bool whole = c->status ? size <= REFUSED_BYTES && readable_bytes(data, size) == size : readable(data, size);
+  return whole ? keep_readable(index, data, size) : (struct kept){0};
 }
 
 struct kept keep_string(struct call *c, unsigned index, const char *text) {
-  char copy[REFUSED_BYTES];
-  if (text && !c->status) return keep_readable(index, text, strnlen(text, MAX_DATA));
-  size_t size = peek(copy, text, sizeof copy);
-  return size ? keep_readable(index, copy, strnlen(copy, size)) : (struct kept){0};
+  size_t length = readable_length(text, c->status ? REFUSED_BYTES : MAX_DATA);
+  return length || readable_bytes(text, 1) ? keep_readable(index, text, length) : (struct kept){0};
 }
 
 struct kept keep_pairs(struct call *c, unsigned index, const uint64_t *list) {
@@ -87,31 +130,39 @@ struct kept keep_pairs(struct call *c, unsigned index, const uint64_t *list) {
 }
 
 struct callback_frame callback_begins(void) {
-  struct callback_frame frame = {self.busy, self.depth, session.process};
+  struct callback_frame frame = {self.busy, self.interrupting, self.caller, self.depth, this_process.id, self.ignored};
   if (self.busy && self.busy->entered && self.depth < UINT8_MAX) self.depth++;
   self.busy = NULL;
+  self.caller = NULL;
   self.callbacks++;
+  hide_from_sanitizer(-frame.ignored);
   return frame;
 }
 
 void callback_ends(struct callback_frame frame) {
+  hide_from_sanitizer(frame.ignored);
   /* If the callback forked, the wrapper around it still needs a ring to finish in. */
-  if (frame.busy && !self.ring) attach_thread();
+  if (frame.busy && !attached()) attach_thread();
   self.busy = frame.busy;
+  self.interrupting = frame.interrupting;
+  self.caller = frame.caller;
   self.callbacks -= self.callbacks > 0;
-  self.depth = frame.process == session.process ? frame.depth : 0;
+  self.depth = frame.process == this_process.id ? frame.depth : 0;
 }
 
 struct call *errand_begins(struct call *c, struct library *lib) {
   struct call *outer = self.busy;
   *c = (struct call){.lib = lib, .entered = outer && outer->entered};
   hooks_begin(c);
+  c->interrupted.caller = self.caller;
+  forwarded();
   self.busy = c;
-  if (!self.ring) attach_thread();
+  if (!attached()) attach_thread();
   return outer;
 }
 
 void errand_ends(struct call *c, struct call *outer) {
   self.busy = outer;
+  self.caller = c->interrupted.caller;
   hooks_end(c);
 }

@@ -2,6 +2,14 @@
 #pragma once
 #include "collection.h"
 
+/* What a thread was doing when the program's own code began to run inside a call. */
+struct callback_frame {
+  struct call *busy, *interrupting;
+  const void *caller;
+  uint32_t depth, process;
+  int ignored;
+};
+
 struct call {
   struct library *lib;
   struct object *subject; /* the first handle among the arguments, if we know it */
@@ -21,6 +29,7 @@ struct call {
     struct object *dropped; /* the object that it releases */
     struct object last;     /* that object as it was, if this is the last reference; else of no type */
   } hook;
+  struct callback_frame interrupted; /* set only in an errand, and if it is self.interrupting */
 };
 
 /* Finds the real function. *track is left false if the call must only be forwarded. */
@@ -35,7 +44,7 @@ INLINE void *begin(struct call *c, unsigned function, bool *track) {
   }
   void *real = LOAD(c->lib->fn[function]);
   *track = true;
-  if (UNLIKELY(!real || self.busy || !self.ring)) {
+  if (UNLIKELY(!real || self.busy || !attached())) {
     bool tracked = false;
     real = begin_slowly(c, __builtin_return_address(0), &tracked);
     if (!(*track = tracked)) return real;
@@ -60,9 +69,24 @@ INLINE void clear_hook(struct call *c) {
   c->hook.last.logged = false;
 }
 
-/* Hooks call libc and the driver, and must not show in errno. */
-INLINE void hooks_begin(struct call *c) { c->hook.saved_errno = errno; }
-INLINE void hooks_end(struct call *c) { errno = c->hook.saved_errno; }
+/* ThreadSanitizer sees the shim's calls of libc, but not the atomics that order them, and would report races. */
+extern void __tsan_ignore_thread_begin(void) __attribute__((weak, visibility("default")));
+void tell_sanitizer(int change);
+
+INLINE void hide_from_sanitizer(int change) {
+  if (UNLIKELY(__tsan_ignore_thread_begin)) tell_sanitizer(change);
+}
+
+/* Hooks call libc and the driver, and must show neither in errno nor to a sanitizer. */
+INLINE void hooks_begin(struct call *c) {
+  c->hook.saved_errno = errno;
+  hide_from_sanitizer(1);
+}
+
+INLINE void hooks_end(struct call *c) {
+  hide_from_sanitizer(-1);
+  errno = c->hook.saved_errno;
+}
 
 /* Marks the time since start as ours, unless it was brief. */
 void mark_bookkeeping(struct call *c, uint64_t start);
@@ -78,6 +102,17 @@ static inline void enter(struct call *c, unsigned function, const uint64_t *args
   publish(w + 2 + count);
 }
 
+/* These two bracket the driver's work. Only between them can the shim be entered again safely. */
+INLINE void forwarding(void) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  self.caller = __builtin_return_address(0);
+}
+
+INLINE void forwarded(void) {
+  self.caller = NULL;
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 /* The keep functions read what an argument points to. They return short data, and put
  * longer data in the ring. index is its place among the call's values. */
 struct kept keep_slowly(struct call *c, unsigned index, const void *data, size_t size);
@@ -86,7 +121,8 @@ struct kept keep_pairs(struct call *c, unsigned index, const uint64_t *list);
 
 static inline struct kept keep(struct call *c, unsigned index, const void *data, size_t size) {
   if (!data) return (struct kept){0};
-  if (UNLIKELY(c->status || (size != 4 && size != 8))) return keep_slowly(c, index, data, size);
+  if (UNLIKELY(c->status || (size != 4 && size != 8) || !readable(data, size)))
+    return keep_slowly(c, index, data, size);
   uint64_t bytes = 0;
   size == 4 ? memcpy(&bytes, data, 4) : memcpy(&bytes, data, 8);
   return (struct kept){size + 1, bytes};
@@ -104,21 +140,17 @@ static inline void leave(struct call *c, const struct kept *kept, size_t count, 
   publish(w);
 }
 
-INLINE void finish(void) { self.busy = NULL; }
-
 /* Brackets the program's own code, when a driver calls back into it. */
-struct callback_frame {
-  struct call *busy;
-  uint32_t depth, process;
-};
 struct callback_frame callback_begins(void);
 void callback_ends(struct callback_frame frame);
+
+void end_interruption(struct call *c);
+
+INLINE void finish(struct call *c) {
+  self.busy = NULL;
+  if (UNLIKELY(self.interrupting == c)) end_interruption(c);
+}
 
 /* Brackets work of ours that no call of the program leads to: in a callback, or at exit. */
 struct call *errand_begins(struct call *c, struct library *lib);
 void errand_ends(struct call *c, struct call *outer);
-
-/* Reads a list of pairs that ends with a 0 key. Returns its words, that 0
- * included, or 0 if it is unreadable or too long. */
-enum { MAX_LIST_WORDS = 65 };
-size_t peek_pairs(uint64_t to[MAX_LIST_WORDS], const void *list);

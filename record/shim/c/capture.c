@@ -40,7 +40,7 @@ uint64_t capture_budget(uint32_t kernel, const char *name) {
 
 void *capture_ask(struct call *c, size_t size, uint32_t kernel, uint32_t device, const char *name) {
   collect_captures();
-  struct capture_message message = {.kind = CAPTURE_ASK, .process = session.process, .kernel = kernel, .device = device};
+  struct capture_message message = {.kind = CAPTURE_ASK, .process = this_process.id, .kernel = kernel, .device = device};
   struct capture *cap = calloc(1, size);
   uint64_t answer = !cap ? CAPTURE_NEVER : name ? ask(message, name) : CAPTURE_SKIP;
   if (answer == CAPTURE_NEVER) return free(cap), NULL;
@@ -50,19 +50,19 @@ void *capture_ask(struct call *c, size_t size, uint32_t kernel, uint32_t device,
   return cap;
 }
 
-static bool list_allocations(struct capture *cap) {
-  uint32_t *count = &cap->launch.allocation_count, room = 0;
-  for (size_t b = 0; b < COUNT(buckets); b++)
-    for (struct object *o = LOAD(buckets[b]); o; o = o->next) {
-      if (o->space != HANDLES || o->type != TYPE_ALLOCATION || LOAD(o->refs) <= 0) continue;
-      if (*count == room) {
-        void *grown = realloc(cap->allocations, (room = 2 * room + 16) * sizeof *cap->allocations);
-        if (!grown) return false;
-        cap->allocations = grown;
-      }
-      cap->allocations[*count][0] = key_of(o);
-      cap->allocations[(*count)++][1] = key_of(o) + o->size;
-    }
+static bool add_allocation(struct object *o, void *data) {
+  struct capture *cap = data;
+  if (o->space != HANDLES || o->type != TYPE_ALLOCATION || LOAD(o->refs) <= 0) return true;
+  uint32_t count = cap->launch.allocation_count;
+  bool full = (count & (count - 1)) == 0; /* the room doubles at each power of 2 */
+  if (full) {
+    void *grown = realloc(cap->allocations, (count ? 2 * count : 1) * sizeof *cap->allocations);
+    if (!grown) return false;
+    cap->allocations = grown;
+  }
+  cap->allocations[count][0] = key_of(o);
+  cap->allocations[count][1] = key_of(o) + o->size;
+  cap->launch.allocation_count++;
   return true;
 }
 
@@ -89,7 +89,7 @@ bool capture_arguments(struct capture *cap, const struct kernel_args *args) {
     return false;
   }
   if (!args || !(cap->args = calloc(args->count + 1, sizeof *cap->args)) ||
-      !(cap->sources = calloc(args->count + 1, sizeof *cap->sources)) || !list_allocations(cap)) {
+      !(cap->sources = calloc(args->count + 1, sizeof *cap->sources)) || !each_entry(add_allocation, cap)) {
     cap->failure = out_of_memory;
     return false;
   }
@@ -191,6 +191,6 @@ void collect_captures(void) {
     next = cap->next;
     ADD(pending_count, -1);
     /* After a fork, the parent's are the parent's to send. */
-    if (cap->message.process == session.process) capture_end(cap);
+    if (cap->message.process == this_process.id) capture_end(cap);
   }
 }

@@ -30,8 +30,9 @@ static void store(void *kernel, uint32_t index, struct kernel_arg arg) {
     args->count = index + 1;
   }
   const void *value = arg.value;
-  if (value && !(arg.value = malloc(arg.size))) arg.kind = ARG_UNSET;
-  if (arg.value) memcpy(arg.value, value, arg.size);
+  if (value && !readable(value, arg.size)) arg = (struct kernel_arg){.kind = ARG_UNSET};
+  if (arg.value && !(arg.value = malloc(arg.size))) arg.kind = ARG_UNSET;
+  if (arg.value) copy_unseen(arg.value, value, arg.size);
   free(args->at[index].value);
   args->at[index] = arg;
 }
@@ -39,7 +40,7 @@ static void store(void *kernel, uint32_t index, struct kernel_arg arg) {
 void remember_value(struct call *c, void *kernel, uint32_t index, size_t size, const void *value) {
   if (c->status) return;
   struct kernel_arg arg = {.kind = value ? ARG_VALUE : ARG_SIZE, .size = size, .value = (void *)value};
-  if (value && size == sizeof arg.address) memcpy(&arg.address, value, size);
+  if (size == sizeof arg.address && readable(value, size)) memcpy(&arg.address, value, size);
   struct object *o = find(arg.address);
   if (o && LOAD(o->refs) > 0 && o->type != TYPE_ALLOCATION) arg.serial = o->serial;
   store(kernel, index, arg);

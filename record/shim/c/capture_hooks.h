@@ -7,7 +7,9 @@
     if (UNLIKELY(session.capture)) { \
       int errno_before = errno;      \
       self.laboured = true;          \
+      hide_from_sanitizer(1);        \
       hook;                          \
+      hide_from_sanitizer(-1);       \
       errno = errno_before;          \
     }                                \
   } while (0)

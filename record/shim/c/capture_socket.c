@@ -35,7 +35,7 @@ bool capture_exchange(struct capture_message message, struct iovec *parts, size_
   int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   bool ok = fd >= 0 && reach_recorder(fd);
   if (!ok && !SWAP(reported, true)) notify(NOTICE_NO_CAPTURE, program_invocation_short_name);
-  message.process = session.process;
+  message.process = this_process.id;
   for (size_t i = 0; i < count; i++) message.size += parts[i].iov_len;
   ok = ok && transfer(SYS_sendto, fd, &message, sizeof message);
   for (size_t i = 0; i < count; i++) ok = ok && transfer(SYS_sendto, fd, parts[i].iov_base, parts[i].iov_len);

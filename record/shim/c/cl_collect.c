@@ -43,17 +43,12 @@ static void take_incoming(struct queue *q) {
 
 /* Enqueues never take this lock. It is held across driver calls, and a driver
  * may hold locks of its own around a callback that wants it, so a wait for it
- * gives up rather than deadlock. */
+ * gives up rather than deadlock. For the same reason a signal handler does not collect. */
 static bool lock(struct queue *q) {
-  if (self.collecting) return false;
+  enum { PATIENCE_NS = 250000000 };
+  if (self.collecting || self.interrupting) return false;
   self.laboured = true;
-  if (pthread_mutex_trylock(&q->lock)) {
-    struct timespec limit;
-    clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_sec += (limit.tv_nsec + 250000000) / 1000000000;
-    limit.tv_nsec = (limit.tv_nsec + 250000000) % 1000000000;
-    if (pthread_mutex_timedlock(&q->lock, &limit)) return false;
-  }
+  if (!take_lock_within(&q->lock, PATIENCE_NS)) return false;
   self.collecting = true;
   take_incoming(q);
   return true;
@@ -61,7 +56,7 @@ static bool lock(struct queue *q) {
 
 static void unlock(struct queue *q) {
   self.collecting = false;
-  pthread_mutex_unlock(&q->lock);
+  drop_lock(&q->lock);
 }
 
 static bool has_ended(struct queue *q, struct pending *p) {
@@ -163,7 +158,7 @@ static void seen_to_finish(struct queue *q, enum occasion occasion, struct objec
  * exit handlers go on using it, their calls lead to the releases as usual. */
 static void collect_at_exit(void) {
   struct call c;
-  if (!session.process || self.busy) return;
+  if (!this_process.id || self.busy) return;
   struct call *outer = errand_begins(&c, NULL);
   CAPTURE(collect_captures());
   for (struct queue *q = LOAD(queues); q; q = q->next) {
@@ -179,7 +174,7 @@ static void collect_at_exit(void) {
  * in mid-change, so they are left as they are, where a leak checker finds them. */
 static void forget_after_fork(void) {
   for (struct queue *q = queues; q; q = q->next) {
-    pthread_mutex_init(&q->lock, NULL);
+    q->lock = (struct lock){0};
     q->inherited[0] = q->first;
     q->inherited[1] = q->incoming;
     q->first = q->incoming = NULL;
@@ -190,13 +185,12 @@ static void forget_after_fork(void) {
 
 void prepare_queue(struct queue *q) {
   static bool registered;
-  pthread_mutex_init(&q->lock, NULL);
   q->last = q->unheeded = &q->first;
   q->next_poll = POLL_EVERY;
   if (SWAP(registered, true)) return;
   /* Registered after the driver has started, so it runs before the driver's own. */
   atexit(collect_at_exit);
-  pthread_atfork(NULL, NULL, forget_after_fork);
+  on_fork(forget_after_fork);
 }
 
 bool watch(struct queue *q, uint64_t command, void *event, struct object *o) {

@@ -85,7 +85,7 @@ uint64_t simd_width(struct call *c, struct object *device, void *kernel, uint32_
   clGetKernelSubGroupInfo_fn *sub_group_info = device->state;
   uint64_t key = mix(mix(0, c->kernel), device->id);
   for (uint32_t d = 0; sub_group_info && local && d < dims; d++) key = mix(key, local[d]);
-  struct object *known = intern(SIMD_WIDTHS, key);
+  struct object *known = cached(SIMD_WIDTHS, key);
   if (!known || LOAD(known->id)) return known ? known->size : 0;
 
   self.laboured = true;
@@ -139,4 +139,5 @@ void context_created(struct call *c, void *context) {
 void wrap_extension(struct call *c, void *platform, const char *name, void **address) {
   int function = *address ? function_named(name) : -1;
   if (function >= 0) *address = thunk_for(library_variant(c->lib, platform), function, *address);
+  else *address = counting_thunk(name, *address);
 }

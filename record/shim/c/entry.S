@@ -47,6 +47,14 @@
   jmp *8(%r11)
 .endm
 
+.macro count
+  endbr64
+  movq $0, %fs:(%rax)
+  mov (%r10), %r11
+  lock incq (%r11)
+  jmp *8(%r10)
+.endm
+
 #elif defined(__aarch64__)
 
 .macro hook name
@@ -90,6 +98,16 @@
   br x16
 .endm
 
+.macro count
+  str xzr, [x10, x17]
+  ldp x9, x16, [x9]
+1:ldxr x10, [x9]
+  add x10, x10, 1
+  stxr w11, x10, [x9]
+  cbnz w11, 1b
+  br x16
+.endm
+
 #else
 #error "the recorder supports x86-64 and arm64"
 #endif
@@ -104,6 +122,12 @@ our_dlsym:
 
 take_route:
   route
+
+/* Stands for the wrapper of a function that has none. Its route's library is a struct counted. */
+  .globl count_and_forward
+  .hidden count_and_forward
+count_and_forward:
+  count
 
   .globl thunks
   .hidden thunks

@@ -16,7 +16,9 @@ int32_t wrap_zeGetGlobalProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetGlobalProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -26,7 +28,7 @@ int32_t wrap_zeGetGlobalProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 2);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetGlobalProcAddrTable_fn zeGetGlobalProcAddrTable __attribute__((alias("wrap_zeGetGlobalProcAddrTable"), cold));
@@ -41,21 +43,25 @@ int32_t wrap_zeInit(uint32_t flags) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(flags);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)flags};
   about(c, NULL);
   c->kernel = 0;
   enter(c, FN_zeInit, words, 1);
+  forwarding();
   int32_t result = real(flags);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeInit_fn zeInit __attribute__((alias("wrap_zeInit"), cold));
@@ -74,7 +80,9 @@ int32_t wrap_zeInitDrivers(void *pCount, void *phDrivers, void *desc) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeInitDrivers, words, 3);
+  forwarding();
   int32_t result = real(pCount, phDrivers, desc);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -87,7 +95,7 @@ int32_t wrap_zeInitDrivers(void *pCount, void *phDrivers, void *desc) {
   ze_drivers_listed(c, pCount, phDrivers);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeInitDrivers_fn zeInitDrivers __attribute__((alias("wrap_zeInitDrivers"), cold));
@@ -107,7 +115,9 @@ int32_t wrap_zeGetDriverProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetDriverProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -117,7 +127,7 @@ int32_t wrap_zeGetDriverProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 9);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetDriverProcAddrTable_fn zeGetDriverProcAddrTable __attribute__((alias("wrap_zeGetDriverProcAddrTable"), cold));
@@ -136,7 +146,9 @@ int32_t wrap_zeDriverGet(void *pCount, void *phDrivers) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeDriverGet, words, 2);
+  forwarding();
   int32_t result = real(pCount, phDrivers);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -148,7 +160,7 @@ int32_t wrap_zeDriverGet(void *pCount, void *phDrivers) {
   ze_drivers_listed(c, pCount, phDrivers);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDriverGet_fn zeDriverGet __attribute__((alias("wrap_zeDriverGet"), cold));
@@ -163,15 +175,19 @@ int32_t wrap_zeDriverGetApiVersion(void *hDriver, void *version) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, version);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)version};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverGetApiVersion, words, 2);
+  forwarding();
   int32_t result = real(hDriver, version);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -179,7 +195,7 @@ int32_t wrap_zeDriverGetApiVersion(void *hDriver, void *version) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDriverGetApiVersion_fn zeDriverGetApiVersion __attribute__((alias("wrap_zeDriverGetApiVersion"), cold));
@@ -194,21 +210,25 @@ int32_t wrap_zeDriverGetProperties(void *hDriver, void *pDriverProperties) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, pDriverProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pDriverProperties};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverGetProperties, words, 2);
+  forwarding();
   int32_t result = real(hDriver, pDriverProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDriverGetProperties_fn zeDriverGetProperties __attribute__((alias("wrap_zeDriverGetProperties"), cold));
@@ -223,21 +243,25 @@ int32_t wrap_zeDriverGetIpcProperties(void *hDriver, void *pIpcProperties) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, pIpcProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pIpcProperties};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverGetIpcProperties, words, 2);
+  forwarding();
   int32_t result = real(hDriver, pIpcProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDriverGetIpcProperties_fn zeDriverGetIpcProperties __attribute__((alias("wrap_zeDriverGetIpcProperties"), cold));
@@ -252,15 +276,19 @@ int32_t wrap_zeDriverGetExtensionProperties(void *hDriver, void *pCount, void *p
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, pCount, pExtensionProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pCount, (uint64_t)pExtensionProperties};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverGetExtensionProperties, words, 3);
+  forwarding();
   int32_t result = real(hDriver, pCount, pExtensionProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -268,7 +296,7 @@ int32_t wrap_zeDriverGetExtensionProperties(void *hDriver, void *pCount, void *p
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDriverGetExtensionProperties_fn zeDriverGetExtensionProperties __attribute__((alias("wrap_zeDriverGetExtensionProperties"), cold));
@@ -287,7 +315,9 @@ int32_t wrap_zeDriverGetExtensionFunctionAddress(void *hDriver, void *name, void
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeDriverGetExtensionFunctionAddress, words, 3);
+  forwarding();
   int32_t result = real(hDriver, name, ppFunctionAddress);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -300,7 +330,7 @@ int32_t wrap_zeDriverGetExtensionFunctionAddress(void *hDriver, void *name, void
   ze_wrap_extension(c, hDriver, name, ppFunctionAddress);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDriverGetExtensionFunctionAddress_fn zeDriverGetExtensionFunctionAddress __attribute__((alias("wrap_zeDriverGetExtensionFunctionAddress"), cold));
@@ -315,21 +345,25 @@ int32_t wrap_zeDriverGetLastErrorDescription(void *hDriver, void *ppString) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, ppString);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)ppString};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverGetLastErrorDescription, words, 2);
+  forwarding();
   int32_t result = real(hDriver, ppString);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDriverGetLastErrorDescription_fn zeDriverGetLastErrorDescription __attribute__((alias("wrap_zeDriverGetLastErrorDescription"), cold));
@@ -344,21 +378,25 @@ int32_t wrap_zeDriverRTASFormatCompatibilityCheckExt(void *hDriver, uint32_t rta
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, rtasFormatA, rtasFormatB);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)rtasFormatA, (uint64_t)rtasFormatB};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverRTASFormatCompatibilityCheckExt, words, 3);
+  forwarding();
   int32_t result = real(hDriver, rtasFormatA, rtasFormatB);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDriverRTASFormatCompatibilityCheckExt_fn zeDriverRTASFormatCompatibilityCheckExt __attribute__((alias("wrap_zeDriverRTASFormatCompatibilityCheckExt"), cold));
@@ -377,7 +415,9 @@ void *wrap_zeDriverGetDefaultContext(void *hDriver) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeDriverGetDefaultContext, words, 1);
+  forwarding();
   void *result = real(hDriver);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = 0;
   hooks_begin(c);
@@ -388,7 +428,7 @@ void *wrap_zeDriverGetDefaultContext(void *hDriver) {
   ze_context_borrowed(c, result);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDriverGetDefaultContext_fn zeDriverGetDefaultContext __attribute__((alias("wrap_zeDriverGetDefaultContext"), cold));
@@ -408,7 +448,9 @@ int32_t wrap_zeGetDeviceProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetDeviceProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -418,7 +460,7 @@ int32_t wrap_zeGetDeviceProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 28);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetDeviceProcAddrTable_fn zeGetDeviceProcAddrTable __attribute__((alias("wrap_zeGetDeviceProcAddrTable"), cold));
@@ -437,7 +479,9 @@ int32_t wrap_zeDeviceGet(void *hDriver, void *pCount, void *phDevices) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeDeviceGet, words, 3);
+  forwarding();
   int32_t result = real(hDriver, pCount, phDevices);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -449,7 +493,7 @@ int32_t wrap_zeDeviceGet(void *hDriver, void *pCount, void *phDevices) {
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGet_fn zeDeviceGet __attribute__((alias("wrap_zeDeviceGet"), cold));
@@ -468,7 +512,9 @@ int32_t wrap_zeDeviceGetSubDevices(void *hDevice, void *pCount, void *phSubdevic
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeDeviceGetSubDevices, words, 3);
+  forwarding();
   int32_t result = real(hDevice, pCount, phSubdevices);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -480,7 +526,7 @@ int32_t wrap_zeDeviceGetSubDevices(void *hDevice, void *pCount, void *phSubdevic
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetSubDevices_fn zeDeviceGetSubDevices __attribute__((alias("wrap_zeDeviceGetSubDevices"), cold));
@@ -495,21 +541,25 @@ int32_t wrap_zeDeviceGetProperties(void *hDevice, void *pDeviceProperties) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pDeviceProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pDeviceProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetProperties, words, 2);
+  forwarding();
   int32_t result = real(hDevice, pDeviceProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetProperties_fn zeDeviceGetProperties __attribute__((alias("wrap_zeDeviceGetProperties"), cold));
@@ -524,21 +574,25 @@ int32_t wrap_zeDeviceGetComputeProperties(void *hDevice, void *pComputePropertie
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pComputeProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pComputeProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetComputeProperties, words, 2);
+  forwarding();
   int32_t result = real(hDevice, pComputeProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetComputeProperties_fn zeDeviceGetComputeProperties __attribute__((alias("wrap_zeDeviceGetComputeProperties"), cold));
@@ -553,21 +607,25 @@ int32_t wrap_zeDeviceGetModuleProperties(void *hDevice, void *pModuleProperties)
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pModuleProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pModuleProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetModuleProperties, words, 2);
+  forwarding();
   int32_t result = real(hDevice, pModuleProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetModuleProperties_fn zeDeviceGetModuleProperties __attribute__((alias("wrap_zeDeviceGetModuleProperties"), cold));
@@ -582,15 +640,19 @@ int32_t wrap_zeDeviceGetCommandQueueGroupProperties(void *hDevice, void *pCount,
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pCount, pCommandQueueGroupProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pCommandQueueGroupProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetCommandQueueGroupProperties, words, 3);
+  forwarding();
   int32_t result = real(hDevice, pCount, pCommandQueueGroupProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -598,7 +660,7 @@ int32_t wrap_zeDeviceGetCommandQueueGroupProperties(void *hDevice, void *pCount,
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetCommandQueueGroupProperties_fn zeDeviceGetCommandQueueGroupProperties __attribute__((alias("wrap_zeDeviceGetCommandQueueGroupProperties"), cold));
@@ -613,15 +675,19 @@ int32_t wrap_zeDeviceGetMemoryProperties(void *hDevice, void *pCount, void *pMem
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pCount, pMemProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pMemProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetMemoryProperties, words, 3);
+  forwarding();
   int32_t result = real(hDevice, pCount, pMemProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -629,7 +695,7 @@ int32_t wrap_zeDeviceGetMemoryProperties(void *hDevice, void *pCount, void *pMem
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetMemoryProperties_fn zeDeviceGetMemoryProperties __attribute__((alias("wrap_zeDeviceGetMemoryProperties"), cold));
@@ -644,21 +710,25 @@ int32_t wrap_zeDeviceGetMemoryAccessProperties(void *hDevice, void *pMemAccessPr
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pMemAccessProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pMemAccessProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetMemoryAccessProperties, words, 2);
+  forwarding();
   int32_t result = real(hDevice, pMemAccessProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetMemoryAccessProperties_fn zeDeviceGetMemoryAccessProperties __attribute__((alias("wrap_zeDeviceGetMemoryAccessProperties"), cold));
@@ -673,15 +743,19 @@ int32_t wrap_zeDeviceGetCacheProperties(void *hDevice, void *pCount, void *pCach
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pCount, pCacheProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pCacheProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetCacheProperties, words, 3);
+  forwarding();
   int32_t result = real(hDevice, pCount, pCacheProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -689,7 +763,7 @@ int32_t wrap_zeDeviceGetCacheProperties(void *hDevice, void *pCount, void *pCach
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetCacheProperties_fn zeDeviceGetCacheProperties __attribute__((alias("wrap_zeDeviceGetCacheProperties"), cold));
@@ -704,21 +778,25 @@ int32_t wrap_zeDeviceGetImageProperties(void *hDevice, void *pImageProperties) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pImageProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pImageProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetImageProperties, words, 2);
+  forwarding();
   int32_t result = real(hDevice, pImageProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetImageProperties_fn zeDeviceGetImageProperties __attribute__((alias("wrap_zeDeviceGetImageProperties"), cold));
@@ -733,21 +811,25 @@ int32_t wrap_zeDeviceGetExternalMemoryProperties(void *hDevice, void *pExternalM
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pExternalMemoryProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pExternalMemoryProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetExternalMemoryProperties, words, 2);
+  forwarding();
   int32_t result = real(hDevice, pExternalMemoryProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetExternalMemoryProperties_fn zeDeviceGetExternalMemoryProperties __attribute__((alias("wrap_zeDeviceGetExternalMemoryProperties"), cold));
@@ -762,21 +844,25 @@ int32_t wrap_zeDeviceGetP2PProperties(void *hDevice, void *hPeerDevice, void *pP
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, hPeerDevice, pP2PProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)hPeerDevice, (uint64_t)pP2PProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetP2PProperties, words, 3);
+  forwarding();
   int32_t result = real(hDevice, hPeerDevice, pP2PProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetP2PProperties_fn zeDeviceGetP2PProperties __attribute__((alias("wrap_zeDeviceGetP2PProperties"), cold));
@@ -791,15 +877,19 @@ int32_t wrap_zeDeviceCanAccessPeer(void *hDevice, void *hPeerDevice, void *value
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, hPeerDevice, value);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)hPeerDevice, (uint64_t)value};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceCanAccessPeer, words, 3);
+  forwarding();
   int32_t result = real(hDevice, hPeerDevice, value);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -807,7 +897,7 @@ int32_t wrap_zeDeviceCanAccessPeer(void *hDevice, void *hPeerDevice, void *value
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 1);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceCanAccessPeer_fn zeDeviceCanAccessPeer __attribute__((alias("wrap_zeDeviceCanAccessPeer"), cold));
@@ -822,21 +912,25 @@ int32_t wrap_zeDeviceGetStatus(void *hDevice) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetStatus, words, 1);
+  forwarding();
   int32_t result = real(hDevice);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetStatus_fn zeDeviceGetStatus __attribute__((alias("wrap_zeDeviceGetStatus"), cold));
@@ -851,15 +945,19 @@ int32_t wrap_zeDeviceGetGlobalTimestamps(void *hDevice, void *hostTimestamp, voi
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, hostTimestamp, deviceTimestamp);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)hostTimestamp, (uint64_t)deviceTimestamp};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetGlobalTimestamps, words, 3);
+  forwarding();
   int32_t result = real(hDevice, hostTimestamp, deviceTimestamp);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -868,7 +966,7 @@ int32_t wrap_zeDeviceGetGlobalTimestamps(void *hDevice, void *hostTimestamp, voi
     kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 2, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetGlobalTimestamps_fn zeDeviceGetGlobalTimestamps __attribute__((alias("wrap_zeDeviceGetGlobalTimestamps"), cold));
@@ -883,21 +981,25 @@ int32_t wrap_zeDeviceReserveCacheExt(void *hDevice, size_t cacheLevel, size_t ca
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, cacheLevel, cacheReservationSize);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)cacheLevel, (uint64_t)cacheReservationSize};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceReserveCacheExt, words, 3);
+  forwarding();
   int32_t result = real(hDevice, cacheLevel, cacheReservationSize);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceReserveCacheExt_fn zeDeviceReserveCacheExt __attribute__((alias("wrap_zeDeviceReserveCacheExt"), cold));
@@ -912,21 +1014,25 @@ int32_t wrap_zeDeviceSetCacheAdviceExt(void *hDevice, void *ptr, size_t regionSi
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, ptr, regionSize, cacheRegion);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)ptr, (uint64_t)regionSize, (uint64_t)cacheRegion};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceSetCacheAdviceExt, words, 4);
+  forwarding();
   int32_t result = real(hDevice, ptr, regionSize, cacheRegion);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceSetCacheAdviceExt_fn zeDeviceSetCacheAdviceExt __attribute__((alias("wrap_zeDeviceSetCacheAdviceExt"), cold));
@@ -941,21 +1047,25 @@ int32_t wrap_zeDevicePciGetPropertiesExt(void *hDevice, void *pPciProperties) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pPciProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pPciProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDevicePciGetPropertiesExt, words, 2);
+  forwarding();
   int32_t result = real(hDevice, pPciProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDevicePciGetPropertiesExt_fn zeDevicePciGetPropertiesExt __attribute__((alias("wrap_zeDevicePciGetPropertiesExt"), cold));
@@ -970,15 +1080,19 @@ int32_t wrap_zeDeviceGetRootDevice(void *hDevice, void *phRootDevice) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, phRootDevice);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)phRootDevice};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetRootDevice, words, 2);
+  forwarding();
   int32_t result = real(hDevice, phRootDevice);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -986,7 +1100,7 @@ int32_t wrap_zeDeviceGetRootDevice(void *hDevice, void *phRootDevice) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetRootDevice_fn zeDeviceGetRootDevice __attribute__((alias("wrap_zeDeviceGetRootDevice"), cold));
@@ -1001,15 +1115,19 @@ int32_t wrap_zeDeviceImportExternalSemaphoreExt(void *hDevice, void *desc, void 
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, desc, phSemaphore);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)desc, (uint64_t)phSemaphore};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceImportExternalSemaphoreExt, words, 3);
+  forwarding();
   int32_t result = real(hDevice, desc, phSemaphore);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1017,7 +1135,7 @@ int32_t wrap_zeDeviceImportExternalSemaphoreExt(void *hDevice, void *desc, void 
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceImportExternalSemaphoreExt_fn zeDeviceImportExternalSemaphoreExt __attribute__((alias("wrap_zeDeviceImportExternalSemaphoreExt"), cold));
@@ -1032,21 +1150,25 @@ int32_t wrap_zeDeviceReleaseExternalSemaphoreExt(void *hSemaphore) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hSemaphore);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hSemaphore};
   about(c, hSemaphore);
   c->kernel = 0;
   enter(c, FN_zeDeviceReleaseExternalSemaphoreExt, words, 1);
+  forwarding();
   int32_t result = real(hSemaphore);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceReleaseExternalSemaphoreExt_fn zeDeviceReleaseExternalSemaphoreExt __attribute__((alias("wrap_zeDeviceReleaseExternalSemaphoreExt"), cold));
@@ -1061,15 +1183,19 @@ int32_t wrap_zeDeviceGetVectorWidthPropertiesExt(void *hDevice, void *pCount, vo
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pCount, pVectorWidthProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pVectorWidthProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetVectorWidthPropertiesExt, words, 3);
+  forwarding();
   int32_t result = real(hDevice, pCount, pVectorWidthProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1077,7 +1203,7 @@ int32_t wrap_zeDeviceGetVectorWidthPropertiesExt(void *hDevice, void *pCount, vo
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetVectorWidthPropertiesExt_fn zeDeviceGetVectorWidthPropertiesExt __attribute__((alias("wrap_zeDeviceGetVectorWidthPropertiesExt"), cold));
@@ -1096,7 +1222,9 @@ int32_t wrap_zeDeviceSynchronize(void *hDevice) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeDeviceSynchronize, words, 1);
+  forwarding();
   int32_t result = real(hDevice);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1107,7 +1235,7 @@ int32_t wrap_zeDeviceSynchronize(void *hDevice) {
   CAPTURE(ze_captures_seen(c, NULL));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceSynchronize_fn zeDeviceSynchronize __attribute__((alias("wrap_zeDeviceSynchronize"), cold));
@@ -1122,15 +1250,19 @@ int32_t wrap_zeDeviceGetAggregatedCopyOffloadIncrementValue(void *hDevice, void 
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, incrementValue);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)incrementValue};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetAggregatedCopyOffloadIncrementValue, words, 2);
+  forwarding();
   int32_t result = real(hDevice, incrementValue);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1138,7 +1270,7 @@ int32_t wrap_zeDeviceGetAggregatedCopyOffloadIncrementValue(void *hDevice, void 
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetAggregatedCopyOffloadIncrementValue_fn zeDeviceGetAggregatedCopyOffloadIncrementValue __attribute__((alias("wrap_zeDeviceGetAggregatedCopyOffloadIncrementValue"), cold));
@@ -1153,15 +1285,19 @@ int32_t wrap_zeDeviceGetRuntimeRequirements(void *hDevice, void *pObjDesc, void 
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pObjDesc, pSize, pRequirements);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pObjDesc, (uint64_t)pSize, (uint64_t)pRequirements};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetRuntimeRequirements, words, 4);
+  forwarding();
   int32_t result = real(hDevice, pObjDesc, pSize, pRequirements);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1169,7 +1305,7 @@ int32_t wrap_zeDeviceGetRuntimeRequirements(void *hDevice, void *pObjDesc, void 
     kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetRuntimeRequirements_fn zeDeviceGetRuntimeRequirements __attribute__((alias("wrap_zeDeviceGetRuntimeRequirements"), cold));
@@ -1184,21 +1320,25 @@ int32_t wrap_zeDeviceGetRuntimeRequirementsKey(void *hDevice, void *pKey) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pKey);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pKey};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetRuntimeRequirementsKey, words, 2);
+  forwarding();
   int32_t result = real(hDevice, pKey);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetRuntimeRequirementsKey_fn zeDeviceGetRuntimeRequirementsKey __attribute__((alias("wrap_zeDeviceGetRuntimeRequirementsKey"), cold));
@@ -1213,15 +1353,19 @@ int32_t wrap_zeDeviceValidateRuntimeRequirements(void *hDevice, void *pRequireme
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, pRequirements, pOut);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pRequirements, (uint64_t)pOut};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceValidateRuntimeRequirements, words, 3);
+  forwarding();
   int32_t result = real(hDevice, pRequirements, pOut);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1229,7 +1373,7 @@ int32_t wrap_zeDeviceValidateRuntimeRequirements(void *hDevice, void *pRequireme
     kept[0] = keep_string(c, 4, (void *)words[1]);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceValidateRuntimeRequirements_fn zeDeviceValidateRuntimeRequirements __attribute__((alias("wrap_zeDeviceValidateRuntimeRequirements"), cold));
@@ -1244,15 +1388,19 @@ int32_t wrap_zeDeviceGetCounterBasedEventMaxValue(void *hDevice, void *maxValue)
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, maxValue);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)maxValue};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetCounterBasedEventMaxValue, words, 2);
+  forwarding();
   int32_t result = real(hDevice, maxValue);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1260,7 +1408,7 @@ int32_t wrap_zeDeviceGetCounterBasedEventMaxValue(void *hDevice, void *maxValue)
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetCounterBasedEventMaxValue_fn zeDeviceGetCounterBasedEventMaxValue __attribute__((alias("wrap_zeDeviceGetCounterBasedEventMaxValue"), cold));
@@ -1280,7 +1428,9 @@ int32_t wrap_zeGetContextProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetContextProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1290,7 +1440,7 @@ int32_t wrap_zeGetContextProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 9);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetContextProcAddrTable_fn zeGetContextProcAddrTable __attribute__((alias("wrap_zeGetContextProcAddrTable"), cold));
@@ -1309,7 +1459,9 @@ int32_t wrap_zeContextCreate(void *hDriver, void *desc, void *phContext) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeContextCreate, words, 3);
+  forwarding();
   int32_t result = real(hDriver, desc, phContext);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1321,7 +1473,7 @@ int32_t wrap_zeContextCreate(void *hDriver, void *desc, void *phContext) {
   }
   if (!c->status) created(c, *(void **)phContext, TYPE_CONTEXT, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeContextCreate_fn zeContextCreate __attribute__((alias("wrap_zeContextCreate"), cold));
@@ -1345,7 +1497,9 @@ int32_t wrap_zeContextDestroy(void *hContext) {
   releasing(c, c->subject, TYPE_CONTEXT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeContextDestroy, words, 1);
+  forwarding();
   int32_t result = real(hContext);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1354,7 +1508,7 @@ int32_t wrap_zeContextDestroy(void *hContext) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeContextDestroy_fn zeContextDestroy __attribute__((alias("wrap_zeContextDestroy"), cold));
@@ -1369,21 +1523,25 @@ int32_t wrap_zeContextGetStatus(void *hContext) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextGetStatus, words, 1);
+  forwarding();
   int32_t result = real(hContext);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeContextGetStatus_fn zeContextGetStatus __attribute__((alias("wrap_zeContextGetStatus"), cold));
@@ -1398,21 +1556,25 @@ int32_t wrap_zeContextSystemBarrier(void *hContext, void *hDevice) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hDevice);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextSystemBarrier, words, 2);
+  forwarding();
   int32_t result = real(hContext, hDevice);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeContextSystemBarrier_fn zeContextSystemBarrier __attribute__((alias("wrap_zeContextSystemBarrier"), cold));
@@ -1427,21 +1589,25 @@ int32_t wrap_zeContextMakeMemoryResident(void *hContext, void *hDevice, void *pt
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hDevice, ptr, size);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextMakeMemoryResident, words, 4);
+  forwarding();
   int32_t result = real(hContext, hDevice, ptr, size);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeContextMakeMemoryResident_fn zeContextMakeMemoryResident __attribute__((alias("wrap_zeContextMakeMemoryResident"), cold));
@@ -1456,21 +1622,25 @@ int32_t wrap_zeContextEvictMemory(void *hContext, void *hDevice, void *ptr, size
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hDevice, ptr, size);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextEvictMemory, words, 4);
+  forwarding();
   int32_t result = real(hContext, hDevice, ptr, size);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeContextEvictMemory_fn zeContextEvictMemory __attribute__((alias("wrap_zeContextEvictMemory"), cold));
@@ -1485,21 +1655,25 @@ int32_t wrap_zeContextMakeImageResident(void *hContext, void *hDevice, void *hIm
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hDevice, hImage);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)hImage};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextMakeImageResident, words, 3);
+  forwarding();
   int32_t result = real(hContext, hDevice, hImage);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeContextMakeImageResident_fn zeContextMakeImageResident __attribute__((alias("wrap_zeContextMakeImageResident"), cold));
@@ -1514,21 +1688,25 @@ int32_t wrap_zeContextEvictImage(void *hContext, void *hDevice, void *hImage) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hDevice, hImage);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)hImage};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextEvictImage, words, 3);
+  forwarding();
   int32_t result = real(hContext, hDevice, hImage);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeContextEvictImage_fn zeContextEvictImage __attribute__((alias("wrap_zeContextEvictImage"), cold));
@@ -1547,7 +1725,9 @@ int32_t wrap_zeContextCreateEx(void *hDriver, void *desc, uint32_t numDevices, v
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeContextCreateEx, words, 5);
+  forwarding();
   int32_t result = real(hDriver, desc, numDevices, phDevices, phContext);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1560,7 +1740,7 @@ int32_t wrap_zeContextCreateEx(void *hDriver, void *desc, uint32_t numDevices, v
   }
   if (!c->status) created(c, *(void **)phContext, TYPE_CONTEXT, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeContextCreateEx_fn zeContextCreateEx __attribute__((alias("wrap_zeContextCreateEx"), cold));
@@ -1580,7 +1760,9 @@ int32_t wrap_zeGetCommandQueueProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetCommandQueueProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1590,7 +1772,7 @@ int32_t wrap_zeGetCommandQueueProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 9);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetCommandQueueProcAddrTable_fn zeGetCommandQueueProcAddrTable __attribute__((alias("wrap_zeGetCommandQueueProcAddrTable"), cold));
@@ -1609,7 +1791,9 @@ int32_t wrap_zeCommandQueueCreate(void *hContext, void *hDevice, void *desc, voi
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandQueueCreate, words, 4);
+  forwarding();
   int32_t result = real(hContext, hDevice, desc, phCommandQueue);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1623,7 +1807,7 @@ int32_t wrap_zeCommandQueueCreate(void *hContext, void *hDevice, void *desc, voi
   ze_queue_created(c, hContext, hDevice, desc, phCommandQueue);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandQueueCreate_fn zeCommandQueueCreate __attribute__((alias("wrap_zeCommandQueueCreate"), cold));
@@ -1645,7 +1829,9 @@ int32_t wrap_zeCommandQueueDestroy(void *hCommandQueue) {
   releasing(c, c->subject, TYPE_QUEUE);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandQueueDestroy, words, 1);
+  forwarding();
   int32_t result = real(hCommandQueue);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1656,7 +1842,7 @@ int32_t wrap_zeCommandQueueDestroy(void *hCommandQueue) {
   ze_queue_destroyed(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandQueueDestroy_fn zeCommandQueueDestroy __attribute__((alias("wrap_zeCommandQueueDestroy"), cold));
@@ -1679,7 +1865,9 @@ int32_t wrap_zeCommandQueueExecuteCommandLists(void *hCommandQueue, uint32_t num
   ze_executing(c, numCommandLists, phCommandLists, NULL);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandQueueExecuteCommandLists, words, 4);
+  forwarding();
   int32_t result = real(hCommandQueue, numCommandLists, phCommandLists, hFence);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1692,7 +1880,7 @@ int32_t wrap_zeCommandQueueExecuteCommandLists(void *hCommandQueue, uint32_t num
   CAPTURE(ze_lists_returned(c));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandQueueExecuteCommandLists_fn zeCommandQueueExecuteCommandLists __attribute__((alias("wrap_zeCommandQueueExecuteCommandLists"), cold));
@@ -1714,7 +1902,9 @@ int32_t wrap_zeCommandQueueSynchronize(void *hCommandQueue, uint64_t timeout) {
   ze_queue_awaiting(c);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandQueueSynchronize, words, 2);
+  forwarding();
   int32_t result = real(hCommandQueue, timeout);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1725,7 +1915,7 @@ int32_t wrap_zeCommandQueueSynchronize(void *hCommandQueue, uint64_t timeout) {
   CAPTURE(ze_captures_seen(c, NULL));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandQueueSynchronize_fn zeCommandQueueSynchronize __attribute__((alias("wrap_zeCommandQueueSynchronize"), cold));
@@ -1740,15 +1930,19 @@ int32_t wrap_zeCommandQueueGetOrdinal(void *hCommandQueue, void *pOrdinal) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandQueue, pOrdinal);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)pOrdinal};
   about(c, hCommandQueue);
   c->kernel = 0;
   enter(c, FN_zeCommandQueueGetOrdinal, words, 2);
+  forwarding();
   int32_t result = real(hCommandQueue, pOrdinal);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1756,7 +1950,7 @@ int32_t wrap_zeCommandQueueGetOrdinal(void *hCommandQueue, void *pOrdinal) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandQueueGetOrdinal_fn zeCommandQueueGetOrdinal __attribute__((alias("wrap_zeCommandQueueGetOrdinal"), cold));
@@ -1771,15 +1965,19 @@ int32_t wrap_zeCommandQueueGetIndex(void *hCommandQueue, void *pIndex) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandQueue, pIndex);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)pIndex};
   about(c, hCommandQueue);
   c->kernel = 0;
   enter(c, FN_zeCommandQueueGetIndex, words, 2);
+  forwarding();
   int32_t result = real(hCommandQueue, pIndex);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1787,7 +1985,7 @@ int32_t wrap_zeCommandQueueGetIndex(void *hCommandQueue, void *pIndex) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandQueueGetIndex_fn zeCommandQueueGetIndex __attribute__((alias("wrap_zeCommandQueueGetIndex"), cold));
@@ -1802,15 +2000,19 @@ int32_t wrap_zeCommandQueueGetFlags(void *hCmdQueue, void *pFlags) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCmdQueue, pFlags);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCmdQueue, (uint64_t)pFlags};
   about(c, hCmdQueue);
   c->kernel = 0;
   enter(c, FN_zeCommandQueueGetFlags, words, 2);
+  forwarding();
   int32_t result = real(hCmdQueue, pFlags);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1818,7 +2020,7 @@ int32_t wrap_zeCommandQueueGetFlags(void *hCmdQueue, void *pFlags) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandQueueGetFlags_fn zeCommandQueueGetFlags __attribute__((alias("wrap_zeCommandQueueGetFlags"), cold));
@@ -1833,15 +2035,19 @@ int32_t wrap_zeCommandQueueGetMode(void *hCmdQueue, void *pMode) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCmdQueue, pMode);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCmdQueue, (uint64_t)pMode};
   about(c, hCmdQueue);
   c->kernel = 0;
   enter(c, FN_zeCommandQueueGetMode, words, 2);
+  forwarding();
   int32_t result = real(hCmdQueue, pMode);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1849,7 +2055,7 @@ int32_t wrap_zeCommandQueueGetMode(void *hCmdQueue, void *pMode) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandQueueGetMode_fn zeCommandQueueGetMode __attribute__((alias("wrap_zeCommandQueueGetMode"), cold));
@@ -1864,15 +2070,19 @@ int32_t wrap_zeCommandQueueGetPriority(void *hCmdQueue, void *pPriority) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCmdQueue, pPriority);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCmdQueue, (uint64_t)pPriority};
   about(c, hCmdQueue);
   c->kernel = 0;
   enter(c, FN_zeCommandQueueGetPriority, words, 2);
+  forwarding();
   int32_t result = real(hCmdQueue, pPriority);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1880,7 +2090,7 @@ int32_t wrap_zeCommandQueueGetPriority(void *hCmdQueue, void *pPriority) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandQueueGetPriority_fn zeCommandQueueGetPriority __attribute__((alias("wrap_zeCommandQueueGetPriority"), cold));
@@ -1900,7 +2110,9 @@ int32_t wrap_zeGetCommandListProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetCommandListProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1910,7 +2122,7 @@ int32_t wrap_zeGetCommandListProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 52);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetCommandListProcAddrTable_fn zeGetCommandListProcAddrTable __attribute__((alias("wrap_zeGetCommandListProcAddrTable"), cold));
@@ -1929,7 +2141,9 @@ int32_t wrap_zeCommandListCreate(void *hContext, void *hDevice, void *desc, void
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListCreate, words, 4);
+  forwarding();
   int32_t result = real(hContext, hDevice, desc, phCommandList);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1943,7 +2157,7 @@ int32_t wrap_zeCommandListCreate(void *hContext, void *hDevice, void *desc, void
   ze_list_created(c, hContext, desc, phCommandList);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListCreate_fn zeCommandListCreate __attribute__((alias("wrap_zeCommandListCreate"), cold));
@@ -1962,7 +2176,9 @@ int32_t wrap_zeCommandListCreateImmediate(void *hContext, void *hDevice, void *a
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListCreateImmediate, words, 4);
+  forwarding();
   int32_t result = real(hContext, hDevice, altdesc, phCommandList);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1976,7 +2192,7 @@ int32_t wrap_zeCommandListCreateImmediate(void *hContext, void *hDevice, void *a
   ze_immediate_list_created(c, hContext, hDevice, altdesc, phCommandList);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListCreateImmediate_fn zeCommandListCreateImmediate __attribute__((alias("wrap_zeCommandListCreateImmediate"), cold));
@@ -1999,7 +2215,9 @@ int32_t wrap_zeCommandListDestroy(void *hCommandList) {
   releasing(c, c->subject, TYPE_COMMANDS);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListDestroy, words, 1);
+  forwarding();
   int32_t result = real(hCommandList);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2010,7 +2228,7 @@ int32_t wrap_zeCommandListDestroy(void *hCommandList) {
   ze_list_destroyed(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListDestroy_fn zeCommandListDestroy __attribute__((alias("wrap_zeCommandListDestroy"), cold));
@@ -2025,21 +2243,25 @@ int32_t wrap_zeCommandListClose(void *hCommandList) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListClose, words, 1);
+  forwarding();
   int32_t result = real(hCommandList);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListClose_fn zeCommandListClose __attribute__((alias("wrap_zeCommandListClose"), cold));
@@ -2059,7 +2281,9 @@ int32_t wrap_zeCommandListReset(void *hCommandList) {
   clear_hook(c);
   CAPTURE(ze_sites_ending(c));
   if (c->on) enter(c, FN_zeCommandListReset, words, 1);
+  forwarding();
   int32_t result = real(hCommandList);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2069,7 +2293,7 @@ int32_t wrap_zeCommandListReset(void *hCommandList) {
   ze_list_emptied(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListReset_fn zeCommandListReset __attribute__((alias("wrap_zeCommandListReset"), cold));
@@ -2092,7 +2316,9 @@ int32_t wrap_zeCommandListAppendWriteGlobalTimestamp(void *hCommandList, void *d
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendWriteGlobalTimestamp, words, 5);
+  forwarding();
   int32_t result = real(hCommandList, dstptr, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2104,7 +2330,7 @@ int32_t wrap_zeCommandListAppendWriteGlobalTimestamp(void *hCommandList, void *d
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendWriteGlobalTimestamp_fn zeCommandListAppendWriteGlobalTimestamp __attribute__((alias("wrap_zeCommandListAppendWriteGlobalTimestamp"), cold));
@@ -2127,7 +2353,9 @@ int32_t wrap_zeCommandListAppendBarrier(void *hCommandList, void *hSignalEvent, 
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendBarrier, words, 4);
+  forwarding();
   int32_t result = real(hCommandList, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2139,7 +2367,7 @@ int32_t wrap_zeCommandListAppendBarrier(void *hCommandList, void *hSignalEvent, 
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendBarrier_fn zeCommandListAppendBarrier __attribute__((alias("wrap_zeCommandListAppendBarrier"), cold));
@@ -2162,7 +2390,9 @@ int32_t wrap_zeCommandListAppendMemoryRangesBarrier(void *hCommandList, uint32_t
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryRangesBarrier, words, 7);
+  forwarding();
   int32_t result = real(hCommandList, numRanges, pRangeSizes, pRanges, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2176,7 +2406,7 @@ int32_t wrap_zeCommandListAppendMemoryRangesBarrier(void *hCommandList, uint32_t
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendMemoryRangesBarrier_fn zeCommandListAppendMemoryRangesBarrier __attribute__((alias("wrap_zeCommandListAppendMemoryRangesBarrier"), cold));
@@ -2199,7 +2429,9 @@ int32_t wrap_zeCommandListAppendMemoryCopy(void *hCommandList, void *dstptr, voi
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryCopy, words, 7);
+  forwarding();
   int32_t result = real(hCommandList, dstptr, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2219,7 +2451,7 @@ int32_t wrap_zeCommandListAppendMemoryCopy(void *hCommandList, void *dstptr, voi
   ze_appended(c, &a);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendMemoryCopy_fn zeCommandListAppendMemoryCopy __attribute__((alias("wrap_zeCommandListAppendMemoryCopy"), hot));
@@ -2242,7 +2474,9 @@ int32_t wrap_zeCommandListAppendMemoryFill(void *hCommandList, void *ptr, void *
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryFill, words, 8);
+  forwarding();
   int32_t result = real(hCommandList, ptr, pattern, patternSize, size, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2263,7 +2497,7 @@ int32_t wrap_zeCommandListAppendMemoryFill(void *hCommandList, void *ptr, void *
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendMemoryFill_fn zeCommandListAppendMemoryFill __attribute__((alias("wrap_zeCommandListAppendMemoryFill"), cold));
@@ -2286,7 +2520,9 @@ int32_t wrap_zeCommandListAppendMemoryCopyRegion(void *hCommandList, void *dstpt
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryCopyRegion, words, 12);
+  forwarding();
   int32_t result = real(hCommandList, dstptr, dstRegion, dstPitch, dstSlicePitch, srcptr, srcRegion, srcPitch, srcSlicePitch, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2308,7 +2544,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyRegion(void *hCommandList, void *dstpt
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendMemoryCopyRegion_fn zeCommandListAppendMemoryCopyRegion __attribute__((alias("wrap_zeCommandListAppendMemoryCopyRegion"), cold));
@@ -2331,7 +2567,9 @@ int32_t wrap_zeCommandListAppendMemoryCopyFromContext(void *hCommandList, void *
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryCopyFromContext, words, 8);
+  forwarding();
   int32_t result = real(hCommandList, dstptr, hContextSrc, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2351,7 +2589,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyFromContext(void *hCommandList, void *
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendMemoryCopyFromContext_fn zeCommandListAppendMemoryCopyFromContext __attribute__((alias("wrap_zeCommandListAppendMemoryCopyFromContext"), cold));
@@ -2374,7 +2612,9 @@ int32_t wrap_zeCommandListAppendImageCopy(void *hCommandList, void *hDstImage, v
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopy, words, 6);
+  forwarding();
   int32_t result = real(hCommandList, hDstImage, hSrcImage, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2394,7 +2634,7 @@ int32_t wrap_zeCommandListAppendImageCopy(void *hCommandList, void *hDstImage, v
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendImageCopy_fn zeCommandListAppendImageCopy __attribute__((alias("wrap_zeCommandListAppendImageCopy"), cold));
@@ -2417,7 +2657,9 @@ int32_t wrap_zeCommandListAppendImageCopyRegion(void *hCommandList, void *hDstIm
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopyRegion, words, 8);
+  forwarding();
   int32_t result = real(hCommandList, hDstImage, hSrcImage, pDstRegion, pSrcRegion, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2439,7 +2681,7 @@ int32_t wrap_zeCommandListAppendImageCopyRegion(void *hCommandList, void *hDstIm
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendImageCopyRegion_fn zeCommandListAppendImageCopyRegion __attribute__((alias("wrap_zeCommandListAppendImageCopyRegion"), cold));
@@ -2462,7 +2704,9 @@ int32_t wrap_zeCommandListAppendImageCopyToMemory(void *hCommandList, void *dstp
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopyToMemory, words, 7);
+  forwarding();
   int32_t result = real(hCommandList, dstptr, hSrcImage, pSrcRegion, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2483,7 +2727,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemory(void *hCommandList, void *dstp
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendImageCopyToMemory_fn zeCommandListAppendImageCopyToMemory __attribute__((alias("wrap_zeCommandListAppendImageCopyToMemory"), cold));
@@ -2506,7 +2750,9 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemory(void *hCommandList, void *hD
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopyFromMemory, words, 7);
+  forwarding();
   int32_t result = real(hCommandList, hDstImage, srcptr, pDstRegion, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2527,7 +2773,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemory(void *hCommandList, void *hD
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendImageCopyFromMemory_fn zeCommandListAppendImageCopyFromMemory __attribute__((alias("wrap_zeCommandListAppendImageCopyFromMemory"), cold));
@@ -2542,21 +2788,25 @@ int32_t wrap_zeCommandListAppendMemoryPrefetch(void *hCommandList, void *ptr, si
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, ptr, size);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)ptr, (uint64_t)size};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListAppendMemoryPrefetch, words, 3);
+  forwarding();
   int32_t result = real(hCommandList, ptr, size);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendMemoryPrefetch_fn zeCommandListAppendMemoryPrefetch __attribute__((alias("wrap_zeCommandListAppendMemoryPrefetch"), cold));
@@ -2571,21 +2821,25 @@ int32_t wrap_zeCommandListAppendMemAdvise(void *hCommandList, void *hDevice, voi
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, hDevice, ptr, size, advice);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size, (uint64_t)advice};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListAppendMemAdvise, words, 5);
+  forwarding();
   int32_t result = real(hCommandList, hDevice, ptr, size, advice);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendMemAdvise_fn zeCommandListAppendMemAdvise __attribute__((alias("wrap_zeCommandListAppendMemAdvise"), cold));
@@ -2608,7 +2862,9 @@ int32_t wrap_zeCommandListAppendSignalEvent(void *hCommandList, void *hEvent) {
   hEvent = ze_appending(c, &a, ZE_SIGNAL, hEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendSignalEvent, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, hEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2618,7 +2874,7 @@ int32_t wrap_zeCommandListAppendSignalEvent(void *hCommandList, void *hEvent) {
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendSignalEvent_fn zeCommandListAppendSignalEvent __attribute__((alias("wrap_zeCommandListAppendSignalEvent"), cold));
@@ -2633,15 +2889,19 @@ int32_t wrap_zeCommandListAppendWaitOnEvents(void *hCommandList, uint32_t numEve
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, numEvents, phEvents);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numEvents, (uint64_t)phEvents};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListAppendWaitOnEvents, words, 3);
+  forwarding();
   int32_t result = real(hCommandList, numEvents, phEvents);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -2649,7 +2909,7 @@ int32_t wrap_zeCommandListAppendWaitOnEvents(void *hCommandList, uint32_t numEve
     kept[0] = keep(c, 4, (void *)words[2], (size_t)numEvents * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendWaitOnEvents_fn zeCommandListAppendWaitOnEvents __attribute__((alias("wrap_zeCommandListAppendWaitOnEvents"), cold));
@@ -2672,7 +2932,9 @@ int32_t wrap_zeCommandListAppendEventReset(void *hCommandList, void *hEvent) {
   hEvent = ze_appending(c, &a, ZE_RESET, hEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendEventReset, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, hEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2682,7 +2944,7 @@ int32_t wrap_zeCommandListAppendEventReset(void *hCommandList, void *hEvent) {
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendEventReset_fn zeCommandListAppendEventReset __attribute__((alias("wrap_zeCommandListAppendEventReset"), cold));
@@ -2705,7 +2967,9 @@ int32_t wrap_zeCommandListAppendQueryKernelTimestamps(void *hCommandList, uint32
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendQueryKernelTimestamps, words, 8);
+  forwarding();
   int32_t result = real(hCommandList, numEvents, phEvents, dstptr, pOffsets, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2718,7 +2982,7 @@ int32_t wrap_zeCommandListAppendQueryKernelTimestamps(void *hCommandList, uint32
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendQueryKernelTimestamps_fn zeCommandListAppendQueryKernelTimestamps __attribute__((alias("wrap_zeCommandListAppendQueryKernelTimestamps"), cold));
@@ -2742,7 +3006,9 @@ int32_t wrap_zeCommandListAppendLaunchKernel(void *hCommandList, void *hKernel, 
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchKernel, words, 6);
+  forwarding();
   int32_t result = real(hCommandList, hKernel, pLaunchFuncArgs, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2763,7 +3029,7 @@ int32_t wrap_zeCommandListAppendLaunchKernel(void *hCommandList, void *hKernel, 
   CAPTURE(ze_launch_returned(c, hCommandList));
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendLaunchKernel_fn zeCommandListAppendLaunchKernel __attribute__((alias("wrap_zeCommandListAppendLaunchKernel"), hot));
@@ -2787,7 +3053,9 @@ int32_t wrap_zeCommandListAppendLaunchCooperativeKernel(void *hCommandList, void
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchCooperativeKernel, words, 6);
+  forwarding();
   int32_t result = real(hCommandList, hKernel, pLaunchFuncArgs, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2808,7 +3076,7 @@ int32_t wrap_zeCommandListAppendLaunchCooperativeKernel(void *hCommandList, void
   CAPTURE(ze_launch_returned(c, hCommandList));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendLaunchCooperativeKernel_fn zeCommandListAppendLaunchCooperativeKernel __attribute__((alias("wrap_zeCommandListAppendLaunchCooperativeKernel"), cold));
@@ -2832,7 +3100,9 @@ int32_t wrap_zeCommandListAppendLaunchKernelIndirect(void *hCommandList, void *h
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchKernelIndirect, words, 6);
+  forwarding();
   int32_t result = real(hCommandList, hKernel, pLaunchArgumentsBuffer, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2852,7 +3122,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelIndirect(void *hCommandList, void *h
   CAPTURE(ze_launch_returned(c, hCommandList));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendLaunchKernelIndirect_fn zeCommandListAppendLaunchKernelIndirect __attribute__((alias("wrap_zeCommandListAppendLaunchKernelIndirect"), cold));
@@ -2875,7 +3145,9 @@ int32_t wrap_zeCommandListAppendLaunchMultipleKernelsIndirect(void *hCommandList
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchMultipleKernelsIndirect, words, 8);
+  forwarding();
   int32_t result = real(hCommandList, numKernels, phKernels, pCountBuffer, pLaunchArgumentsBuffer, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2894,7 +3166,7 @@ int32_t wrap_zeCommandListAppendLaunchMultipleKernelsIndirect(void *hCommandList
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendLaunchMultipleKernelsIndirect_fn zeCommandListAppendLaunchMultipleKernelsIndirect __attribute__((alias("wrap_zeCommandListAppendLaunchMultipleKernelsIndirect"), cold));
@@ -2917,7 +3189,9 @@ int32_t wrap_zeCommandListAppendImageCopyToMemoryExt(void *hCommandList, void *d
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopyToMemoryExt, words, 9);
+  forwarding();
   int32_t result = real(hCommandList, dstptr, hSrcImage, pSrcRegion, destRowPitch, destSlicePitch, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2938,7 +3212,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemoryExt(void *hCommandList, void *d
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendImageCopyToMemoryExt_fn zeCommandListAppendImageCopyToMemoryExt __attribute__((alias("wrap_zeCommandListAppendImageCopyToMemoryExt"), cold));
@@ -2961,7 +3235,9 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemoryExt(void *hCommandList, void 
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopyFromMemoryExt, words, 9);
+  forwarding();
   int32_t result = real(hCommandList, hDstImage, srcptr, pDstRegion, srcRowPitch, srcSlicePitch, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -2982,7 +3258,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemoryExt(void *hCommandList, void 
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendImageCopyFromMemoryExt_fn zeCommandListAppendImageCopyFromMemoryExt __attribute__((alias("wrap_zeCommandListAppendImageCopyFromMemoryExt"), cold));
@@ -3004,7 +3280,9 @@ int32_t wrap_zeCommandListHostSynchronize(void *hCommandList, uint64_t timeout) 
   ze_queue_awaiting(c);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListHostSynchronize, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, timeout);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3015,7 +3293,7 @@ int32_t wrap_zeCommandListHostSynchronize(void *hCommandList, uint64_t timeout) 
   CAPTURE(ze_captures_seen(c, NULL));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListHostSynchronize_fn zeCommandListHostSynchronize __attribute__((alias("wrap_zeCommandListHostSynchronize"), cold));
@@ -3030,15 +3308,19 @@ int32_t wrap_zeCommandListGetDeviceHandle(void *hCommandList, void *phDevice) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, phDevice);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phDevice};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListGetDeviceHandle, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, phDevice);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -3046,7 +3328,7 @@ int32_t wrap_zeCommandListGetDeviceHandle(void *hCommandList, void *phDevice) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListGetDeviceHandle_fn zeCommandListGetDeviceHandle __attribute__((alias("wrap_zeCommandListGetDeviceHandle"), cold));
@@ -3061,15 +3343,19 @@ int32_t wrap_zeCommandListGetContextHandle(void *hCommandList, void *phContext) 
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, phContext);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phContext};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListGetContextHandle, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, phContext);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -3077,7 +3363,7 @@ int32_t wrap_zeCommandListGetContextHandle(void *hCommandList, void *phContext) 
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListGetContextHandle_fn zeCommandListGetContextHandle __attribute__((alias("wrap_zeCommandListGetContextHandle"), cold));
@@ -3092,15 +3378,19 @@ int32_t wrap_zeCommandListGetOrdinal(void *hCommandList, void *pOrdinal) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, pOrdinal);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pOrdinal};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListGetOrdinal, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, pOrdinal);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -3108,7 +3398,7 @@ int32_t wrap_zeCommandListGetOrdinal(void *hCommandList, void *pOrdinal) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListGetOrdinal_fn zeCommandListGetOrdinal __attribute__((alias("wrap_zeCommandListGetOrdinal"), cold));
@@ -3123,15 +3413,19 @@ int32_t wrap_zeCommandListImmediateGetIndex(void *hCommandListImmediate, void *p
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandListImmediate, pIndex);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandListImmediate, (uint64_t)pIndex};
   about(c, hCommandListImmediate);
   c->kernel = 0;
   enter(c, FN_zeCommandListImmediateGetIndex, words, 2);
+  forwarding();
   int32_t result = real(hCommandListImmediate, pIndex);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -3139,7 +3433,7 @@ int32_t wrap_zeCommandListImmediateGetIndex(void *hCommandListImmediate, void *p
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListImmediateGetIndex_fn zeCommandListImmediateGetIndex __attribute__((alias("wrap_zeCommandListImmediateGetIndex"), cold));
@@ -3154,15 +3448,19 @@ int32_t wrap_zeCommandListIsImmediate(void *hCommandList, void *pIsImmediate) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, pIsImmediate);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pIsImmediate};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListIsImmediate, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, pIsImmediate);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -3170,7 +3468,7 @@ int32_t wrap_zeCommandListIsImmediate(void *hCommandList, void *pIsImmediate) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 1);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListIsImmediate_fn zeCommandListIsImmediate __attribute__((alias("wrap_zeCommandListIsImmediate"), cold));
@@ -3193,7 +3491,9 @@ int32_t wrap_zeCommandListAppendSignalExternalSemaphoreExt(void *hCommandList, u
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendSignalExternalSemaphoreExt, words, 7);
+  forwarding();
   int32_t result = real(hCommandList, numSemaphores, phSemaphores, signalParams, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3206,7 +3506,7 @@ int32_t wrap_zeCommandListAppendSignalExternalSemaphoreExt(void *hCommandList, u
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendSignalExternalSemaphoreExt_fn zeCommandListAppendSignalExternalSemaphoreExt __attribute__((alias("wrap_zeCommandListAppendSignalExternalSemaphoreExt"), cold));
@@ -3229,7 +3529,9 @@ int32_t wrap_zeCommandListAppendWaitExternalSemaphoreExt(void *hCommandList, uin
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendWaitExternalSemaphoreExt, words, 7);
+  forwarding();
   int32_t result = real(hCommandList, numSemaphores, phSemaphores, waitParams, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3242,7 +3544,7 @@ int32_t wrap_zeCommandListAppendWaitExternalSemaphoreExt(void *hCommandList, uin
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendWaitExternalSemaphoreExt_fn zeCommandListAppendWaitExternalSemaphoreExt __attribute__((alias("wrap_zeCommandListAppendWaitExternalSemaphoreExt"), cold));
@@ -3266,7 +3568,9 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithParameters(void *hCommandList, v
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchKernelWithParameters, words, 7);
+  forwarding();
   int32_t result = real(hCommandList, hKernel, pGroupCounts, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -3287,7 +3591,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithParameters(void *hCommandList, v
   CAPTURE(ze_launch_returned(c, hCommandList));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendLaunchKernelWithParameters_fn zeCommandListAppendLaunchKernelWithParameters __attribute__((alias("wrap_zeCommandListAppendLaunchKernelWithParameters"), cold));
@@ -3311,7 +3615,9 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchKernelWithArguments, words, 11);
+  forwarding();
   int32_t result = real(hCommandList, hKernel, groupCountsXY, groupCountsZ, groupSizesXY, groupSizesZ, pArguments, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -3331,7 +3637,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
   CAPTURE(ze_arguments_replaced(c, hCommandList, hKernel));
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendLaunchKernelWithArguments_fn zeCommandListAppendLaunchKernelWithArguments __attribute__((alias("wrap_zeCommandListAppendLaunchKernelWithArguments"), hot));
@@ -3354,7 +3660,9 @@ int32_t wrap_zeCommandListAppendMemoryCopyWithParameters(void *hCommandList, voi
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryCopyWithParameters, words, 8);
+  forwarding();
   int32_t result = real(hCommandList, dstptr, srcptr, size, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -3374,7 +3682,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyWithParameters(void *hCommandList, voi
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendMemoryCopyWithParameters_fn zeCommandListAppendMemoryCopyWithParameters __attribute__((alias("wrap_zeCommandListAppendMemoryCopyWithParameters"), cold));
@@ -3397,7 +3705,9 @@ int32_t wrap_zeCommandListAppendMemoryFillWithParameters(void *hCommandList, voi
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryFillWithParameters, words, 9);
+  forwarding();
   int32_t result = real(hCommandList, ptr, pattern, patternSize, size, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -3418,7 +3728,7 @@ int32_t wrap_zeCommandListAppendMemoryFillWithParameters(void *hCommandList, voi
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendMemoryFillWithParameters_fn zeCommandListAppendMemoryFillWithParameters __attribute__((alias("wrap_zeCommandListAppendMemoryFillWithParameters"), cold));
@@ -3441,7 +3751,9 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsWithParameters(void *hComma
   ze_executing(c, numCommandLists, phCommandLists, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListImmediateAppendCommandListsWithParameters, words, 7);
+  forwarding();
   int32_t result = real(hCommandListImmediate, numCommandLists, phCommandLists, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3455,7 +3767,7 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsWithParameters(void *hComma
   CAPTURE(ze_lists_returned(c));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListImmediateAppendCommandListsWithParameters_fn zeCommandListImmediateAppendCommandListsWithParameters __attribute__((alias("wrap_zeCommandListImmediateAppendCommandListsWithParameters"), cold));
@@ -3470,15 +3782,19 @@ int32_t wrap_zeCommandListGetFlags(void *hCommandList, void *pFlags) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, pFlags);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pFlags};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListGetFlags, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, pFlags);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -3486,7 +3802,7 @@ int32_t wrap_zeCommandListGetFlags(void *hCommandList, void *pFlags) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListGetFlags_fn zeCommandListGetFlags __attribute__((alias("wrap_zeCommandListGetFlags"), cold));
@@ -3501,15 +3817,19 @@ int32_t wrap_zeCommandListImmediateGetFlags(void *hCommandList, void *pFlags) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, pFlags);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pFlags};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListImmediateGetFlags, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, pFlags);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -3517,7 +3837,7 @@ int32_t wrap_zeCommandListImmediateGetFlags(void *hCommandList, void *pFlags) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListImmediateGetFlags_fn zeCommandListImmediateGetFlags __attribute__((alias("wrap_zeCommandListImmediateGetFlags"), cold));
@@ -3532,15 +3852,19 @@ int32_t wrap_zeCommandListImmediateGetMode(void *hCommandList, void *pMode) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, pMode);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pMode};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListImmediateGetMode, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, pMode);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -3548,7 +3872,7 @@ int32_t wrap_zeCommandListImmediateGetMode(void *hCommandList, void *pMode) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListImmediateGetMode_fn zeCommandListImmediateGetMode __attribute__((alias("wrap_zeCommandListImmediateGetMode"), cold));
@@ -3563,15 +3887,19 @@ int32_t wrap_zeCommandListImmediateGetPriority(void *hCommandList, void *pPriori
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, pPriority);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pPriority};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListImmediateGetPriority, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, pPriority);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -3579,7 +3907,7 @@ int32_t wrap_zeCommandListImmediateGetPriority(void *hCommandList, void *pPriori
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListImmediateGetPriority_fn zeCommandListImmediateGetPriority __attribute__((alias("wrap_zeCommandListImmediateGetPriority"), cold));
@@ -3601,7 +3929,9 @@ int32_t wrap_zeCommandListBeginGraphCaptureExt(void *hCommandList, void *pNext) 
   ze_graphs_used(c);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListBeginGraphCaptureExt, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, pNext);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3609,7 +3939,7 @@ int32_t wrap_zeCommandListBeginGraphCaptureExt(void *hCommandList, void *pNext) 
     leave(c, NULL, 0, 0);
   }
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListBeginGraphCaptureExt_fn zeCommandListBeginGraphCaptureExt __attribute__((alias("wrap_zeCommandListBeginGraphCaptureExt"), cold));
@@ -3631,7 +3961,9 @@ int32_t wrap_zeCommandListBeginCaptureIntoGraphExt(void *hCommandList, void *hGr
   ze_graphs_used(c);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListBeginCaptureIntoGraphExt, words, 3);
+  forwarding();
   int32_t result = real(hCommandList, hGraph, pNext);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3639,7 +3971,7 @@ int32_t wrap_zeCommandListBeginCaptureIntoGraphExt(void *hCommandList, void *hGr
     leave(c, NULL, 0, 0);
   }
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListBeginCaptureIntoGraphExt_fn zeCommandListBeginCaptureIntoGraphExt __attribute__((alias("wrap_zeCommandListBeginCaptureIntoGraphExt"), cold));
@@ -3654,21 +3986,25 @@ int32_t wrap_zeCommandListIsGraphCaptureEnabledExt(void *hCommandList) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListIsGraphCaptureEnabledExt, words, 1);
+  forwarding();
   int32_t result = real(hCommandList);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListIsGraphCaptureEnabledExt_fn zeCommandListIsGraphCaptureEnabledExt __attribute__((alias("wrap_zeCommandListIsGraphCaptureEnabledExt"), cold));
@@ -3683,15 +4019,19 @@ int32_t wrap_zeCommandListEndGraphCaptureExt(void *hCommandList, void *pNext, vo
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, pNext, phGraph);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext, (uint64_t)phGraph};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListEndGraphCaptureExt, words, 3);
+  forwarding();
   int32_t result = real(hCommandList, pNext, phGraph);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -3699,7 +4039,7 @@ int32_t wrap_zeCommandListEndGraphCaptureExt(void *hCommandList, void *pNext, vo
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListEndGraphCaptureExt_fn zeCommandListEndGraphCaptureExt __attribute__((alias("wrap_zeCommandListEndGraphCaptureExt"), cold));
@@ -3714,15 +4054,19 @@ int32_t wrap_zeCommandListGetGraphExt(void *hCommandList, void *phGraph) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, phGraph);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phGraph};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListGetGraphExt, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, phGraph);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -3730,7 +4074,7 @@ int32_t wrap_zeCommandListGetGraphExt(void *hCommandList, void *phGraph) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListGetGraphExt_fn zeCommandListGetGraphExt __attribute__((alias("wrap_zeCommandListGetGraphExt"), cold));
@@ -3753,7 +4097,9 @@ int32_t wrap_zeCommandListAppendGraphExt(void *hCommandList, void *hGraph, void 
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendGraphExt, words, 6);
+  forwarding();
   int32_t result = real(hCommandList, hGraph, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -3771,7 +4117,7 @@ int32_t wrap_zeCommandListAppendGraphExt(void *hCommandList, void *hGraph, void 
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendGraphExt_fn zeCommandListAppendGraphExt __attribute__((alias("wrap_zeCommandListAppendGraphExt"), cold));
@@ -3794,7 +4140,9 @@ int32_t wrap_zeCommandListAppendHostFunction(void *hCommandList, void *pfnHostFu
   hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendHostFunction, words, 7);
+  forwarding();
   int32_t result = real(hCommandList, pfnHostFunction, pUserData, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3806,7 +4154,7 @@ int32_t wrap_zeCommandListAppendHostFunction(void *hCommandList, void *pfnHostFu
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListAppendHostFunction_fn zeCommandListAppendHostFunction __attribute__((alias("wrap_zeCommandListAppendHostFunction"), cold));
@@ -3826,7 +4174,9 @@ int32_t wrap_zeGetCommandListExpProcAddrTable(uint32_t version, void *pDdiTable)
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetCommandListExpProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3836,7 +4186,7 @@ int32_t wrap_zeGetCommandListExpProcAddrTable(uint32_t version, void *pDdiTable)
   ze_table_filled(c, version, pDdiTable, 9);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetCommandListExpProcAddrTable_fn zeGetCommandListExpProcAddrTable __attribute__((alias("wrap_zeGetCommandListExpProcAddrTable"), cold));
@@ -3855,7 +4205,9 @@ int32_t wrap_zeCommandListCreateCloneExp(void *hCommandList, void *phClonedComma
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListCreateCloneExp, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, phClonedCommandList);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3868,7 +4220,7 @@ int32_t wrap_zeCommandListCreateCloneExp(void *hCommandList, void *phClonedComma
   ze_list_cloned(c, phClonedCommandList);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListCreateCloneExp_fn zeCommandListCreateCloneExp __attribute__((alias("wrap_zeCommandListCreateCloneExp"), cold));
@@ -3891,7 +4243,9 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsExp(void *hCommandListImmed
   ze_executing(c, numCommandLists, phCommandLists, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListImmediateAppendCommandListsExp, words, 6);
+  forwarding();
   int32_t result = real(hCommandListImmediate, numCommandLists, phCommandLists, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3905,7 +4259,7 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsExp(void *hCommandListImmed
   CAPTURE(ze_lists_returned(c));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListImmediateAppendCommandListsExp_fn zeCommandListImmediateAppendCommandListsExp __attribute__((alias("wrap_zeCommandListImmediateAppendCommandListsExp"), cold));
@@ -3924,7 +4278,9 @@ int32_t wrap_zeCommandListGetNextCommandIdExp(void *hCommandList, void *desc, vo
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListGetNextCommandIdExp, words, 3);
+  forwarding();
   int32_t result = real(hCommandList, desc, pCommandId);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3936,7 +4292,7 @@ int32_t wrap_zeCommandListGetNextCommandIdExp(void *hCommandList, void *desc, vo
   ze_next_is_mutable(c, pCommandId);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListGetNextCommandIdExp_fn zeCommandListGetNextCommandIdExp __attribute__((alias("wrap_zeCommandListGetNextCommandIdExp"), cold));
@@ -3955,7 +4311,9 @@ int32_t wrap_zeCommandListUpdateMutableCommandsExp(void *hCommandList, void *des
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandsExp, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, desc);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3965,7 +4323,7 @@ int32_t wrap_zeCommandListUpdateMutableCommandsExp(void *hCommandList, void *des
   ze_shapes_updated(c, desc);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListUpdateMutableCommandsExp_fn zeCommandListUpdateMutableCommandsExp __attribute__((alias("wrap_zeCommandListUpdateMutableCommandsExp"), cold));
@@ -3984,7 +4342,9 @@ int32_t wrap_zeCommandListUpdateMutableCommandSignalEventExp(void *hCommandList,
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandSignalEventExp, words, 3);
+  forwarding();
   int32_t result = real(hCommandList, commandId, hSignalEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3994,7 +4354,7 @@ int32_t wrap_zeCommandListUpdateMutableCommandSignalEventExp(void *hCommandList,
   ze_signal_updated(c, commandId, hSignalEvent);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListUpdateMutableCommandSignalEventExp_fn zeCommandListUpdateMutableCommandSignalEventExp __attribute__((alias("wrap_zeCommandListUpdateMutableCommandSignalEventExp"), cold));
@@ -4009,15 +4369,19 @@ int32_t wrap_zeCommandListUpdateMutableCommandWaitEventsExp(void *hCommandList, 
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, commandId, numWaitEvents, phWaitEvents);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)commandId, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListUpdateMutableCommandWaitEventsExp, words, 4);
+  forwarding();
   int32_t result = real(hCommandList, commandId, numWaitEvents, phWaitEvents);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4025,7 +4389,7 @@ int32_t wrap_zeCommandListUpdateMutableCommandWaitEventsExp(void *hCommandList, 
     kept[0] = keep(c, 5, (void *)words[3], (size_t)numWaitEvents * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListUpdateMutableCommandWaitEventsExp_fn zeCommandListUpdateMutableCommandWaitEventsExp __attribute__((alias("wrap_zeCommandListUpdateMutableCommandWaitEventsExp"), cold));
@@ -4044,7 +4408,9 @@ int32_t wrap_zeCommandListGetNextCommandIdWithKernelsExp(void *hCommandList, voi
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListGetNextCommandIdWithKernelsExp, words, 5);
+  forwarding();
   int32_t result = real(hCommandList, desc, numKernels, phKernels, pCommandId);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4057,7 +4423,7 @@ int32_t wrap_zeCommandListGetNextCommandIdWithKernelsExp(void *hCommandList, voi
   ze_next_is_mutable(c, pCommandId);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListGetNextCommandIdWithKernelsExp_fn zeCommandListGetNextCommandIdWithKernelsExp __attribute__((alias("wrap_zeCommandListGetNextCommandIdWithKernelsExp"), cold));
@@ -4076,7 +4442,9 @@ int32_t wrap_zeCommandListUpdateMutableCommandKernelsExp(void *hCommandList, uin
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandKernelsExp, words, 4);
+  forwarding();
   int32_t result = real(hCommandList, numKernels, pCommandId, phKernels);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4089,7 +4457,7 @@ int32_t wrap_zeCommandListUpdateMutableCommandKernelsExp(void *hCommandList, uin
   ze_kernels_updated(c, numKernels, pCommandId, phKernels);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListUpdateMutableCommandKernelsExp_fn zeCommandListUpdateMutableCommandKernelsExp __attribute__((alias("wrap_zeCommandListUpdateMutableCommandKernelsExp"), cold));
@@ -4104,15 +4472,19 @@ int32_t wrap_zeCommandListIsMutableExp(void *hCommandList, void *pIsMutable) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hCommandList, pIsMutable);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pIsMutable};
   about(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListIsMutableExp, words, 2);
+  forwarding();
   int32_t result = real(hCommandList, pIsMutable);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4120,7 +4492,7 @@ int32_t wrap_zeCommandListIsMutableExp(void *hCommandList, void *pIsMutable) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 1);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeCommandListIsMutableExp_fn zeCommandListIsMutableExp __attribute__((alias("wrap_zeCommandListIsMutableExp"), cold));
@@ -4140,7 +4512,9 @@ int32_t wrap_zeGetEventPoolProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetEventPoolProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4150,7 +4524,7 @@ int32_t wrap_zeGetEventPoolProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 8);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetEventPoolProcAddrTable_fn zeGetEventPoolProcAddrTable __attribute__((alias("wrap_zeGetEventPoolProcAddrTable"), cold));
@@ -4169,7 +4543,9 @@ int32_t wrap_zeEventPoolCreate(void *hContext, void *desc, uint32_t numDevices, 
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventPoolCreate, words, 5);
+  forwarding();
   int32_t result = ze_create_pool(c, real, hContext, desc, numDevices, phDevices, phEventPool);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4184,7 +4560,7 @@ int32_t wrap_zeEventPoolCreate(void *hContext, void *desc, uint32_t numDevices, 
   ze_pool_created(c, hContext, desc, phEventPool);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventPoolCreate_fn zeEventPoolCreate __attribute__((alias("wrap_zeEventPoolCreate"), cold));
@@ -4206,7 +4582,9 @@ int32_t wrap_zeEventPoolDestroy(void *hEventPool) {
   releasing(c, c->subject, TYPE_OBJECT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeEventPoolDestroy, words, 1);
+  forwarding();
   int32_t result = real(hEventPool);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4215,7 +4593,7 @@ int32_t wrap_zeEventPoolDestroy(void *hEventPool) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventPoolDestroy_fn zeEventPoolDestroy __attribute__((alias("wrap_zeEventPoolDestroy"), cold));
@@ -4230,21 +4608,25 @@ int32_t wrap_zeEventPoolGetIpcHandle(void *hEventPool, void *phIpc) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hEventPool, phIpc);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEventPool, (uint64_t)phIpc};
   about(c, hEventPool);
   c->kernel = 0;
   enter(c, FN_zeEventPoolGetIpcHandle, words, 2);
+  forwarding();
   int32_t result = real(hEventPool, phIpc);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventPoolGetIpcHandle_fn zeEventPoolGetIpcHandle __attribute__((alias("wrap_zeEventPoolGetIpcHandle"), cold));
@@ -4263,7 +4645,9 @@ int32_t wrap_zeEventPoolOpenIpcHandle(void *hContext, struct ipc_handle hIpc, vo
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventPoolOpenIpcHandle, words, 3);
+  forwarding();
   int32_t result = real(hContext, hIpc, phEventPool);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4276,7 +4660,7 @@ int32_t wrap_zeEventPoolOpenIpcHandle(void *hContext, struct ipc_handle hIpc, vo
   ze_pool_created(c, hContext, NULL, phEventPool);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventPoolOpenIpcHandle_fn zeEventPoolOpenIpcHandle __attribute__((alias("wrap_zeEventPoolOpenIpcHandle"), cold));
@@ -4298,7 +4682,9 @@ int32_t wrap_zeEventPoolCloseIpcHandle(void *hEventPool) {
   releasing(c, c->subject, TYPE_OBJECT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeEventPoolCloseIpcHandle, words, 1);
+  forwarding();
   int32_t result = real(hEventPool);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4307,7 +4693,7 @@ int32_t wrap_zeEventPoolCloseIpcHandle(void *hEventPool) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventPoolCloseIpcHandle_fn zeEventPoolCloseIpcHandle __attribute__((alias("wrap_zeEventPoolCloseIpcHandle"), cold));
@@ -4322,21 +4708,25 @@ int32_t wrap_zeEventPoolPutIpcHandle(void *hContext, struct ipc_handle hIpc) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hIpc);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, hIpc.words[0]};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeEventPoolPutIpcHandle, words, 2);
+  forwarding();
   int32_t result = real(hContext, hIpc);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventPoolPutIpcHandle_fn zeEventPoolPutIpcHandle __attribute__((alias("wrap_zeEventPoolPutIpcHandle"), cold));
@@ -4351,15 +4741,19 @@ int32_t wrap_zeEventPoolGetContextHandle(void *hEventPool, void *phContext) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hEventPool, phContext);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEventPool, (uint64_t)phContext};
   about(c, hEventPool);
   c->kernel = 0;
   enter(c, FN_zeEventPoolGetContextHandle, words, 2);
+  forwarding();
   int32_t result = real(hEventPool, phContext);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4367,7 +4761,7 @@ int32_t wrap_zeEventPoolGetContextHandle(void *hEventPool, void *phContext) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventPoolGetContextHandle_fn zeEventPoolGetContextHandle __attribute__((alias("wrap_zeEventPoolGetContextHandle"), cold));
@@ -4386,7 +4780,9 @@ int32_t wrap_zeEventPoolGetFlags(void *hEventPool, void *pFlags) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventPoolGetFlags, words, 2);
+  forwarding();
   int32_t result = real(hEventPool, pFlags);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4398,7 +4794,7 @@ int32_t wrap_zeEventPoolGetFlags(void *hEventPool, void *pFlags) {
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventPoolGetFlags_fn zeEventPoolGetFlags __attribute__((alias("wrap_zeEventPoolGetFlags"), cold));
@@ -4418,7 +4814,9 @@ int32_t wrap_zeGetEventProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetEventProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4428,7 +4826,7 @@ int32_t wrap_zeGetEventProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 17);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetEventProcAddrTable_fn zeGetEventProcAddrTable __attribute__((alias("wrap_zeGetEventProcAddrTable"), cold));
@@ -4447,7 +4845,9 @@ int32_t wrap_zeEventCreate(void *hEventPool, void *desc, void *phEvent) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventCreate, words, 3);
+  forwarding();
   int32_t result = real(hEventPool, desc, phEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4461,7 +4861,7 @@ int32_t wrap_zeEventCreate(void *hEventPool, void *desc, void *phEvent) {
   ze_event_created(c, phEvent);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventCreate_fn zeEventCreate __attribute__((alias("wrap_zeEventCreate"), cold));
@@ -4484,7 +4884,9 @@ int32_t wrap_zeEventDestroy(void *hEvent) {
   releasing(c, c->subject, TYPE_EVENT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeEventDestroy, words, 1);
+  forwarding();
   int32_t result = real(hEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4493,7 +4895,7 @@ int32_t wrap_zeEventDestroy(void *hEvent) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventDestroy_fn zeEventDestroy __attribute__((alias("wrap_zeEventDestroy"), cold));
@@ -4515,7 +4917,9 @@ int32_t wrap_zeEventHostSignal(void *hEvent) {
   ze_host_signalling(c);
   hooks_end(c);
   if (c->on) enter(c, FN_zeEventHostSignal, words, 1);
+  forwarding();
   int32_t result = real(hEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4523,7 +4927,7 @@ int32_t wrap_zeEventHostSignal(void *hEvent) {
     leave(c, NULL, 0, 0);
   }
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventHostSignal_fn zeEventHostSignal __attribute__((alias("wrap_zeEventHostSignal"), cold));
@@ -4542,7 +4946,9 @@ int32_t wrap_zeEventHostSynchronize(void *hEvent, uint64_t timeout) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventHostSynchronize, words, 2);
+  forwarding();
   int32_t result = real(hEvent, timeout);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4553,7 +4959,7 @@ int32_t wrap_zeEventHostSynchronize(void *hEvent, uint64_t timeout) {
   CAPTURE(ze_captures_seen(c, hEvent));
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventHostSynchronize_fn zeEventHostSynchronize __attribute__((alias("wrap_zeEventHostSynchronize"), hot));
@@ -4572,7 +4978,9 @@ int32_t wrap_zeEventQueryStatus(void *hEvent) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventQueryStatus, words, 1);
+  forwarding();
   int32_t result = real(hEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4583,7 +4991,7 @@ int32_t wrap_zeEventQueryStatus(void *hEvent) {
   CAPTURE(ze_captures_seen(c, hEvent));
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventQueryStatus_fn zeEventQueryStatus __attribute__((alias("wrap_zeEventQueryStatus"), hot));
@@ -4605,7 +5013,9 @@ int32_t wrap_zeEventHostReset(void *hEvent) {
   ze_host_resetting(c);
   hooks_end(c);
   if (c->on) enter(c, FN_zeEventHostReset, words, 1);
+  forwarding();
   int32_t result = real(hEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4613,7 +5023,7 @@ int32_t wrap_zeEventHostReset(void *hEvent) {
     leave(c, NULL, 0, 0);
   }
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventHostReset_fn zeEventHostReset __attribute__((alias("wrap_zeEventHostReset"), hot));
@@ -4632,7 +5042,9 @@ int32_t wrap_zeEventQueryKernelTimestamp(void *hEvent, void *dstptr) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventQueryKernelTimestamp, words, 2);
+  forwarding();
   int32_t result = real(hEvent, dstptr);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4644,7 +5056,7 @@ int32_t wrap_zeEventQueryKernelTimestamp(void *hEvent, void *dstptr) {
   ze_event_seen(c);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventQueryKernelTimestamp_fn zeEventQueryKernelTimestamp __attribute__((alias("wrap_zeEventQueryKernelTimestamp"), hot));
@@ -4663,7 +5075,9 @@ int32_t wrap_zeEventQueryKernelTimestampsExt(void *hEvent, void *hDevice, void *
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventQueryKernelTimestampsExt, words, 4);
+  forwarding();
   int32_t result = real(hEvent, hDevice, pCount, pResults);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4675,7 +5089,7 @@ int32_t wrap_zeEventQueryKernelTimestampsExt(void *hEvent, void *hDevice, void *
   ze_event_seen(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventQueryKernelTimestampsExt_fn zeEventQueryKernelTimestampsExt __attribute__((alias("wrap_zeEventQueryKernelTimestampsExt"), cold));
@@ -4690,15 +5104,19 @@ int32_t wrap_zeEventGetEventPool(void *hEvent, void *phEventPool) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hEvent, phEventPool);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)phEventPool};
   about(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventGetEventPool, words, 2);
+  forwarding();
   int32_t result = real(hEvent, phEventPool);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4706,7 +5124,7 @@ int32_t wrap_zeEventGetEventPool(void *hEvent, void *phEventPool) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventGetEventPool_fn zeEventGetEventPool __attribute__((alias("wrap_zeEventGetEventPool"), cold));
@@ -4721,15 +5139,19 @@ int32_t wrap_zeEventGetSignalScope(void *hEvent, void *pSignalScope) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hEvent, pSignalScope);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)pSignalScope};
   about(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventGetSignalScope, words, 2);
+  forwarding();
   int32_t result = real(hEvent, pSignalScope);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4737,7 +5159,7 @@ int32_t wrap_zeEventGetSignalScope(void *hEvent, void *pSignalScope) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventGetSignalScope_fn zeEventGetSignalScope __attribute__((alias("wrap_zeEventGetSignalScope"), cold));
@@ -4752,15 +5174,19 @@ int32_t wrap_zeEventGetWaitScope(void *hEvent, void *pWaitScope) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hEvent, pWaitScope);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)pWaitScope};
   about(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventGetWaitScope, words, 2);
+  forwarding();
   int32_t result = real(hEvent, pWaitScope);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4768,7 +5194,7 @@ int32_t wrap_zeEventGetWaitScope(void *hEvent, void *pWaitScope) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventGetWaitScope_fn zeEventGetWaitScope __attribute__((alias("wrap_zeEventGetWaitScope"), cold));
@@ -4787,7 +5213,9 @@ int32_t wrap_zeEventCounterBasedCreate(void *hContext, void *hDevice, void *desc
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventCounterBasedCreate, words, 4);
+  forwarding();
   int32_t result = real(hContext, hDevice, desc, phEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4801,7 +5229,7 @@ int32_t wrap_zeEventCounterBasedCreate(void *hContext, void *hDevice, void *desc
   ze_counter_event_created(c, hContext, desc, phEvent);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventCounterBasedCreate_fn zeEventCounterBasedCreate __attribute__((alias("wrap_zeEventCounterBasedCreate"), cold));
@@ -4816,21 +5244,25 @@ int32_t wrap_zeEventCounterBasedGetIpcHandle(void *hEvent, void *phIpc) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hEvent, phIpc);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)phIpc};
   about(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventCounterBasedGetIpcHandle, words, 2);
+  forwarding();
   int32_t result = real(hEvent, phIpc);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventCounterBasedGetIpcHandle_fn zeEventCounterBasedGetIpcHandle __attribute__((alias("wrap_zeEventCounterBasedGetIpcHandle"), cold));
@@ -4849,7 +5281,9 @@ int32_t wrap_zeEventCounterBasedOpenIpcHandle(void *hContext, struct ipc_handle 
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventCounterBasedOpenIpcHandle, words, 3);
+  forwarding();
   int32_t result = real(hContext, hIpc, phEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4860,7 +5294,7 @@ int32_t wrap_zeEventCounterBasedOpenIpcHandle(void *hContext, struct ipc_handle 
   }
   if (!c->status) created(c, *(void **)phEvent, TYPE_EVENT, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventCounterBasedOpenIpcHandle_fn zeEventCounterBasedOpenIpcHandle __attribute__((alias("wrap_zeEventCounterBasedOpenIpcHandle"), cold));
@@ -4882,7 +5316,9 @@ int32_t wrap_zeEventCounterBasedCloseIpcHandle(void *hEvent) {
   releasing(c, c->subject, TYPE_EVENT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeEventCounterBasedCloseIpcHandle, words, 1);
+  forwarding();
   int32_t result = real(hEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4891,7 +5327,7 @@ int32_t wrap_zeEventCounterBasedCloseIpcHandle(void *hEvent) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventCounterBasedCloseIpcHandle_fn zeEventCounterBasedCloseIpcHandle __attribute__((alias("wrap_zeEventCounterBasedCloseIpcHandle"), cold));
@@ -4906,15 +5342,19 @@ int32_t wrap_zeEventCounterBasedGetDeviceAddress(void *hEvent, void *completionV
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hEvent, completionValue, deviceAddress);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)completionValue, (uint64_t)deviceAddress};
   about(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventCounterBasedGetDeviceAddress, words, 3);
+  forwarding();
   int32_t result = real(hEvent, completionValue, deviceAddress);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4923,7 +5363,7 @@ int32_t wrap_zeEventCounterBasedGetDeviceAddress(void *hEvent, void *completionV
     kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 2, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventCounterBasedGetDeviceAddress_fn zeEventCounterBasedGetDeviceAddress __attribute__((alias("wrap_zeEventCounterBasedGetDeviceAddress"), cold));
@@ -4938,15 +5378,19 @@ int32_t wrap_zeEventGetCounterBasedFlags(void *hEvent, void *pFlags) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hEvent, pFlags);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)pFlags};
   about(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventGetCounterBasedFlags, words, 2);
+  forwarding();
   int32_t result = real(hEvent, pFlags);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4954,7 +5398,7 @@ int32_t wrap_zeEventGetCounterBasedFlags(void *hEvent, void *pFlags) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventGetCounterBasedFlags_fn zeEventGetCounterBasedFlags __attribute__((alias("wrap_zeEventGetCounterBasedFlags"), cold));
@@ -4974,7 +5418,9 @@ int32_t wrap_zeGetEventExpProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetEventExpProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4984,7 +5430,7 @@ int32_t wrap_zeGetEventExpProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 1);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetEventExpProcAddrTable_fn zeGetEventExpProcAddrTable __attribute__((alias("wrap_zeGetEventExpProcAddrTable"), cold));
@@ -4999,15 +5445,19 @@ int32_t wrap_zeEventQueryTimestampsExp(void *hEvent, void *hDevice, void *pCount
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hEvent, hDevice, pCount, pTimestamps);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pTimestamps};
   about(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventQueryTimestampsExp, words, 4);
+  forwarding();
   int32_t result = real(hEvent, hDevice, pCount, pTimestamps);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -5015,7 +5465,7 @@ int32_t wrap_zeEventQueryTimestampsExp(void *hEvent, void *hDevice, void *pCount
     kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[2], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeEventQueryTimestampsExp_fn zeEventQueryTimestampsExp __attribute__((alias("wrap_zeEventQueryTimestampsExp"), cold));
@@ -5035,7 +5485,9 @@ int32_t wrap_zeGetFenceProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetFenceProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5045,7 +5497,7 @@ int32_t wrap_zeGetFenceProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 5);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetFenceProcAddrTable_fn zeGetFenceProcAddrTable __attribute__((alias("wrap_zeGetFenceProcAddrTable"), cold));
@@ -5064,7 +5516,9 @@ int32_t wrap_zeFenceCreate(void *hCommandQueue, void *desc, void *phFence) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeFenceCreate, words, 3);
+  forwarding();
   int32_t result = real(hCommandQueue, desc, phFence);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5078,7 +5532,7 @@ int32_t wrap_zeFenceCreate(void *hCommandQueue, void *desc, void *phFence) {
   ze_fence_created(c, phFence);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFenceCreate_fn zeFenceCreate __attribute__((alias("wrap_zeFenceCreate"), cold));
@@ -5100,7 +5554,9 @@ int32_t wrap_zeFenceDestroy(void *hFence) {
   releasing(c, c->subject, TYPE_OBJECT);
   hooks_end(c);
   if (c->on) enter(c, FN_zeFenceDestroy, words, 1);
+  forwarding();
   int32_t result = real(hFence);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5109,7 +5565,7 @@ int32_t wrap_zeFenceDestroy(void *hFence) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFenceDestroy_fn zeFenceDestroy __attribute__((alias("wrap_zeFenceDestroy"), cold));
@@ -5131,7 +5587,9 @@ int32_t wrap_zeFenceHostSynchronize(void *hFence, uint64_t timeout) {
   ze_fence_awaiting(c);
   hooks_end(c);
   if (c->on) enter(c, FN_zeFenceHostSynchronize, words, 2);
+  forwarding();
   int32_t result = real(hFence, timeout);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5142,7 +5600,7 @@ int32_t wrap_zeFenceHostSynchronize(void *hFence, uint64_t timeout) {
   CAPTURE(ze_captures_seen(c, NULL));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFenceHostSynchronize_fn zeFenceHostSynchronize __attribute__((alias("wrap_zeFenceHostSynchronize"), cold));
@@ -5164,7 +5622,9 @@ int32_t wrap_zeFenceQueryStatus(void *hFence) {
   ze_fence_awaiting(c);
   hooks_end(c);
   if (c->on) enter(c, FN_zeFenceQueryStatus, words, 1);
+  forwarding();
   int32_t result = real(hFence);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5175,7 +5635,7 @@ int32_t wrap_zeFenceQueryStatus(void *hFence) {
   CAPTURE(ze_captures_seen(c, NULL));
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFenceQueryStatus_fn zeFenceQueryStatus __attribute__((alias("wrap_zeFenceQueryStatus"), hot));
@@ -5190,21 +5650,25 @@ int32_t wrap_zeFenceReset(void *hFence) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hFence);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hFence};
   about(c, hFence);
   c->kernel = 0;
   enter(c, FN_zeFenceReset, words, 1);
+  forwarding();
   int32_t result = real(hFence);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFenceReset_fn zeFenceReset __attribute__((alias("wrap_zeFenceReset"), cold));
@@ -5224,7 +5688,9 @@ int32_t wrap_zeGetMemProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetMemProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5234,7 +5700,7 @@ int32_t wrap_zeGetMemProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 13);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetMemProcAddrTable_fn zeGetMemProcAddrTable __attribute__((alias("wrap_zeGetMemProcAddrTable"), cold));
@@ -5253,7 +5719,9 @@ int32_t wrap_zeMemAllocShared(void *hContext, void *deviceDesc, void *hostDesc, 
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeMemAllocShared, words, 7);
+  forwarding();
   int32_t result = real(hContext, deviceDesc, hostDesc, size, alignment, hDevice, pptr);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5266,7 +5734,7 @@ int32_t wrap_zeMemAllocShared(void *hContext, void *deviceDesc, void *hostDesc, 
   }
   if (!c->status) created(c, *(void **)pptr, TYPE_ALLOCATION, size);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemAllocShared_fn zeMemAllocShared __attribute__((alias("wrap_zeMemAllocShared"), cold));
@@ -5285,7 +5753,9 @@ int32_t wrap_zeMemAllocDevice(void *hContext, void *deviceDesc, size_t size, siz
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeMemAllocDevice, words, 6);
+  forwarding();
   int32_t result = real(hContext, deviceDesc, size, alignment, hDevice, pptr);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5297,7 +5767,7 @@ int32_t wrap_zeMemAllocDevice(void *hContext, void *deviceDesc, size_t size, siz
   }
   if (!c->status) created(c, *(void **)pptr, TYPE_ALLOCATION, size);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemAllocDevice_fn zeMemAllocDevice __attribute__((alias("wrap_zeMemAllocDevice"), cold));
@@ -5316,7 +5786,9 @@ int32_t wrap_zeMemAllocHost(void *hContext, void *hostDesc, size_t size, size_t 
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeMemAllocHost, words, 5);
+  forwarding();
   int32_t result = real(hContext, hostDesc, size, alignment, pptr);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5328,7 +5800,7 @@ int32_t wrap_zeMemAllocHost(void *hContext, void *hostDesc, size_t size, size_t 
   }
   if (!c->status) created(c, *(void **)pptr, TYPE_ALLOCATION, size);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemAllocHost_fn zeMemAllocHost __attribute__((alias("wrap_zeMemAllocHost"), cold));
@@ -5351,7 +5823,9 @@ int32_t wrap_zeMemFree(void *hContext, void *ptr) {
   releasing(c, find(ptr), TYPE_ALLOCATION);
   hooks_end(c);
   if (c->on) enter(c, FN_zeMemFree, words, 2);
+  forwarding();
   int32_t result = real(hContext, ptr);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5360,7 +5834,7 @@ int32_t wrap_zeMemFree(void *hContext, void *ptr) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemFree_fn zeMemFree __attribute__((alias("wrap_zeMemFree"), cold));
@@ -5375,15 +5849,19 @@ int32_t wrap_zeMemGetAllocProperties(void *hContext, void *ptr, void *pMemAllocP
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, ptr, pMemAllocProperties, phDevice);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pMemAllocProperties, (uint64_t)phDevice};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetAllocProperties, words, 4);
+  forwarding();
   int32_t result = real(hContext, ptr, pMemAllocProperties, phDevice);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -5391,7 +5869,7 @@ int32_t wrap_zeMemGetAllocProperties(void *hContext, void *ptr, void *pMemAllocP
     kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[3], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemGetAllocProperties_fn zeMemGetAllocProperties __attribute__((alias("wrap_zeMemGetAllocProperties"), hot));
@@ -5406,15 +5884,19 @@ int32_t wrap_zeMemGetAddressRange(void *hContext, void *ptr, void *pBase, void *
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, ptr, pBase, pSize);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pBase, (uint64_t)pSize};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetAddressRange, words, 4);
+  forwarding();
   int32_t result = real(hContext, ptr, pBase, pSize);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -5423,7 +5905,7 @@ int32_t wrap_zeMemGetAddressRange(void *hContext, void *ptr, void *pBase, void *
     kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
     leave(c, kept, 2, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemGetAddressRange_fn zeMemGetAddressRange __attribute__((alias("wrap_zeMemGetAddressRange"), cold));
@@ -5438,21 +5920,25 @@ int32_t wrap_zeMemGetIpcHandle(void *hContext, void *ptr, void *pIpcHandle) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, ptr, pIpcHandle);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pIpcHandle};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetIpcHandle, words, 3);
+  forwarding();
   int32_t result = real(hContext, ptr, pIpcHandle);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemGetIpcHandle_fn zeMemGetIpcHandle __attribute__((alias("wrap_zeMemGetIpcHandle"), cold));
@@ -5467,15 +5953,19 @@ int32_t wrap_zeMemOpenIpcHandle(void *hContext, void *hDevice, struct ipc_handle
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hDevice, handle, flags, pptr);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, handle.words[0], (uint64_t)flags, (uint64_t)pptr};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemOpenIpcHandle, words, 5);
+  forwarding();
   int32_t result = real(hContext, hDevice, handle, flags, pptr);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -5483,7 +5973,7 @@ int32_t wrap_zeMemOpenIpcHandle(void *hContext, void *hDevice, struct ipc_handle
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemOpenIpcHandle_fn zeMemOpenIpcHandle __attribute__((alias("wrap_zeMemOpenIpcHandle"), cold));
@@ -5498,21 +5988,25 @@ int32_t wrap_zeMemCloseIpcHandle(void *hContext, void *ptr) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, ptr);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemCloseIpcHandle, words, 2);
+  forwarding();
   int32_t result = real(hContext, ptr);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemCloseIpcHandle_fn zeMemCloseIpcHandle __attribute__((alias("wrap_zeMemCloseIpcHandle"), cold));
@@ -5535,7 +6029,9 @@ int32_t wrap_zeMemFreeExt(void *hContext, void *pMemFreeDesc, void *ptr) {
   releasing(c, find(ptr), TYPE_ALLOCATION);
   hooks_end(c);
   if (c->on) enter(c, FN_zeMemFreeExt, words, 3);
+  forwarding();
   int32_t result = real(hContext, pMemFreeDesc, ptr);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5546,7 +6042,7 @@ int32_t wrap_zeMemFreeExt(void *hContext, void *pMemFreeDesc, void *ptr) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemFreeExt_fn zeMemFreeExt __attribute__((alias("wrap_zeMemFreeExt"), cold));
@@ -5561,21 +6057,25 @@ int32_t wrap_zeMemPutIpcHandle(void *hContext, struct ipc_handle handle) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, handle);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, handle.words[0]};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemPutIpcHandle, words, 2);
+  forwarding();
   int32_t result = real(hContext, handle);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemPutIpcHandle_fn zeMemPutIpcHandle __attribute__((alias("wrap_zeMemPutIpcHandle"), cold));
@@ -5590,15 +6090,19 @@ int32_t wrap_zeMemGetPitchFor2dImage(void *hContext, void *hDevice, size_t image
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hDevice, imageWidth, imageHeight, elementSizeInBytes, rowPitch);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)imageWidth, (uint64_t)imageHeight, (uint64_t)elementSizeInBytes, (uint64_t)rowPitch};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetPitchFor2dImage, words, 6);
+  forwarding();
   int32_t result = real(hContext, hDevice, imageWidth, imageHeight, elementSizeInBytes, rowPitch);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -5606,7 +6110,7 @@ int32_t wrap_zeMemGetPitchFor2dImage(void *hContext, void *hDevice, size_t image
     kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemGetPitchFor2dImage_fn zeMemGetPitchFor2dImage __attribute__((alias("wrap_zeMemGetPitchFor2dImage"), cold));
@@ -5621,21 +6125,25 @@ int32_t wrap_zeMemGetIpcHandleWithProperties(void *hContext, void *ptr, void *pN
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, ptr, pNext, pIpcHandle);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pNext, (uint64_t)pIpcHandle};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetIpcHandleWithProperties, words, 4);
+  forwarding();
   int32_t result = real(hContext, ptr, pNext, pIpcHandle);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemGetIpcHandleWithProperties_fn zeMemGetIpcHandleWithProperties __attribute__((alias("wrap_zeMemGetIpcHandleWithProperties"), cold));
@@ -5655,7 +6163,9 @@ int32_t wrap_zeGetMemExpProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetMemExpProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5665,7 +6175,7 @@ int32_t wrap_zeGetMemExpProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 4);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetMemExpProcAddrTable_fn zeGetMemExpProcAddrTable __attribute__((alias("wrap_zeGetMemExpProcAddrTable"), cold));
@@ -5680,21 +6190,25 @@ int32_t wrap_zeMemGetIpcHandleFromFileDescriptorExp(void *hContext, uint64_t han
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, handle, pIpcHandle);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)handle, (uint64_t)pIpcHandle};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetIpcHandleFromFileDescriptorExp, words, 3);
+  forwarding();
   int32_t result = real(hContext, handle, pIpcHandle);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemGetIpcHandleFromFileDescriptorExp_fn zeMemGetIpcHandleFromFileDescriptorExp __attribute__((alias("wrap_zeMemGetIpcHandleFromFileDescriptorExp"), cold));
@@ -5709,15 +6223,19 @@ int32_t wrap_zeMemGetFileDescriptorFromIpcHandleExp(void *hContext, struct ipc_h
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, ipcHandle, pHandle);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, ipcHandle.words[0], (uint64_t)pHandle};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetFileDescriptorFromIpcHandleExp, words, 3);
+  forwarding();
   int32_t result = real(hContext, ipcHandle, pHandle);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -5725,7 +6243,7 @@ int32_t wrap_zeMemGetFileDescriptorFromIpcHandleExp(void *hContext, struct ipc_h
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemGetFileDescriptorFromIpcHandleExp_fn zeMemGetFileDescriptorFromIpcHandleExp __attribute__((alias("wrap_zeMemGetFileDescriptorFromIpcHandleExp"), cold));
@@ -5740,21 +6258,25 @@ int32_t wrap_zeMemSetAtomicAccessAttributeExp(void *hContext, void *hDevice, voi
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hDevice, ptr, size, attr);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size, (uint64_t)attr};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemSetAtomicAccessAttributeExp, words, 5);
+  forwarding();
   int32_t result = real(hContext, hDevice, ptr, size, attr);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemSetAtomicAccessAttributeExp_fn zeMemSetAtomicAccessAttributeExp __attribute__((alias("wrap_zeMemSetAtomicAccessAttributeExp"), cold));
@@ -5769,15 +6291,19 @@ int32_t wrap_zeMemGetAtomicAccessAttributeExp(void *hContext, void *hDevice, voi
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hDevice, ptr, size, pAttr);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size, (uint64_t)pAttr};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetAtomicAccessAttributeExp, words, 5);
+  forwarding();
   int32_t result = real(hContext, hDevice, ptr, size, pAttr);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -5785,7 +6311,7 @@ int32_t wrap_zeMemGetAtomicAccessAttributeExp(void *hContext, void *hDevice, voi
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeMemGetAtomicAccessAttributeExp_fn zeMemGetAtomicAccessAttributeExp __attribute__((alias("wrap_zeMemGetAtomicAccessAttributeExp"), cold));
@@ -5805,7 +6331,9 @@ int32_t wrap_zeGetPhysicalMemProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetPhysicalMemProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5815,7 +6343,7 @@ int32_t wrap_zeGetPhysicalMemProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 3);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetPhysicalMemProcAddrTable_fn zeGetPhysicalMemProcAddrTable __attribute__((alias("wrap_zeGetPhysicalMemProcAddrTable"), cold));
@@ -5834,7 +6362,9 @@ int32_t wrap_zePhysicalMemCreate(void *hContext, void *hDevice, void *desc, void
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zePhysicalMemCreate, words, 4);
+  forwarding();
   int32_t result = real(hContext, hDevice, desc, phPhysicalMemory);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5846,7 +6376,7 @@ int32_t wrap_zePhysicalMemCreate(void *hContext, void *hDevice, void *desc, void
   }
   if (!c->status) created(c, *(void **)phPhysicalMemory, TYPE_MEM, ze_physical_size(desc));
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zePhysicalMemCreate_fn zePhysicalMemCreate __attribute__((alias("wrap_zePhysicalMemCreate"), cold));
@@ -5868,7 +6398,9 @@ int32_t wrap_zePhysicalMemDestroy(void *hContext, void *hPhysicalMemory) {
   releasing(c, find(hPhysicalMemory), TYPE_MEM);
   hooks_end(c);
   if (c->on) enter(c, FN_zePhysicalMemDestroy, words, 2);
+  forwarding();
   int32_t result = real(hContext, hPhysicalMemory);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5877,7 +6409,7 @@ int32_t wrap_zePhysicalMemDestroy(void *hContext, void *hPhysicalMemory) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zePhysicalMemDestroy_fn zePhysicalMemDestroy __attribute__((alias("wrap_zePhysicalMemDestroy"), cold));
@@ -5892,21 +6424,25 @@ int32_t wrap_zePhysicalMemGetProperties(void *hContext, void *hPhysicalMem, void
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hPhysicalMem, pMemProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hPhysicalMem, (uint64_t)pMemProperties};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zePhysicalMemGetProperties, words, 3);
+  forwarding();
   int32_t result = real(hContext, hPhysicalMem, pMemProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zePhysicalMemGetProperties_fn zePhysicalMemGetProperties __attribute__((alias("wrap_zePhysicalMemGetProperties"), cold));
@@ -5926,7 +6462,9 @@ int32_t wrap_zeGetVirtualMemProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetVirtualMemProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5936,7 +6474,7 @@ int32_t wrap_zeGetVirtualMemProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 7);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetVirtualMemProcAddrTable_fn zeGetVirtualMemProcAddrTable __attribute__((alias("wrap_zeGetVirtualMemProcAddrTable"), cold));
@@ -5951,15 +6489,19 @@ int32_t wrap_zeVirtualMemReserve(void *hContext, void *pStart, size_t size, void
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, pStart, size, pptr);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)pStart, (uint64_t)size, (uint64_t)pptr};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemReserve, words, 4);
+  forwarding();
   int32_t result = real(hContext, pStart, size, pptr);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -5967,7 +6509,7 @@ int32_t wrap_zeVirtualMemReserve(void *hContext, void *pStart, size_t size, void
     kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[3], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeVirtualMemReserve_fn zeVirtualMemReserve __attribute__((alias("wrap_zeVirtualMemReserve"), cold));
@@ -5982,21 +6524,25 @@ int32_t wrap_zeVirtualMemFree(void *hContext, void *ptr, size_t size) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, ptr, size);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemFree, words, 3);
+  forwarding();
   int32_t result = real(hContext, ptr, size);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeVirtualMemFree_fn zeVirtualMemFree __attribute__((alias("wrap_zeVirtualMemFree"), cold));
@@ -6011,15 +6557,19 @@ int32_t wrap_zeVirtualMemQueryPageSize(void *hContext, void *hDevice, size_t siz
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hDevice, size, pagesize);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)size, (uint64_t)pagesize};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemQueryPageSize, words, 4);
+  forwarding();
   int32_t result = real(hContext, hDevice, size, pagesize);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -6027,7 +6577,7 @@ int32_t wrap_zeVirtualMemQueryPageSize(void *hContext, void *hDevice, size_t siz
     kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[3], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeVirtualMemQueryPageSize_fn zeVirtualMemQueryPageSize __attribute__((alias("wrap_zeVirtualMemQueryPageSize"), cold));
@@ -6042,21 +6592,25 @@ int32_t wrap_zeVirtualMemMap(void *hContext, void *ptr, size_t size, void *hPhys
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, ptr, size, hPhysicalMemory, offset, access);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size, (uint64_t)hPhysicalMemory, (uint64_t)offset, (uint64_t)access};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemMap, words, 6);
+  forwarding();
   int32_t result = real(hContext, ptr, size, hPhysicalMemory, offset, access);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeVirtualMemMap_fn zeVirtualMemMap __attribute__((alias("wrap_zeVirtualMemMap"), cold));
@@ -6071,21 +6625,25 @@ int32_t wrap_zeVirtualMemUnmap(void *hContext, void *ptr, size_t size) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, ptr, size);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemUnmap, words, 3);
+  forwarding();
   int32_t result = real(hContext, ptr, size);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeVirtualMemUnmap_fn zeVirtualMemUnmap __attribute__((alias("wrap_zeVirtualMemUnmap"), cold));
@@ -6100,21 +6658,25 @@ int32_t wrap_zeVirtualMemSetAccessAttribute(void *hContext, void *ptr, size_t si
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, ptr, size, access);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size, (uint64_t)access};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemSetAccessAttribute, words, 4);
+  forwarding();
   int32_t result = real(hContext, ptr, size, access);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeVirtualMemSetAccessAttribute_fn zeVirtualMemSetAccessAttribute __attribute__((alias("wrap_zeVirtualMemSetAccessAttribute"), cold));
@@ -6129,15 +6691,19 @@ int32_t wrap_zeVirtualMemGetAccessAttribute(void *hContext, void *ptr, size_t si
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, ptr, size, access, outSize);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size, (uint64_t)access, (uint64_t)outSize};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemGetAccessAttribute, words, 5);
+  forwarding();
   int32_t result = real(hContext, ptr, size, access, outSize);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -6146,7 +6712,7 @@ int32_t wrap_zeVirtualMemGetAccessAttribute(void *hContext, void *ptr, size_t si
     kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 2, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeVirtualMemGetAccessAttribute_fn zeVirtualMemGetAccessAttribute __attribute__((alias("wrap_zeVirtualMemGetAccessAttribute"), cold));
@@ -6166,7 +6732,9 @@ int32_t wrap_zeGetImageProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetImageProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6176,7 +6744,7 @@ int32_t wrap_zeGetImageProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 5);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetImageProcAddrTable_fn zeGetImageProcAddrTable __attribute__((alias("wrap_zeGetImageProcAddrTable"), cold));
@@ -6191,15 +6759,19 @@ int32_t wrap_zeImageGetProperties(void *hDevice, void *desc, void *pImagePropert
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, desc, pImageProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)desc, (uint64_t)pImageProperties};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeImageGetProperties, words, 3);
+  forwarding();
   int32_t result = real(hDevice, desc, pImageProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -6207,7 +6779,7 @@ int32_t wrap_zeImageGetProperties(void *hDevice, void *desc, void *pImagePropert
     kept[0] = keep(c, 4, (void *)words[1], (size_t)72 * 1);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeImageGetProperties_fn zeImageGetProperties __attribute__((alias("wrap_zeImageGetProperties"), cold));
@@ -6226,7 +6798,9 @@ int32_t wrap_zeImageCreate(void *hContext, void *hDevice, void *desc, void *phIm
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeImageCreate, words, 4);
+  forwarding();
   int32_t result = real(hContext, hDevice, desc, phImage);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6240,7 +6814,7 @@ int32_t wrap_zeImageCreate(void *hContext, void *hDevice, void *desc, void *phIm
   ze_image_created(c, desc, phImage);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeImageCreate_fn zeImageCreate __attribute__((alias("wrap_zeImageCreate"), cold));
@@ -6262,7 +6836,9 @@ int32_t wrap_zeImageDestroy(void *hImage) {
   releasing(c, c->subject, TYPE_MEM);
   hooks_end(c);
   if (c->on) enter(c, FN_zeImageDestroy, words, 1);
+  forwarding();
   int32_t result = real(hImage);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6271,7 +6847,7 @@ int32_t wrap_zeImageDestroy(void *hImage) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeImageDestroy_fn zeImageDestroy __attribute__((alias("wrap_zeImageDestroy"), cold));
@@ -6286,21 +6862,25 @@ int32_t wrap_zeImageGetAllocPropertiesExt(void *hContext, void *hImage, void *pI
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, hImage, pImageAllocProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hImage, (uint64_t)pImageAllocProperties};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeImageGetAllocPropertiesExt, words, 3);
+  forwarding();
   int32_t result = real(hContext, hImage, pImageAllocProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeImageGetAllocPropertiesExt_fn zeImageGetAllocPropertiesExt __attribute__((alias("wrap_zeImageGetAllocPropertiesExt"), cold));
@@ -6319,7 +6899,9 @@ int32_t wrap_zeImageViewCreateExt(void *hContext, void *hDevice, void *desc, voi
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeImageViewCreateExt, words, 5);
+  forwarding();
   int32_t result = real(hContext, hDevice, desc, hImage, phImageView);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6333,7 +6915,7 @@ int32_t wrap_zeImageViewCreateExt(void *hContext, void *hDevice, void *desc, voi
   ze_image_created(c, desc, phImageView);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeImageViewCreateExt_fn zeImageViewCreateExt __attribute__((alias("wrap_zeImageViewCreateExt"), cold));
@@ -6353,7 +6935,9 @@ int32_t wrap_zeGetImageExpProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetImageExpProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6363,7 +6947,7 @@ int32_t wrap_zeGetImageExpProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 3);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetImageExpProcAddrTable_fn zeGetImageExpProcAddrTable __attribute__((alias("wrap_zeGetImageExpProcAddrTable"), cold));
@@ -6378,21 +6962,25 @@ int32_t wrap_zeImageGetMemoryPropertiesExp(void *hImage, void *pMemoryProperties
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hImage, pMemoryProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hImage, (uint64_t)pMemoryProperties};
   about(c, hImage);
   c->kernel = 0;
   enter(c, FN_zeImageGetMemoryPropertiesExp, words, 2);
+  forwarding();
   int32_t result = real(hImage, pMemoryProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeImageGetMemoryPropertiesExp_fn zeImageGetMemoryPropertiesExp __attribute__((alias("wrap_zeImageGetMemoryPropertiesExp"), cold));
@@ -6411,7 +6999,9 @@ int32_t wrap_zeImageViewCreateExp(void *hContext, void *hDevice, void *desc, voi
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeImageViewCreateExp, words, 5);
+  forwarding();
   int32_t result = real(hContext, hDevice, desc, hImage, phImageView);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6425,7 +7015,7 @@ int32_t wrap_zeImageViewCreateExp(void *hContext, void *hDevice, void *desc, voi
   ze_image_created(c, desc, phImageView);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeImageViewCreateExp_fn zeImageViewCreateExp __attribute__((alias("wrap_zeImageViewCreateExp"), cold));
@@ -6440,15 +7030,19 @@ int32_t wrap_zeImageGetDeviceOffsetExp(void *hImage, void *pDeviceOffset) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hImage, pDeviceOffset);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hImage, (uint64_t)pDeviceOffset};
   about(c, hImage);
   c->kernel = 0;
   enter(c, FN_zeImageGetDeviceOffsetExp, words, 2);
+  forwarding();
   int32_t result = real(hImage, pDeviceOffset);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -6456,7 +7050,7 @@ int32_t wrap_zeImageGetDeviceOffsetExp(void *hImage, void *pDeviceOffset) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeImageGetDeviceOffsetExp_fn zeImageGetDeviceOffsetExp __attribute__((alias("wrap_zeImageGetDeviceOffsetExp"), cold));
@@ -6476,7 +7070,9 @@ int32_t wrap_zeGetSamplerProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetSamplerProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6486,7 +7082,7 @@ int32_t wrap_zeGetSamplerProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 2);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetSamplerProcAddrTable_fn zeGetSamplerProcAddrTable __attribute__((alias("wrap_zeGetSamplerProcAddrTable"), cold));
@@ -6505,7 +7101,9 @@ int32_t wrap_zeSamplerCreate(void *hContext, void *hDevice, void *desc, void *ph
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeSamplerCreate, words, 4);
+  forwarding();
   int32_t result = real(hContext, hDevice, desc, phSampler);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6517,7 +7115,7 @@ int32_t wrap_zeSamplerCreate(void *hContext, void *hDevice, void *desc, void *ph
   }
   if (!c->status) created(c, *(void **)phSampler, TYPE_SAMPLER, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeSamplerCreate_fn zeSamplerCreate __attribute__((alias("wrap_zeSamplerCreate"), cold));
@@ -6539,7 +7137,9 @@ int32_t wrap_zeSamplerDestroy(void *hSampler) {
   releasing(c, c->subject, TYPE_SAMPLER);
   hooks_end(c);
   if (c->on) enter(c, FN_zeSamplerDestroy, words, 1);
+  forwarding();
   int32_t result = real(hSampler);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6548,7 +7148,7 @@ int32_t wrap_zeSamplerDestroy(void *hSampler) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeSamplerDestroy_fn zeSamplerDestroy __attribute__((alias("wrap_zeSamplerDestroy"), cold));
@@ -6568,7 +7168,9 @@ int32_t wrap_zeGetModuleProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetModuleProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6578,7 +7180,7 @@ int32_t wrap_zeGetModuleProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 9);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetModuleProcAddrTable_fn zeGetModuleProcAddrTable __attribute__((alias("wrap_zeGetModuleProcAddrTable"), cold));
@@ -6600,7 +7202,9 @@ int32_t wrap_zeModuleCreate(void *hContext, void *hDevice, void *desc, void *phM
   ze_want_log(c, &phBuildLog);
   hooks_end(c);
   if (c->on) enter(c, FN_zeModuleCreate, words, 5);
+  forwarding();
   int32_t result = real(hContext, hDevice, desc, phModule, phBuildLog);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6616,7 +7220,7 @@ int32_t wrap_zeModuleCreate(void *hContext, void *hDevice, void *desc, void *phM
   CAPTURE(ze_constants_set(c, desc, phModule));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeModuleCreate_fn zeModuleCreate __attribute__((alias("wrap_zeModuleCreate"), cold));
@@ -6638,7 +7242,9 @@ int32_t wrap_zeModuleDestroy(void *hModule) {
   releasing(c, c->subject, TYPE_PROGRAM);
   hooks_end(c);
   if (c->on) enter(c, FN_zeModuleDestroy, words, 1);
+  forwarding();
   int32_t result = real(hModule);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6647,7 +7253,7 @@ int32_t wrap_zeModuleDestroy(void *hModule) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeModuleDestroy_fn zeModuleDestroy __attribute__((alias("wrap_zeModuleDestroy"), cold));
@@ -6662,15 +7268,19 @@ int32_t wrap_zeModuleDynamicLink(uint32_t numModules, void *phModules, void *phL
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(numModules, phModules, phLinkLog);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)numModules, (uint64_t)phModules, (uint64_t)phLinkLog};
   about(c, NULL);
   c->kernel = 0;
   enter(c, FN_zeModuleDynamicLink, words, 3);
+  forwarding();
   int32_t result = real(numModules, phModules, phLinkLog);
+  forwarded();
   c->end = tick();
   c->status = result;
   if (!c->status && numModules && phModules) about(c, *(void **)phModules);
@@ -6680,7 +7290,7 @@ int32_t wrap_zeModuleDynamicLink(uint32_t numModules, void *phModules, void *phL
     kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 2, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeModuleDynamicLink_fn zeModuleDynamicLink __attribute__((alias("wrap_zeModuleDynamicLink"), cold));
@@ -6695,15 +7305,19 @@ int32_t wrap_zeModuleGetNativeBinary(void *hModule, void *pSize, void *pModuleNa
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hModule, pSize, pModuleNativeBinary);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pSize, (uint64_t)pModuleNativeBinary};
   about(c, hModule);
   c->kernel = 0;
   enter(c, FN_zeModuleGetNativeBinary, words, 3);
+  forwarding();
   int32_t result = real(hModule, pSize, pModuleNativeBinary);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -6711,7 +7325,7 @@ int32_t wrap_zeModuleGetNativeBinary(void *hModule, void *pSize, void *pModuleNa
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeModuleGetNativeBinary_fn zeModuleGetNativeBinary __attribute__((alias("wrap_zeModuleGetNativeBinary"), cold));
@@ -6726,15 +7340,19 @@ int32_t wrap_zeModuleGetGlobalPointer(void *hModule, void *pGlobalName, void *pS
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hModule, pGlobalName, pSize, pptr);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pGlobalName, (uint64_t)pSize, (uint64_t)pptr};
   about(c, hModule);
   c->kernel = 0;
   enter(c, FN_zeModuleGetGlobalPointer, words, 4);
+  forwarding();
   int32_t result = real(hModule, pGlobalName, pSize, pptr);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -6744,7 +7362,7 @@ int32_t wrap_zeModuleGetGlobalPointer(void *hModule, void *pGlobalName, void *pS
     kept[2] = c->status ? (struct kept){0} : keep(c, 9, (void *)words[3], (size_t)1 * 8);
     leave(c, kept, 3, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeModuleGetGlobalPointer_fn zeModuleGetGlobalPointer __attribute__((alias("wrap_zeModuleGetGlobalPointer"), cold));
@@ -6759,15 +7377,19 @@ int32_t wrap_zeModuleGetKernelNames(void *hModule, void *pCount, void *pNames) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hModule, pCount, pNames);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pCount, (uint64_t)pNames};
   about(c, hModule);
   c->kernel = 0;
   enter(c, FN_zeModuleGetKernelNames, words, 3);
+  forwarding();
   int32_t result = real(hModule, pCount, pNames);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -6775,7 +7397,7 @@ int32_t wrap_zeModuleGetKernelNames(void *hModule, void *pCount, void *pNames) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeModuleGetKernelNames_fn zeModuleGetKernelNames __attribute__((alias("wrap_zeModuleGetKernelNames"), cold));
@@ -6790,21 +7412,25 @@ int32_t wrap_zeModuleGetProperties(void *hModule, void *pModuleProperties) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hModule, pModuleProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pModuleProperties};
   about(c, hModule);
   c->kernel = 0;
   enter(c, FN_zeModuleGetProperties, words, 2);
+  forwarding();
   int32_t result = real(hModule, pModuleProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeModuleGetProperties_fn zeModuleGetProperties __attribute__((alias("wrap_zeModuleGetProperties"), cold));
@@ -6819,15 +7445,19 @@ int32_t wrap_zeModuleGetFunctionPointer(void *hModule, void *pFunctionName, void
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hModule, pFunctionName, pfnFunction);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pFunctionName, (uint64_t)pfnFunction};
   about(c, hModule);
   c->kernel = 0;
   enter(c, FN_zeModuleGetFunctionPointer, words, 3);
+  forwarding();
   int32_t result = real(hModule, pFunctionName, pfnFunction);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -6836,7 +7466,7 @@ int32_t wrap_zeModuleGetFunctionPointer(void *hModule, void *pFunctionName, void
     kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 2, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeModuleGetFunctionPointer_fn zeModuleGetFunctionPointer __attribute__((alias("wrap_zeModuleGetFunctionPointer"), cold));
@@ -6851,15 +7481,19 @@ int32_t wrap_zeModuleInspectLinkageExt(void *pInspectDesc, uint32_t numModules, 
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(pInspectDesc, numModules, phModules, phLog);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)pInspectDesc, (uint64_t)numModules, (uint64_t)phModules, (uint64_t)phLog};
   about(c, NULL);
   c->kernel = 0;
   enter(c, FN_zeModuleInspectLinkageExt, words, 4);
+  forwarding();
   int32_t result = real(pInspectDesc, numModules, phModules, phLog);
+  forwarded();
   c->end = tick();
   c->status = result;
   if (!c->status && numModules && phModules) about(c, *(void **)phModules);
@@ -6869,7 +7503,7 @@ int32_t wrap_zeModuleInspectLinkageExt(void *pInspectDesc, uint32_t numModules, 
     kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
     leave(c, kept, 2, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeModuleInspectLinkageExt_fn zeModuleInspectLinkageExt __attribute__((alias("wrap_zeModuleInspectLinkageExt"), cold));
@@ -6889,7 +7523,9 @@ int32_t wrap_zeGetModuleBuildLogProcAddrTable(uint32_t version, void *pDdiTable)
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetModuleBuildLogProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6899,7 +7535,7 @@ int32_t wrap_zeGetModuleBuildLogProcAddrTable(uint32_t version, void *pDdiTable)
   ze_table_filled(c, version, pDdiTable, 2);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetModuleBuildLogProcAddrTable_fn zeGetModuleBuildLogProcAddrTable __attribute__((alias("wrap_zeGetModuleBuildLogProcAddrTable"), cold));
@@ -6914,21 +7550,25 @@ int32_t wrap_zeModuleBuildLogDestroy(void *hModuleBuildLog) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hModuleBuildLog);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModuleBuildLog};
   about(c, hModuleBuildLog);
   c->kernel = 0;
   enter(c, FN_zeModuleBuildLogDestroy, words, 1);
+  forwarding();
   int32_t result = real(hModuleBuildLog);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeModuleBuildLogDestroy_fn zeModuleBuildLogDestroy __attribute__((alias("wrap_zeModuleBuildLogDestroy"), cold));
@@ -6943,15 +7583,19 @@ int32_t wrap_zeModuleBuildLogGetString(void *hModuleBuildLog, void *pSize, void 
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hModuleBuildLog, pSize, pBuildLog);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModuleBuildLog, (uint64_t)pSize, (uint64_t)pBuildLog};
   about(c, hModuleBuildLog);
   c->kernel = 0;
   enter(c, FN_zeModuleBuildLogGetString, words, 3);
+  forwarding();
   int32_t result = real(hModuleBuildLog, pSize, pBuildLog);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -6959,7 +7603,7 @@ int32_t wrap_zeModuleBuildLogGetString(void *hModuleBuildLog, void *pSize, void 
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeModuleBuildLogGetString_fn zeModuleBuildLogGetString __attribute__((alias("wrap_zeModuleBuildLogGetString"), cold));
@@ -6979,7 +7623,9 @@ int32_t wrap_zeGetKernelProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetKernelProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -6989,7 +7635,7 @@ int32_t wrap_zeGetKernelProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 12);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetKernelProcAddrTable_fn zeGetKernelProcAddrTable __attribute__((alias("wrap_zeGetKernelProcAddrTable"), cold));
@@ -7008,7 +7654,9 @@ int32_t wrap_zeKernelCreate(void *hModule, void *desc, void *phKernel) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeKernelCreate, words, 3);
+  forwarding();
   int32_t result = real(hModule, desc, phKernel);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -7022,7 +7670,7 @@ int32_t wrap_zeKernelCreate(void *hModule, void *desc, void *phKernel) {
   ze_kernel_created(c, desc, phKernel);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelCreate_fn zeKernelCreate __attribute__((alias("wrap_zeKernelCreate"), cold));
@@ -7044,7 +7692,9 @@ int32_t wrap_zeKernelDestroy(void *hKernel) {
   releasing(c, c->subject, TYPE_KERNEL);
   hooks_end(c);
   if (c->on) enter(c, FN_zeKernelDestroy, words, 1);
+  forwarding();
   int32_t result = real(hKernel);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -7053,7 +7703,7 @@ int32_t wrap_zeKernelDestroy(void *hKernel) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelDestroy_fn zeKernelDestroy __attribute__((alias("wrap_zeKernelDestroy"), cold));
@@ -7068,21 +7718,25 @@ int32_t wrap_zeKernelSetCacheConfig(void *hKernel, uint32_t flags) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, flags);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)flags};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSetCacheConfig, words, 2);
+  forwarding();
   int32_t result = real(hKernel, flags);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelSetCacheConfig_fn zeKernelSetCacheConfig __attribute__((alias("wrap_zeKernelSetCacheConfig"), cold));
@@ -7101,7 +7755,9 @@ int32_t wrap_zeKernelSetGroupSize(void *hKernel, uint32_t groupSizeX, uint32_t g
   c->kernel = kernel_id(c->subject);
   clear_hook(c);
   if (c->on) enter(c, FN_zeKernelSetGroupSize, words, 4);
+  forwarding();
   int32_t result = real(hKernel, groupSizeX, groupSizeY, groupSizeZ);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -7111,7 +7767,7 @@ int32_t wrap_zeKernelSetGroupSize(void *hKernel, uint32_t groupSizeX, uint32_t g
   ze_group_size_set(c, groupSizeX, groupSizeY, groupSizeZ);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelSetGroupSize_fn zeKernelSetGroupSize __attribute__((alias("wrap_zeKernelSetGroupSize"), hot));
@@ -7126,15 +7782,19 @@ int32_t wrap_zeKernelSuggestGroupSize(void *hKernel, uint32_t globalSizeX, uint3
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, globalSizeX, globalSizeY, globalSizeZ, groupSizeX, groupSizeY, groupSizeZ);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)globalSizeX, (uint64_t)globalSizeY, (uint64_t)globalSizeZ, (uint64_t)groupSizeX, (uint64_t)groupSizeY, (uint64_t)groupSizeZ};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSuggestGroupSize, words, 7);
+  forwarding();
   int32_t result = real(hKernel, globalSizeX, globalSizeY, globalSizeZ, groupSizeX, groupSizeY, groupSizeZ);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7144,7 +7804,7 @@ int32_t wrap_zeKernelSuggestGroupSize(void *hKernel, uint32_t globalSizeX, uint3
     kept[2] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[6], (size_t)1 * 4);
     leave(c, kept, 3, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelSuggestGroupSize_fn zeKernelSuggestGroupSize __attribute__((alias("wrap_zeKernelSuggestGroupSize"), cold));
@@ -7159,15 +7819,19 @@ int32_t wrap_zeKernelSuggestMaxCooperativeGroupCount(void *hKernel, void *totalG
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, totalGroupCount);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)totalGroupCount};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSuggestMaxCooperativeGroupCount, words, 2);
+  forwarding();
   int32_t result = real(hKernel, totalGroupCount);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7175,7 +7839,7 @@ int32_t wrap_zeKernelSuggestMaxCooperativeGroupCount(void *hKernel, void *totalG
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelSuggestMaxCooperativeGroupCount_fn zeKernelSuggestMaxCooperativeGroupCount __attribute__((alias("wrap_zeKernelSuggestMaxCooperativeGroupCount"), cold));
@@ -7190,16 +7854,20 @@ int32_t wrap_zeKernelSetArgumentValue(void *hKernel, uint32_t argIndex, size_t a
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, argIndex, argSize, pArgValue);
+    forwarded();
     CAPTURE(c->status = result; remember_value(c, hKernel, argIndex, argSize, pArgValue));
-    finish();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)argIndex, (uint64_t)argSize, (uint64_t)pArgValue};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSetArgumentValue, words, 4);
+  forwarding();
   int32_t result = real(hKernel, argIndex, argSize, pArgValue);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7208,7 +7876,7 @@ int32_t wrap_zeKernelSetArgumentValue(void *hKernel, uint32_t argIndex, size_t a
     leave(c, kept, 1, 0);
   }
   CAPTURE(remember_value(c, hKernel, argIndex, argSize, pArgValue));
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelSetArgumentValue_fn zeKernelSetArgumentValue __attribute__((alias("wrap_zeKernelSetArgumentValue"), hot));
@@ -7223,21 +7891,25 @@ int32_t wrap_zeKernelSetIndirectAccess(void *hKernel, uint32_t flags) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, flags);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)flags};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSetIndirectAccess, words, 2);
+  forwarding();
   int32_t result = real(hKernel, flags);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelSetIndirectAccess_fn zeKernelSetIndirectAccess __attribute__((alias("wrap_zeKernelSetIndirectAccess"), cold));
@@ -7252,15 +7924,19 @@ int32_t wrap_zeKernelGetIndirectAccess(void *hKernel, void *pFlags) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, pFlags);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pFlags};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetIndirectAccess, words, 2);
+  forwarding();
   int32_t result = real(hKernel, pFlags);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7268,7 +7944,7 @@ int32_t wrap_zeKernelGetIndirectAccess(void *hKernel, void *pFlags) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelGetIndirectAccess_fn zeKernelGetIndirectAccess __attribute__((alias("wrap_zeKernelGetIndirectAccess"), cold));
@@ -7283,15 +7959,19 @@ int32_t wrap_zeKernelGetSourceAttributes(void *hKernel, void *pSize, void *pStri
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, pSize, pString);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pSize, (uint64_t)pString};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetSourceAttributes, words, 3);
+  forwarding();
   int32_t result = real(hKernel, pSize, pString);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7299,7 +7979,7 @@ int32_t wrap_zeKernelGetSourceAttributes(void *hKernel, void *pSize, void *pStri
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelGetSourceAttributes_fn zeKernelGetSourceAttributes __attribute__((alias("wrap_zeKernelGetSourceAttributes"), cold));
@@ -7314,21 +7994,25 @@ int32_t wrap_zeKernelGetProperties(void *hKernel, void *pKernelProperties) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, pKernelProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pKernelProperties};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetProperties, words, 2);
+  forwarding();
   int32_t result = real(hKernel, pKernelProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelGetProperties_fn zeKernelGetProperties __attribute__((alias("wrap_zeKernelGetProperties"), cold));
@@ -7343,15 +8027,19 @@ int32_t wrap_zeKernelGetName(void *hKernel, void *pSize, void *pName) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, pSize, pName);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pSize, (uint64_t)pName};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetName, words, 3);
+  forwarding();
   int32_t result = real(hKernel, pSize, pName);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7359,7 +8047,7 @@ int32_t wrap_zeKernelGetName(void *hKernel, void *pSize, void *pName) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelGetName_fn zeKernelGetName __attribute__((alias("wrap_zeKernelGetName"), cold));
@@ -7379,7 +8067,9 @@ int32_t wrap_zeGetKernelExpProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetKernelExpProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -7389,7 +8079,7 @@ int32_t wrap_zeGetKernelExpProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 4);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetKernelExpProcAddrTable_fn zeGetKernelExpProcAddrTable __attribute__((alias("wrap_zeGetKernelExpProcAddrTable"), cold));
@@ -7404,23 +8094,27 @@ int32_t wrap_zeKernelSetGlobalOffsetExp(void *hKernel, uint32_t offsetX, uint32_
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, offsetX, offsetY, offsetZ);
+    forwarded();
     CAPTURE(c->status = result; ze_offset_set(c, hKernel, offsetX, offsetY, offsetZ));
-    finish();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)offsetX, (uint64_t)offsetY, (uint64_t)offsetZ};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSetGlobalOffsetExp, words, 4);
+  forwarding();
   int32_t result = real(hKernel, offsetX, offsetY, offsetZ);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
   CAPTURE(ze_offset_set(c, hKernel, offsetX, offsetY, offsetZ));
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelSetGlobalOffsetExp_fn zeKernelSetGlobalOffsetExp __attribute__((alias("wrap_zeKernelSetGlobalOffsetExp"), cold));
@@ -7435,21 +8129,25 @@ int32_t wrap_zeKernelSchedulingHintExp(void *hKernel, void *pHint) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, pHint);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pHint};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSchedulingHintExp, words, 2);
+  forwarding();
   int32_t result = real(hKernel, pHint);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelSchedulingHintExp_fn zeKernelSchedulingHintExp __attribute__((alias("wrap_zeKernelSchedulingHintExp"), cold));
@@ -7464,15 +8162,19 @@ int32_t wrap_zeKernelGetBinaryExp(void *hKernel, void *pSize, void *pKernelBinar
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, pSize, pKernelBinary);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pSize, (uint64_t)pKernelBinary};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetBinaryExp, words, 3);
+  forwarding();
   int32_t result = real(hKernel, pSize, pKernelBinary);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7480,7 +8182,7 @@ int32_t wrap_zeKernelGetBinaryExp(void *hKernel, void *pSize, void *pKernelBinar
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelGetBinaryExp_fn zeKernelGetBinaryExp __attribute__((alias("wrap_zeKernelGetBinaryExp"), cold));
@@ -7495,15 +8197,19 @@ int32_t wrap_zeKernelGetAllocationPropertiesExp(void *hKernel, void *pCount, voi
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hKernel, pCount, pAllocationProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pCount, (uint64_t)pAllocationProperties};
   about(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetAllocationPropertiesExp, words, 3);
+  forwarding();
   int32_t result = real(hKernel, pCount, pAllocationProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7511,7 +8217,7 @@ int32_t wrap_zeKernelGetAllocationPropertiesExp(void *hKernel, void *pCount, voi
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeKernelGetAllocationPropertiesExp_fn zeKernelGetAllocationPropertiesExp __attribute__((alias("wrap_zeKernelGetAllocationPropertiesExp"), cold));
@@ -7531,7 +8237,9 @@ int32_t wrap_zeGetRTASBuilderProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASBuilderProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -7541,7 +8249,7 @@ int32_t wrap_zeGetRTASBuilderProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 5);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetRTASBuilderProcAddrTable_fn zeGetRTASBuilderProcAddrTable __attribute__((alias("wrap_zeGetRTASBuilderProcAddrTable"), cold));
@@ -7556,15 +8264,19 @@ int32_t wrap_zeRTASBuilderCreateExt(void *hDriver, void *pDescriptor, void *phBu
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, pDescriptor, phBuilder);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pDescriptor, (uint64_t)phBuilder};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderCreateExt, words, 3);
+  forwarding();
   int32_t result = real(hDriver, pDescriptor, phBuilder);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7572,7 +8284,7 @@ int32_t wrap_zeRTASBuilderCreateExt(void *hDriver, void *pDescriptor, void *phBu
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASBuilderCreateExt_fn zeRTASBuilderCreateExt __attribute__((alias("wrap_zeRTASBuilderCreateExt"), cold));
@@ -7587,21 +8299,25 @@ int32_t wrap_zeRTASBuilderGetBuildPropertiesExt(void *hBuilder, void *pBuildOpDe
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hBuilder, pBuildOpDescriptor, pProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pProperties};
   about(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderGetBuildPropertiesExt, words, 3);
+  forwarding();
   int32_t result = real(hBuilder, pBuildOpDescriptor, pProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASBuilderGetBuildPropertiesExt_fn zeRTASBuilderGetBuildPropertiesExt __attribute__((alias("wrap_zeRTASBuilderGetBuildPropertiesExt"), cold));
@@ -7616,15 +8332,19 @@ int32_t wrap_zeRTASBuilderBuildExt(void *hBuilder, void *pBuildOpDescriptor, voi
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hBuilder, pBuildOpDescriptor, pScratchBuffer, scratchBufferSizeBytes, pRtasBuffer, rtasBufferSizeBytes, hParallelOperation, pBuildUserPtr, pBounds, pRtasBufferSizeBytes);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pScratchBuffer, (uint64_t)scratchBufferSizeBytes, (uint64_t)pRtasBuffer, (uint64_t)rtasBufferSizeBytes, (uint64_t)hParallelOperation, (uint64_t)pBuildUserPtr, (uint64_t)pBounds, (uint64_t)pRtasBufferSizeBytes};
   about(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderBuildExt, words, 10);
+  forwarding();
   int32_t result = real(hBuilder, pBuildOpDescriptor, pScratchBuffer, scratchBufferSizeBytes, pRtasBuffer, rtasBufferSizeBytes, hParallelOperation, pBuildUserPtr, pBounds, pRtasBufferSizeBytes);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7632,7 +8352,7 @@ int32_t wrap_zeRTASBuilderBuildExt(void *hBuilder, void *pBuildOpDescriptor, voi
     kept[0] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[9], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASBuilderBuildExt_fn zeRTASBuilderBuildExt __attribute__((alias("wrap_zeRTASBuilderBuildExt"), cold));
@@ -7655,7 +8375,9 @@ int32_t wrap_zeRTASBuilderCommandListAppendCopyExt(void *hCommandList, void *dst
   hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
   hooks_end(c);
   if (c->on) enter(c, FN_zeRTASBuilderCommandListAppendCopyExt, words, 7);
+  forwarding();
   int32_t result = real(hCommandList, dstptr, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
     hSignalEvent = ze_append_as_asked(c, &a);
@@ -7675,7 +8397,7 @@ int32_t wrap_zeRTASBuilderCommandListAppendCopyExt(void *hCommandList, void *dst
   ze_appended(c, &a);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASBuilderCommandListAppendCopyExt_fn zeRTASBuilderCommandListAppendCopyExt __attribute__((alias("wrap_zeRTASBuilderCommandListAppendCopyExt"), cold));
@@ -7690,21 +8412,25 @@ int32_t wrap_zeRTASBuilderDestroyExt(void *hBuilder) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hBuilder);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder};
   about(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderDestroyExt, words, 1);
+  forwarding();
   int32_t result = real(hBuilder);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASBuilderDestroyExt_fn zeRTASBuilderDestroyExt __attribute__((alias("wrap_zeRTASBuilderDestroyExt"), cold));
@@ -7724,7 +8450,9 @@ int32_t wrap_zeGetRTASBuilderExpProcAddrTable(uint32_t version, void *pDdiTable)
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASBuilderExpProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -7734,7 +8462,7 @@ int32_t wrap_zeGetRTASBuilderExpProcAddrTable(uint32_t version, void *pDdiTable)
   ze_table_filled(c, version, pDdiTable, 4);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetRTASBuilderExpProcAddrTable_fn zeGetRTASBuilderExpProcAddrTable __attribute__((alias("wrap_zeGetRTASBuilderExpProcAddrTable"), cold));
@@ -7749,15 +8477,19 @@ int32_t wrap_zeRTASBuilderCreateExp(void *hDriver, void *pDescriptor, void *phBu
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, pDescriptor, phBuilder);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pDescriptor, (uint64_t)phBuilder};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderCreateExp, words, 3);
+  forwarding();
   int32_t result = real(hDriver, pDescriptor, phBuilder);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7765,7 +8497,7 @@ int32_t wrap_zeRTASBuilderCreateExp(void *hDriver, void *pDescriptor, void *phBu
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASBuilderCreateExp_fn zeRTASBuilderCreateExp __attribute__((alias("wrap_zeRTASBuilderCreateExp"), cold));
@@ -7780,21 +8512,25 @@ int32_t wrap_zeRTASBuilderGetBuildPropertiesExp(void *hBuilder, void *pBuildOpDe
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hBuilder, pBuildOpDescriptor, pProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pProperties};
   about(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderGetBuildPropertiesExp, words, 3);
+  forwarding();
   int32_t result = real(hBuilder, pBuildOpDescriptor, pProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASBuilderGetBuildPropertiesExp_fn zeRTASBuilderGetBuildPropertiesExp __attribute__((alias("wrap_zeRTASBuilderGetBuildPropertiesExp"), cold));
@@ -7809,15 +8545,19 @@ int32_t wrap_zeRTASBuilderBuildExp(void *hBuilder, void *pBuildOpDescriptor, voi
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hBuilder, pBuildOpDescriptor, pScratchBuffer, scratchBufferSizeBytes, pRtasBuffer, rtasBufferSizeBytes, hParallelOperation, pBuildUserPtr, pBounds, pRtasBufferSizeBytes);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pScratchBuffer, (uint64_t)scratchBufferSizeBytes, (uint64_t)pRtasBuffer, (uint64_t)rtasBufferSizeBytes, (uint64_t)hParallelOperation, (uint64_t)pBuildUserPtr, (uint64_t)pBounds, (uint64_t)pRtasBufferSizeBytes};
   about(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderBuildExp, words, 10);
+  forwarding();
   int32_t result = real(hBuilder, pBuildOpDescriptor, pScratchBuffer, scratchBufferSizeBytes, pRtasBuffer, rtasBufferSizeBytes, hParallelOperation, pBuildUserPtr, pBounds, pRtasBufferSizeBytes);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7825,7 +8565,7 @@ int32_t wrap_zeRTASBuilderBuildExp(void *hBuilder, void *pBuildOpDescriptor, voi
     kept[0] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[9], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASBuilderBuildExp_fn zeRTASBuilderBuildExp __attribute__((alias("wrap_zeRTASBuilderBuildExp"), cold));
@@ -7840,21 +8580,25 @@ int32_t wrap_zeRTASBuilderDestroyExp(void *hBuilder) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hBuilder);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder};
   about(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderDestroyExp, words, 1);
+  forwarding();
   int32_t result = real(hBuilder);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASBuilderDestroyExp_fn zeRTASBuilderDestroyExp __attribute__((alias("wrap_zeRTASBuilderDestroyExp"), cold));
@@ -7874,7 +8618,9 @@ int32_t wrap_zeGetRTASParallelOperationProcAddrTable(uint32_t version, void *pDd
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASParallelOperationProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -7884,7 +8630,7 @@ int32_t wrap_zeGetRTASParallelOperationProcAddrTable(uint32_t version, void *pDd
   ze_table_filled(c, version, pDdiTable, 4);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetRTASParallelOperationProcAddrTable_fn zeGetRTASParallelOperationProcAddrTable __attribute__((alias("wrap_zeGetRTASParallelOperationProcAddrTable"), cold));
@@ -7899,15 +8645,19 @@ int32_t wrap_zeRTASParallelOperationCreateExt(void *hDriver, void *phParallelOpe
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, phParallelOperation);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)phParallelOperation};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationCreateExt, words, 2);
+  forwarding();
   int32_t result = real(hDriver, phParallelOperation);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -7915,7 +8665,7 @@ int32_t wrap_zeRTASParallelOperationCreateExt(void *hDriver, void *phParallelOpe
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASParallelOperationCreateExt_fn zeRTASParallelOperationCreateExt __attribute__((alias("wrap_zeRTASParallelOperationCreateExt"), cold));
@@ -7930,21 +8680,25 @@ int32_t wrap_zeRTASParallelOperationGetPropertiesExt(void *hParallelOperation, v
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hParallelOperation, pProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation, (uint64_t)pProperties};
   about(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationGetPropertiesExt, words, 2);
+  forwarding();
   int32_t result = real(hParallelOperation, pProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASParallelOperationGetPropertiesExt_fn zeRTASParallelOperationGetPropertiesExt __attribute__((alias("wrap_zeRTASParallelOperationGetPropertiesExt"), cold));
@@ -7959,21 +8713,25 @@ int32_t wrap_zeRTASParallelOperationJoinExt(void *hParallelOperation) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hParallelOperation);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation};
   about(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationJoinExt, words, 1);
+  forwarding();
   int32_t result = real(hParallelOperation);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASParallelOperationJoinExt_fn zeRTASParallelOperationJoinExt __attribute__((alias("wrap_zeRTASParallelOperationJoinExt"), cold));
@@ -7988,21 +8746,25 @@ int32_t wrap_zeRTASParallelOperationDestroyExt(void *hParallelOperation) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hParallelOperation);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation};
   about(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationDestroyExt, words, 1);
+  forwarding();
   int32_t result = real(hParallelOperation);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASParallelOperationDestroyExt_fn zeRTASParallelOperationDestroyExt __attribute__((alias("wrap_zeRTASParallelOperationDestroyExt"), cold));
@@ -8022,7 +8784,9 @@ int32_t wrap_zeGetRTASParallelOperationExpProcAddrTable(uint32_t version, void *
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASParallelOperationExpProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -8032,7 +8796,7 @@ int32_t wrap_zeGetRTASParallelOperationExpProcAddrTable(uint32_t version, void *
   ze_table_filled(c, version, pDdiTable, 4);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetRTASParallelOperationExpProcAddrTable_fn zeGetRTASParallelOperationExpProcAddrTable __attribute__((alias("wrap_zeGetRTASParallelOperationExpProcAddrTable"), cold));
@@ -8047,15 +8811,19 @@ int32_t wrap_zeRTASParallelOperationCreateExp(void *hDriver, void *phParallelOpe
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, phParallelOperation);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)phParallelOperation};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationCreateExp, words, 2);
+  forwarding();
   int32_t result = real(hDriver, phParallelOperation);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8063,7 +8831,7 @@ int32_t wrap_zeRTASParallelOperationCreateExp(void *hDriver, void *phParallelOpe
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASParallelOperationCreateExp_fn zeRTASParallelOperationCreateExp __attribute__((alias("wrap_zeRTASParallelOperationCreateExp"), cold));
@@ -8078,21 +8846,25 @@ int32_t wrap_zeRTASParallelOperationGetPropertiesExp(void *hParallelOperation, v
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hParallelOperation, pProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation, (uint64_t)pProperties};
   about(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationGetPropertiesExp, words, 2);
+  forwarding();
   int32_t result = real(hParallelOperation, pProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASParallelOperationGetPropertiesExp_fn zeRTASParallelOperationGetPropertiesExp __attribute__((alias("wrap_zeRTASParallelOperationGetPropertiesExp"), cold));
@@ -8107,21 +8879,25 @@ int32_t wrap_zeRTASParallelOperationJoinExp(void *hParallelOperation) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hParallelOperation);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation};
   about(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationJoinExp, words, 1);
+  forwarding();
   int32_t result = real(hParallelOperation);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASParallelOperationJoinExp_fn zeRTASParallelOperationJoinExp __attribute__((alias("wrap_zeRTASParallelOperationJoinExp"), cold));
@@ -8136,21 +8912,25 @@ int32_t wrap_zeRTASParallelOperationDestroyExp(void *hParallelOperation) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hParallelOperation);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation};
   about(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationDestroyExp, words, 1);
+  forwarding();
   int32_t result = real(hParallelOperation);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeRTASParallelOperationDestroyExp_fn zeRTASParallelOperationDestroyExp __attribute__((alias("wrap_zeRTASParallelOperationDestroyExp"), cold));
@@ -8170,7 +8950,9 @@ int32_t wrap_zeGetDriverExpProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetDriverExpProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -8180,7 +8962,7 @@ int32_t wrap_zeGetDriverExpProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 1);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetDriverExpProcAddrTable_fn zeGetDriverExpProcAddrTable __attribute__((alias("wrap_zeGetDriverExpProcAddrTable"), cold));
@@ -8195,21 +8977,25 @@ int32_t wrap_zeDriverRTASFormatCompatibilityCheckExp(void *hDriver, uint32_t rta
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, rtasFormatA, rtasFormatB);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)rtasFormatA, (uint64_t)rtasFormatB};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverRTASFormatCompatibilityCheckExp, words, 3);
+  forwarding();
   int32_t result = real(hDriver, rtasFormatA, rtasFormatB);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDriverRTASFormatCompatibilityCheckExp_fn zeDriverRTASFormatCompatibilityCheckExp __attribute__((alias("wrap_zeDriverRTASFormatCompatibilityCheckExp"), cold));
@@ -8229,7 +9015,9 @@ int32_t wrap_zeGetDeviceExpProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetDeviceExpProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -8239,7 +9027,7 @@ int32_t wrap_zeGetDeviceExpProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 1);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetDeviceExpProcAddrTable_fn zeGetDeviceExpProcAddrTable __attribute__((alias("wrap_zeGetDeviceExpProcAddrTable"), cold));
@@ -8254,15 +9042,19 @@ int32_t wrap_zeDeviceGetFabricVertexExp(void *hDevice, void *phVertex) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDevice, phVertex);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)phVertex};
   about(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetFabricVertexExp, words, 2);
+  forwarding();
   int32_t result = real(hDevice, phVertex);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8270,7 +9062,7 @@ int32_t wrap_zeDeviceGetFabricVertexExp(void *hDevice, void *phVertex) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeDeviceGetFabricVertexExp_fn zeDeviceGetFabricVertexExp __attribute__((alias("wrap_zeDeviceGetFabricVertexExp"), cold));
@@ -8290,7 +9082,9 @@ int32_t wrap_zeGetFabricVertexExpProcAddrTable(uint32_t version, void *pDdiTable
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetFabricVertexExpProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -8300,7 +9094,7 @@ int32_t wrap_zeGetFabricVertexExpProcAddrTable(uint32_t version, void *pDdiTable
   ze_table_filled(c, version, pDdiTable, 4);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetFabricVertexExpProcAddrTable_fn zeGetFabricVertexExpProcAddrTable __attribute__((alias("wrap_zeGetFabricVertexExpProcAddrTable"), cold));
@@ -8315,15 +9109,19 @@ int32_t wrap_zeFabricVertexGetExp(void *hDriver, void *pCount, void *phVertices)
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hDriver, pCount, phVertices);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pCount, (uint64_t)phVertices};
   about(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeFabricVertexGetExp, words, 3);
+  forwarding();
   int32_t result = real(hDriver, pCount, phVertices);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8331,7 +9129,7 @@ int32_t wrap_zeFabricVertexGetExp(void *hDriver, void *pCount, void *phVertices)
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFabricVertexGetExp_fn zeFabricVertexGetExp __attribute__((alias("wrap_zeFabricVertexGetExp"), cold));
@@ -8346,15 +9144,19 @@ int32_t wrap_zeFabricVertexGetSubVerticesExp(void *hVertex, void *pCount, void *
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hVertex, pCount, phSubvertices);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hVertex, (uint64_t)pCount, (uint64_t)phSubvertices};
   about(c, hVertex);
   c->kernel = 0;
   enter(c, FN_zeFabricVertexGetSubVerticesExp, words, 3);
+  forwarding();
   int32_t result = real(hVertex, pCount, phSubvertices);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8362,7 +9164,7 @@ int32_t wrap_zeFabricVertexGetSubVerticesExp(void *hVertex, void *pCount, void *
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFabricVertexGetSubVerticesExp_fn zeFabricVertexGetSubVerticesExp __attribute__((alias("wrap_zeFabricVertexGetSubVerticesExp"), cold));
@@ -8377,21 +9179,25 @@ int32_t wrap_zeFabricVertexGetPropertiesExp(void *hVertex, void *pVertexProperti
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hVertex, pVertexProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hVertex, (uint64_t)pVertexProperties};
   about(c, hVertex);
   c->kernel = 0;
   enter(c, FN_zeFabricVertexGetPropertiesExp, words, 2);
+  forwarding();
   int32_t result = real(hVertex, pVertexProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFabricVertexGetPropertiesExp_fn zeFabricVertexGetPropertiesExp __attribute__((alias("wrap_zeFabricVertexGetPropertiesExp"), cold));
@@ -8406,15 +9212,19 @@ int32_t wrap_zeFabricVertexGetDeviceExp(void *hVertex, void *phDevice) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hVertex, phDevice);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hVertex, (uint64_t)phDevice};
   about(c, hVertex);
   c->kernel = 0;
   enter(c, FN_zeFabricVertexGetDeviceExp, words, 2);
+  forwarding();
   int32_t result = real(hVertex, phDevice);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8422,7 +9232,7 @@ int32_t wrap_zeFabricVertexGetDeviceExp(void *hVertex, void *phDevice) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFabricVertexGetDeviceExp_fn zeFabricVertexGetDeviceExp __attribute__((alias("wrap_zeFabricVertexGetDeviceExp"), cold));
@@ -8442,7 +9252,9 @@ int32_t wrap_zeGetFabricEdgeExpProcAddrTable(uint32_t version, void *pDdiTable) 
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetFabricEdgeExpProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -8452,7 +9264,7 @@ int32_t wrap_zeGetFabricEdgeExpProcAddrTable(uint32_t version, void *pDdiTable) 
   ze_table_filled(c, version, pDdiTable, 3);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetFabricEdgeExpProcAddrTable_fn zeGetFabricEdgeExpProcAddrTable __attribute__((alias("wrap_zeGetFabricEdgeExpProcAddrTable"), cold));
@@ -8467,15 +9279,19 @@ int32_t wrap_zeFabricEdgeGetExp(void *hVertexA, void *hVertexB, void *pCount, vo
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hVertexA, hVertexB, pCount, phEdges);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hVertexA, (uint64_t)hVertexB, (uint64_t)pCount, (uint64_t)phEdges};
   about(c, hVertexA);
   c->kernel = 0;
   enter(c, FN_zeFabricEdgeGetExp, words, 4);
+  forwarding();
   int32_t result = real(hVertexA, hVertexB, pCount, phEdges);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8483,7 +9299,7 @@ int32_t wrap_zeFabricEdgeGetExp(void *hVertexA, void *hVertexB, void *pCount, vo
     kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[2], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFabricEdgeGetExp_fn zeFabricEdgeGetExp __attribute__((alias("wrap_zeFabricEdgeGetExp"), cold));
@@ -8498,15 +9314,19 @@ int32_t wrap_zeFabricEdgeGetVerticesExp(void *hEdge, void *phVertexA, void *phVe
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hEdge, phVertexA, phVertexB);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEdge, (uint64_t)phVertexA, (uint64_t)phVertexB};
   about(c, hEdge);
   c->kernel = 0;
   enter(c, FN_zeFabricEdgeGetVerticesExp, words, 3);
+  forwarding();
   int32_t result = real(hEdge, phVertexA, phVertexB);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8515,7 +9335,7 @@ int32_t wrap_zeFabricEdgeGetVerticesExp(void *hEdge, void *phVertexA, void *phVe
     kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 2, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFabricEdgeGetVerticesExp_fn zeFabricEdgeGetVerticesExp __attribute__((alias("wrap_zeFabricEdgeGetVerticesExp"), cold));
@@ -8530,21 +9350,25 @@ int32_t wrap_zeFabricEdgeGetPropertiesExp(void *hEdge, void *pEdgeProperties) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hEdge, pEdgeProperties);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEdge, (uint64_t)pEdgeProperties};
   about(c, hEdge);
   c->kernel = 0;
   enter(c, FN_zeFabricEdgeGetPropertiesExp, words, 2);
+  forwarding();
   int32_t result = real(hEdge, pEdgeProperties);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeFabricEdgeGetPropertiesExp_fn zeFabricEdgeGetPropertiesExp __attribute__((alias("wrap_zeFabricEdgeGetPropertiesExp"), cold));
@@ -8564,7 +9388,9 @@ int32_t wrap_zeGetGraphProcAddrTable(uint32_t version, void *pDdiTable) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetGraphProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -8574,7 +9400,7 @@ int32_t wrap_zeGetGraphProcAddrTable(uint32_t version, void *pDdiTable) {
   ze_table_filled(c, version, pDdiTable, 7);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetGraphProcAddrTable_fn zeGetGraphProcAddrTable __attribute__((alias("wrap_zeGetGraphProcAddrTable"), cold));
@@ -8589,15 +9415,19 @@ int32_t wrap_zeGraphCreateExt(void *hContext, void *pNext, void *phGraph) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hContext, pNext, phGraph);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)pNext, (uint64_t)phGraph};
   about(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeGraphCreateExt, words, 3);
+  forwarding();
   int32_t result = real(hContext, pNext, phGraph);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8605,7 +9435,7 @@ int32_t wrap_zeGraphCreateExt(void *hContext, void *pNext, void *phGraph) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGraphCreateExt_fn zeGraphCreateExt __attribute__((alias("wrap_zeGraphCreateExt"), cold));
@@ -8620,15 +9450,19 @@ int32_t wrap_zeGraphGetPrimaryCommandListExt(void *hGraph, void *phCommandList) 
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hGraph, phCommandList);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)phCommandList};
   about(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeGraphGetPrimaryCommandListExt, words, 2);
+  forwarding();
   int32_t result = real(hGraph, phCommandList);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8636,7 +9470,7 @@ int32_t wrap_zeGraphGetPrimaryCommandListExt(void *hGraph, void *phCommandList) 
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGraphGetPrimaryCommandListExt_fn zeGraphGetPrimaryCommandListExt __attribute__((alias("wrap_zeGraphGetPrimaryCommandListExt"), cold));
@@ -8651,21 +9485,25 @@ int32_t wrap_zeGraphSetDestructionCallbackExt(void *hGraph, void *pfnCallback, v
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hGraph, pfnCallback, pUserData, pNext);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)pfnCallback, (uint64_t)pUserData, (uint64_t)pNext};
   about(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeGraphSetDestructionCallbackExt, words, 4);
+  forwarding();
   int32_t result = real(hGraph, pfnCallback, pUserData, pNext);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGraphSetDestructionCallbackExt_fn zeGraphSetDestructionCallbackExt __attribute__((alias("wrap_zeGraphSetDestructionCallbackExt"), cold));
@@ -8680,15 +9518,19 @@ int32_t wrap_zeGraphInstantiateExt(void *hGraph, void *pNext, void *phExecutable
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hGraph, pNext, phExecutableGraph);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)pNext, (uint64_t)phExecutableGraph};
   about(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeGraphInstantiateExt, words, 3);
+  forwarding();
   int32_t result = real(hGraph, pNext, phExecutableGraph);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8696,7 +9538,7 @@ int32_t wrap_zeGraphInstantiateExt(void *hGraph, void *pNext, void *phExecutable
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGraphInstantiateExt_fn zeGraphInstantiateExt __attribute__((alias("wrap_zeGraphInstantiateExt"), cold));
@@ -8711,21 +9553,25 @@ int32_t wrap_zeGraphIsEmptyExt(void *hGraph) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hGraph);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph};
   about(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeGraphIsEmptyExt, words, 1);
+  forwarding();
   int32_t result = real(hGraph);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGraphIsEmptyExt_fn zeGraphIsEmptyExt __attribute__((alias("wrap_zeGraphIsEmptyExt"), cold));
@@ -8740,15 +9586,19 @@ int32_t wrap_zeGraphDumpContentsExt(void *hGraph, void *filePath, void *pNext) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hGraph, filePath, pNext);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)filePath, (uint64_t)pNext};
   about(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeGraphDumpContentsExt, words, 3);
+  forwarding();
   int32_t result = real(hGraph, filePath, pNext);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8756,7 +9606,7 @@ int32_t wrap_zeGraphDumpContentsExt(void *hGraph, void *filePath, void *pNext) {
     kept[0] = keep_string(c, 4, (void *)words[1]);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGraphDumpContentsExt_fn zeGraphDumpContentsExt __attribute__((alias("wrap_zeGraphDumpContentsExt"), cold));
@@ -8771,21 +9621,25 @@ int32_t wrap_zeGraphDestroyExt(void *hGraph) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hGraph);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph};
   about(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeGraphDestroyExt, words, 1);
+  forwarding();
   int32_t result = real(hGraph);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGraphDestroyExt_fn zeGraphDestroyExt __attribute__((alias("wrap_zeGraphDestroyExt"), cold));
@@ -8805,7 +9659,9 @@ int32_t wrap_zeGetExecutableGraphProcAddrTable(uint32_t version, void *pDdiTable
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetExecutableGraphProcAddrTable, words, 2);
+  forwarding();
   int32_t result = real(version, pDdiTable);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -8815,7 +9671,7 @@ int32_t wrap_zeGetExecutableGraphProcAddrTable(uint32_t version, void *pDdiTable
   ze_table_filled(c, version, pDdiTable, 2);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeGetExecutableGraphProcAddrTable_fn zeGetExecutableGraphProcAddrTable __attribute__((alias("wrap_zeGetExecutableGraphProcAddrTable"), cold));
@@ -8830,15 +9686,19 @@ int32_t wrap_zeExecutableGraphGetSourceGraphExt(void *hGraph, void *phSourceGrap
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hGraph, phSourceGraph);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)phSourceGraph};
   about(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeExecutableGraphGetSourceGraphExt, words, 2);
+  forwarding();
   int32_t result = real(hGraph, phSourceGraph);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -8846,7 +9706,7 @@ int32_t wrap_zeExecutableGraphGetSourceGraphExt(void *hGraph, void *phSourceGrap
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeExecutableGraphGetSourceGraphExt_fn zeExecutableGraphGetSourceGraphExt __attribute__((alias("wrap_zeExecutableGraphGetSourceGraphExt"), cold));
@@ -8861,21 +9721,25 @@ int32_t wrap_zeExecutableGraphDestroyExt(void *hGraph) {
     return LEVEL_ZERO_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(hGraph);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph};
   about(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeExecutableGraphDestroyExt, words, 1);
+  forwarding();
   int32_t result = real(hGraph);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT zeExecutableGraphDestroyExt_fn zeExecutableGraphDestroyExt __attribute__((alias("wrap_zeExecutableGraphDestroyExt"), cold));
@@ -8894,7 +9758,9 @@ int32_t wrap_zexCounterBasedEventCreate2(void *hContext, void *hDevice, void *de
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zexCounterBasedEventCreate2, words, 4);
+  forwarding();
   int32_t result = real(hContext, hDevice, desc, phEvent);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -8908,7 +9774,7 @@ int32_t wrap_zexCounterBasedEventCreate2(void *hContext, void *hDevice, void *de
   ze_counter_event_created(c, hContext, desc, phEvent);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 

@@ -11,15 +11,19 @@ int32_t wrap_clGetPlatformIDs(uint32_t numEntries, void *platforms, void *numPla
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(numEntries, platforms, numPlatforms);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)numEntries, (uint64_t)platforms, (uint64_t)numPlatforms};
   about(c, NULL);
   c->kernel = 0;
   enter(c, FN_clGetPlatformIDs, words, 3);
+  forwarding();
   int32_t result = real(numEntries, platforms, numPlatforms);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -27,7 +31,7 @@ int32_t wrap_clGetPlatformIDs(uint32_t numEntries, void *platforms, void *numPla
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetPlatformIDs_fn clGetPlatformIDs __attribute__((alias("wrap_clGetPlatformIDs"), cold));
@@ -42,15 +46,19 @@ int32_t wrap_clGetPlatformInfo(void *platform, uint32_t paramName, size_t paramV
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(platform, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)platform, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, platform);
   c->kernel = 0;
   enter(c, FN_clGetPlatformInfo, words, 5);
+  forwarding();
   int32_t result = real(platform, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -58,7 +66,7 @@ int32_t wrap_clGetPlatformInfo(void *platform, uint32_t paramName, size_t paramV
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetPlatformInfo_fn clGetPlatformInfo __attribute__((alias("wrap_clGetPlatformInfo"), cold));
@@ -77,7 +85,9 @@ int32_t wrap_clGetDeviceIDs(void *platform, uint64_t deviceType, uint32_t numEnt
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clGetDeviceIDs, words, 5);
+  forwarding();
   int32_t result = real(platform, deviceType, numEntries, devices, numDevices);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -89,7 +99,7 @@ int32_t wrap_clGetDeviceIDs(void *platform, uint64_t deviceType, uint32_t numEnt
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetDeviceIDs_fn clGetDeviceIDs __attribute__((alias("wrap_clGetDeviceIDs"), cold));
@@ -104,15 +114,19 @@ int32_t wrap_clGetDeviceInfo(void *device, uint32_t paramName, size_t paramValue
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(device, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)device, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, device);
   c->kernel = 0;
   enter(c, FN_clGetDeviceInfo, words, 5);
+  forwarding();
   int32_t result = real(device, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -120,7 +134,7 @@ int32_t wrap_clGetDeviceInfo(void *device, uint32_t paramName, size_t paramValue
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetDeviceInfo_fn clGetDeviceInfo __attribute__((alias("wrap_clGetDeviceInfo"), hot));
@@ -139,7 +153,9 @@ int32_t wrap_clCreateSubDevices(void *inDevice, void *properties, uint32_t numDe
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateSubDevices, words, 5);
+  forwarding();
   int32_t result = real(inDevice, properties, numDevices, outDevices, numDevicesRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -151,7 +167,7 @@ int32_t wrap_clCreateSubDevices(void *inDevice, void *properties, uint32_t numDe
   devices_split(c, inDevice, properties, numDevices, outDevices, numDevicesRet);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateSubDevices_fn clCreateSubDevices __attribute__((alias("wrap_clCreateSubDevices"), cold));
@@ -170,7 +186,9 @@ int32_t wrap_clRetainDevice(void *device) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainDevice, words, 1);
+  forwarding();
   int32_t result = real(device);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -179,7 +197,7 @@ int32_t wrap_clRetainDevice(void *device) {
   }
   if (!c->status) retained(c, c->subject, TYPE_DEVICE);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clRetainDevice_fn clRetainDevice __attribute__((alias("wrap_clRetainDevice"), hot));
@@ -201,7 +219,9 @@ int32_t wrap_clReleaseDevice(void *device) {
   releasing(c, c->subject, TYPE_DEVICE);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseDevice, words, 1);
+  forwarding();
   int32_t result = real(device);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -210,7 +230,7 @@ int32_t wrap_clReleaseDevice(void *device) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clReleaseDevice_fn clReleaseDevice __attribute__((alias("wrap_clReleaseDevice"), hot));
@@ -225,21 +245,25 @@ int32_t wrap_clSetDefaultDeviceCommandQueue(void *context, void *device, void *c
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(context, device, commandQueue);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)commandQueue};
   about(c, context);
   c->kernel = 0;
   enter(c, FN_clSetDefaultDeviceCommandQueue, words, 3);
+  forwarding();
   int32_t result = real(context, device, commandQueue);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSetDefaultDeviceCommandQueue_fn clSetDefaultDeviceCommandQueue __attribute__((alias("wrap_clSetDefaultDeviceCommandQueue"), cold));
@@ -254,15 +278,19 @@ int32_t wrap_clGetDeviceAndHostTimer(void *device, void *deviceTimestamp, void *
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(device, deviceTimestamp, hostTimestamp);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)device, (uint64_t)deviceTimestamp, (uint64_t)hostTimestamp};
   about(c, device);
   c->kernel = 0;
   enter(c, FN_clGetDeviceAndHostTimer, words, 3);
+  forwarding();
   int32_t result = real(device, deviceTimestamp, hostTimestamp);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -271,7 +299,7 @@ int32_t wrap_clGetDeviceAndHostTimer(void *device, void *deviceTimestamp, void *
     kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 2, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetDeviceAndHostTimer_fn clGetDeviceAndHostTimer __attribute__((alias("wrap_clGetDeviceAndHostTimer"), cold));
@@ -286,15 +314,19 @@ int32_t wrap_clGetHostTimer(void *device, void *hostTimestamp) {
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(device, hostTimestamp);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)device, (uint64_t)hostTimestamp};
   about(c, device);
   c->kernel = 0;
   enter(c, FN_clGetHostTimer, words, 2);
+  forwarding();
   int32_t result = real(device, hostTimestamp);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -302,7 +334,7 @@ int32_t wrap_clGetHostTimer(void *device, void *hostTimestamp) {
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetHostTimer_fn clGetHostTimer __attribute__((alias("wrap_clGetHostTimer"), cold));
@@ -321,7 +353,9 @@ void *wrap_clGetExtensionFunctionAddressForPlatform(void *platform, void *funcNa
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clGetExtensionFunctionAddressForPlatform, words, 2);
+  forwarding();
   void *result = real(platform, funcName);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = 0;
   hooks_begin(c);
@@ -334,7 +368,7 @@ void *wrap_clGetExtensionFunctionAddressForPlatform(void *platform, void *funcNa
   wrap_extension(c, platform, funcName, &result);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetExtensionFunctionAddressForPlatform_fn clGetExtensionFunctionAddressForPlatform __attribute__((alias("wrap_clGetExtensionFunctionAddressForPlatform"), cold));
@@ -353,7 +387,9 @@ void *wrap_clGetExtensionFunctionAddress(void *funcName) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clGetExtensionFunctionAddress, words, 1);
+  forwarding();
   void *result = real(funcName);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = 0;
   hooks_begin(c);
@@ -366,7 +402,7 @@ void *wrap_clGetExtensionFunctionAddress(void *funcName) {
   wrap_extension(c, NULL, funcName, &result);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetExtensionFunctionAddress_fn clGetExtensionFunctionAddress __attribute__((alias("wrap_clGetExtensionFunctionAddress"), cold));
@@ -391,7 +427,9 @@ void *wrap_clCreateContext(void *properties, uint32_t numDevices, void *devices,
   wrap_context_notify(c, &funcNotify, &userData);
   hooks_end(c);
   if (c->on) enter(c, FN_clCreateContext, words, 6);
+  forwarding();
   void *result = real(properties, numDevices, devices, funcNotify, userData, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   if (!c->status && numDevices && devices) about(c, *(void **)devices);
@@ -407,7 +445,7 @@ void *wrap_clCreateContext(void *properties, uint32_t numDevices, void *devices,
   if (result) created(c, result, TYPE_CONTEXT, 0);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateContext_fn clCreateContext __attribute__((alias("wrap_clCreateContext"), cold));
@@ -432,7 +470,9 @@ void *wrap_clCreateContextFromType(void *properties, uint64_t deviceType, void *
   wrap_context_notify(c, &funcNotify, &userData);
   hooks_end(c);
   if (c->on) enter(c, FN_clCreateContextFromType, words, 5);
+  forwarding();
   void *result = real(properties, deviceType, funcNotify, userData, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -446,7 +486,7 @@ void *wrap_clCreateContextFromType(void *properties, uint64_t deviceType, void *
   if (result) created(c, result, TYPE_CONTEXT, 0);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateContextFromType_fn clCreateContextFromType __attribute__((alias("wrap_clCreateContextFromType"), cold));
@@ -465,7 +505,9 @@ int32_t wrap_clRetainContext(void *context) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainContext, words, 1);
+  forwarding();
   int32_t result = real(context);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -474,7 +516,7 @@ int32_t wrap_clRetainContext(void *context) {
   }
   if (!c->status) retained(c, c->subject, TYPE_CONTEXT);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clRetainContext_fn clRetainContext __attribute__((alias("wrap_clRetainContext"), hot));
@@ -497,7 +539,9 @@ int32_t wrap_clReleaseContext(void *context) {
   releasing(c, c->subject, TYPE_CONTEXT);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseContext, words, 1);
+  forwarding();
   int32_t result = real(context);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -506,7 +550,7 @@ int32_t wrap_clReleaseContext(void *context) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clReleaseContext_fn clReleaseContext __attribute__((alias("wrap_clReleaseContext"), hot));
@@ -528,7 +572,9 @@ int32_t wrap_clGetContextInfo(void *context, uint32_t paramName, size_t paramVal
   collect_before_count(c, paramName);
   hooks_end(c);
   if (c->on) enter(c, FN_clGetContextInfo, words, 5);
+  forwarding();
   int32_t result = real(context, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -538,7 +584,7 @@ int32_t wrap_clGetContextInfo(void *context, uint32_t paramName, size_t paramVal
     leave(c, kept, 1, 0);
   }
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetContextInfo_fn clGetContextInfo __attribute__((alias("wrap_clGetContextInfo"), hot));
@@ -560,7 +606,9 @@ int32_t wrap_clSetContextDestructorCallback(void *context, void *funcNotify, voi
   wrap_destructor(c, &funcNotify, &userData);
   hooks_end(c);
   if (c->on) enter(c, FN_clSetContextDestructorCallback, words, 3);
+  forwarding();
   int32_t result = real(context, funcNotify, userData);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -570,7 +618,7 @@ int32_t wrap_clSetContextDestructorCallback(void *context, void *funcNotify, voi
   context_watched(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSetContextDestructorCallback_fn clSetContextDestructorCallback __attribute__((alias("wrap_clSetContextDestructorCallback"), cold));
@@ -592,7 +640,9 @@ void *wrap_clCreateCommandQueue(void *context, void *device, uint64_t properties
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateCommandQueue, words, 4);
+  forwarding();
   void *result = create_queue(c, real, context, device, properties, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -604,7 +654,7 @@ void *wrap_clCreateCommandQueue(void *context, void *device, uint64_t properties
   queue_created(c, result, device);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateCommandQueue_fn clCreateCommandQueue __attribute__((alias("wrap_clCreateCommandQueue"), cold));
@@ -626,7 +676,9 @@ void *wrap_clCreateCommandQueueWithProperties(void *context, void *device, void 
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateCommandQueueWithProperties, words, 4);
+  forwarding();
   void *result = create_queue_with_list(c, real, context, device, properties, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -640,7 +692,7 @@ void *wrap_clCreateCommandQueueWithProperties(void *context, void *device, void 
   queue_created(c, result, device);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateCommandQueueWithProperties_fn clCreateCommandQueueWithProperties __attribute__((alias("wrap_clCreateCommandQueueWithProperties"), cold));
@@ -659,7 +711,9 @@ int32_t wrap_clRetainCommandQueue(void *commandQueue) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainCommandQueue, words, 1);
+  forwarding();
   int32_t result = real(commandQueue);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -668,7 +722,7 @@ int32_t wrap_clRetainCommandQueue(void *commandQueue) {
   }
   if (!c->status) retained(c, c->subject, TYPE_QUEUE);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clRetainCommandQueue_fn clRetainCommandQueue __attribute__((alias("wrap_clRetainCommandQueue"), hot));
@@ -690,7 +744,9 @@ int32_t wrap_clReleaseCommandQueue(void *commandQueue) {
   releasing(c, c->subject, TYPE_QUEUE);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseCommandQueue, words, 1);
+  forwarding();
   int32_t result = real(commandQueue);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -701,7 +757,7 @@ int32_t wrap_clReleaseCommandQueue(void *commandQueue) {
   queue_released(c);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clReleaseCommandQueue_fn clReleaseCommandQueue __attribute__((alias("wrap_clReleaseCommandQueue"), hot));
@@ -723,7 +779,9 @@ int32_t wrap_clGetCommandQueueInfo(void *commandQueue, uint32_t paramName, size_
   collect_before_count(c, paramName);
   hooks_end(c);
   if (c->on) enter(c, FN_clGetCommandQueueInfo, words, 5);
+  forwarding();
   int32_t result = get_queue_info(c, real, commandQueue, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -733,7 +791,7 @@ int32_t wrap_clGetCommandQueueInfo(void *commandQueue, uint32_t paramName, size_
     leave(c, kept, 1, 0);
   }
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetCommandQueueInfo_fn clGetCommandQueueInfo __attribute__((alias("wrap_clGetCommandQueueInfo"), hot));
@@ -752,7 +810,9 @@ int32_t wrap_clSetCommandQueueProperty(void *commandQueue, uint64_t properties, 
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clSetCommandQueueProperty, words, 4);
+  forwarding();
   int32_t result = set_queue_property(c, real, commandQueue, properties, enable, oldProperties);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -762,7 +822,7 @@ int32_t wrap_clSetCommandQueueProperty(void *commandQueue, uint64_t properties, 
     leave(c, kept, 1, 0);
   }
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSetCommandQueueProperty_fn clSetCommandQueueProperty __attribute__((alias("wrap_clSetCommandQueueProperty"), cold));
@@ -777,21 +837,25 @@ int32_t wrap_clFlush(void *commandQueue) {
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandQueue);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandQueue};
   about(c, commandQueue);
   c->kernel = 0;
   enter(c, FN_clFlush, words, 1);
+  forwarding();
   int32_t result = real(commandQueue);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clFlush_fn clFlush __attribute__((alias("wrap_clFlush"), hot));
@@ -810,7 +874,9 @@ int32_t wrap_clFinish(void *commandQueue) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clFinish, words, 1);
+  forwarding();
   int32_t result = real(commandQueue);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -820,7 +886,7 @@ int32_t wrap_clFinish(void *commandQueue) {
   queue_finished(c);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clFinish_fn clFinish __attribute__((alias("wrap_clFinish"), hot));
@@ -842,7 +908,9 @@ void *wrap_clCreateBuffer(void *context, uint64_t flags, size_t size, void *host
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateBuffer, words, 5);
+  forwarding();
   void *result = real(context, flags, size, hostPtr, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -852,7 +920,7 @@ void *wrap_clCreateBuffer(void *context, uint64_t flags, size_t size, void *host
   }
   if (result) created(c, result, TYPE_MEM, size);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateBuffer_fn clCreateBuffer __attribute__((alias("wrap_clCreateBuffer"), cold));
@@ -874,7 +942,9 @@ void *wrap_clCreateBufferWithProperties(void *context, void *properties, uint64_
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateBufferWithProperties, words, 6);
+  forwarding();
   void *result = real(context, properties, flags, size, hostPtr, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -886,7 +956,7 @@ void *wrap_clCreateBufferWithProperties(void *context, void *properties, uint64_
   }
   if (result) created(c, result, TYPE_MEM, size);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateBufferWithProperties_fn clCreateBufferWithProperties __attribute__((alias("wrap_clCreateBufferWithProperties"), cold));
@@ -908,7 +978,9 @@ void *wrap_clCreateSubBuffer(void *buffer, uint64_t flags, uint32_t bufferCreate
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateSubBuffer, words, 5);
+  forwarding();
   void *result = real(buffer, flags, bufferCreateType, bufferCreateInfo, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -920,7 +992,7 @@ void *wrap_clCreateSubBuffer(void *buffer, uint64_t flags, uint32_t bufferCreate
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateSubBuffer_fn clCreateSubBuffer __attribute__((alias("wrap_clCreateSubBuffer"), cold));
@@ -942,7 +1014,9 @@ void *wrap_clCreateImage(void *context, uint64_t flags, void *imageFormat, void 
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateImage, words, 6);
+  forwarding();
   void *result = real(context, flags, imageFormat, imageDesc, hostPtr, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -954,7 +1028,7 @@ void *wrap_clCreateImage(void *context, uint64_t flags, void *imageFormat, void 
   }
   if (result) created(c, result, TYPE_MEM, owned_size(c,result));
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateImage_fn clCreateImage __attribute__((alias("wrap_clCreateImage"), cold));
@@ -976,7 +1050,9 @@ void *wrap_clCreateImageWithProperties(void *context, void *properties, uint64_t
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateImageWithProperties, words, 7);
+  forwarding();
   void *result = real(context, properties, flags, imageFormat, imageDesc, hostPtr, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -989,7 +1065,7 @@ void *wrap_clCreateImageWithProperties(void *context, void *properties, uint64_t
   }
   if (result) created(c, result, TYPE_MEM, owned_size(c,result));
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateImageWithProperties_fn clCreateImageWithProperties __attribute__((alias("wrap_clCreateImageWithProperties"), cold));
@@ -1011,7 +1087,9 @@ void *wrap_clCreateImage2D(void *context, uint64_t flags, void *imageFormat, siz
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateImage2D, words, 8);
+  forwarding();
   void *result = real(context, flags, imageFormat, imageWidth, imageHeight, imageRowPitch, hostPtr, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -1023,7 +1101,7 @@ void *wrap_clCreateImage2D(void *context, uint64_t flags, void *imageFormat, siz
   }
   if (result) created(c, result, TYPE_MEM, owned_size(c,result));
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateImage2D_fn clCreateImage2D __attribute__((alias("wrap_clCreateImage2D"), cold));
@@ -1045,7 +1123,9 @@ void *wrap_clCreateImage3D(void *context, uint64_t flags, void *imageFormat, siz
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateImage3D, words, 10);
+  forwarding();
   void *result = real(context, flags, imageFormat, imageWidth, imageHeight, imageDepth, imageRowPitch, imageSlicePitch, hostPtr, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -1057,7 +1137,7 @@ void *wrap_clCreateImage3D(void *context, uint64_t flags, void *imageFormat, siz
   }
   if (result) created(c, result, TYPE_MEM, owned_size(c,result));
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateImage3D_fn clCreateImage3D __attribute__((alias("wrap_clCreateImage3D"), cold));
@@ -1079,7 +1159,9 @@ void *wrap_clCreatePipe(void *context, uint64_t flags, uint32_t pipePacketSize, 
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreatePipe, words, 6);
+  forwarding();
   void *result = real(context, flags, pipePacketSize, pipeMaxPackets, properties, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -1089,7 +1171,7 @@ void *wrap_clCreatePipe(void *context, uint64_t flags, uint32_t pipePacketSize, 
   }
   if (result) created(c, result, TYPE_MEM, (size_t)pipePacketSize*pipeMaxPackets);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreatePipe_fn clCreatePipe __attribute__((alias("wrap_clCreatePipe"), cold));
@@ -1108,7 +1190,9 @@ int32_t wrap_clRetainMemObject(void *memobj) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainMemObject, words, 1);
+  forwarding();
   int32_t result = real(memobj);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1117,7 +1201,7 @@ int32_t wrap_clRetainMemObject(void *memobj) {
   }
   if (!c->status) retained(c, c->subject, TYPE_MEM);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clRetainMemObject_fn clRetainMemObject __attribute__((alias("wrap_clRetainMemObject"), hot));
@@ -1139,7 +1223,9 @@ int32_t wrap_clReleaseMemObject(void *memobj) {
   releasing(c, c->subject, TYPE_MEM);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseMemObject, words, 1);
+  forwarding();
   int32_t result = real(memobj);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1150,7 +1236,7 @@ int32_t wrap_clReleaseMemObject(void *memobj) {
   memory_released(c);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clReleaseMemObject_fn clReleaseMemObject __attribute__((alias("wrap_clReleaseMemObject"), hot));
@@ -1165,15 +1251,19 @@ int32_t wrap_clGetSupportedImageFormats(void *context, uint64_t flags, uint32_t 
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(context, flags, imageType, numEntries, imageFormats, numImageFormats);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)imageType, (uint64_t)numEntries, (uint64_t)imageFormats, (uint64_t)numImageFormats};
   about(c, context);
   c->kernel = 0;
   enter(c, FN_clGetSupportedImageFormats, words, 6);
+  forwarding();
   int32_t result = real(context, flags, imageType, numEntries, imageFormats, numImageFormats);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1181,7 +1271,7 @@ int32_t wrap_clGetSupportedImageFormats(void *context, uint64_t flags, uint32_t 
     kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetSupportedImageFormats_fn clGetSupportedImageFormats __attribute__((alias("wrap_clGetSupportedImageFormats"), cold));
@@ -1203,7 +1293,9 @@ int32_t wrap_clGetMemObjectInfo(void *memobj, uint32_t paramName, size_t paramVa
   collect_before_count(c, paramName);
   hooks_end(c);
   if (c->on) enter(c, FN_clGetMemObjectInfo, words, 5);
+  forwarding();
   int32_t result = real(memobj, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1213,7 +1305,7 @@ int32_t wrap_clGetMemObjectInfo(void *memobj, uint32_t paramName, size_t paramVa
     leave(c, kept, 1, 0);
   }
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetMemObjectInfo_fn clGetMemObjectInfo __attribute__((alias("wrap_clGetMemObjectInfo"), hot));
@@ -1228,15 +1320,19 @@ int32_t wrap_clGetImageInfo(void *image, uint32_t paramName, size_t paramValueSi
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(image, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)image, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, image);
   c->kernel = 0;
   enter(c, FN_clGetImageInfo, words, 5);
+  forwarding();
   int32_t result = real(image, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1244,7 +1340,7 @@ int32_t wrap_clGetImageInfo(void *image, uint32_t paramName, size_t paramValueSi
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetImageInfo_fn clGetImageInfo __attribute__((alias("wrap_clGetImageInfo"), hot));
@@ -1259,15 +1355,19 @@ int32_t wrap_clGetPipeInfo(void *pipe, uint32_t paramName, size_t paramValueSize
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(pipe, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)pipe, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, pipe);
   c->kernel = 0;
   enter(c, FN_clGetPipeInfo, words, 5);
+  forwarding();
   int32_t result = real(pipe, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1275,7 +1375,7 @@ int32_t wrap_clGetPipeInfo(void *pipe, uint32_t paramName, size_t paramValueSize
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetPipeInfo_fn clGetPipeInfo __attribute__((alias("wrap_clGetPipeInfo"), cold));
@@ -1297,7 +1397,9 @@ int32_t wrap_clSetMemObjectDestructorCallback(void *memobj, void *funcNotify, vo
   wrap_destructor(c, &funcNotify, &userData);
   hooks_end(c);
   if (c->on) enter(c, FN_clSetMemObjectDestructorCallback, words, 3);
+  forwarding();
   int32_t result = real(memobj, funcNotify, userData);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1307,7 +1409,7 @@ int32_t wrap_clSetMemObjectDestructorCallback(void *memobj, void *funcNotify, vo
   memory_watched(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSetMemObjectDestructorCallback_fn clSetMemObjectDestructorCallback __attribute__((alias("wrap_clSetMemObjectDestructorCallback"), cold));
@@ -1326,7 +1428,9 @@ void *wrap_clSVMAlloc(void *context, uint64_t flags, size_t size, uint32_t align
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clSVMAlloc, words, 4);
+  forwarding();
   void *result = real(context, flags, size, alignment);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = 0;
   hooks_begin(c);
@@ -1336,7 +1440,7 @@ void *wrap_clSVMAlloc(void *context, uint64_t flags, size_t size, uint32_t align
   }
   if (result) created(c, result, TYPE_ALLOCATION, size);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSVMAlloc_fn clSVMAlloc __attribute__((alias("wrap_clSVMAlloc"), cold));
@@ -1358,7 +1462,9 @@ void wrap_clSVMFree(void *context, void *svmPointer) {
   releasing(c, find(svmPointer), TYPE_ALLOCATION);
   hooks_end(c);
   if (c->on) enter(c, FN_clSVMFree, words, 2);
+  forwarding();
   real(context, svmPointer);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = 0;
   hooks_begin(c);
@@ -1367,7 +1473,7 @@ void wrap_clSVMFree(void *context, void *svmPointer) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
 }
 EXPORT clSVMFree_fn clSVMFree __attribute__((alias("wrap_clSVMFree"), cold));
 
@@ -1388,7 +1494,9 @@ void *wrap_clCreateSampler(void *context, uint32_t normalizedCoords, uint32_t ad
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateSampler, words, 5);
+  forwarding();
   void *result = real(context, normalizedCoords, addressingMode, filterMode, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -1398,7 +1506,7 @@ void *wrap_clCreateSampler(void *context, uint32_t normalizedCoords, uint32_t ad
   }
   if (result) created(c, result, TYPE_SAMPLER, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateSampler_fn clCreateSampler __attribute__((alias("wrap_clCreateSampler"), cold));
@@ -1420,7 +1528,9 @@ void *wrap_clCreateSamplerWithProperties(void *context, void *samplerProperties,
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateSamplerWithProperties, words, 3);
+  forwarding();
   void *result = real(context, samplerProperties, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -1432,7 +1542,7 @@ void *wrap_clCreateSamplerWithProperties(void *context, void *samplerProperties,
   }
   if (result) created(c, result, TYPE_SAMPLER, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateSamplerWithProperties_fn clCreateSamplerWithProperties __attribute__((alias("wrap_clCreateSamplerWithProperties"), cold));
@@ -1451,7 +1561,9 @@ int32_t wrap_clRetainSampler(void *sampler) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainSampler, words, 1);
+  forwarding();
   int32_t result = real(sampler);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1460,7 +1572,7 @@ int32_t wrap_clRetainSampler(void *sampler) {
   }
   if (!c->status) retained(c, c->subject, TYPE_SAMPLER);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clRetainSampler_fn clRetainSampler __attribute__((alias("wrap_clRetainSampler"), cold));
@@ -1482,7 +1594,9 @@ int32_t wrap_clReleaseSampler(void *sampler) {
   releasing(c, c->subject, TYPE_SAMPLER);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseSampler, words, 1);
+  forwarding();
   int32_t result = real(sampler);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1491,7 +1605,7 @@ int32_t wrap_clReleaseSampler(void *sampler) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clReleaseSampler_fn clReleaseSampler __attribute__((alias("wrap_clReleaseSampler"), cold));
@@ -1506,15 +1620,19 @@ int32_t wrap_clGetSamplerInfo(void *sampler, uint32_t paramName, size_t paramVal
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(sampler, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)sampler, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, sampler);
   c->kernel = 0;
   enter(c, FN_clGetSamplerInfo, words, 5);
+  forwarding();
   int32_t result = real(sampler, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1522,7 +1640,7 @@ int32_t wrap_clGetSamplerInfo(void *sampler, uint32_t paramName, size_t paramVal
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetSamplerInfo_fn clGetSamplerInfo __attribute__((alias("wrap_clGetSamplerInfo"), cold));
@@ -1544,7 +1662,9 @@ void *wrap_clCreateProgramWithSource(void *context, uint32_t count, void *string
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateProgramWithSource, words, 5);
+  forwarding();
   void *result = real(context, count, strings, lengths, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -1558,7 +1678,7 @@ void *wrap_clCreateProgramWithSource(void *context, uint32_t count, void *string
   program_from_source(c, result, count, strings, lengths);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateProgramWithSource_fn clCreateProgramWithSource __attribute__((alias("wrap_clCreateProgramWithSource"), cold));
@@ -1580,7 +1700,9 @@ void *wrap_clCreateProgramWithBinary(void *context, uint32_t numDevices, void *d
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateProgramWithBinary, words, 7);
+  forwarding();
   void *result = real(context, numDevices, deviceList, lengths, binaries, binaryStatus, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -1595,7 +1717,7 @@ void *wrap_clCreateProgramWithBinary(void *context, uint32_t numDevices, void *d
   program_from_binary(c, result, lengths, binaries);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateProgramWithBinary_fn clCreateProgramWithBinary __attribute__((alias("wrap_clCreateProgramWithBinary"), cold));
@@ -1617,7 +1739,9 @@ void *wrap_clCreateProgramWithBuiltInKernels(void *context, uint32_t numDevices,
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateProgramWithBuiltInKernels, words, 5);
+  forwarding();
   void *result = real(context, numDevices, deviceList, kernelNames, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -1632,7 +1756,7 @@ void *wrap_clCreateProgramWithBuiltInKernels(void *context, uint32_t numDevices,
   program_from_names(c, result, kernelNames);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateProgramWithBuiltInKernels_fn clCreateProgramWithBuiltInKernels __attribute__((alias("wrap_clCreateProgramWithBuiltInKernels"), cold));
@@ -1654,7 +1778,9 @@ void *wrap_clCreateProgramWithIL(void *context, void *il, size_t length, void *e
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateProgramWithIL, words, 4);
+  forwarding();
   void *result = real(context, il, length, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -1666,7 +1792,7 @@ void *wrap_clCreateProgramWithIL(void *context, void *il, size_t length, void *e
   program_from_il(c, result, il, length);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateProgramWithIL_fn clCreateProgramWithIL __attribute__((alias("wrap_clCreateProgramWithIL"), cold));
@@ -1685,7 +1811,9 @@ int32_t wrap_clRetainProgram(void *program) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainProgram, words, 1);
+  forwarding();
   int32_t result = real(program);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1694,7 +1822,7 @@ int32_t wrap_clRetainProgram(void *program) {
   }
   if (!c->status) retained(c, c->subject, TYPE_PROGRAM);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clRetainProgram_fn clRetainProgram __attribute__((alias("wrap_clRetainProgram"), hot));
@@ -1716,7 +1844,9 @@ int32_t wrap_clReleaseProgram(void *program) {
   releasing(c, c->subject, TYPE_PROGRAM);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseProgram, words, 1);
+  forwarding();
   int32_t result = real(program);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1725,7 +1855,7 @@ int32_t wrap_clReleaseProgram(void *program) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clReleaseProgram_fn clReleaseProgram __attribute__((alias("wrap_clReleaseProgram"), hot));
@@ -1747,7 +1877,9 @@ int32_t wrap_clBuildProgram(void *program, uint32_t numDevices, void *deviceList
   build_begins(c, options, 0, NULL, NULL, &funcNotify, &userData);
   hooks_end(c);
   if (c->on) enter(c, FN_clBuildProgram, words, 6);
+  forwarding();
   int32_t result = real(program, numDevices, deviceList, options, funcNotify, userData);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1760,7 +1892,7 @@ int32_t wrap_clBuildProgram(void *program, uint32_t numDevices, void *deviceList
   build_returned(c, program);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clBuildProgram_fn clBuildProgram __attribute__((alias("wrap_clBuildProgram"), cold));
@@ -1782,7 +1914,9 @@ int32_t wrap_clCompileProgram(void *program, uint32_t numDevices, void *deviceLi
   build_begins(c, options, numInputHeaders, inputHeaders, headerIncludeNames, &funcNotify, &userData);
   hooks_end(c);
   if (c->on) enter(c, FN_clCompileProgram, words, 9);
+  forwarding();
   int32_t result = real(program, numDevices, deviceList, options, numInputHeaders, inputHeaders, headerIncludeNames, funcNotify, userData);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1796,7 +1930,7 @@ int32_t wrap_clCompileProgram(void *program, uint32_t numDevices, void *deviceLi
   build_returned(c, program);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCompileProgram_fn clCompileProgram __attribute__((alias("wrap_clCompileProgram"), cold));
@@ -1821,7 +1955,9 @@ void *wrap_clLinkProgram(void *context, uint32_t numDevices, void *deviceList, v
   build_begins(c, options, numInputPrograms, inputPrograms, NULL, &funcNotify, &userData);
   hooks_end(c);
   if (c->on) enter(c, FN_clLinkProgram, words, 9);
+  forwarding();
   void *result = real(context, numDevices, deviceList, options, numInputPrograms, inputPrograms, funcNotify, userData, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -1836,7 +1972,7 @@ void *wrap_clLinkProgram(void *context, uint32_t numDevices, void *deviceList, v
   build_returned(c, result);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clLinkProgram_fn clLinkProgram __attribute__((alias("wrap_clLinkProgram"), cold));
@@ -1858,7 +1994,9 @@ int32_t wrap_clSetProgramReleaseCallback(void *program, void *funcNotify, void *
   wrap_destructor(c, &funcNotify, &userData);
   hooks_end(c);
   if (c->on) enter(c, FN_clSetProgramReleaseCallback, words, 3);
+  forwarding();
   int32_t result = real(program, funcNotify, userData);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -1868,7 +2006,7 @@ int32_t wrap_clSetProgramReleaseCallback(void *program, void *funcNotify, void *
   callback_registered(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSetProgramReleaseCallback_fn clSetProgramReleaseCallback __attribute__((alias("wrap_clSetProgramReleaseCallback"), cold));
@@ -1883,16 +2021,20 @@ int32_t wrap_clSetProgramSpecializationConstant(void *program, uint32_t specId, 
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(program, specId, specSize, specValue);
+    forwarded();
     CAPTURE(c->status = result; remember_constant(c, program, specId, specSize, specValue));
-    finish();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)program, (uint64_t)specId, (uint64_t)specSize, (uint64_t)specValue};
   about(c, program);
   c->kernel = 0;
   enter(c, FN_clSetProgramSpecializationConstant, words, 4);
+  forwarding();
   int32_t result = real(program, specId, specSize, specValue);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1901,7 +2043,7 @@ int32_t wrap_clSetProgramSpecializationConstant(void *program, uint32_t specId, 
     leave(c, kept, 1, 0);
   }
   CAPTURE(remember_constant(c, program, specId, specSize, specValue));
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSetProgramSpecializationConstant_fn clSetProgramSpecializationConstant __attribute__((alias("wrap_clSetProgramSpecializationConstant"), cold));
@@ -1916,21 +2058,25 @@ int32_t wrap_clUnloadPlatformCompiler(void *platform) {
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(platform);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)platform};
   about(c, platform);
   c->kernel = 0;
   enter(c, FN_clUnloadPlatformCompiler, words, 1);
+  forwarding();
   int32_t result = real(platform);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clUnloadPlatformCompiler_fn clUnloadPlatformCompiler __attribute__((alias("wrap_clUnloadPlatformCompiler"), cold));
@@ -1945,21 +2091,25 @@ int32_t wrap_clUnloadCompiler(void) {
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real();
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {0};
   about(c, NULL);
   c->kernel = 0;
   enter(c, FN_clUnloadCompiler, words, 0);
+  forwarding();
   int32_t result = real();
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clUnloadCompiler_fn clUnloadCompiler __attribute__((alias("wrap_clUnloadCompiler"), cold));
@@ -1974,15 +2124,19 @@ int32_t wrap_clGetProgramInfo(void *program, uint32_t paramName, size_t paramVal
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(program, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)program, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, program);
   c->kernel = 0;
   enter(c, FN_clGetProgramInfo, words, 5);
+  forwarding();
   int32_t result = real(program, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -1990,7 +2144,7 @@ int32_t wrap_clGetProgramInfo(void *program, uint32_t paramName, size_t paramVal
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetProgramInfo_fn clGetProgramInfo __attribute__((alias("wrap_clGetProgramInfo"), cold));
@@ -2005,15 +2159,19 @@ int32_t wrap_clGetProgramBuildInfo(void *program, void *device, uint32_t paramNa
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(program, device, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)program, (uint64_t)device, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, program);
   c->kernel = 0;
   enter(c, FN_clGetProgramBuildInfo, words, 6);
+  forwarding();
   int32_t result = real(program, device, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -2021,7 +2179,7 @@ int32_t wrap_clGetProgramBuildInfo(void *program, void *device, uint32_t paramNa
     kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetProgramBuildInfo_fn clGetProgramBuildInfo __attribute__((alias("wrap_clGetProgramBuildInfo"), cold));
@@ -2043,7 +2201,9 @@ void *wrap_clCreateKernel(void *program, void *kernelName, void *errcodeRet) {
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateKernel, words, 3);
+  forwarding();
   void *result = real(program, kernelName, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -2057,7 +2217,7 @@ void *wrap_clCreateKernel(void *program, void *kernelName, void *errcodeRet) {
   kernel_created(c, result);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateKernel_fn clCreateKernel __attribute__((alias("wrap_clCreateKernel"), cold));
@@ -2076,7 +2236,9 @@ int32_t wrap_clCreateKernelsInProgram(void *program, uint32_t numKernels, void *
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateKernelsInProgram, words, 4);
+  forwarding();
   int32_t result = real(program, numKernels, kernels, numKernelsRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2088,7 +2250,7 @@ int32_t wrap_clCreateKernelsInProgram(void *program, uint32_t numKernels, void *
   kernels_created(c, program, kernels, numKernelsRet);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateKernelsInProgram_fn clCreateKernelsInProgram __attribute__((alias("wrap_clCreateKernelsInProgram"), cold));
@@ -2110,7 +2272,9 @@ void *wrap_clCloneKernel(void *sourceKernel, void *errcodeRet) {
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCloneKernel, words, 2);
+  forwarding();
   void *result = real(sourceKernel, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -2123,7 +2287,7 @@ void *wrap_clCloneKernel(void *sourceKernel, void *errcodeRet) {
   CAPTURE(remember_clone(c, sourceKernel, result));
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCloneKernel_fn clCloneKernel __attribute__((alias("wrap_clCloneKernel"), cold));
@@ -2142,7 +2306,9 @@ int32_t wrap_clRetainKernel(void *kernel) {
   c->kernel = kernel_id(c->subject);
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainKernel, words, 1);
+  forwarding();
   int32_t result = real(kernel);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2151,7 +2317,7 @@ int32_t wrap_clRetainKernel(void *kernel) {
   }
   if (!c->status) retained(c, c->subject, TYPE_KERNEL);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clRetainKernel_fn clRetainKernel __attribute__((alias("wrap_clRetainKernel"), hot));
@@ -2173,7 +2339,9 @@ int32_t wrap_clReleaseKernel(void *kernel) {
   releasing(c, c->subject, TYPE_KERNEL);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseKernel, words, 1);
+  forwarding();
   int32_t result = real(kernel);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2182,7 +2350,7 @@ int32_t wrap_clReleaseKernel(void *kernel) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clReleaseKernel_fn clReleaseKernel __attribute__((alias("wrap_clReleaseKernel"), hot));
@@ -2197,16 +2365,20 @@ int32_t wrap_clSetKernelArg(void *kernel, uint32_t argIndex, size_t argSize, voi
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(kernel, argIndex, argSize, argValue);
+    forwarded();
     CAPTURE(c->status = result; remember_value(c, kernel, argIndex, argSize, argValue));
-    finish();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argSize, (uint64_t)argValue};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clSetKernelArg, words, 4);
+  forwarding();
   int32_t result = real(kernel, argIndex, argSize, argValue);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -2215,7 +2387,7 @@ int32_t wrap_clSetKernelArg(void *kernel, uint32_t argIndex, size_t argSize, voi
     leave(c, kept, 1, 0);
   }
   CAPTURE(remember_value(c, kernel, argIndex, argSize, argValue));
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSetKernelArg_fn clSetKernelArg __attribute__((alias("wrap_clSetKernelArg"), hot));
@@ -2230,23 +2402,27 @@ int32_t wrap_clSetKernelArgSVMPointer(void *kernel, uint32_t argIndex, void *arg
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(kernel, argIndex, argValue);
+    forwarded();
     CAPTURE(c->status = result; remember_pointer(c, kernel, argIndex, argValue));
-    finish();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argValue};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clSetKernelArgSVMPointer, words, 3);
+  forwarding();
   int32_t result = real(kernel, argIndex, argValue);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
   CAPTURE(remember_pointer(c, kernel, argIndex, argValue));
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSetKernelArgSVMPointer_fn clSetKernelArgSVMPointer __attribute__((alias("wrap_clSetKernelArgSVMPointer"), hot));
@@ -2261,16 +2437,20 @@ int32_t wrap_clSetKernelExecInfo(void *kernel, uint32_t paramName, size_t paramV
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(kernel, paramName, paramValueSize, paramValue);
+    forwarded();
     CAPTURE(c->status = result; execution_info_set(c, kernel, paramName));
-    finish();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clSetKernelExecInfo, words, 4);
+  forwarding();
   int32_t result = real(kernel, paramName, paramValueSize, paramValue);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -2279,7 +2459,7 @@ int32_t wrap_clSetKernelExecInfo(void *kernel, uint32_t paramName, size_t paramV
     leave(c, kept, 1, 0);
   }
   CAPTURE(execution_info_set(c, kernel, paramName));
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSetKernelExecInfo_fn clSetKernelExecInfo __attribute__((alias("wrap_clSetKernelExecInfo"), cold));
@@ -2294,15 +2474,19 @@ int32_t wrap_clGetKernelInfo(void *kernel, uint32_t paramName, size_t paramValue
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(kernel, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clGetKernelInfo, words, 5);
+  forwarding();
   int32_t result = real(kernel, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -2310,7 +2494,7 @@ int32_t wrap_clGetKernelInfo(void *kernel, uint32_t paramName, size_t paramValue
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetKernelInfo_fn clGetKernelInfo __attribute__((alias("wrap_clGetKernelInfo"), hot));
@@ -2325,15 +2509,19 @@ int32_t wrap_clGetKernelArgInfo(void *kernel, uint32_t argIndx, uint32_t paramNa
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(kernel, argIndx, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndx, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clGetKernelArgInfo, words, 6);
+  forwarding();
   int32_t result = real(kernel, argIndx, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -2341,7 +2529,7 @@ int32_t wrap_clGetKernelArgInfo(void *kernel, uint32_t argIndx, uint32_t paramNa
     kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetKernelArgInfo_fn clGetKernelArgInfo __attribute__((alias("wrap_clGetKernelArgInfo"), hot));
@@ -2356,15 +2544,19 @@ int32_t wrap_clGetKernelWorkGroupInfo(void *kernel, void *device, uint32_t param
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(kernel, device, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)device, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clGetKernelWorkGroupInfo, words, 6);
+  forwarding();
   int32_t result = real(kernel, device, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -2372,7 +2564,7 @@ int32_t wrap_clGetKernelWorkGroupInfo(void *kernel, void *device, uint32_t param
     kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetKernelWorkGroupInfo_fn clGetKernelWorkGroupInfo __attribute__((alias("wrap_clGetKernelWorkGroupInfo"), hot));
@@ -2387,15 +2579,19 @@ int32_t wrap_clGetKernelSubGroupInfo(void *kernel, void *device, uint32_t paramN
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(kernel, device, paramName, inputValueSize, inputValue, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)device, (uint64_t)paramName, (uint64_t)inputValueSize, (uint64_t)inputValue, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clGetKernelSubGroupInfo, words, 8);
+  forwarding();
   int32_t result = real(kernel, device, paramName, inputValueSize, inputValue, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -2403,7 +2599,7 @@ int32_t wrap_clGetKernelSubGroupInfo(void *kernel, void *device, uint32_t paramN
     kept[0] = c->status ? (struct kept){0} : keep(c, 9, (void *)words[7], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetKernelSubGroupInfo_fn clGetKernelSubGroupInfo __attribute__((alias("wrap_clGetKernelSubGroupInfo"), cold));
@@ -2422,7 +2618,9 @@ int32_t wrap_clWaitForEvents(uint32_t numEvents, void *eventList) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clWaitForEvents, words, 2);
+  forwarding();
   int32_t result = real(numEvents, eventList);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   if (!c->status && numEvents && eventList) about(c, *(void **)eventList);
@@ -2435,7 +2633,7 @@ int32_t wrap_clWaitForEvents(uint32_t numEvents, void *eventList) {
   events_awaited(c, numEvents, eventList);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clWaitForEvents_fn clWaitForEvents __attribute__((alias("wrap_clWaitForEvents"), hot));
@@ -2458,7 +2656,9 @@ int32_t wrap_clGetEventInfo(void *event, uint32_t paramName, size_t paramValueSi
   collect_before_count(c, paramName);
   hooks_end(c);
   if (c->on) enter(c, FN_clGetEventInfo, words, 5);
+  forwarding();
   int32_t result = real(event, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2470,7 +2670,7 @@ int32_t wrap_clGetEventInfo(void *event, uint32_t paramName, size_t paramValueSi
   event_queried(c, paramName, paramValue);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetEventInfo_fn clGetEventInfo __attribute__((alias("wrap_clGetEventInfo"), hot));
@@ -2492,7 +2692,9 @@ void *wrap_clCreateUserEvent(void *context, void *errcodeRet) {
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateUserEvent, words, 2);
+  forwarding();
   void *result = real(context, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -2503,7 +2705,7 @@ void *wrap_clCreateUserEvent(void *context, void *errcodeRet) {
   if (result) created(c, result, TYPE_EVENT, 0);
   CAPTURE(user_event_created(c));
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateUserEvent_fn clCreateUserEvent __attribute__((alias("wrap_clCreateUserEvent"), cold));
@@ -2522,7 +2724,9 @@ int32_t wrap_clRetainEvent(void *event) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainEvent, words, 1);
+  forwarding();
   int32_t result = real(event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2531,7 +2735,7 @@ int32_t wrap_clRetainEvent(void *event) {
   }
   if (!c->status) retained(c, c->subject, TYPE_EVENT);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clRetainEvent_fn clRetainEvent __attribute__((alias("wrap_clRetainEvent"), hot));
@@ -2554,7 +2758,9 @@ int32_t wrap_clReleaseEvent(void *event) {
   releasing(c, c->subject, TYPE_EVENT);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseEvent, words, 1);
+  forwarding();
   int32_t result = real(event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2563,7 +2769,7 @@ int32_t wrap_clReleaseEvent(void *event) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clReleaseEvent_fn clReleaseEvent __attribute__((alias("wrap_clReleaseEvent"), hot));
@@ -2579,9 +2785,11 @@ int32_t wrap_clSetUserEventStatus(void *event, int32_t executionStatus) {
   }
   if (!c->on) {
   CAPTURE(user_event_setting(c, executionStatus));
+    forwarding();
     int32_t result = real(event, executionStatus);
+    forwarded();
     CAPTURE(c->status = result; user_event_set(c));
-    finish();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)event, (uint64_t)executionStatus};
@@ -2589,14 +2797,16 @@ int32_t wrap_clSetUserEventStatus(void *event, int32_t executionStatus) {
   c->kernel = 0;
   CAPTURE(user_event_setting(c, executionStatus));
   enter(c, FN_clSetUserEventStatus, words, 2);
+  forwarding();
   int32_t result = real(event, executionStatus);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
   CAPTURE(user_event_set(c));
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSetUserEventStatus_fn clSetUserEventStatus __attribute__((alias("wrap_clSetUserEventStatus"), cold));
@@ -2618,7 +2828,9 @@ int32_t wrap_clSetEventCallback(void *event, int32_t commandExecCallbackType, vo
   wrap_event_callback(c, &funcNotify, &userData);
   hooks_end(c);
   if (c->on) enter(c, FN_clSetEventCallback, words, 4);
+  forwarding();
   int32_t result = real(event, commandExecCallbackType, funcNotify, userData);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2628,7 +2840,7 @@ int32_t wrap_clSetEventCallback(void *event, int32_t commandExecCallbackType, vo
   callback_registered(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clSetEventCallback_fn clSetEventCallback __attribute__((alias("wrap_clSetEventCallback"), cold));
@@ -2648,7 +2860,9 @@ int32_t wrap_clGetEventProfilingInfo(void *event, uint32_t paramName, size_t par
   clear_hook(c);
   CAPTURE(ask_behind_stand_in(c, &event, paramName));
   if (c->on) enter(c, FN_clGetEventProfilingInfo, words, 5);
+  forwarding();
   int32_t result = get_profiling_info(c, real, event, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2660,7 +2874,7 @@ int32_t wrap_clGetEventProfilingInfo(void *event, uint32_t paramName, size_t par
   stamp_queried(c);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetEventProfilingInfo_fn clGetEventProfilingInfo __attribute__((alias("wrap_clGetEventProfilingInfo"), hot));
@@ -2683,7 +2897,9 @@ int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t bloc
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReadBuffer, words, 9);
+  forwarding();
   int32_t result = real(commandQueue, buffer, blockingRead, offset, cb, ptr, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2701,7 +2917,7 @@ int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t bloc
   if (blockingRead) opencl_waited(c);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueReadBuffer_fn clEnqueueReadBuffer __attribute__((alias("wrap_clEnqueueReadBuffer"), hot));
@@ -2724,7 +2940,9 @@ int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t 
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReadBufferRect, words, 14);
+  forwarding();
   int32_t result = real(commandQueue, buffer, blockingRead, bufferOrigin, hostOrigin, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2745,7 +2963,7 @@ int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t 
   if (blockingRead) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueReadBufferRect_fn clEnqueueReadBufferRect __attribute__((alias("wrap_clEnqueueReadBufferRect"), cold));
@@ -2768,7 +2986,9 @@ int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blo
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWriteBuffer, words, 9);
+  forwarding();
   int32_t result = real(commandQueue, buffer, blockingWrite, offset, cb, ptr, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2786,7 +3006,7 @@ int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blo
   if (blockingWrite) opencl_waited(c);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueWriteBuffer_fn clEnqueueWriteBuffer __attribute__((alias("wrap_clEnqueueWriteBuffer"), hot));
@@ -2809,7 +3029,9 @@ int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWriteBufferRect, words, 14);
+  forwarding();
   int32_t result = real(commandQueue, buffer, blockingWrite, bufferOrigin, hostOrigin, region, bufferRowPitch, bufferSlicePitch, hostRowPitch, hostSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2830,7 +3052,7 @@ int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t
   if (blockingWrite) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueWriteBufferRect_fn clEnqueueWriteBufferRect __attribute__((alias("wrap_clEnqueueWriteBufferRect"), cold));
@@ -2853,7 +3075,9 @@ int32_t wrap_clEnqueueFillBuffer(void *commandQueue, void *buffer, void *pattern
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueFillBuffer, words, 9);
+  forwarding();
   int32_t result = real(commandQueue, buffer, pattern, patternSize, offset, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2871,7 +3095,7 @@ int32_t wrap_clEnqueueFillBuffer(void *commandQueue, void *buffer, void *pattern
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueFillBuffer_fn clEnqueueFillBuffer __attribute__((alias("wrap_clEnqueueFillBuffer"), cold));
@@ -2894,7 +3118,9 @@ int32_t wrap_clEnqueueCopyBuffer(void *commandQueue, void *srcBuffer, void *dstB
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyBuffer, words, 9);
+  forwarding();
   int32_t result = real(commandQueue, srcBuffer, dstBuffer, srcOffset, dstOffset, cb, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2911,7 +3137,7 @@ int32_t wrap_clEnqueueCopyBuffer(void *commandQueue, void *srcBuffer, void *dstB
   }
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueCopyBuffer_fn clEnqueueCopyBuffer __attribute__((alias("wrap_clEnqueueCopyBuffer"), hot));
@@ -2934,7 +3160,9 @@ int32_t wrap_clEnqueueCopyBufferRect(void *commandQueue, void *srcBuffer, void *
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyBufferRect, words, 13);
+  forwarding();
   int32_t result = real(commandQueue, srcBuffer, dstBuffer, srcOrigin, dstOrigin, region, srcRowPitch, srcSlicePitch, dstRowPitch, dstSlicePitch, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2954,7 +3182,7 @@ int32_t wrap_clEnqueueCopyBufferRect(void *commandQueue, void *srcBuffer, void *
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueCopyBufferRect_fn clEnqueueCopyBufferRect __attribute__((alias("wrap_clEnqueueCopyBufferRect"), cold));
@@ -2977,7 +3205,9 @@ int32_t wrap_clEnqueueReadImage(void *commandQueue, void *image, uint32_t blocki
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReadImage, words, 11);
+  forwarding();
   int32_t result = real(commandQueue, image, blockingRead, origin, region, rowPitch, slicePitch, ptr, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -2997,7 +3227,7 @@ int32_t wrap_clEnqueueReadImage(void *commandQueue, void *image, uint32_t blocki
   if (blockingRead) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueReadImage_fn clEnqueueReadImage __attribute__((alias("wrap_clEnqueueReadImage"), cold));
@@ -3020,7 +3250,9 @@ int32_t wrap_clEnqueueWriteImage(void *commandQueue, void *image, uint32_t block
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWriteImage, words, 11);
+  forwarding();
   int32_t result = real(commandQueue, image, blockingWrite, origin, region, inputRowPitch, inputSlicePitch, ptr, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3040,7 +3272,7 @@ int32_t wrap_clEnqueueWriteImage(void *commandQueue, void *image, uint32_t block
   if (blockingWrite) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueWriteImage_fn clEnqueueWriteImage __attribute__((alias("wrap_clEnqueueWriteImage"), cold));
@@ -3063,7 +3295,9 @@ int32_t wrap_clEnqueueFillImage(void *commandQueue, void *image, void *fillColor
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueFillImage, words, 8);
+  forwarding();
   int32_t result = real(commandQueue, image, fillColor, origin, region, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3082,7 +3316,7 @@ int32_t wrap_clEnqueueFillImage(void *commandQueue, void *image, void *fillColor
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueFillImage_fn clEnqueueFillImage __attribute__((alias("wrap_clEnqueueFillImage"), cold));
@@ -3105,7 +3339,9 @@ int32_t wrap_clEnqueueCopyImage(void *commandQueue, void *srcImage, void *dstIma
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyImage, words, 9);
+  forwarding();
   int32_t result = real(commandQueue, srcImage, dstImage, srcOrigin, dstOrigin, region, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3125,7 +3361,7 @@ int32_t wrap_clEnqueueCopyImage(void *commandQueue, void *srcImage, void *dstIma
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueCopyImage_fn clEnqueueCopyImage __attribute__((alias("wrap_clEnqueueCopyImage"), cold));
@@ -3148,7 +3384,9 @@ int32_t wrap_clEnqueueCopyImageToBuffer(void *commandQueue, void *srcImage, void
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyImageToBuffer, words, 9);
+  forwarding();
   int32_t result = real(commandQueue, srcImage, dstBuffer, srcOrigin, region, dstOffset, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3167,7 +3405,7 @@ int32_t wrap_clEnqueueCopyImageToBuffer(void *commandQueue, void *srcImage, void
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueCopyImageToBuffer_fn clEnqueueCopyImageToBuffer __attribute__((alias("wrap_clEnqueueCopyImageToBuffer"), cold));
@@ -3190,7 +3428,9 @@ int32_t wrap_clEnqueueCopyBufferToImage(void *commandQueue, void *srcBuffer, voi
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyBufferToImage, words, 9);
+  forwarding();
   int32_t result = real(commandQueue, srcBuffer, dstImage, srcOffset, dstOrigin, region, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3209,7 +3449,7 @@ int32_t wrap_clEnqueueCopyBufferToImage(void *commandQueue, void *srcBuffer, voi
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueCopyBufferToImage_fn clEnqueueCopyBufferToImage __attribute__((alias("wrap_clEnqueueCopyBufferToImage"), cold));
@@ -3235,7 +3475,9 @@ void *wrap_clEnqueueMapBuffer(void *commandQueue, void *buffer, uint32_t blockin
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMapBuffer, words, 10);
+  forwarding();
   void *result = real(commandQueue, buffer, blockingMap, mapFlags, offset, cb, numEventsInWaitList, eventWaitList, event, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -3254,7 +3496,7 @@ void *wrap_clEnqueueMapBuffer(void *commandQueue, void *buffer, uint32_t blockin
   if (blockingMap) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueMapBuffer_fn clEnqueueMapBuffer __attribute__((alias("wrap_clEnqueueMapBuffer"), cold));
@@ -3280,7 +3522,9 @@ void *wrap_clEnqueueMapImage(void *commandQueue, void *image, uint32_t blockingM
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMapImage, words, 12);
+  forwarding();
   void *result = real(commandQueue, image, blockingMap, mapFlags, origin, region, imageRowPitch, imageSlicePitch, numEventsInWaitList, eventWaitList, event, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -3303,7 +3547,7 @@ void *wrap_clEnqueueMapImage(void *commandQueue, void *image, uint32_t blockingM
   if (blockingMap) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueMapImage_fn clEnqueueMapImage __attribute__((alias("wrap_clEnqueueMapImage"), cold));
@@ -3326,7 +3570,9 @@ int32_t wrap_clEnqueueUnmapMemObject(void *commandQueue, void *memobj, void *map
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueUnmapMemObject, words, 6);
+  forwarding();
   int32_t result = real(commandQueue, memobj, mappedPtr, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3343,7 +3589,7 @@ int32_t wrap_clEnqueueUnmapMemObject(void *commandQueue, void *memobj, void *map
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueUnmapMemObject_fn clEnqueueUnmapMemObject __attribute__((alias("wrap_clEnqueueUnmapMemObject"), cold));
@@ -3366,7 +3612,9 @@ int32_t wrap_clEnqueueMigrateMemObjects(void *commandQueue, uint32_t numMemObjec
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMigrateMemObjects, words, 7);
+  forwarding();
   int32_t result = real(commandQueue, numMemObjects, memObjects, flags, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3384,7 +3632,7 @@ int32_t wrap_clEnqueueMigrateMemObjects(void *commandQueue, uint32_t numMemObjec
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueMigrateMemObjects_fn clEnqueueMigrateMemObjects __attribute__((alias("wrap_clEnqueueMigrateMemObjects"), cold));
@@ -3408,7 +3656,9 @@ int32_t wrap_clEnqueueNDRangeKernel(void *commandQueue, void *kernel, uint32_t w
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueNDRangeKernel, words, 9);
+  forwarding();
   int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, localWorkSize, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3429,7 +3679,7 @@ int32_t wrap_clEnqueueNDRangeKernel(void *commandQueue, void *kernel, uint32_t w
   }
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueNDRangeKernel_fn clEnqueueNDRangeKernel __attribute__((alias("wrap_clEnqueueNDRangeKernel"), hot));
@@ -3453,7 +3703,9 @@ int32_t wrap_clEnqueueTask(void *commandQueue, void *kernel, uint32_t numEventsI
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueTask, words, 5);
+  forwarding();
   int32_t result = real(commandQueue, kernel, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3471,7 +3723,7 @@ int32_t wrap_clEnqueueTask(void *commandQueue, void *kernel, uint32_t numEventsI
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueTask_fn clEnqueueTask __attribute__((alias("wrap_clEnqueueTask"), cold));
@@ -3494,7 +3746,9 @@ int32_t wrap_clEnqueueNativeKernel(void *commandQueue, void *userFunc, void *arg
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueNativeKernel, words, 10);
+  forwarding();
   int32_t result = real(commandQueue, userFunc, args, cbArgs, numMemObjects, memList, argsMemLoc, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3511,7 +3765,7 @@ int32_t wrap_clEnqueueNativeKernel(void *commandQueue, void *userFunc, void *arg
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueNativeKernel_fn clEnqueueNativeKernel __attribute__((alias("wrap_clEnqueueNativeKernel"), cold));
@@ -3534,7 +3788,9 @@ int32_t wrap_clEnqueueMarkerWithWaitList(void *commandQueue, uint32_t numEventsI
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMarkerWithWaitList, words, 4);
+  forwarding();
   int32_t result = real(commandQueue, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3550,7 +3806,7 @@ int32_t wrap_clEnqueueMarkerWithWaitList(void *commandQueue, uint32_t numEventsI
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueMarkerWithWaitList_fn clEnqueueMarkerWithWaitList __attribute__((alias("wrap_clEnqueueMarkerWithWaitList"), cold));
@@ -3573,7 +3829,9 @@ int32_t wrap_clEnqueueBarrierWithWaitList(void *commandQueue, uint32_t numEvents
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueBarrierWithWaitList, words, 4);
+  forwarding();
   int32_t result = real(commandQueue, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3589,7 +3847,7 @@ int32_t wrap_clEnqueueBarrierWithWaitList(void *commandQueue, uint32_t numEvents
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueBarrierWithWaitList_fn clEnqueueBarrierWithWaitList __attribute__((alias("wrap_clEnqueueBarrierWithWaitList"), cold));
@@ -3612,7 +3870,9 @@ int32_t wrap_clEnqueueMarker(void *commandQueue, void *event) {
   event = opencl_enqueuing(c, &e, event, false);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMarker, words, 2);
+  forwarding();
   int32_t result = real(commandQueue, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3627,7 +3887,7 @@ int32_t wrap_clEnqueueMarker(void *commandQueue, void *event) {
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueMarker_fn clEnqueueMarker __attribute__((alias("wrap_clEnqueueMarker"), cold));
@@ -3650,7 +3910,9 @@ int32_t wrap_clEnqueueWaitForEvents(void *commandQueue, uint32_t numEvents, void
   opencl_enqueuing(c, &e, NULL, false);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWaitForEvents, words, 3);
+  forwarding();
   int32_t result = real(commandQueue, numEvents, eventList);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3665,7 +3927,7 @@ int32_t wrap_clEnqueueWaitForEvents(void *commandQueue, uint32_t numEvents, void
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueWaitForEvents_fn clEnqueueWaitForEvents __attribute__((alias("wrap_clEnqueueWaitForEvents"), cold));
@@ -3688,7 +3950,9 @@ int32_t wrap_clEnqueueBarrier(void *commandQueue) {
   opencl_enqueuing(c, &e, NULL, false);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueBarrier, words, 1);
+  forwarding();
   int32_t result = real(commandQueue);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3701,7 +3965,7 @@ int32_t wrap_clEnqueueBarrier(void *commandQueue) {
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueBarrier_fn clEnqueueBarrier __attribute__((alias("wrap_clEnqueueBarrier"), cold));
@@ -3725,7 +3989,9 @@ int32_t wrap_clEnqueueSVMFree(void *commandQueue, uint32_t numSvmPointers, void 
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMFree, words, 8);
+  forwarding();
   int32_t result = real(commandQueue, numSvmPointers, svmPointers, pfnFreeFunc, userData, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3743,7 +4009,7 @@ int32_t wrap_clEnqueueSVMFree(void *commandQueue, uint32_t numSvmPointers, void 
   svm_free_enqueued(c, numSvmPointers, svmPointers, pfnFreeFunc);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueSVMFree_fn clEnqueueSVMFree __attribute__((alias("wrap_clEnqueueSVMFree"), cold));
@@ -3766,7 +4032,9 @@ int32_t wrap_clEnqueueSVMMemcpy(void *commandQueue, uint32_t blockingCopy, void 
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMemcpy, words, 8);
+  forwarding();
   int32_t result = real(commandQueue, blockingCopy, dstPtr, srcPtr, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3784,7 +4052,7 @@ int32_t wrap_clEnqueueSVMMemcpy(void *commandQueue, uint32_t blockingCopy, void 
   if (blockingCopy) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueSVMMemcpy_fn clEnqueueSVMMemcpy __attribute__((alias("wrap_clEnqueueSVMMemcpy"), cold));
@@ -3807,7 +4075,9 @@ int32_t wrap_clEnqueueSVMMemFill(void *commandQueue, void *svmPtr, void *pattern
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMemFill, words, 8);
+  forwarding();
   int32_t result = real(commandQueue, svmPtr, pattern, patternSize, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3825,7 +4095,7 @@ int32_t wrap_clEnqueueSVMMemFill(void *commandQueue, void *svmPtr, void *pattern
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueSVMMemFill_fn clEnqueueSVMMemFill __attribute__((alias("wrap_clEnqueueSVMMemFill"), cold));
@@ -3848,7 +4118,9 @@ int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t 
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMap, words, 8);
+  forwarding();
   int32_t result = real(commandQueue, blockingMap, mapFlags, svmPtr, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3866,7 +4138,7 @@ int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t 
   if (blockingMap) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueSVMMap_fn clEnqueueSVMMap __attribute__((alias("wrap_clEnqueueSVMMap"), cold));
@@ -3889,7 +4161,9 @@ int32_t wrap_clEnqueueSVMUnmap(void *commandQueue, void *svmPtr, uint32_t numEve
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMUnmap, words, 5);
+  forwarding();
   int32_t result = real(commandQueue, svmPtr, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3906,7 +4180,7 @@ int32_t wrap_clEnqueueSVMUnmap(void *commandQueue, void *svmPtr, uint32_t numEve
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueSVMUnmap_fn clEnqueueSVMUnmap __attribute__((alias("wrap_clEnqueueSVMUnmap"), cold));
@@ -3929,7 +4203,9 @@ int32_t wrap_clEnqueueSVMMigrateMem(void *commandQueue, uint32_t numSvmPointers,
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMigrateMem, words, 8);
+  forwarding();
   int32_t result = real(commandQueue, numSvmPointers, svmPointers, sizes, flags, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -3948,7 +4224,7 @@ int32_t wrap_clEnqueueSVMMigrateMem(void *commandQueue, uint32_t numSvmPointers,
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueSVMMigrateMem_fn clEnqueueSVMMigrateMem __attribute__((alias("wrap_clEnqueueSVMMigrateMem"), cold));
@@ -3970,7 +4246,9 @@ void *wrap_clCreateFromGLBuffer(void *context, uint64_t flags, uint32_t bufobj, 
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromGLBuffer, words, 4);
+  forwarding();
   void *result = real(context, flags, bufobj, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -3980,7 +4258,7 @@ void *wrap_clCreateFromGLBuffer(void *context, uint64_t flags, uint32_t bufobj, 
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateFromGLBuffer_fn clCreateFromGLBuffer __attribute__((alias("wrap_clCreateFromGLBuffer"), cold));
@@ -4002,7 +4280,9 @@ void *wrap_clCreateFromGLTexture(void *context, uint64_t flags, uint32_t target,
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromGLTexture, words, 6);
+  forwarding();
   void *result = real(context, flags, target, miplevel, texture, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -4012,7 +4292,7 @@ void *wrap_clCreateFromGLTexture(void *context, uint64_t flags, uint32_t target,
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateFromGLTexture_fn clCreateFromGLTexture __attribute__((alias("wrap_clCreateFromGLTexture"), cold));
@@ -4034,7 +4314,9 @@ void *wrap_clCreateFromGLTexture2D(void *context, uint64_t flags, uint32_t targe
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromGLTexture2D, words, 6);
+  forwarding();
   void *result = real(context, flags, target, miplevel, texture, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -4044,7 +4326,7 @@ void *wrap_clCreateFromGLTexture2D(void *context, uint64_t flags, uint32_t targe
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateFromGLTexture2D_fn clCreateFromGLTexture2D __attribute__((alias("wrap_clCreateFromGLTexture2D"), cold));
@@ -4066,7 +4348,9 @@ void *wrap_clCreateFromGLTexture3D(void *context, uint64_t flags, uint32_t targe
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromGLTexture3D, words, 6);
+  forwarding();
   void *result = real(context, flags, target, miplevel, texture, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -4076,7 +4360,7 @@ void *wrap_clCreateFromGLTexture3D(void *context, uint64_t flags, uint32_t targe
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateFromGLTexture3D_fn clCreateFromGLTexture3D __attribute__((alias("wrap_clCreateFromGLTexture3D"), cold));
@@ -4098,7 +4382,9 @@ void *wrap_clCreateFromGLRenderbuffer(void *context, uint64_t flags, uint32_t re
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromGLRenderbuffer, words, 4);
+  forwarding();
   void *result = real(context, flags, renderbuffer, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -4108,7 +4394,7 @@ void *wrap_clCreateFromGLRenderbuffer(void *context, uint64_t flags, uint32_t re
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateFromGLRenderbuffer_fn clCreateFromGLRenderbuffer __attribute__((alias("wrap_clCreateFromGLRenderbuffer"), cold));
@@ -4123,15 +4409,19 @@ int32_t wrap_clGetGLObjectInfo(void *memobj, void *glObjectType, void *glObjectN
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(memobj, glObjectType, glObjectName);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)memobj, (uint64_t)glObjectType, (uint64_t)glObjectName};
   about(c, memobj);
   c->kernel = 0;
   enter(c, FN_clGetGLObjectInfo, words, 3);
+  forwarding();
   int32_t result = real(memobj, glObjectType, glObjectName);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4140,7 +4430,7 @@ int32_t wrap_clGetGLObjectInfo(void *memobj, void *glObjectType, void *glObjectN
     kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 4);
     leave(c, kept, 2, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetGLObjectInfo_fn clGetGLObjectInfo __attribute__((alias("wrap_clGetGLObjectInfo"), cold));
@@ -4155,15 +4445,19 @@ int32_t wrap_clGetGLTextureInfo(void *memobj, uint32_t paramName, size_t paramVa
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(memobj, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)memobj, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, memobj);
   c->kernel = 0;
   enter(c, FN_clGetGLTextureInfo, words, 5);
+  forwarding();
   int32_t result = real(memobj, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4171,7 +4465,7 @@ int32_t wrap_clGetGLTextureInfo(void *memobj, uint32_t paramName, size_t paramVa
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetGLTextureInfo_fn clGetGLTextureInfo __attribute__((alias("wrap_clGetGLTextureInfo"), cold));
@@ -4186,15 +4480,19 @@ int32_t wrap_clGetGLContextInfoKHR(void *properties, uint32_t paramName, size_t 
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(properties, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)properties, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, NULL);
   c->kernel = 0;
   enter(c, FN_clGetGLContextInfoKHR, words, 5);
+  forwarding();
   int32_t result = real(properties, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4203,7 +4501,7 @@ int32_t wrap_clGetGLContextInfoKHR(void *properties, uint32_t paramName, size_t 
     kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 2, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetGLContextInfoKHR_fn clGetGLContextInfoKHR __attribute__((alias("wrap_clGetGLContextInfoKHR"), cold));
@@ -4225,7 +4523,9 @@ void *wrap_clCreateEventFromGLsyncKHR(void *context, void *sync, void *errcodeRe
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateEventFromGLsyncKHR, words, 3);
+  forwarding();
   void *result = real(context, sync, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -4235,7 +4535,7 @@ void *wrap_clCreateEventFromGLsyncKHR(void *context, void *sync, void *errcodeRe
   }
   if (result) created(c, result, TYPE_EVENT, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateEventFromGLsyncKHR_fn clCreateEventFromGLsyncKHR __attribute__((alias("wrap_clCreateEventFromGLsyncKHR"), cold));
@@ -4258,7 +4558,9 @@ int32_t wrap_clEnqueueAcquireGLObjects(void *commandQueue, uint32_t numObjects, 
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueAcquireGLObjects, words, 6);
+  forwarding();
   int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4275,7 +4577,7 @@ int32_t wrap_clEnqueueAcquireGLObjects(void *commandQueue, uint32_t numObjects, 
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueAcquireGLObjects_fn clEnqueueAcquireGLObjects __attribute__((alias("wrap_clEnqueueAcquireGLObjects"), cold));
@@ -4298,7 +4600,9 @@ int32_t wrap_clEnqueueReleaseGLObjects(void *commandQueue, uint32_t numObjects, 
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReleaseGLObjects, words, 6);
+  forwarding();
   int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4315,7 +4619,7 @@ int32_t wrap_clEnqueueReleaseGLObjects(void *commandQueue, uint32_t numObjects, 
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueReleaseGLObjects_fn clEnqueueReleaseGLObjects __attribute__((alias("wrap_clEnqueueReleaseGLObjects"), cold));
@@ -4337,7 +4641,9 @@ void *wrap_clCreateFromEGLImageKHR(void *context, void *display, void *image, ui
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateFromEGLImageKHR, words, 6);
+  forwarding();
   void *result = real(context, display, image, flags, properties, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -4349,7 +4655,7 @@ void *wrap_clCreateFromEGLImageKHR(void *context, void *display, void *image, ui
   }
   if (result) created(c, result, TYPE_MEM, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateFromEGLImageKHR_fn clCreateFromEGLImageKHR __attribute__((alias("wrap_clCreateFromEGLImageKHR"), cold));
@@ -4371,7 +4677,9 @@ void *wrap_clCreateEventFromEGLSyncKHR(void *context, void *sync, void *display,
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateEventFromEGLSyncKHR, words, 4);
+  forwarding();
   void *result = real(context, sync, display, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -4381,7 +4689,7 @@ void *wrap_clCreateEventFromEGLSyncKHR(void *context, void *sync, void *display,
   }
   if (result) created(c, result, TYPE_EVENT, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateEventFromEGLSyncKHR_fn clCreateEventFromEGLSyncKHR __attribute__((alias("wrap_clCreateEventFromEGLSyncKHR"), cold));
@@ -4404,7 +4712,9 @@ int32_t wrap_clEnqueueAcquireEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueAcquireEGLObjectsKHR, words, 6);
+  forwarding();
   int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4421,7 +4731,7 @@ int32_t wrap_clEnqueueAcquireEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueAcquireEGLObjectsKHR_fn clEnqueueAcquireEGLObjectsKHR __attribute__((alias("wrap_clEnqueueAcquireEGLObjectsKHR"), cold));
@@ -4444,7 +4754,9 @@ int32_t wrap_clEnqueueReleaseEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReleaseEGLObjectsKHR, words, 6);
+  forwarding();
   int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4461,7 +4773,7 @@ int32_t wrap_clEnqueueReleaseEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clEnqueueReleaseEGLObjectsKHR_fn clEnqueueReleaseEGLObjectsKHR __attribute__((alias("wrap_clEnqueueReleaseEGLObjectsKHR"), cold));
@@ -4476,15 +4788,19 @@ int32_t wrap_clGetKernelSubGroupInfoKHR(void *kernel, void *device, uint32_t par
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(kernel, device, paramName, inputValueSize, inputValue, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)device, (uint64_t)paramName, (uint64_t)inputValueSize, (uint64_t)inputValue, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clGetKernelSubGroupInfoKHR, words, 8);
+  forwarding();
   int32_t result = real(kernel, device, paramName, inputValueSize, inputValue, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4492,7 +4808,7 @@ int32_t wrap_clGetKernelSubGroupInfoKHR(void *kernel, void *device, uint32_t par
     kept[0] = c->status ? (struct kept){0} : keep(c, 9, (void *)words[7], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clGetKernelSubGroupInfoKHR_fn clGetKernelSubGroupInfoKHR __attribute__((alias("wrap_clGetKernelSubGroupInfoKHR"), cold));
@@ -4511,7 +4827,9 @@ int32_t wrap_clCreateSubDevicesEXT(void *inDevice, void *properties, uint32_t nu
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateSubDevicesEXT, words, 5);
+  forwarding();
   int32_t result = real(inDevice, properties, numEntries, outDevices, numDevices);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4523,7 +4841,7 @@ int32_t wrap_clCreateSubDevicesEXT(void *inDevice, void *properties, uint32_t nu
   devices_split(c, inDevice, properties, numEntries, outDevices, numDevices);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clCreateSubDevicesEXT_fn clCreateSubDevicesEXT __attribute__((alias("wrap_clCreateSubDevicesEXT"), cold));
@@ -4542,7 +4860,9 @@ int32_t wrap_clRetainDeviceEXT(void *device) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainDeviceEXT, words, 1);
+  forwarding();
   int32_t result = real(device);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4551,7 +4871,7 @@ int32_t wrap_clRetainDeviceEXT(void *device) {
   }
   if (!c->status) retained(c, c->subject, TYPE_DEVICE);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clRetainDeviceEXT_fn clRetainDeviceEXT __attribute__((alias("wrap_clRetainDeviceEXT"), cold));
@@ -4573,7 +4893,9 @@ int32_t wrap_clReleaseDeviceEXT(void *device) {
   releasing(c, c->subject, TYPE_DEVICE);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseDeviceEXT, words, 1);
+  forwarding();
   int32_t result = real(device);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4582,7 +4904,7 @@ int32_t wrap_clReleaseDeviceEXT(void *device) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 EXPORT clReleaseDeviceEXT_fn clReleaseDeviceEXT __attribute__((alias("wrap_clReleaseDeviceEXT"), cold));
@@ -4604,7 +4926,9 @@ void *wrap_clCreateCommandQueueWithPropertiesKHR(void *context, void *device, vo
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateCommandQueueWithPropertiesKHR, words, 4);
+  forwarding();
   void *result = create_queue_with_list(c, real, context, device, properties, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -4618,7 +4942,7 @@ void *wrap_clCreateCommandQueueWithPropertiesKHR(void *context, void *device, vo
   queue_created(c, result, device);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -4639,7 +4963,9 @@ void *wrap_clCreateProgramWithILKHR(void *context, void *il, size_t length, void
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateProgramWithILKHR, words, 4);
+  forwarding();
   void *result = real(context, il, length, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -4651,7 +4977,7 @@ void *wrap_clCreateProgramWithILKHR(void *context, void *il, size_t length, void
   program_from_il(c, result, il, length);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -4665,21 +4991,25 @@ int32_t wrap_clTerminateContextKHR(void *context) {
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(context);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)context};
   about(c, context);
   c->kernel = 0;
   enter(c, FN_clTerminateContextKHR, words, 1);
+  forwarding();
   int32_t result = real(context);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -4693,15 +5023,19 @@ int32_t wrap_clGetKernelSuggestedLocalWorkSizeKHR(void *commandQueue, void *kern
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, suggestedLocalWorkSize);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)suggestedLocalWorkSize};
   about(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
   enter(c, FN_clGetKernelSuggestedLocalWorkSizeKHR, words, 6);
+  forwarding();
   int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, suggestedLocalWorkSize);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4711,7 +5045,7 @@ int32_t wrap_clGetKernelSuggestedLocalWorkSizeKHR(void *commandQueue, void *kern
     kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)workDim * 8);
     leave(c, kept, 3, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -4733,7 +5067,9 @@ int32_t wrap_clEnqueueAcquireExternalMemObjectsKHR(void *commandQueue, uint32_t 
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueAcquireExternalMemObjectsKHR, words, 6);
+  forwarding();
   int32_t result = real(commandQueue, numMemObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4750,7 +5086,7 @@ int32_t wrap_clEnqueueAcquireExternalMemObjectsKHR(void *commandQueue, uint32_t 
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -4772,7 +5108,9 @@ int32_t wrap_clEnqueueReleaseExternalMemObjectsKHR(void *commandQueue, uint32_t 
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReleaseExternalMemObjectsKHR, words, 6);
+  forwarding();
   int32_t result = real(commandQueue, numMemObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4789,7 +5127,7 @@ int32_t wrap_clEnqueueReleaseExternalMemObjectsKHR(void *commandQueue, uint32_t 
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -4810,7 +5148,9 @@ void *wrap_clCreateSemaphoreWithPropertiesKHR(void *context, void *semaProps, vo
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateSemaphoreWithPropertiesKHR, words, 3);
+  forwarding();
   void *result = real(context, semaProps, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -4820,7 +5160,7 @@ void *wrap_clCreateSemaphoreWithPropertiesKHR(void *context, void *semaProps, vo
   }
   if (result) created(c, result, TYPE_OBJECT, 0);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -4842,7 +5182,9 @@ int32_t wrap_clEnqueueWaitSemaphoresKHR(void *commandQueue, uint32_t numSemaObje
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWaitSemaphoresKHR, words, 7);
+  forwarding();
   int32_t result = real(commandQueue, numSemaObjects, semaObjects, semaPayloadList, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4860,7 +5202,7 @@ int32_t wrap_clEnqueueWaitSemaphoresKHR(void *commandQueue, uint32_t numSemaObje
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -4882,7 +5224,9 @@ int32_t wrap_clEnqueueSignalSemaphoresKHR(void *commandQueue, uint32_t numSemaOb
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSignalSemaphoresKHR, words, 7);
+  forwarding();
   int32_t result = real(commandQueue, numSemaObjects, semaObjects, semaPayloadList, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4900,7 +5244,7 @@ int32_t wrap_clEnqueueSignalSemaphoresKHR(void *commandQueue, uint32_t numSemaOb
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -4914,15 +5258,19 @@ int32_t wrap_clGetSemaphoreInfoKHR(void *semaObject, uint32_t paramName, size_t 
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(semaObject, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)semaObject, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, semaObject);
   c->kernel = 0;
   enter(c, FN_clGetSemaphoreInfoKHR, words, 5);
+  forwarding();
   int32_t result = real(semaObject, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -4930,7 +5278,7 @@ int32_t wrap_clGetSemaphoreInfoKHR(void *semaObject, uint32_t paramName, size_t 
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -4948,7 +5296,9 @@ int32_t wrap_clRetainSemaphoreKHR(void *semaObject) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainSemaphoreKHR, words, 1);
+  forwarding();
   int32_t result = real(semaObject);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4957,7 +5307,7 @@ int32_t wrap_clRetainSemaphoreKHR(void *semaObject) {
   }
   if (!c->status) retained(c, c->subject, TYPE_OBJECT);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -4978,7 +5328,9 @@ int32_t wrap_clReleaseSemaphoreKHR(void *semaObject) {
   releasing(c, c->subject, TYPE_OBJECT);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseSemaphoreKHR, words, 1);
+  forwarding();
   int32_t result = real(semaObject);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -4987,7 +5339,7 @@ int32_t wrap_clReleaseSemaphoreKHR(void *semaObject) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5008,7 +5360,9 @@ void *wrap_clCreateCommandBufferKHR(uint32_t numQueues, void *queues, void *prop
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateCommandBufferKHR, words, 4);
+  forwarding();
   void *result = real(numQueues, queues, properties, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   if (!c->status && numQueues && queues) about(c, *(void **)queues);
@@ -5024,7 +5378,7 @@ void *wrap_clCreateCommandBufferKHR(uint32_t numQueues, void *queues, void *prop
   command_buffer_created(c, result, queues);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5038,21 +5392,25 @@ int32_t wrap_clFinalizeCommandBufferKHR(void *commandBuffer) {
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clFinalizeCommandBufferKHR, words, 1);
+  forwarding();
   int32_t result = real(commandBuffer);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5070,7 +5428,9 @@ int32_t wrap_clRetainCommandBufferKHR(void *commandBuffer) {
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainCommandBufferKHR, words, 1);
+  forwarding();
   int32_t result = real(commandBuffer);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5079,7 +5439,7 @@ int32_t wrap_clRetainCommandBufferKHR(void *commandBuffer) {
   }
   if (!c->status) retained(c, c->subject, TYPE_COMMANDS);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5100,7 +5460,9 @@ int32_t wrap_clReleaseCommandBufferKHR(void *commandBuffer) {
   releasing(c, c->subject, TYPE_COMMANDS);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseCommandBufferKHR, words, 1);
+  forwarding();
   int32_t result = real(commandBuffer);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5109,7 +5471,7 @@ int32_t wrap_clReleaseCommandBufferKHR(void *commandBuffer) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5132,7 +5494,9 @@ int32_t wrap_clEnqueueCommandBufferKHR(uint32_t numQueues, void *queues, void *c
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCommandBufferKHR, words, 6);
+  forwarding();
   int32_t result = real(numQueues, queues, commandBuffer, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5148,7 +5512,7 @@ int32_t wrap_clEnqueueCommandBufferKHR(uint32_t numQueues, void *queues, void *c
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5162,15 +5526,19 @@ int32_t wrap_clGetCommandBufferInfoKHR(void *commandBuffer, uint32_t paramName, 
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clGetCommandBufferInfoKHR, words, 5);
+  forwarding();
   int32_t result = real(commandBuffer, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -5178,7 +5546,7 @@ int32_t wrap_clGetCommandBufferInfoKHR(void *commandBuffer, uint32_t paramName, 
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5192,15 +5560,19 @@ int32_t wrap_clCommandNDRangeKernelKHR(void *commandBuffer, void *commandQueue, 
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, commandQueue, properties, kernel, workDim, globalWorkOffset, globalWorkSize, localWorkSize, numSyncPointsInWaitList, syncPointWaitList, syncPoint, mutableHandle);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue, (uint64_t)properties, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)localWorkSize, (uint64_t)numSyncPointsInWaitList, (uint64_t)syncPointWaitList, (uint64_t)syncPoint, (uint64_t)mutableHandle};
   about(c, commandBuffer);
   c->kernel = kernel_id(find(kernel));
   enter(c, FN_clCommandNDRangeKernelKHR, words, 12);
+  forwarding();
   int32_t result = real(commandBuffer, commandQueue, properties, kernel, workDim, globalWorkOffset, globalWorkSize, localWorkSize, numSyncPointsInWaitList, syncPointWaitList, syncPoint, mutableHandle);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -5213,7 +5585,7 @@ int32_t wrap_clCommandNDRangeKernelKHR(void *commandBuffer, void *commandQueue, 
     kept[5] = c->status ? (struct kept){0} : keep(c, 23, (void *)words[10], (size_t)1 * 4);
     leave(c, kept, 6, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5227,21 +5599,25 @@ int32_t wrap_clCommandBarrierWithWaitListKHR(void *commandBuffer, void *commandQ
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandBarrierWithWaitListKHR, words, 2);
+  forwarding();
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5255,21 +5631,25 @@ int32_t wrap_clCommandCopyBufferKHR(void *commandBuffer, void *commandQueue, voi
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandCopyBufferKHR, words, 2);
+  forwarding();
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5283,21 +5663,25 @@ int32_t wrap_clCommandCopyBufferRectKHR(void *commandBuffer, void *commandQueue,
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9, more10, more11, more12, more13);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandCopyBufferRectKHR, words, 2);
+  forwarding();
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9, more10, more11, more12, more13);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5311,21 +5695,25 @@ int32_t wrap_clCommandCopyBufferToImageKHR(void *commandBuffer, void *commandQue
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandCopyBufferToImageKHR, words, 2);
+  forwarding();
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5339,21 +5727,25 @@ int32_t wrap_clCommandCopyImageKHR(void *commandBuffer, void *commandQueue, void
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandCopyImageKHR, words, 2);
+  forwarding();
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5367,21 +5759,25 @@ int32_t wrap_clCommandCopyImageToBufferKHR(void *commandBuffer, void *commandQue
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandCopyImageToBufferKHR, words, 2);
+  forwarding();
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5395,21 +5791,25 @@ int32_t wrap_clCommandFillBufferKHR(void *commandBuffer, void *commandQueue, voi
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandFillBufferKHR, words, 2);
+  forwarding();
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8, more9);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5423,21 +5823,25 @@ int32_t wrap_clCommandFillImageKHR(void *commandBuffer, void *commandQueue, void
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandFillImageKHR, words, 2);
+  forwarding();
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5451,21 +5855,25 @@ int32_t wrap_clCommandSVMMemcpyKHR(void *commandBuffer, void *commandQueue, void
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandSVMMemcpyKHR, words, 2);
+  forwarding();
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5479,21 +5887,25 @@ int32_t wrap_clCommandSVMMemFillKHR(void *commandBuffer, void *commandQueue, voi
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
   about(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandSVMMemFillKHR, words, 2);
+  forwarding();
   int32_t result = real(commandBuffer, commandQueue, more0, more1, more2, more3, more4, more5, more6, more7, more8);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5514,7 +5926,9 @@ void *wrap_clHostMemAllocINTEL(void *context, void *properties, size_t size, uin
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clHostMemAllocINTEL, words, 5);
+  forwarding();
   void *result = real(context, properties, size, alignment, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -5526,7 +5940,7 @@ void *wrap_clHostMemAllocINTEL(void *context, void *properties, size_t size, uin
   }
   if (result) created(c, result, TYPE_ALLOCATION, size);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5547,7 +5961,9 @@ void *wrap_clDeviceMemAllocINTEL(void *context, void *device, void *properties, 
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clDeviceMemAllocINTEL, words, 6);
+  forwarding();
   void *result = real(context, device, properties, size, alignment, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -5559,7 +5975,7 @@ void *wrap_clDeviceMemAllocINTEL(void *context, void *device, void *properties, 
   }
   if (result) created(c, result, TYPE_ALLOCATION, size);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5580,7 +5996,9 @@ void *wrap_clSharedMemAllocINTEL(void *context, void *device, void *properties, 
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clSharedMemAllocINTEL, words, 6);
+  forwarding();
   void *result = real(context, device, properties, size, alignment, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -5592,7 +6010,7 @@ void *wrap_clSharedMemAllocINTEL(void *context, void *device, void *properties, 
   }
   if (result) created(c, result, TYPE_ALLOCATION, size);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5613,7 +6031,9 @@ int32_t wrap_clMemFreeINTEL(void *context, void *ptr) {
   releasing(c, find(ptr), TYPE_ALLOCATION);
   hooks_end(c);
   if (c->on) enter(c, FN_clMemFreeINTEL, words, 2);
+  forwarding();
   int32_t result = real(context, ptr);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5622,7 +6042,7 @@ int32_t wrap_clMemFreeINTEL(void *context, void *ptr) {
   }
   released(c);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5643,7 +6063,9 @@ int32_t wrap_clMemBlockingFreeINTEL(void *context, void *ptr) {
   releasing(c, find(ptr), TYPE_ALLOCATION);
   hooks_end(c);
   if (c->on) enter(c, FN_clMemBlockingFreeINTEL, words, 2);
+  forwarding();
   int32_t result = real(context, ptr);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5654,7 +6076,7 @@ int32_t wrap_clMemBlockingFreeINTEL(void *context, void *ptr) {
   collect_everywhere(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5668,15 +6090,19 @@ int32_t wrap_clGetMemAllocInfoINTEL(void *context, void *ptr, uint32_t paramName
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(context, ptr, paramName, paramValueSize, paramValue, paramValueSizeRet);
-    finish();
+    forwarded();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)ptr, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
   about(c, context);
   c->kernel = 0;
   enter(c, FN_clGetMemAllocInfoINTEL, words, 6);
+  forwarding();
   int32_t result = real(context, ptr, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
@@ -5684,7 +6110,7 @@ int32_t wrap_clGetMemAllocInfoINTEL(void *context, void *ptr, uint32_t paramName
     kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5698,23 +6124,27 @@ int32_t wrap_clSetKernelArgMemPointerINTEL(void *kernel, uint32_t argIndex, void
     return OPENCL_MISSING;
   }
   if (!c->on) {
+    forwarding();
     int32_t result = real(kernel, argIndex, argValue);
+    forwarded();
     CAPTURE(c->status = result; remember_pointer(c, kernel, argIndex, argValue));
-    finish();
+    finish(c);
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argValue};
   about(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clSetKernelArgMemPointerINTEL, words, 3);
+  forwarding();
   int32_t result = real(kernel, argIndex, argValue);
+  forwarded();
   c->end = tick();
   c->status = result;
   {
     leave(c, NULL, 0, 0);
   }
   CAPTURE(remember_pointer(c, kernel, argIndex, argValue));
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5736,7 +6166,9 @@ int32_t wrap_clEnqueueMemFillINTEL(void *commandQueue, void *dstPtr, void *patte
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemFillINTEL, words, 8);
+  forwarding();
   int32_t result = real(commandQueue, dstPtr, pattern, patternSize, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5754,7 +6186,7 @@ int32_t wrap_clEnqueueMemFillINTEL(void *commandQueue, void *dstPtr, void *patte
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5776,7 +6208,9 @@ int32_t wrap_clEnqueueMemsetINTEL(void *commandQueue, void *dstPtr, int32_t valu
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemsetINTEL, words, 7);
+  forwarding();
   int32_t result = real(commandQueue, dstPtr, value, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5793,7 +6227,7 @@ int32_t wrap_clEnqueueMemsetINTEL(void *commandQueue, void *dstPtr, int32_t valu
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5815,7 +6249,9 @@ int32_t wrap_clEnqueueMemcpyINTEL(void *commandQueue, uint32_t blocking, void *d
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemcpyINTEL, words, 8);
+  forwarding();
   int32_t result = real(commandQueue, blocking, dstPtr, srcPtr, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5833,7 +6269,7 @@ int32_t wrap_clEnqueueMemcpyINTEL(void *commandQueue, uint32_t blocking, void *d
   if (blocking) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5855,7 +6291,9 @@ int32_t wrap_clEnqueueMigrateMemINTEL(void *commandQueue, void *ptr, size_t size
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMigrateMemINTEL, words, 7);
+  forwarding();
   int32_t result = real(commandQueue, ptr, size, flags, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5872,7 +6310,7 @@ int32_t wrap_clEnqueueMigrateMemINTEL(void *commandQueue, void *ptr, size_t size
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5894,7 +6332,9 @@ int32_t wrap_clEnqueueMemAdviseINTEL(void *commandQueue, void *ptr, size_t size,
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemAdviseINTEL, words, 7);
+  forwarding();
   int32_t result = real(commandQueue, ptr, size, advice, numEventsInWaitList, eventWaitList, event);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
@@ -5910,7 +6350,7 @@ int32_t wrap_clEnqueueMemAdviseINTEL(void *commandQueue, void *ptr, size_t size,
   }
   mark_bookkeeping(c, c->end);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 
@@ -5931,7 +6371,9 @@ void *wrap_clCreateBufferWithPropertiesINTEL(void *context, void *properties, ui
   if (!errcodeRet) errcodeRet = &own_status;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateBufferWithPropertiesINTEL, words, 6);
+  forwarding();
   void *result = real(context, properties, flags, size, hostPtr, errcodeRet);
+  forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
   hooks_begin(c);
@@ -5943,7 +6385,7 @@ void *wrap_clCreateBufferWithPropertiesINTEL(void *context, void *properties, ui
   }
   if (result) created(c, result, TYPE_MEM, size);
   hooks_end(c);
-  finish();
+  finish(c);
   return result;
 }
 

@@ -16,6 +16,15 @@ struct slot {
   uint64_t pad1[7];
 };
 
+/* A function that the API table lacks. */
+struct unknown {
+  uint64_t calls;
+  uint32_t named; /* set once the name is whole */
+  char name[116];
+};
+
+enum { MAX_UNKNOWNS = 128 };
+
 struct control {
   /* Set by ptirec. */
   uint64_t rings_offset, ring_bytes;
@@ -27,7 +36,9 @@ struct control {
   uint64_t next_command, next_object;
   uint32_t next_id, slots_used, lost_threads;
   uint32_t sleeping; /* ptirec is asleep on this futex */
-  uint32_t pad1[8];
+  uint32_t unknowns_used;
+  uint32_t pad1[7];
+  struct unknown unknowns[MAX_UNKNOWNS];
   struct slot slots[];
 };
 
@@ -91,7 +102,8 @@ enum notice {
   NOTICE_ESCAPED,     /* this program was started without the recorder's environment */
   NOTICE_UNSEEN,      /* this call used an object whose creation was not seen */
   NOTICE_LOST,        /* calls are not being recorded, for this reason */
-  NOTICE_NO_CAPTURE, /* this program could not reach the socket for captures */
+  NOTICE_NO_CAPTURE,  /* this program could not reach the socket for captures */
+  NOTICE_REMARK,      /* this sentence is for the trace's notes */
 };
 
 struct notice_message {

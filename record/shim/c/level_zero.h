@@ -12,8 +12,6 @@
 #pragma once
 #include "shim.h"
 
-#include <pthread.h>
-
 #include "ze_abi.h"
 
 #define LEVEL_ZERO_MISSING ZE_UNINITIALIZED
@@ -81,7 +79,7 @@ struct ze_anchor {
 struct ze_context {
   void *handle;
   struct library *lib;
-  pthread_mutex_t lock;
+  struct lock lock;
   bool inherited;  /* it is the parent process's */
   uint64_t serial; /* counts accepted submissions */
   uint32_t generation; /* counts the contexts that have ended at this address */

@@ -16,7 +16,7 @@ struct route {
   void *wrapper;
 } routes[THUNK_COUNT];
 /* Hidden, or another library's _end could stand in for ours. */
-extern __attribute__((visibility("hidden"))) char thunks[], __ehdr_start[], _end[];
+extern __attribute__((visibility("hidden"))) char thunks[], count_and_forward[], __ehdr_start[], _end[];
 
 bool is_ours(const void *address) {
   return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
@@ -85,21 +85,64 @@ struct library *library_variant(struct library *parent, const void *key) {
   return find_library(key, parent, lib);
 }
 
-void *thunk_for(struct library *lib, unsigned function, void *real) {
+/* Returns NULL if there is none left. */
+static void *new_thunk(void *lib, void *wrapper) {
   static uint32_t used;
+  uint32_t index = lib ? ADD(used, 1) - 1 : THUNK_COUNT;
+  if (index >= THUNK_COUNT) {
+    notify(NOTICE_LOST, "it asked for too many function pointers");
+    return NULL;
+  }
+  routes[index] = (struct route){lib, wrapper};
+  return thunks + index * THUNK_BYTES;
+}
+
+void *thunk_for(struct library *lib, unsigned function, void *real) {
   if (is_ours(real)) return real;
   void *thunk = lib ? LOAD(lib->thunk[function]) : NULL;
   if (thunk && lib->fn[function] == real) return thunk;
   if (thunk) return thunk_for(library_variant(lib, real), function, real);
-  uint32_t index = lib ? ADD(used, 1) - 1 : THUNK_COUNT;
-  if (index >= THUNK_COUNT) {
-    notify(NOTICE_LOST, "it asked for too many function pointers");
-    return real;
-  }
+  thunk = new_thunk(lib, functions[function].wrapper);
+  if (!thunk) return real;
   STORE(lib->fn[function], real);
-  routes[index] = (struct route){lib, functions[function].wrapper};
-  STORE(lib->thunk[function], (void *)(thunks + index * THUNK_BYTES));
-  return thunks + index * THUNK_BYTES;
+  STORE(lib->thunk[function], thunk);
+  return thunk;
+}
+
+/* All processes share one counter for a name. Two that ask at once may add one each. */
+static uint64_t *counter_for(const char *name) {
+  struct control *control = session.control;
+  for (uint32_t i = 0; i < MIN(LOAD(control->unknowns_used), MAX_UNKNOWNS); i++) {
+    struct unknown *known = &control->unknowns[i];
+    if (LOAD(known->named) && strncmp(known->name, name, sizeof known->name - 1) == 0) return &known->calls;
+  }
+  uint32_t index = ADD(control->unknowns_used, 1) - 1;
+  if (index >= MAX_UNKNOWNS) return NULL;
+  struct unknown *fresh = &control->unknowns[index];
+  strncpy(fresh->name, name, sizeof fresh->name - 1);
+  STORE(fresh->named, true);
+  return &fresh->calls;
+}
+
+/* What count_and_forward in entry.S reads. */
+struct counted {
+  uint64_t *calls;
+  void *real;
+};
+
+void *counting_thunk(const char *name, void *real) {
+  struct object *known = real && !is_ours(real) && session.control ? intern(COUNTED, (uintptr_t)real) : NULL;
+  if (!known) return real;
+  lock_process();
+  uint64_t *calls = known->owner ? NULL : counter_for(name);
+  struct counted *counted = calls ? malloc(sizeof *counted) : NULL;
+  if (counted) {
+    *counted = (struct counted){calls, real};
+    known->owner = new_thunk(counted, count_and_forward);
+  }
+  if (!known->owner) known->owner = real;
+  unlock_process();
+  return known->owner;
 }
 
 struct nth_object {

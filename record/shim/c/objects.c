@@ -1,27 +1,10 @@
-/* A hash table that only grows, so that it needs no lock, and the lives of the objects in it. */
+/* The lives of the program's objects: their creation, the program's references, and their release. */
 #include "shim.h"
-
-#include <stdlib.h>
-
-struct object *buckets[1 << BUCKET_BITS];
-
-struct object *insert(enum space space, uint64_t key) {
-  struct object **first = bucket(key), *fresh = NULL;
-  for (;;) {
-    struct object *next = LOAD(*first), *o = lookup(space, key);
-    if (o || (!fresh && !(fresh = malloc(sizeof *fresh)))) {
-      free(fresh);
-      return o;
-    }
-    *fresh = (struct object){.inverse_key = ~key, .space = space, .next = next};
-    if (CAS(*first, &next, fresh)) return fresh;
-  }
-}
 
 struct object *adopt(const void *handle, enum object_type type, enum backend backend) {
   struct object *o = handle ? intern(HANDLES, (uintptr_t)handle) : NULL;
   if (!o) return NULL;
-  /* Other threads may be walking past it, so the key, the space and the link stay. */
+  /* Other threads may be walking past it, so what is the table's stays. */
   memset(&o->type, 0, sizeof *o - offsetof(struct object, type));
   o->type = type;
   o->backend = backend;
@@ -49,21 +32,43 @@ struct object *created(struct call *c, const void *handle, enum object_type type
   return o;
 }
 
+/* A program can get back, by a query, an object that it had let go. Of these types we
+ * could not find out again what we knew, so their entries stay until their address is reused. */
+static bool is_needed_after_release(enum object_type type) {
+  return type == TYPE_DEVICE || type == TYPE_CONTEXT || type == TYPE_QUEUE || type == TYPE_PROGRAM;
+}
+
+/* Returns whether the program had no reference before. */
+static bool add_reference(struct object *o) {
+  if (ADD(o->refs, 1) != 1) return false;
+  intern(HANDLES, key_of(o));
+  return true;
+}
+
 void retained(struct call *c, struct object *o, enum object_type type) {
-  /* A program can get back, by a query, an object that it had let go. */
-  if (o && o->type == type && o->serial && ADD(o->refs, 1) == 1) begin_life(c, o);
+  if (o && o->type == type && o->serial && add_reference(o)) begin_life(c, o);
+}
+
+static void forget_kernel_names(struct object *program) {
+  for (struct object *name = SWAP(program->next, NULL), *next; name; name = next) {
+    next = name->next;
+    forget(name);
+  }
 }
 
 /* Runs before the driver does: once that has freed the object, another thread may get its address. */
 void releasing(struct call *c, struct object *o, enum object_type type) {
   if (!o || o->type != type || LOAD(o->refs) <= 0) return;
   c->hook.dropped = o;
-  if (ADD(o->refs, -1) == 0) c->hook.last = *o;
+  if (ADD(o->refs, -1) != 0) return;
+  c->hook.last = *o;
+  if (type == TYPE_PROGRAM) forget_kernel_names(o);
+  if (!is_needed_after_release(type)) forget(o);
 }
 
 void released(struct call *c) {
   if (c->status && c->hook.dropped)
-    ADD(c->hook.dropped->refs, 1);
+    add_reference(c->hook.dropped);
   else if (c->hook.last.logged)
     put_object(c, &c->hook.last, -1);
   c->hook.dropped = NULL;
@@ -76,7 +81,7 @@ void describe_program(struct object *program, enum origin origin) {
 }
 
 /* Programs such as OpenCV make a kernel object for every launch; they share one description. */
-void name_kernel(struct object *kernel, const struct object *program, const char *name) {
+void name_kernel(struct object *kernel, struct object *program, const char *name) {
   uint32_t program_id = program ? program->id : 0, build = program ? program->build : 0;
   uint64_t key = mix(mix(0, program_id), build);
   for (const char *p = name; *p; p++) key = mix(key, (unsigned char)*p);
@@ -87,6 +92,7 @@ void name_kernel(struct object *kernel, const struct object *program, const char
     put_string(0, name);
     DESCRIBE(TOPIC_KERNEL, fresh, program_id, build);
     id = fresh;
+    if (program) named->next = SWAP(program->next, named);
   }
   kernel->id = id;
 }

@@ -3,8 +3,6 @@
 #pragma once
 #include "shim.h"
 
-#include <pthread.h>
-
 enum {
   CL_COMPLETE = 0,
   CL_PROFILING_INFO_NOT_AVAILABLE = -7,
@@ -94,7 +92,7 @@ struct queue {
   /* Enqueuing threads push onto incoming. The lock's holder moves that to the end of the list. */
   struct pending *incoming;
   uint64_t count, next_poll;
-  pthread_mutex_t lock;
+  struct lock lock;
   struct pending *first, **last, *inherited[2];
   struct pending **unheeded; /* from here on, the driver has not been asked to call back */
   uint64_t next_sweep, waits;

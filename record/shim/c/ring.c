@@ -76,7 +76,7 @@ void put_data(unsigned item, const void *data, size_t size) {
     size_t piece = MIN(size - done, (size_t)PIECE_BYTES), words = 1 + (piece + 7) / 8;
     uint64_t *w = reserve(words);
     w[0] = HEADER(RECORD_DATA, item, 0, piece);
-    memmove(w + 1, (const char *)data + done, piece); /* memcpy would become an instruction that is slow to start */
+    copy_unseen(w + 1, (const char *)data + done, piece);
     publish(w + words);
   }
 }

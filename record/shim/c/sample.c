@@ -12,7 +12,7 @@ static bool one_in(uint32_t n) {
 }
 
 bool sample(struct command *command, unsigned function, uint32_t kernel) {
-  struct object *count = intern(LAUNCH_COUNTS, (uint64_t)kernel << 16 | function);
+  struct object *count = cached(LAUNCH_COUNTS, (uint64_t)kernel << 16 | function);
   if (!count || (LOAD(count->size) < ALWAYS_TIMED && ADD(count->size, 1) <= ALWAYS_TIMED)) return true;
   if (!one_in(session.control->device_sample)) return false;
   command->flags = COMMAND_SAMPLED;

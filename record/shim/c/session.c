@@ -13,7 +13,8 @@
 #include <sys/syscall.h>
 
 struct session session;
-__thread struct thread self;
+struct process this_process;
+__thread struct thread self = {.process = NO_PROCESS};
 
 struct door {
   char path[48];
@@ -21,9 +22,9 @@ struct door {
 };
 static struct door memory_door, notice_door;
 
-static pthread_mutex_t attach_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t exit_key;
-static bool unreachable, locked;
+static bool unreachable;
+static void (*fork_hooks[4])(void);
 
 bool session_wanted(void) {
   if (memory_door.inode) return true;
@@ -106,22 +107,37 @@ static void *map(int fd, size_t size, off_t offset) {
 
 static void detach_thread(void *unused) {
   (void)unused;
-  if (!self.slot) return;
+  if (!attached() || !self.slot) return;
   munmap(self.ring, session.control->ring_bytes);
   STORE(self.slot->state, SLOT_CLOSED);
   self.ring = self.pos = self.limit = NULL;
   self.slot = NULL;
+  self.process = NO_PROCESS;
 }
 
-void lock_process(void) { pthread_mutex_lock(&attach_lock); }
-void unlock_process(void) { pthread_mutex_unlock(&attach_lock); }
+void lock_process(void) { take_lock(&this_process.lock); }
+void unlock_process(void) { drop_lock(&this_process.lock); }
 
-/* The child is a new process with no ring, and inherits none of the parent's. */
+void on_fork(void (*forget_parent)(void)) {
+  static uint32_t count;
+  STORE(fork_hooks[ADD(count, 1) - 1], forget_parent);
+}
+
+static void leave_parents_ring(void) {
+  if (self.process == NO_PROCESS || attached()) return;
+  self = (struct thread){.process = NO_PROCESS, .busy = self.busy, .ignored = self.ignored};
+}
+
 static void in_forked_child(void) {
-  self = (struct thread){.busy = self.busy};
-  session.process = 0;
-  collection_was_off = false;
-  unlock_process();
+  if (this_process.pid != getpid()) this_process = (struct process){0};
+  leave_parents_ring();
+}
+
+__attribute__((constructor(101))) static void prepare_for_forks(void) {
+  int saved = errno;
+  madvise(&this_process, sizeof this_process, MADV_WIPEONFORK);
+  pthread_atfork(NULL, NULL, in_forked_child);
+  errno = saved;
 }
 
 static bool map_control(int fd) {
@@ -133,14 +149,13 @@ static bool map_control(int fd) {
   session.capture = head.capture;
   session.gated = head.conditional;
   pthread_key_create(&exit_key, detach_thread);
-  pthread_atfork(lock_process, unlock_process, in_forked_child);
   return true;
 }
 
 /* Locks the byte at this process's ID, for ptirec to watch. The lock belongs to
  * the open file, which a mapping keeps open until the process exits or execs. */
 static bool show_life(void) {
-  struct flock lock = {.l_type = F_WRLCK, .l_start = session.process, .l_len = 1};
+  struct flock lock = {.l_type = F_WRLCK, .l_start = this_process.id, .l_len = 1};
   int fd = open_door(&memory_door);
   if (fd < 0) return false;
   void *page = fcntl(fd, F_OFD_SETLK, &lock) == 0 ? map(fd, 1, 0) : NULL;
@@ -179,9 +194,9 @@ static bool open_ring(int fd) {
   self.pos = self.limit = self.ring;
   self.head = &slot->head;
   self.bias = -(uintptr_t)self.ring;
-  slot->process = session.process;
+  slot->process = this_process.id;
   slot->thread = self.id;
-  slot->locked = locked;
+  slot->locked = this_process.shows_life;
   slot->pid = getpid();
   slot->tid = syscall(SYS_gettid);
   STORE(slot->state, SLOT_OPEN);
@@ -191,14 +206,19 @@ static bool open_ring(int fd) {
 
 bool attach_thread(void) {
   if (LOAD(unreachable) || !session_wanted()) return false;
+  leave_parents_ring();
   lock_process();
   int fd = open_door(&memory_door);
   if (session.control || (fd >= 0 && map_control(fd))) {
-    bool first = !session.process;
+    bool first = !this_process.id;
     if (first) {
-      session.process = new_id();
-      locked = show_life();
+      this_process.id = new_id();
+      this_process.pid = getpid();
+      this_process.shows_life = show_life();
+      collection_was_off = false;
+      for (size_t i = 0; i < COUNT(fork_hooks) && fork_hooks[i]; i++) fork_hooks[i]();
     }
+    self.process = this_process.id;
     if (fd < 0 || !open_ring(fd)) {
       /* The hooks must still run, to hide what other threads have changed. */
       self.ring = self.pos = self.limit = &self.unread_head;
@@ -206,7 +226,7 @@ bool attach_thread(void) {
     }
     if (first) {
       put_string(0, program_invocation_short_name);
-      DESCRIBE(TOPIC_PROCESS, session.process, getpid(), getppid(), tick());
+      DESCRIBE(TOPIC_PROCESS, this_process.id, getpid(), getppid(), tick());
     }
   } else {
     notify(NOTICE_LOST, "it could not map the recorder's memory");

@@ -25,20 +25,52 @@
 #define SWAP(x, v) __atomic_exchange_n(&(x), v, __ATOMIC_SEQ_CST)
 #define CAS(x, expected, v) \
   __atomic_compare_exchange_n(&(x), expected, v, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
+#if defined(__x86_64__)
+#define LARGEST_PAGE 4096
+#else
+#define LARGEST_PAGE 65536
+#endif
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 /* Each argument is evaluated once: it may be a LOAD of what another process changes. */
 #define MIN(a, b) ({ __auto_type a_ = (a); __typeof__(a_ + (b)) b_ = (b); a_ < b_ ? a_ : b_; })
+
+/* ---- lock.c ---- */
+
+/* All zeros is a lock that is free. */
+struct lock {
+  uint32_t state;
+};
+
+void take_lock(struct lock *lock);
+bool take_lock_within(struct lock *lock, uint64_t ns);
+void drop_lock(struct lock *lock);
+
+#include "memory.h"
 
 /* ---- session.c: this process's tie to ptirec ---- */
 
 struct session {
   struct control *control; /* NULL until the first call */
-  uint32_t process;        /* 0 until the first call, and again after a fork */
   bool use_counter, host_only, stopped;
   uint32_t capture; /* names ptirec's socket for captures, or is 0 if it wants none */
   bool gated; /* conditional or stopped: not every call is recorded */
 };
 extern struct session session;
+
+/* The kernel gives a child this page full of zeros, however the child was made. So a child
+ * finds its locks free, and knows at its first call that the rest of our memory is its parent's. */
+extern struct __attribute__((aligned(LARGEST_PAGE))) process {
+  uint32_t id; /* 0 until the first call */
+  pid_t pid;
+  bool shows_life; /* it holds the file lock that ptirec watches */
+  struct lock lock, table_lock;
+} this_process;
+
+/* A stretch of machine code. */
+struct segment {
+  uintptr_t start, end;
+  bool executable; /* it is the main program's */
+};
 
 struct id_block {
   uint64_t next, end;
@@ -47,6 +79,9 @@ struct id_block {
 struct thread {
   struct library *route; /* set by a thunk for the wrapper that it jumps to; entry.S needs it first */
   struct call *busy;     /* while set, API calls are the driver's or ours, not the program's */
+  const void *caller;    /* where the busy call returns to, while the driver has it; else NULL */
+  struct call *interrupting; /* a call that the program has made while the driver had another */
+  uint32_t process;          /* the process that the rest belongs to, or NO_PROCESS */
   uint64_t *pos, *limit; /* words from pos to limit can be written without a check */
   uint64_t *head, bias;  /* where to publish, and what turns pos into a byte count */
   uint64_t *ring;
@@ -55,10 +90,20 @@ struct thread {
   uint32_t callbacks; /* how many of the program's it is inside */
   bool collecting;
   bool laboured; /* a hook has done what may take long. Hot wrappers read the clock again only then */
+  int ignored; /* how many times over ThreadSanitizer has been told to look away */
   uint64_t random, unread_head;
+  struct segment nested_caller; /* where the last call inside another came from */
   struct id_block commands, objects;
 };
 extern __thread struct thread self __attribute__((tls_model("initial-exec")));
+
+#define NO_PROCESS UINT32_MAX
+
+/* False until attach_thread, and again in a child process. */
+INLINE bool attached(void) { return self.process == this_process.id; }
+
+/* Has forget_parent called at the first call of each child process, before any hook. */
+void on_fork(void (*forget_parent)(void));
 
 bool session_wanted(void);
 /* Every thread takes this lock before its first call. No driver may be called under it. */
@@ -69,8 +114,6 @@ bool recorder_alive(void);
 void notify(enum notice kind, const char *text);
 uint32_t new_id(void);
 uint64_t next_in_block(struct id_block *block, uint64_t *source);
-/* Copies what is readable of the program's memory, and returns how much that was. */
-size_t peek(void *to, const void *from, size_t size);
 
 INLINE uint64_t tick(void) {
   if (__builtin_expect(session.use_counter, 1)) {
@@ -140,44 +183,9 @@ enum { BLOCK_BYTES = 40 };
 void *take_block(void);
 void give_block(void *block);
 
-/* ---- objects.c: what the shim remembers ---- */
+#include "table.h"
 
-/* Keys of different spaces never meet. */
-enum space { HANDLES, QUEUES, MAPPINGS, KERNEL_NAMES, SIMD_WIDTHS, LAUNCH_COUNTS, CLOSURES, ZE_STATES,
-             KERNEL_ARGS, DECLINED_KERNELS, STAND_INS, LIST_SITES, IN_CAPTURE };
-
-/* An entry is never freed. When a driver reuses an address, so do we. */
-struct object {
-  uint64_t inverse_key; /* or a leak checker would take us for an owner of the program's objects */
-  struct object *next;
-  uint8_t space, type, backend;
-  bool logged;     /* its creation is in the trace */
-  bool hidden;     /* an event whose profiling the program did not ask for */
-  bool lenient;    /* a device that gives stamps even without profiling */
-  int32_t refs;    /* the program's references */
-  uint32_t id;     /* its description: a device, queue, program or kernel */
-  uint32_t build;  /* a program's latest build */
-  uint64_t serial; /* its ID in the objects table */
-  uint64_t size;
-  void *owner, *state; /* the adapter's */
-};
-
-INLINE uint64_t key_of(const struct object *o) { return ~o->inverse_key; }
-
-enum { BUCKET_BITS = 16 };
-extern struct object *buckets[1 << BUCKET_BITS];
-
-INLINE uint64_t mix(uint64_t hash, uint64_t value) {
-  return ((hash ^ hash >> 29) + value) * 0x9e3779b97f4a7c15u;
-}
-
-INLINE struct object **bucket(uint64_t key) { return &buckets[mix(0, key) >> (64 - BUCKET_BITS)]; }
-
-INLINE struct object *lookup(enum space space, uint64_t key) {
-  struct object *o = LOAD(*bucket(key));
-  while (o && (o->inverse_key != ~key || o->space != space)) o = o->next;
-  return o;
-}
+/* ---- objects.c: the lives of the program's objects ---- */
 
 INLINE struct object *find(const void *handle) { return lookup(HANDLES, (uintptr_t)handle); }
 
@@ -186,17 +194,15 @@ static inline struct object *find_typed(const void *handle, enum object_type typ
   return o && o->type == type ? o : NULL;
 }
 
-/* These return NULL only when memory has run out. */
-struct object *insert(enum space space, uint64_t key);
-static inline struct object *intern(enum space space, uint64_t key) { return lookup(space, key) ?: insert(space, key); }
-/* Starts an entry for a handle that the program holds no counted reference to. */
+/* Starts an entry for a handle that the program holds no counted reference to. When a driver
+ * reuses an address, so do we. This and created return NULL only when memory has run out. */
 struct object *adopt(const void *handle, enum object_type type, enum backend backend);
 struct object *created(struct call *c, const void *handle, enum object_type type, uint64_t size);
 void retained(struct call *c, struct object *o, enum object_type type);
 void releasing(struct call *c, struct object *o, enum object_type type);
 void released(struct call *c);
 void describe_program(struct object *program, enum origin origin);
-void name_kernel(struct object *kernel, const struct object *program, const char *name);
+void name_kernel(struct object *kernel, struct object *program, const char *name);
 
 /* ---- library.c, dl.c, rebind.c: finding the real functions, and being found ---- */
 
@@ -231,6 +237,8 @@ struct library *library_at(void *address, unsigned function);
 struct library *library_variant(struct library *parent, const void *key);
 /* Returns a pointer that records a call and forwards it to real. */
 void *thunk_for(struct library *lib, unsigned function, void *real);
+/* For a function that the API table lacks: returns a pointer that counts a call and forwards it to real. */
+void *counting_thunk(const char *name, void *real);
 bool is_ours(const void *address);
 void want_rebind(bool deep);
 void rebind(void);

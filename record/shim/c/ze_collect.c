@@ -26,10 +26,12 @@ static struct ze_context *contexts;
 
 bool ze_lock(struct ze_context *context) {
   self.laboured = true;
-  return !context->inherited && !pthread_mutex_lock(&context->lock);
+  if (context->inherited) return false;
+  take_lock(&context->lock);
+  return true;
 }
 
-void ze_unlock(struct ze_context *context) { pthread_mutex_unlock(&context->lock); }
+void ze_unlock(struct ze_context *context) { drop_lock(&context->lock); }
 
 /* ---- Clocks ---- */
 
@@ -164,7 +166,7 @@ static void sweep_all(void) {
 
 static void sweep_at_exit(void) {
   struct call c;
-  if (!session.process || self.busy) return;
+  if (!this_process.id || self.busy || self.interrupting) return;
   struct call *outer = errand_begins(&c, NULL);
   CAPTURE(collect_captures());
   sweep_all();
@@ -184,7 +186,6 @@ struct ze_context *ze_context(struct call *c, void *handle) {
   bool first = context && !contexts;
   if (context && !context->handle) {
     context->handle = handle;
-    pthread_mutex_init(&context->lock, NULL);
     context->next = contexts;
     STORE(contexts, context);
   }
@@ -193,7 +194,7 @@ struct ze_context *ze_context(struct call *c, void *handle) {
   if (first) {
     /* Registered after the driver has started, so it runs before the driver's own. */
     atexit(sweep_at_exit);
-    pthread_atfork(NULL, NULL, forget_after_fork);
+    on_fork(forget_after_fork);
   }
   return context;
 }

@@ -79,10 +79,10 @@ static void describe_device(struct library *lib, struct object *o, struct ze_dev
 
 struct ze_device *ze_device(struct call *c, void *handle, void *driver) {
   /* Unlike the process lock, this one may be held across the queries, so a device is never seen half described. */
-  static pthread_mutex_t describing = PTHREAD_MUTEX_INITIALIZER;
+  static struct lock describing;
   struct object *o = find_typed(handle, TYPE_DEVICE);
   if (o && LOAD(o->id)) return o->state;
-  pthread_mutex_lock(&describing);
+  take_lock(&describing);
   if (!(o = find_typed(handle, TYPE_DEVICE))) o = adopt(handle, TYPE_DEVICE, NO_BACKEND);
   struct ze_device *d = ze_attach(o, ZE_A_DEVICE, sizeof *d);
   if (d && !o->id) {
@@ -90,7 +90,7 @@ struct ze_device *ze_device(struct call *c, void *handle, void *driver) {
     describe_device(c->lib, o, d);
     STORE(o->id, d->id);
   }
-  pthread_mutex_unlock(&describing);
+  drop_lock(&describing);
   return d;
 }
 

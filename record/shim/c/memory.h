@@ -1,0 +1,49 @@
+/* Reading the program's memory. That a driver accepted a pointer does not make it readable: drivers
+ * ignore some arguments, and read less of others than their size says. So every read is checked first. */
+#pragma once
+
+/* Access rights change at most this often. */
+enum { PAGE_BYTES = 4096 };
+
+/* The last address of each of some pages that have been found readable. */
+extern uintptr_t readable_pages[1 << 12];
+
+INLINE uintptr_t *page_memo(uintptr_t address) { return &readable_pages[address / PAGE_BYTES % COUNT(readable_pages)]; }
+
+bool readable_slowly(const void *data, size_t size);
+
+/* For an argument that the driver has accepted. It costs next to nothing for a short one,
+ * because a page that was readable once is taken to be so still. */
+INLINE bool readable(const void *data, size_t size) {
+  uintptr_t first = (uintptr_t)data, last = first + size - 1;
+  return (size <= PAGE_BYTES && *page_memo(first) == (last | (PAGE_BYTES - 1))) || readable_slowly(data, size);
+}
+
+/* The rest ask the kernel every time, and so do for any pointer at all. */
+
+/* Returns how many of the bytes, from the first on, are readable. */
+size_t readable_bytes(const void *data, size_t size);
+/* Returns the length of a text, which ends at its 0, at unreadable memory, or after most bytes. */
+size_t readable_length(const char *text, size_t most);
+/* Copies what is readable, and returns how much that was. */
+size_t peek(void *to, const void *from, size_t size);
+
+/* Reads a list of pairs that ends with a 0 key. Returns its words, that 0
+ * included, or 0 if it is unreadable or too long. */
+enum { MAX_LIST_WORDS = 65 };
+size_t peek_pairs(uint64_t to[MAX_LIST_WORDS], const void *list);
+
+/* Copies readable memory. A sanitizer would take memcpy for the program's own, and report it
+ * if it ran past the end of a variable. The empty asm keeps the compiler from calling memcpy after all. */
+UNCHECKED static inline void copy_unseen(void *to, const void *from, size_t size) {
+  typedef uint64_t __attribute__((aligned(1), may_alias)) word;
+  size_t at = 0;
+  for (; at + sizeof(word) <= size; at += sizeof(word)) {
+    *(word *)((char *)to + at) = *(const word *)((const char *)from + at);
+    __asm__("" : "+r"(at));
+  }
+  for (; at < size; at++) {
+    ((char *)to)[at] = ((const char *)from)[at];
+    __asm__("" : "+r"(at));
+  }
+}

@@ -1,0 +1,144 @@
+/* The hash table that table.h describes. When it is half full, what is still in use is copied to
+ * other places, which readers get all at once. So a fork never leaves its child a half-changed table. */
+#include "shim.h"
+
+#include <stdlib.h>
+
+/* Each rebuild takes an entry that is not kept one step further. */
+enum use { KEPT, FORGOTTEN, STALE, DROPPED };
+
+enum { LEAST_PLACES = 1 << 14, ENTRIES_AT_ONCE = 128 };
+
+/* Until the first entry is added, there is one empty place. */
+static union {
+  struct places places;
+  char room[sizeof(struct places) + sizeof(struct object *)];
+} none;
+struct places *places = &none.places;
+
+/* The rest is guarded by this_process.table_lock. */
+static struct places *spare; /* the places before the last rebuild */
+static uint32_t count, rebuilds;
+/* A dropped entry rests until the next rebuild, in case a reader still holds it. */
+static struct object *resting, *unused;
+
+struct object *search(enum space space, uint64_t key) {
+  for (;;) {
+    uint32_t before = LOAD(rebuilds);
+    struct places *p = LOAD(places);
+    struct object *o;
+    for (uint32_t i = place_of(key); (o = LOAD(p->at[i & p->mask])); i++)
+      if (has_key(o, space, key)) return o;
+    /* These places may have been emptied for reuse while we looked. */
+    if (LOAD(rebuilds) == before) return NULL;
+  }
+}
+
+static void place(struct places *p, struct object *o) {
+  uint32_t i = place_of(key_of(o));
+  while (p->at[i & p->mask]) i++;
+  STORE(p->at[i & p->mask], o);
+}
+
+static void push(struct object **list, struct object *o) {
+  o->next = *list;
+  *list = o;
+}
+
+static struct object *pop(struct object **list) {
+  struct object *o = *list;
+  if (o) *list = o->next;
+  return o;
+}
+
+/* Returns whether the entry stays. */
+static bool age(struct object *o) {
+  uint8_t use = LOAD(o->use);
+  if (use == KEPT || (use != DROPPED && LOAD(o->state))) return true;
+  if (use != DROPPED) CAS(o->use, &use, use + 1);
+  return LOAD(o->use) != DROPPED;
+}
+
+static struct places *empty_places(size_t size) {
+  if (spare && spare->mask == size - 1) {
+    for (size_t i = 0; i < size; i++) STORE(spare->at[i], NULL);
+    return spare;
+  }
+  struct places *p = calloc(1, sizeof *p + size * sizeof *p->at);
+  if (p) *p = (struct places){.mask = size - 1, .smaller = spare};
+  return p;
+}
+
+static bool rebuild(void) {
+  struct places *old = places;
+  size_t size = old->mask + 1, staying = 0;
+  for (size_t i = 0; i <= old->mask; i++) staying += old->at[i] && age(old->at[i]);
+  /* An eighth of the places at least is filled before the next rebuild, which pays for it. */
+  while (size < LEAST_PLACES || staying > size / 8 * 3) size *= 2;
+  struct places *fresh = empty_places(size);
+  if (!fresh) return false;
+
+  for (struct object *o; (o = pop(&resting));) push(&unused, o);
+  for (size_t i = 0; i <= old->mask; i++)
+    if (old->at[i] && LOAD(old->at[i]->use) != DROPPED) place(fresh, old->at[i]);
+  count = staying;
+  spare = NULL;
+  STORE(places, fresh);
+  STORE(rebuilds, rebuilds + 1);
+  spare = old;
+  for (size_t i = 0; i <= old->mask; i++)
+    if (old->at[i] && LOAD(old->at[i]->use) == DROPPED) push(&resting, old->at[i]);
+  return true;
+}
+
+static struct object *unused_entry(void) {
+  struct object *more = unused ? NULL : calloc(ENTRIES_AT_ONCE, sizeof *more);
+  for (int i = ENTRIES_AT_ONCE; more && i-- > 0;) push(&unused, &more[i]);
+  return pop(&unused);
+}
+
+/* Fails if a rebuild has dropped the entry since it was looked up. */
+static bool set_use(struct object *o, enum use use) {
+  for (uint8_t was = LOAD(o->use); was != use;) {
+    if (was == DROPPED) return false;
+    if (CAS(o->use, &was, use)) break;
+  }
+  return true;
+}
+
+static struct object *add(enum space space, uint64_t key, enum use use) {
+  if (count >= places->mask / 2 && !rebuild()) return NULL;
+  struct object *o = unused_entry();
+  if (!o) return NULL;
+  *o = (struct object){.space = space, .use = use};
+  STORE(o->inverse_key, ~key);
+  place(places, o);
+  count++;
+  return o;
+}
+
+static struct object *find_or_add(enum space space, uint64_t key, enum use use) {
+  struct object *o = lookup(space, key);
+  if (o && set_use(o, use) && has_key(o, space, key)) return o;
+  take_lock(&this_process.table_lock);
+  o = search(space, key);
+  if (!o || !set_use(o, use)) o = add(space, key, use);
+  drop_lock(&this_process.table_lock);
+  return o;
+}
+
+struct object *intern(enum space space, uint64_t key) { return find_or_add(space, key, KEPT); }
+
+struct object *cached(enum space space, uint64_t key) { return find_or_add(space, key, FORGOTTEN); }
+
+void forget(struct object *o) {
+  if (o && LOAD(o->use) == KEPT) STORE(o->use, FORGOTTEN);
+}
+
+bool each_entry(bool (*visit)(struct object *o, void *data), void *data) {
+  bool going = true;
+  take_lock(&this_process.table_lock);
+  for (size_t i = 0; going && i <= places->mask; i++) going = !places->at[i] || visit(places->at[i], data);
+  drop_lock(&this_process.table_lock);
+  return going;
+}
