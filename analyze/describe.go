@@ -24,6 +24,8 @@ type Process struct {
 	// Backend is the one with the most queues, or else that of the first
 	// device. Calls that name no device count towards it.
 	Backend format.Backend
+	// Ending is zero if the trace does not tell.
+	Ending format.Ending
 
 	queues [format.Accelerator + 1]int
 }
@@ -163,7 +165,7 @@ func (r *Run) describe(t *Trace) {
 		maps.Copy(r.operations, known)
 	}
 	for _, add := range []func(*Trace, *format.Descriptions){
-		r.addProcesses, r.addThreads, r.addDevices, r.addQueues, r.addPrograms, r.addBuilds, r.addKernels,
+		r.addProcesses, r.addEndings, r.addThreads, r.addDevices, r.addQueues, r.addPrograms, r.addBuilds, r.addKernels,
 	} {
 		for i := range t.described {
 			add(t, &t.described[i])
@@ -180,6 +182,15 @@ func (r *Run) addProcesses(t *Trace, d *format.Descriptions) {
 		id, to := place(&t.ids.processes, &r.Processes, p.ID)
 		p.ID, p.Start = id, p.Start+t.Offset
 		to.Process, to.Trace, to.Rank = p, t, t.Header.Rank
+	}
+}
+
+func (r *Run) addEndings(t *Trace, d *format.Descriptions) {
+	for _, e := range d.Endings {
+		e.Process = t.ids.processes.get(e.Process)
+		if e.Process != 0 {
+			r.Processes[e.Process].Ending = e
+		}
 	}
 }
 

@@ -39,7 +39,7 @@ func (r *Run) Complete() bool {
 }
 
 // Notes says, in a line each, what was lost, what the recorder noted, and which
-// signal ended a program. Like Complete, it reads what the scans did not. The
+// signals ended programs. Like Complete, it reads what the scans did not. The
 // lines hold text from the traces, which is not yet safe to print.
 func (r *Run) Notes() []string {
 	r.Verify()
@@ -75,7 +75,39 @@ func (r *Run) Notes() []string {
 			notes = append(notes, fmt.Sprintf("%s and %d more: %s", by[0].Path, len(by)-1, remark))
 		}
 	}
-	return append(notes, r.missingRanks()...)
+	return slices.Concat(notes, r.killedChildren(), r.missingRanks())
+}
+
+// Killed reports whether the process ended by a signal, or most likely did.
+func (p *Process) Killed() bool {
+	return p.Ending.How == format.BySignal || p.Ending.How == format.Abruptly
+}
+
+// killedChildren has a line for each signal that ended processes other than the program itself.
+func (r *Run) killedChildren() []string {
+	victims := map[string][]*Process{}
+	for i := range r.Processes {
+		if p := &r.Processes[i]; p.Killed() && p.Parent != p.Trace.Header.Recorder {
+			victims[p.Ending.Signal] = append(victims[p.Ending.Signal], p)
+		}
+	}
+	var lines []string
+	for _, signal := range slices.Sorted(maps.Keys(victims)) {
+		first, more := victims[signal][0], len(victims[signal])-1
+		who := fmt.Sprintf("%s (pid %d)", first.Name, first.PID)
+		if more > 0 {
+			who += fmt.Sprintf(" and %d more", more)
+		}
+		line := who + " ended by " + signal
+		if signal == "" {
+			line = who + " ended without calling exit, most likely by a signal"
+		}
+		if len(r.Traces) > 1 {
+			line = first.Trace.Path + ": " + line
+		}
+		lines = append(lines, line)
+	}
+	return lines
 }
 
 // Losses says why the trace is not whole, as far as its chunks have been read.

@@ -135,7 +135,8 @@ func (t *Trace) readDescriptions(decoder *format.Decoder, i int) {
 	if t.describedSize > limit || !t.record(decoder, i, &d) {
 		return
 	}
-	count := len(d.Processes) + len(d.Threads) + len(d.Devices) + len(d.Queues) + len(d.Programs) + len(d.Builds) + len(d.Kernels) + len(d.Notes)
+	count := len(d.Processes) + len(d.Threads) + len(d.Devices) + len(d.Queues) + len(d.Programs) + len(d.Builds) + len(d.Kernels) +
+		len(d.Endings) + len(d.Notes)
 	if t.describedSize += int64(decoder.RecordSize() + count*descriptionSize); t.describedSize > limit {
 		c := t.reader.Chunks[i]
 		t.ok(&format.Damage{Offset: c.Offset, Problem: "the descriptions are over the limit for a file of this size", Lost: &c})

@@ -11,6 +11,7 @@ type Descriptions struct {
 	Programs  []Program `msgpack:"programs,omitempty"`
 	Builds    []Build   `msgpack:"builds,omitempty"`
 	Kernels   []Kernel  `msgpack:"kernels,omitempty"`
+	Endings   []Ending  `msgpack:"endings,omitempty"`
 	Notes     []Note    `msgpack:"notes,omitempty"`
 }
 
@@ -24,6 +25,27 @@ type Process struct {
 	// Start is the time of its first call.
 	Start int64 `msgpack:"start"`
 }
+
+// Ending is how a process ended. One that still ran when recording ended has none.
+type Ending struct {
+	Process uint32 `msgpack:"process"`
+	How     How    `msgpack:"how"`
+	// ExitCode is for ByExit, and Signal, a name such as "SIGSEGV", for BySignal.
+	ExitCode int    `msgpack:"exit_code,omitempty"`
+	Signal   string `msgpack:"signal,omitempty"`
+}
+
+// How is a way for a process to end.
+type How string
+
+// The ways to end.
+const (
+	ByExit   How = "exit"
+	BySignal How = "signal"
+	ByExec   How = "exec"
+	// Abruptly is without a call of exit, and so most likely by a signal, when nobody told which.
+	Abruptly How = "abrupt"
+)
 
 // Thread is one thread that made API calls or ran a callback.
 type Thread struct {

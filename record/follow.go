@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -22,7 +23,7 @@ const (
 // pass drains the rings and the notices once, and returns how long the next pass can wait.
 func (r *recording) pass(checkProcesses bool) time.Duration {
 	sleep := r.drain.Pass(checkProcesses)
-	r.notices.read(r.drain.Note)
+	r.readNotices()
 	return sleep
 }
 
@@ -32,6 +33,8 @@ func (r *recording) follow() format.End {
 		r.drain.Sleep(r.pass(false))
 	}
 	exit := r.program.exit
+	r.readNotices()
+	r.endings.reaped(os.Getpid(), r.program.pid, exit)
 	return format.End{Time: r.followChildren(), ExitCode: exit.Code, Signal: exit.SignalName()}
 }
 
@@ -53,29 +56,28 @@ func (r *recording) followChildren() (end int64) {
 		}
 		switch now := r.clock.Now(); {
 		case len(calling)+len(silent) == 0:
-			r.notices.read(r.drain.Note)
 			return end
 		case leave, len(calling) == 0 && now-end > int64(firstCallWait):
 			r.drain.Note(format.Note{Text: fmt.Sprintf(
-				"recording ended while %s still ran: any later calls are not in the trace", describe(slices.Concat(calling, silent)))})
+				"recording ended while %s still ran: any later calls are not in the trace", r.describe(slices.Concat(calling, silent)))})
 			return end
 		case len(calling) > 0 && !announced && now-r.program.endTime > int64(worthALine):
 			announced = true
-			r.Say("the program has ended; still recording " + describe(calling) + ". Press Ctrl-C to stop")
+			r.Say("the program has ended; still recording " + r.describe(calling) + ". Press Ctrl-C to stop")
 		}
 		r.drain.Sleep(sleep)
 	}
 }
 
 // describe names the first few of some processes.
-func describe(pids []int) string {
+func (r *recording) describe(pids []int) string {
 	const few = 5
 	pids = slices.Compact(slices.Sorted(slices.Values(pids)))
 	var words []string
 	for _, pid := range pids[:min(len(pids), few)] {
 		word := fmt.Sprint("pid ", pid)
-		if status, err := readStatus(pid); err == nil {
-			word = fmt.Sprintf("%s (%s)", status.name, word)
+		if name := r.nameOf(pid); name != "" {
+			word = fmt.Sprintf("%s (%s)", name, word)
 		}
 		words = append(words, word)
 	}
@@ -83,4 +85,15 @@ func describe(pids []int) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(words, ", "), len(pids)-few)
 	}
 	return strings.Join(words, ", ")
+}
+
+// nameOf prefers what a process has said, since its pid may be that of another namespace.
+func (r *recording) nameOf(pid int) string {
+	for _, p := range r.endings.open {
+		if p.PID == pid && r.region.Alive(p.Owner) {
+			return p.name
+		}
+	}
+	status, _ := readStatus(pid)
+	return status.name
 }

@@ -1,112 +1,191 @@
 package record
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
-	"os"
-	"path/filepath"
+	"maps"
+	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"ptitrace/format"
 	"ptitrace/record/ring"
 )
 
-// maxNotes keeps a script that starts thousands of programs from burying a report.
+// maxNotes keeps a script that starts thousands of programs from burying a report. Losses are not limited.
 const maxNotes = 10
 
-// notices receives what the shim has to say outside its rings.
+// notices is what has been learnt from the shim outside its rings.
 type notices struct {
-	pipe  *os.File
-	fd    int
-	debug func(string)
-	buf   []byte
-	noted map[format.Note]bool
+	unreached unreached
+	endings   endings
+	// noted has the notes that were made, and leftOut counts those of them that are not in the trace.
+	noted   map[format.Note]bool
+	leftOut int
 	// first is the first text of each kind.
 	first map[uint32]string
 }
 
-func newNotices(debug func(string)) (*notices, error) {
-	var fds [2]int
-	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
-		return nil, fmt.Errorf("creating a pipe: %w", err)
+func (r *recording) newNotices() notices {
+	write := func(ending format.Ending) { r.drain.Ended(ending) }
+	return notices{
+		unreached: unreached{},
+		endings:   endings{region: r.region, write: write, open: map[uint32]*recorded{}},
+		noted:     map[format.Note]bool{},
+		first:     map[uint32]string{},
 	}
-	_, _ = unix.FcntlInt(uintptr(fds[0]), unix.F_SETPIPE_SZ, 1<<20) // a full pipe drops notices
-	return &notices{
-		pipe: os.NewFile(uintptr(fds[1]), "notices"), fd: fds[0], debug: debug,
-		buf: make([]byte, binary.Size(ring.Notice{})), noted: map[format.Note]bool{}, first: map[uint32]string{},
-	}, nil
 }
 
-func (n *notices) read(note func(format.Note)) {
-	for {
-		var notice ring.Notice
-		size, _ := unix.Read(n.fd, n.buf)
-		if _, err := binary.Decode(n.buf[:max(size, 0)], binary.LittleEndian, &notice); err != nil {
-			return
+func (r *recording) readNotices() {
+	for _, n := range r.region.Notices() {
+		if r.followProcess(n) {
+			continue
 		}
-		raw, _, _ := bytes.Cut(notice.Text[:], []byte{0})
-		text := strings.ToValidUTF8(string(raw), "\uFFFD")
-		if n.first[notice.Kind] == "" {
-			n.first[notice.Kind] = text
+		if r.first[n.Kind] == "" {
+			r.first[n.Kind] = n.Text
 		}
-		said, lasting := explain(notice.Kind, text)
-		if n.debug != nil {
-			n.debug(fmt.Sprintf("pid %d: %s", notice.PID, said.Text))
+		note, lasting := r.explain(n)
+		if r.Debug != nil {
+			r.Debug(fmt.Sprintf("pid %d: %s", n.PID, note.Text))
 		}
-		if lasting && !n.noted[said] && (len(n.noted) < maxNotes || said.Loss) {
-			n.noted[said] = true
-			note(said)
+		if lasting {
+			r.note(note)
 		}
 	}
+}
+
+// followProcess handles the notices about processes that start and end, and reports whether this is one.
+func (r *recording) followProcess(n ring.Notice) bool {
+	started := child{path: n.Text, shutOut: n.Status != 0}
+	replaces := n.Other != 0
+	exit := exitOf(syscall.WaitStatus(n.Status))
+	switch n.Kind {
+	case ring.NoticeSocket:
+		r.session.listen(r.session.socket)
+		r.region.SocketTried()
+	case ring.NoticeStarting:
+		if started.path != "" {
+			r.unreached.expect(started)
+		}
+		if replaces {
+			r.endings.heard(n.Process, format.Ending{How: format.ByExec})
+		}
+	case ring.NoticeNotStarted:
+		r.unreached.cancel(started)
+		if replaces {
+			r.endings.heard(n.Process, format.Ending{})
+		}
+	case ring.NoticeLoaded:
+		r.unreached.arrived(n.Text)
+	case ring.NoticeBegan:
+		r.endings.began(n)
+	case ring.NoticeExited:
+		r.endings.heard(n.Process, exit.ending())
+	case ring.NoticeReaped:
+		r.endings.reaped(n.PID, n.Other, exit)
+	default:
+		return false
+	}
+	return true
 }
 
 // explain words a notice, and says whether it belongs in the trace.
-func explain(kind uint32, text string) (note format.Note, lasting bool) {
-	switch kind {
+func (r *recording) explain(n ring.Notice) (note format.Note, lasting bool) {
+	switch n.Kind {
 	case ring.NoticeLibrary:
-		note.Text = "hooked " + text
+		note.Text = "hooked " + n.Text
 	case ring.NoticeRebound:
-		note.Text = "redirected the API imports of " + text
+		note.Text = "redirected the API imports of " + n.Text
 	case ring.NoticeUncalled:
-		note.Text = "loaded " + text + " and made no call to it"
+		note.Text = "loaded " + n.Text + " and made no call to it"
 	case ring.NoticeNoLibrary:
-		note.Text = "found no library to forward to: " + text
-	case ring.NoticeEscaped:
-		note.Text = filepath.Base(text) + " was started without the recorder's environment, so any calls that it made are not in the trace"
-		lasting = true
+		note.Text = "found no library to forward to: " + n.Text
+		lasting = r.OpenCLLibrary != ""
 	case ring.NoticeUnseen:
-		note.Text = "some calls were out of the recorder's reach: " + text + " used an object that no recorded call created"
+		note.Text = "some calls were out of the recorder's reach: " + n.Text + " used an object that no recorded call created"
 		lasting = true
 	case ring.NoticeNoCapture:
-		note.Text = "launches of " + text + " were not captured: it could not reach the recorder's socket, as happens in another network namespace"
+		note.Text = "launches of " + n.Text + " were not captured: it could not reach the recorder's socket, " +
+			"as happens in another network namespace or under another user"
 		lasting = true
 	case ring.NoticeRemark:
-		note.Text = text
+		note.Text = n.Text
 		lasting = true
 	default:
-		note = format.Note{Text: "calls of a process are missing: " + text, Loss: true}
+		note = format.Note{Text: "calls of a process are missing: " + n.Text, Loss: true}
 		lasting = true
 	}
 	return note, lasting
 }
 
+// note adds a note to the trace, once.
+func (r *recording) note(note format.Note) {
+	switch {
+	case r.noted[note]:
+	case len(r.noted) < maxNotes || note.Loss:
+		r.drain.Note(note)
+	default:
+		r.leftOut++
+	}
+	r.noted[note] = true
+}
+
+// finishNotices says what could be known only at the end.
+func (r *recording) finishNotices() {
+	running := r.endings.running()
+	r.readNotices()
+	for id := range r.endings.open {
+		if _, known := running[id]; !known {
+			running[id] = true
+		}
+	}
+	r.endings.finish(running)
+	r.noteUnknownFunctions()
+	for _, note := range r.unreached.notes() {
+		r.note(note)
+	}
+	if r.session.nested.Load() {
+		r.note(format.Note{Text: "a second ptirec ran a program, whose calls are in a trace of its own", Loss: true})
+	}
+	if r.leftOut > 0 {
+		r.drain.Note(format.Note{Text: fmt.Sprintf("%d more notes are left out", r.leftOut)})
+	}
+	if lost := r.region.LostNotices(); lost > 0 {
+		r.drain.Note(format.Note{Text: fmt.Sprintf(
+			"ptirec was held up, and missed %d messages about what processes started, ended or could not record", lost)})
+	}
+}
+
+func (r *recording) noteUnknownFunctions() {
+	calls := r.region.UnknownCalls()
+	var counts []string
+	enqueues := false
+	for _, name := range slices.Sorted(maps.Keys(calls)) {
+		counts = append(counts, fmt.Sprintf("%s %d", name, calls[name]))
+		// Only its name can tell that such a function gives the device work.
+		enqueues = enqueues || strings.Contains(name, "Enqueue") || strings.Contains(name, "Append")
+	}
+	if r.region.TooManyUnknowns() {
+		counts = append(counts, "and more functions than could be counted")
+	}
+	if counts != nil {
+		r.drain.Note(format.Note{
+			Text: "the recorder does not know some functions, so it only counted their calls: " + strings.Join(counts, ", "),
+			Loss: enqueues,
+		})
+	}
+}
+
 // whyEmpty says why a run recorded no call, given how many processes reached the shim.
 func (r *recording) whyEmpty(processes int) string {
-	first := r.notices.first
-	switch obstacle := inspect(r.Command[0]); {
+	switch {
 	case processes > 0 && r.Conditional:
 		return "collection was never switched on (set PTI_ENABLE_COLLECTION=1)"
-	case obstacle != "":
-		return r.Command[0] + " " + string(obstacle)
-	case first[ring.NoticeNoLibrary] != "":
-		return "there was no OpenCL library to forward to (" + first[ring.NoticeNoLibrary] + "); name one with --opencl-library"
-	case first[ring.NoticeEscaped] != "":
-		return "no OpenCL or Level Zero library was loaded in a process that the recorder could reach"
-	case first[ring.NoticeUncalled] != "":
-		return "the program loaded " + first[ring.NoticeUncalled] + " but made no call to it"
+	case r.first[ring.NoticeNoLibrary] != "":
+		return "there was no OpenCL library to forward to (" + r.first[ring.NoticeNoLibrary] + "); name one with --opencl-library"
+	case r.first[ring.NoticeUncalled] != "":
+		return "the program loaded " + r.first[ring.NoticeUncalled] + " but made no call to it"
+	case len(r.unreached) > 0 || r.session.nested.Load():
+		return "no call was made in a process that the recorder could reach"
 	default:
 		return "no OpenCL or Level Zero library was loaded"
 	}

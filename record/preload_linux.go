@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,35 +11,54 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"ptitrace/record/shim"
 )
 
 // preload returns the settings that put the shim into the program.
-func (r *recording) preload() ([]string, error) {
+func (r *recording) preload() []string {
 	if r.Debug != nil {
 		r.Debug("preloading " + r.shim)
 	}
-	var env []string
+	path := locate(r.Command[0])
+	obstacle := inspect(path).obstacle
+	if obstacle != "" {
+		r.unreached.expect(child{path: path})
+	}
 	// The dynamic linker would complain, on the program's stderr, of a library of the wrong class.
-	if inspect(r.Command[0]) != thirtyTwoBit {
-		env = []string{
-			prepend("LD_PRELOAD", r.shim, usersPreloads()),
-			// AddressSanitizer otherwise refuses to start behind a preload.
-			prepend("ASAN_OPTIONS", "verify_asan_link_order=0", os.Getenv("ASAN_OPTIONS")),
-		}
+	if obstacle == thirtyTwoBit {
+		return nil
 	}
-	if library := r.OpenCLLibrary; library != "" {
-		if strings.ContainsRune(library, '/') {
-			if _, err := os.Stat(library); err != nil {
-				return nil, fmt.Errorf("--opencl-library: %w", err)
-			}
-			library, _ = filepath.Abs(library)
-		}
-		env = append(env, "PTITRACE_OPENCL_LIBRARY="+library)
+	return []string{
+		prepend("LD_PRELOAD", r.shim, usersPreloads()),
+		// AddressSanitizer otherwise refuses to start behind a preload.
+		prepend("ASAN_OPTIONS", "verify_asan_link_order=0", os.Getenv("ASAN_OPTIONS")),
 	}
-	return env, nil
+}
+
+// chosenLibrary checks what --opencl-library names. A name without a slash is for the dynamic linker to find.
+func chosenLibrary(name string) (string, error) {
+	if strings.ContainsRune(name, '/') {
+		file, err := elf.Open(name)
+		if _, unopened := errors.AsType[*fs.PathError](err); unopened {
+			return "", fmt.Errorf("--opencl-library: %w", err)
+		} else if err != nil {
+			return "", fmt.Errorf("--opencl-library: %s is not a shared library", name)
+		}
+		defer file.Close()
+		sonames, _ := file.DynString(elf.DT_SONAME)
+		if !slices.Contains(sonames, shim.Soname) && !isShim(name) {
+			return filepath.Abs(name)
+		}
+	} else if !isShim(name) {
+		return name, nil
+	}
+	return "", fmt.Errorf("--opencl-library: %s is the recorder's own shim; name an OpenCL loader or driver", name)
+}
+
+// isShim goes by the name, and so knows the shims of other releases too.
+func isShim(path string) bool {
+	target, _ := os.Readlink(path) // of a shim in memory
+	return strings.Contains(filepath.Base(cmp.Or(target, path)), "libptirec-")
 }
 
 func prepend(name, value, rest string) string {
@@ -48,48 +68,5 @@ func prepend(name, value, rest string) string {
 // usersPreloads is LD_PRELOAD without the shim of a ptirec that runs this one. Two shims would each record every call.
 func usersPreloads() string {
 	libraries := strings.FieldsFunc(os.Getenv("LD_PRELOAD"), func(r rune) bool { return r == ':' || r == ' ' })
-	return strings.Join(slices.DeleteFunc(libraries, func(path string) bool {
-		target, _ := os.Readlink(path) // of a shim in memory
-		return strings.Contains(filepath.Base(cmp.Or(target, path)), "libptirec-")
-	}), ":")
-}
-
-// sessionVariable tells the shim how to open these files of ours, and how to know them.
-func sessionVariable(files ...*os.File) string {
-	var words []string
-	for _, file := range files {
-		var st unix.Stat_t
-		_ = unix.Fstat(int(file.Fd()), &st)
-		words = append(words, fmt.Sprintf("%s,%d", shim.SharedName(file.Fd()), st.Ino))
-	}
-	return "PTITRACE_SESSION=" + strings.Join(words, ",")
-}
-
-// An obstacle keeps the shim out of a program.
-type obstacle string
-
-const (
-	thirtyTwoBit obstacle = "is a 32-bit program, and the recorder is 64-bit"
-	static       obstacle = "is statically linked, so the recorder cannot be loaded into it"
-	setuid       obstacle = "is setuid or setgid, so the system does not let the recorder into it"
-)
-
-func inspect(program string) obstacle {
-	path := locate(program)
-	file, err := elf.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	info, err := os.Stat(path)
-	switch {
-	case file.Class == elf.ELFCLASS32:
-		return thirtyTwoBit
-	case !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }):
-		return static
-	case err == nil && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0:
-		return setuid
-	default:
-		return ""
-	}
+	return strings.Join(slices.DeleteFunc(libraries, isShim), ":")
 }

@@ -15,6 +15,7 @@ import (
 // status is what /proc/PID/stat says of a process.
 type status struct {
 	name            string
+	parent          int
 	exiting, kernel bool
 	// started is in clock ticks since boot.
 	started uint64
@@ -41,7 +42,7 @@ func readStatus(pid int) (status, error) {
 	return status{
 		name:    strings.ToValidUTF8(string(line[from+1:to]), "\uFFFD"),
 		exiting: number(9)&exiting != 0, kernel: number(9)&kernelThread != 0,
-		started: number(22), emptyEnvironment: number(51) != 0 && number(50) == number(51),
+		parent: int(number(4)), started: number(22), emptyEnvironment: number(51) != 0 && number(50) == number(51),
 	}, nil
 }
 
@@ -107,7 +108,7 @@ func (r *recording) descendants() (found []int) {
 			case len(environ) == 0:
 				again, settled[pid] = true, false
 				time.Sleep(time.Millisecond)
-			case slices.Contains(strings.Split(string(environ), "\x00"), r.session):
+			case slices.Contains(strings.Split(string(environ), "\x00"), r.session.variable):
 				found = append(found, pid)
 			}
 		}

@@ -100,12 +100,17 @@ func (p *program) awaitEnd() Exit {
 		case errors.Is(err, syscall.EINTR):
 		case status.Stopped():
 			p.stops <- status.StopSignal()
-		case status.Signaled():
-			return Exit{128 + int(status.Signal()), status.Signal()}
 		default:
-			return Exit{Code: status.ExitStatus()}
+			return exitOf(status)
 		}
 	}
+}
+
+func exitOf(status syscall.WaitStatus) Exit {
+	if status.Signaled() {
+		return Exit{128 + int(status.Signal()), status.Signal()}
+	}
+	return Exit{Code: status.ExitStatus()}
 }
 
 func (p *program) ended() bool {

@@ -58,12 +58,12 @@ type Result struct {
 // recording is one run in progress.
 type recording struct {
 	Options
+	notices
 	target   target
 	shim     string // the library's path
-	session  string // the setting that marks the program and its descendants
+	session  *session
 	clock    *drain.Clock
 	region   *ring.Region
-	notices  *notices
 	program  *program
 	drain    *drain.Drain
 	captures *capture.Server // nil if there are to be none
@@ -86,7 +86,7 @@ func Run(o Options) (*Result, error) {
 	if r.shim, err = shim.Path(); err != nil {
 		return nil, err
 	}
-	env, err := r.preload()
+	library, err := chosenLibrary(o.OpenCLLibrary)
 	if err != nil {
 		return nil, err
 	}
@@ -97,16 +97,16 @@ func Run(o Options) (*Result, error) {
 	r.clock = drain.NewClock(o.SystemClock)
 	r.region, err = ring.New(ring.Settings{
 		UseCounter: r.clock.Counter, Conditional: o.Conditional, HostOnly: o.HostOnly, DeviceSample: o.DeviceSample,
-		Capture: captureKey,
+		Capture: captureKey, Shim: r.shim, OpenCLLibrary: library,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if r.notices, err = newNotices(o.Debug); err != nil {
-		return nil, err
-	}
-	r.session = sessionVariable(r.notices.pipe, r.region.File)
-	if r.program, err = r.start(append(env, r.session), relay); err != nil {
+	r.notices = r.newNotices()
+	r.session = newSession(r.region.File, r.shim)
+	defer r.session.close()
+	tellOuterRecorder()
+	if r.program, err = r.start(append(r.preload(), r.session.variable), relay); err != nil {
 		return nil, err
 	}
 
@@ -164,6 +164,7 @@ func (r *recording) write(header *format.Header, result *Result) (err error) {
 	r.captures.Start(w, r.clock.Start)
 
 	end := r.follow()
+	r.finishNotices()
 	result.Totals = r.drain.Finish()
 	r.finishCaptures(file, w, result)
 	result.Path = r.target.nameOf(file)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ptitrace/analyze"
+	"ptitrace/format"
 )
 
 // Info describes a run. Its counts are of what passes the run's filter.
@@ -62,6 +63,22 @@ type Process struct {
 	Threads  int    `json:"threads"`
 	Calls    int64  `json:"calls"`
 	Commands int64  `json:"commands"`
+	// Ended is "exit", "signal", "exec" or "abrupt". These three are null where they are not known or do not apply.
+	Ended    *format.How `json:"ended"`
+	ExitCode *int        `json:"exit_code"`
+	Signal   *string     `json:"signal"`
+}
+
+func (p *Process) setEnding(e format.Ending) {
+	switch e.How {
+	case "":
+		return
+	case format.ByExit:
+		p.ExitCode = &e.ExitCode
+	case format.BySignal:
+		p.Signal = &e.Signal
+	}
+	p.Ended = &e.How
 }
 
 // Device describes a device as one process saw it.
@@ -132,6 +149,7 @@ func (in *Info) addProcesses(run *analyze.Run, counts *counts) {
 	rows := make([]Process, len(run.Processes))
 	for i, p := range run.Processes {
 		rows[i] = Process{Rank: p.Rank, PID: p.PID, Parent: p.Parent, Name: p.Name, StartNS: p.Start}
+		rows[i].setEnding(p.Ending)
 	}
 	for i, t := range run.Threads {
 		row := &rows[t.Process]

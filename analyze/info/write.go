@@ -3,6 +3,7 @@ package info
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -164,12 +165,28 @@ func (in *Info) processTable() *table.Table {
 		{Key: "name", Title: "Process"}, in.rankColumn(), {Key: "pid", Title: "PID", Unit: table.ID},
 		{Key: "ppid", Title: "Parent", Unit: table.ID, Drop: 2}, {Key: "start_ns", Title: "First call", Unit: table.Nanoseconds, Drop: 1},
 		{Key: "threads", Title: "Threads", Unit: table.Count}, {Key: "calls", Title: "Calls", Unit: table.Count},
-		{Key: "commands", Title: "Commands", Unit: table.Count},
+		{Key: "commands", Title: "Commands", Unit: table.Count}, {Key: "ended"},
 	}}
+	if slices.ContainsFunc(in.Processes, func(p Process) bool { return p.Ended != nil }) {
+		t.Columns[len(t.Columns)-1].Title = "Ended"
+	}
 	for _, p := range in.Processes {
-		t.Add(p.Name, p.Rank, p.PID, p.Parent, p.StartNS, p.Threads, p.Calls, p.Commands)
+		t.Add(p.Name, p.Rank, p.PID, p.Parent, p.StartNS, p.Threads, p.Calls, p.Commands, p.ending())
 	}
 	return t
+}
+
+func (p *Process) ending() string {
+	switch {
+	case p.Ended == nil:
+		return ""
+	case p.ExitCode != nil:
+		return fmt.Sprint("exit ", *p.ExitCode)
+	case p.Signal != nil:
+		return *p.Signal
+	default:
+		return string(*p.Ended)
+	}
 }
 
 func (in *Info) deviceTable() *table.Table {

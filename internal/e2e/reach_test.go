@@ -157,10 +157,6 @@ func TestAnEmptyTraceIsExplained(t *testing.T) {
 	explains(t, "made no call", testenv.CC(t, nothing, "-Wl,--no-as-needed", "-lOpenCL"))
 	explains(t, "statically linked", testenv.CC(t, nothing, "-static"))
 	explains(t, "never switched on", "--conditional-collection", program(t, "work"))
-	explains(t, "true was started without the recorder's environment", "env", "-i", "/bin/true")
-	setuid := testenv.CC(t, nothing)
-	must(t, os.Chmod(setuid, 0o700|os.ModeSetuid))
-	explains(t, "setuid", setuid)
 	t.Run("32-bit", func(t *testing.T) {
 		testenv.Heavy(t)
 		testenv.File(t, "/usr/lib32/libc.so", "gcc-multilib")

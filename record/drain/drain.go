@@ -214,10 +214,12 @@ func (d *Drain) checkpoint(now int64) {
 	_ = d.out.w.WriteRecord(format.KindCheckpoint, c) // the writer keeps its first error
 }
 
-// Living lists the pids of the processes that have made calls and were alive at the last check.
+// Living lists the pids of the processes that have made calls and were seen to be alive at the last check.
 func (d *Drain) Living() (pids []int) {
 	for _, owner := range d.processes {
-		pids = append(pids, owner.PID)
+		if owner.Sign != ring.NoSign {
+			pids = append(pids, owner.PID)
+		}
 	}
 	return pids
 }
@@ -225,6 +227,12 @@ func (d *Drain) Living() (pids []int) {
 // Note adds a note to the trace.
 func (d *Drain) Note(n format.Note) {
 	d.out.note(n)
+	d.unflushed = true
+}
+
+// Ended adds the ending of a process to the trace.
+func (d *Drain) Ended(e format.Ending) {
+	d.out.describe(func(all *format.Descriptions) { all.Endings = append(all.Endings, e) })
 	d.unflushed = true
 }
 
@@ -247,7 +255,7 @@ func (d *Drain) Finish() Totals {
 	d.retire(all, false) // a process that lives on still writes to its ring
 	if n := d.region.LostThreads(); n > 0 {
 		d.Note(format.Note{Loss: true, Text: fmt.Sprintf(
-			"the calls of %d threads are missing: they could not open a ring (too many threads or open files, or a change of user)", n)})
+			"the calls of %d threads are missing: they could not open a ring (too many threads, or too little address space)", n)})
 	}
 	d.flush()
 	return d.out.totals

@@ -33,18 +33,27 @@ const (
 	NoticeRebound
 	NoticeUncalled
 	NoticeNoLibrary
-	NoticeEscaped
 	NoticeUnseen
 	NoticeLost
 	NoticeNoCapture
 	NoticeRemark
+	NoticeSocket
+	NoticeStarting
+	NoticeNotStarted
+	NoticeLoaded
+	NoticeBegan
+	NoticeExited
+	NoticeReaped
 )
 
-// Notice is a message from a process that may have no ring.
-type Notice struct {
-	Kind, PID uint32
-	Text      [248]byte
-}
+// The files that a process can ask for on ptirec's socket.
+const (
+	SharedMemory = iota
+	SharedShim
+)
+
+// SecretBytes is the length of the key that it must show, and of ptirec's proof.
+const SecretBytes = 26
 
 // The lengths of the bodies of a RecordCommand and a RecordStamps.
 const (

@@ -1,5 +1,5 @@
 // Package ring is the memory that ptirec shares with traced processes: a
-// control block, and one ring of records for each of their threads. The other
+// control block with their notices, and one ring of records for each thread. The other
 // side is record/shim/c, and layout.h there describes the records.
 //
 // Invariants:
@@ -45,13 +45,14 @@ const (
 )
 
 type slot struct {
-	head                              atomic.Uint64
-	state                             atomic.Uint32
-	process, thread, pid, tid, locked uint32
-	waiting                           atomic.Uint32
-	_                                 [7]uint32
-	tail                              atomic.Uint64
-	_                                 [7]uint64
+	head                      atomic.Uint64
+	state                     atomic.Uint32
+	process, thread, pid, tid uint32
+	sign                      Sign
+	waiting                   atomic.Uint32
+	_                         [7]uint32
+	tail                      atomic.Uint64
+	_                         [7]uint64
 }
 
 type control struct {
@@ -60,22 +61,19 @@ type control struct {
 	slotCount, useCounter, conditional, hostOnly, deviceSample uint32
 	stopped                                                    atomic.Uint32
 	capture                                                    uint32
-	_                                                          [3]uint32
+	owner, socketTried                                         atomic.Uint32
+	_                                                          uint32
 	nextCommand, nextObject                                    uint64 // the shim's
 	nextID                                                     uint32 // the shim's
 	slotsUsed, lostThreads, sleeping                           atomic.Uint32
-	unknownsUsed                                               atomic.Uint32
-	_                                                          [7]uint32
+	unknownsUsed, noticesSent, lostNotices                     atomic.Uint32
+	_                                                          [5]uint32
+	shim, openclLibrary                                        [pathBytes]byte
+	notices                                                    [maxNotices]notice
 	unknowns                                                   [maxUnknowns]unknown
 }
 
-const maxUnknowns = 128
-
-type unknown struct {
-	calls atomic.Uint64
-	named atomic.Uint32
-	name  [116]byte
-}
+const pathBytes = 1024
 
 // Settings tell the shim what to record.
 type Settings struct {
@@ -83,6 +81,8 @@ type Settings struct {
 	DeviceSample                      int
 	// Capture is the key of the socket for captures, or 0.
 	Capture uint32
+	// Shim is the entry in LD_PRELOAD, and OpenCLLibrary the library to forward to, if the user chose one.
+	Shim, OpenCLLibrary string
 }
 
 // Region is the whole shared memory. It has no name and takes no room in /dev/shm.
@@ -93,10 +93,16 @@ type Region struct {
 	ringsOffset, ringBytes int64
 	control                *control
 	slots                  []slot
+	robust                 *robustList // the kernel reads it when ptirec ends
 }
 
 // New makes a region. Pages are allocated only as they are used.
 func New(s Settings) (*Region, error) {
+	for _, path := range []string{s.Shim, s.OpenCLLibrary} {
+		if len(path) >= pathBytes {
+			return nil, fmt.Errorf("the path %s is longer than %d bytes", path, pathBytes-1)
+		}
+	}
 	fd, err := unix.MemfdCreate("ptirec", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, fmt.Errorf("creating shared memory: %w", err)
@@ -113,11 +119,17 @@ func New(s Settings) (*Region, error) {
 	r.control = (*control)(unsafe.Pointer(&memory[0]))
 	r.slots = unsafe.Slice((*slot)(unsafe.Pointer(&memory[unsafe.Sizeof(control{})])), count)
 	flag := map[bool]uint32{true: 1}
-	*r.control = control{
-		ringsOffset: uint64(r.ringsOffset), ringBytes: uint64(r.ringBytes), slotCount: uint32(count),
-		useCounter: flag[s.UseCounter], conditional: flag[s.Conditional], hostOnly: flag[s.HostOnly],
-		deviceSample: uint32(s.DeviceSample), capture: s.Capture,
-	}
+	c := r.control
+	c.ringsOffset, c.ringBytes = uint64(r.ringsOffset), uint64(r.ringBytes)
+	c.slotCount = uint32(count)
+	c.useCounter = flag[s.UseCounter]
+	c.conditional = flag[s.Conditional]
+	c.hostOnly = flag[s.HostOnly]
+	c.deviceSample = uint32(s.DeviceSample)
+	c.capture = s.Capture
+	copy(c.shim[:], s.Shim)
+	copy(c.openclLibrary[:], s.OpenCLLibrary)
+	r.showLife()
 	return r, nil
 }
 
@@ -158,6 +170,9 @@ func (r *Region) SetBrief(ticks uint64) { r.control.briefTicks.Store(ticks) }
 // Stop makes the shim pass calls straight through.
 func (r *Region) Stop() { r.control.stopped.Store(1) }
 
+// SocketTried tells the shim that the socket in the folder is there, if it can be.
+func (r *Region) SocketTried() { r.control.socketTried.Store(1) }
+
 // Doze must precede the last look for work before Sleep, so that no Wake is missed.
 func (r *Region) Doze() { r.control.sleeping.Store(1) }
 
@@ -189,22 +204,6 @@ func wake(word *atomic.Uint32) {
 	}
 }
 
-// Owner identifies a ring's writer.
-type Owner struct {
-	Process, Thread uint32
-	PID, TID        int
-	locked          bool
-}
-
-// Alive reports whether the owner's process image still runs.
-func (r *Region) Alive(o Owner) bool {
-	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(o.Process), Len: 1}
-	if o.locked && unix.FcntlFlock(uintptr(r.fd), unix.F_OFD_GETLK, &lock) == nil {
-		return lock.Type != unix.F_UNLCK
-	}
-	return !errors.Is(unix.Kill(o.PID, 0), unix.ESRCH)
-}
-
 // Ring is the reading side of one thread's ring.
 type Ring struct {
 	Owner
@@ -229,7 +228,7 @@ func (r *Region) Open(i int) (*Ring, error) {
 		return nil, fmt.Errorf("mapping a thread's ring: %w", err)
 	}
 	return &Ring{
-		Owner:  Owner{s.process, s.thread, int(s.pid), int(s.tid), s.locked != 0},
+		Owner:  Owner{s.process, s.thread, int(s.pid), int(s.tid), s.sign},
 		region: r, slot: s, offset: offset, memory: memory,
 		words: unsafe.Slice((*uint64)(unsafe.Pointer(&memory[0])), len(memory)/8),
 	}, nil

@@ -28,6 +28,9 @@ var source embed.FS
 //go:embed all:prebuilt
 var prebuilt embed.FS
 
+// Soname is in every shim, whatever its file is called.
+const Soname = "libptirec.so"
+
 // Name is the shim's file name. It changes with the source, so a stale build is never loaded.
 func Name(arch string) string {
 	a, b := crc32.NewIEEE(), crc32.New(crc32.MakeTable(crc32.Castagnoli))
@@ -76,7 +79,7 @@ func Compile(flags ...string) ([]byte, error) {
 
 	var compilers errgroup.Group
 	compilers.SetLimit(runtime.NumCPU())
-	link := []string{"-shared", "-Wl,--strip-debug", "-o", "shim.so", "-Wl,-z,now,-z,relro,-z,nodelete"}
+	link := []string{"-shared", "-Wl,--strip-debug", "-o", "shim.so", "-Wl,-soname," + Soname, "-Wl,-z,now,-z,relro,-z,nodelete"}
 	units, _ := fs.Glob(source, "c/*.[cS]")
 	for _, unit := range units {
 		link = append(link, unit+".o")

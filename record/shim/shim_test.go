@@ -7,6 +7,7 @@ import (
 	"debug/elf"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -39,6 +40,15 @@ func TestTheWriterStaysInsideItsRing(t *testing.T) {
 	testenv.OK(t, testenv.CC(t, "testdata/racing_reader.c"))
 }
 
+func TestTheTableFollowsWhatIsKept(t *testing.T) {
+	// 40,000 entries of 64 bytes are kept, out of 4,000,000.
+	const kept = 40_000 * 64
+	bytes, err := strconv.Atoi(testenv.OK(t, testenv.CC(t, "testdata/churn.c")).Stdout)
+	if err != nil || bytes < kept || bytes > 8*kept {
+		t.Errorf("the table took %d bytes: %v", bytes, err)
+	}
+}
+
 // A C++ library in the shim can keep a driver from loading, and a stray export can replace one of the program's.
 func TestTheShimLinksOnlyLibcAndExportsOnlyItsHooks(t *testing.T) {
 	library, err := Compile("-O0")
@@ -55,7 +65,8 @@ func TestTheShimLinksOnlyLibcAndExportsOnlyItsHooks(t *testing.T) {
 			t.Errorf("the shim needs %s", name)
 		}
 	}
-	hooks := strings.Fields("dlsym dlopen exit setenv putenv unsetenv clearenv execv execvp execve execvpe posix_spawn posix_spawnp")
+	hooks := strings.Fields(`dlsym dlopen setenv putenv unsetenv clearenv exit _exit _Exit wait waitpid wait3 wait4 waitid
+		execl execle execlp execv execve execvp execvpe fexecve posix_spawn posix_spawnp system popen`)
 	symbols, _ := file.DynamicSymbols()
 	exported := 0
 	for _, s := range symbols {

@@ -1,8 +1,6 @@
 #include "shim.h"
 
-#include <dlfcn.h>
 #include <link.h>
-#include <stdlib.h>
 
 /* How much is kept of an argument that the driver refused. */
 enum { REFUSED_BYTES = 1024 };
@@ -63,12 +61,10 @@ static void drop_call_if_left(const void *frame) {
 }
 
 /* After exit from a signal handler, the interrupted call never goes on, and all further calls are the program's. */
-EXPORT void exit(int code) {
+void abandon_interrupted_call(void) {
   static struct call never_finished;
   drop_call_if_left(__builtin_frame_address(0));
   if (self.busy && self.caller) begin_interruption(&never_finished);
-  ((__typeof__(exit) *)real_dlsym(RTLD_NEXT, "exit"))(code);
-  __builtin_unreachable();
 }
 
 void *begin_slowly(struct call *c, const void *caller, bool *track) {

@@ -145,6 +145,7 @@ struct callback_frame callback_begins(void);
 void callback_ends(struct callback_frame frame);
 
 void end_interruption(struct call *c);
+void abandon_interrupted_call(void);
 
 INLINE void finish(struct call *c) {
   self.busy = NULL;

@@ -1,11 +1,27 @@
 #include "shim.h"
 
-#include <dlfcn.h>
+#include <stdlib.h>
 
 __thread struct environ_view environ_view;
 /* Starts at 1 so that a new thread's view is out of date. */
 uint64_t environ_edits = 1;
 bool collection_was_off;
+
+static bool is_blank(char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
+
+/* The word is in lower case. This is not left to libc, whose answer would depend on the locale. */
+static bool is_word(const char *text, const char *word) {
+  for (; *word; text++, word++)
+    if (*text != *word && (*word < 'a' || *text != *word - 'a' + 'A')) return false;
+  while (is_blank(*text)) text++;
+  return !*text;
+}
+
+bool word_is_on(const char *value) {
+  while (is_blank(*value)) value++;
+  return !(is_word(value, "") || is_word(value, "0") || is_word(value, "false") || is_word(value, "off") ||
+           is_word(value, "no"));
+}
 
 bool rescan_environ(void) {
   lock_process(); /* or another thread's setenv could free the array under us */
@@ -30,16 +46,15 @@ bool rescan_environ(void) {
 /* Several edits between two calls can put the variable in the middle and leave
  * the last slot as it was, so the edits that go through libc are counted.
  * The count goes up first, to send other threads to the lock. */
-#define COUNT_EDITS(name, params, args)                           \
-  EXPORT int name params {                                        \
-    static __typeof__(name) *next;                                \
-    if (!LOAD(next)) STORE(next, real_dlsym(RTLD_NEXT, #name));   \
-    bool watched = LOAD(session.gated);                           \
-    if (watched) lock_process();                                  \
-    ADD(environ_edits, 1);                                        \
-    int result = next args;                                       \
-    if (watched) unlock_process();                                \
-    return result;                                                \
+#define COUNT_EDITS(name, params, args) \
+  HOOK(int, name, params) {             \
+    __typeof__(name) *next = NEXT(name); \
+    bool watched = LOAD(session.gated); \
+    if (watched) lock_process();        \
+    ADD(environ_edits, 1);              \
+    int result = next args;             \
+    if (watched) unlock_process();      \
+    return result;                      \
   }
 
 COUNT_EDITS(setenv, (const char *name, const char *value, int replace), (name, value, replace))

@@ -18,11 +18,13 @@ extern uint64_t environ_edits;
 extern bool collection_was_off;
 
 bool rescan_environ(void);
+bool word_is_on(const char *value);
 
 /* A freed entry's address may come back with other text, so the name is read every time. */
 INLINE bool names_collection(const char *entry) {
-  return entry[0] == 'P' && entry[1] == 'T' && entry[2] == 'I' &&
-         strncmp(entry, COLLECTION_PREFIX, sizeof COLLECTION_PREFIX - 1) == 0;
+  for (const char *letter = COLLECTION_PREFIX; *letter; letter++)
+    if (*entry++ != *letter) return false;
+  return true;
 }
 
 /* A quicker way, for an entry that once named it and so has room for the whole name. */
@@ -32,7 +34,8 @@ INLINE bool still_names_collection(const char *entry) {
 
 INLINE bool value_is_on(const char *entry) {
   const char *value = entry + sizeof COLLECTION_PREFIX - 1;
-  return value[0] && (value[0] != '0' || value[1]);
+  if (UNLIKELY(value[0] && (value[1] || value[0] < '0'))) return word_is_on(value);
+  return value[0] && value[0] != '0';
 }
 
 INLINE bool collection_on(void) {

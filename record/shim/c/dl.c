@@ -29,9 +29,11 @@ void *real_dlsym(void *handle, const char *name) {
   return address;
 }
 
+void *next_symbol(const char *name) { return real_dlsym(RTLD_NEXT, name); }
+
 static dlopen_fn *next_dlopen(void) {
   static dlopen_fn *next;
-  if (!LOAD(next)) STORE(next, real_dlsym(RTLD_NEXT, "dlopen"));
+  if (!LOAD(next)) STORE(next, next_symbol("dlopen"));
   return LOAD(next);
 }
 
@@ -39,12 +41,12 @@ void *open_loaded(const char *path) { return next_dlopen()(path, RTLD_LAZY | RTL
 
 /* A loader looks up API names in its drivers, sometimes from its constructor.
  * It is known by defining the API itself. */
-static bool is_loader(const void *caller, unsigned function) {
+static bool is_loader(const void *caller, enum api api) {
   Dl_info from, found;
   if (!dladdr(caller, &from)) return false;
   void *handle = open_loaded(from.dli_fname);
   if (!handle) return false;
-  void *first = real_dlsym(handle, functions[function].api == API_OPENCL ? "clGetPlatformIDs" : "zeInit");
+  void *first = real_dlsym(handle, api == API_OPENCL ? "clGetPlatformIDs" : "zeInit");
   dlclose(handle);
   return first && dladdr(first, &found) && found.dli_fbase == from.dli_fbase;
 }
@@ -63,15 +65,30 @@ static void *wrapped_symbol(void *handle, unsigned function, const void *caller)
   return thunk;
 }
 
+/* For a name that the shim does not export. It is the API's only if a loader or a driver defines it. */
+static void *other_symbol(void *handle, const char *name, int function) {
+  void *address = real_dlsym(handle, name);
+  if (!address) return NULL;
+  if (is_loader(address, api_of_name(name)))
+    address = function < 0 ? counting_thunk(name, address) : thunk_for(library_at(address, function), function, address);
+  dlerror();
+  return address;
+}
+
 UNCHECKED struct diversion divert_dlsym(void *handle, const char *name, const void *caller) {
   struct diversion pass = {.target = next_dlsym()};
   if (handle == RTLD_NEXT || self.busy || !name) return pass;
   if (handle != RTLD_DEFAULT) rebind();
-  int function = function_named(name);
-  if (function < 0 || !functions[function].exported) return pass;
-  int saved = errno;
-  bool wrap = session_wanted() && !is_loader(caller, function);
-  struct diversion result = wrap ? (struct diversion){.value = wrapped_symbol(handle, function, caller)} : pass;
+  int api = api_of_name(name);
+  if (api < 0) return pass;
+  int saved = errno, function = function_named(name);
+  struct diversion result = pass;
+  if (session_wanted() && !is_loader(caller, api)) {
+    if (function >= 0 && functions[function].exported)
+      result = (struct diversion){.value = wrapped_symbol(handle, function, caller)};
+    else if (handle != RTLD_DEFAULT)
+      result = (struct diversion){.value = other_symbol(handle, name, function)};
+  }
   errno = saved;
   return result;
 }

@@ -5,11 +5,18 @@
 
 enum slot_state { SLOT_FREE, SLOT_CLAIMED, SLOT_OPEN, SLOT_CLOSED };
 
+/* How ptirec can tell that a process still runs: not at all, by its lock on the shared memory, or by its pid. */
+enum sign_of_life { SIGN_NONE, SIGN_LOCK, SIGN_PID };
+
+/* What a process can ask for on ptirec's socket. It sends the key and one byte for the file. */
+enum shared_file { SHARED_MEMORY, SHARED_SHIM };
+enum { SECRET_BYTES = 26 };
+
 /* The state of one ring. Each side writes to a cache line of its own. */
 struct slot {
   uint64_t head; /* bytes written, ever */
   uint32_t state, process, thread, pid, tid;
-  uint32_t locked;  /* the process holds the lock that shows it to be alive */
+  uint32_t sign;    /* the process's sign of life */
   uint32_t waiting; /* the writer is asleep on this futex */
   uint32_t pad0[7];
   uint64_t tail; /* bytes consumed, ever */
@@ -23,21 +30,51 @@ struct unknown {
   char name[116];
 };
 
-enum { MAX_UNKNOWNS = 128 };
+enum notice_kind {
+  NOTICE_LIBRARY = 1, /* calls are forwarded to this library */
+  NOTICE_REBOUND,     /* this object's imports were pointed at the shim */
+  NOTICE_UNCALLED,    /* this library was loaded and never called */
+  NOTICE_NO_LIBRARY,  /* this function was called with no library to forward to */
+  NOTICE_UNSEEN,      /* this call used an object whose creation was not seen */
+  NOTICE_LOST,        /* calls are not being recorded, for this reason */
+  NOTICE_NO_CAPTURE,  /* this program could not reach the socket for captures */
+  NOTICE_REMARK,      /* this sentence is for the trace's notes */
+  NOTICE_SOCKET,      /* a process needs the socket in the folder */
+  NOTICE_STARTING,    /* this file is about to run: in the sender's place if other is 1, out of reach if status is 1 */
+  NOTICE_NOT_STARTED, /* the same, when that has failed */
+  NOTICE_LOADED,      /* the shim has started in this file */
+  NOTICE_BEGAN,       /* this program makes its first call; other is its parent, status its sign of life */
+  NOTICE_EXITED,      /* the sender exits, with this wait status */
+  NOTICE_REAPED,      /* the sender's child, other, has ended with this wait status */
+};
+
+/* A notice is free, claimed or open, as a slot is. ptirec takes the open ones in the order of their numbers. */
+struct notice {
+  uint32_t state, number, kind;
+  uint32_t process; /* 0 if the sender has made no call */
+  int32_t pid, other, status;
+  char text[228];
+};
+
+enum { MAX_UNKNOWNS = 128, MAX_NOTICES = 64, PATH_BYTES = 1024 };
 
 struct control {
   /* Set by ptirec. */
   uint64_t rings_offset, ring_bytes;
   uint64_t brief_ticks; /* bookkeeping that is shorter than this is not marked */
   uint32_t slot_count, use_counter, conditional, host_only, device_sample, stopped;
-  uint32_t capture; /* see struct session */
-  uint32_t pad0[3];
+  uint32_t capture;      /* see struct session */
+  uint32_t owner;        /* a robust futex, which the kernel marks when ptirec dies; 0 if it cannot */
+  uint32_t socket_tried; /* the socket in the folder is there, if it can be */
+  uint32_t pad0;
   /* Changed by both sides. */
   uint64_t next_command, next_object;
   uint32_t next_id, slots_used, lost_threads;
   uint32_t sleeping; /* ptirec is asleep on this futex */
-  uint32_t unknowns_used;
-  uint32_t pad1[7];
+  uint32_t unknowns_used, notices_sent, lost_notices;
+  uint32_t pad1[5];
+  char shim[PATH_BYTES], opencl_library[PATH_BYTES];
+  struct notice notices[MAX_NOTICES];
   struct unknown unknowns[MAX_UNKNOWNS];
   struct slot slots[];
 };
@@ -92,21 +129,3 @@ enum topic {
 };
 
 enum origin { FROM_SOURCE, FROM_IL, FROM_BINARY, FROM_BUILT_IN, FROM_LINK };
-
-/* Notices go through a pipe, since a process may have no ring. */
-enum notice {
-  NOTICE_LIBRARY = 1, /* calls are forwarded to this library */
-  NOTICE_REBOUND,     /* this object's imports were pointed at the shim */
-  NOTICE_UNCALLED,    /* this library was loaded and never called */
-  NOTICE_NO_LIBRARY,  /* this function was called with no library to forward to */
-  NOTICE_ESCAPED,     /* this program was started without the recorder's environment */
-  NOTICE_UNSEEN,      /* this call used an object whose creation was not seen */
-  NOTICE_LOST,        /* calls are not being recorded, for this reason */
-  NOTICE_NO_CAPTURE,  /* this program could not reach the socket for captures */
-  NOTICE_REMARK,      /* this sentence is for the trace's notes */
-};
-
-struct notice_message {
-  uint32_t kind, pid;
-  char text[248];
-};

@@ -22,10 +22,15 @@ bool is_ours(const void *address) {
   return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
 }
 
-/* Sanitizers call dlsym before their own libc functions work, so rule most names out without any. */
-UNCHECKED int function_named(const char *name) {
+/* Sanitizers call dlsym before their own libc functions work, so this rules most names out without any. */
+UNCHECKED int api_of_name(const char *name) {
   bool cl = name[0] == 'c' && name[1] == 'l', ze = name[0] == 'z' && name[1] == 'e';
   if (!(cl || ze) || ((name[2] < 'A' || name[2] > 'Z') && !(ze && name[2] == 'x'))) return -1;
+  return cl ? API_OPENCL : API_LEVEL_ZERO;
+}
+
+int function_named(const char *name) {
+  if (api_of_name(name) < 0) return -1;
   for (int i = 0; i < FUNCTION_COUNT; i++)
     if (strcmp(functions[i].name, name) == 0) return i;
   return -1;
@@ -182,11 +187,13 @@ static void *anywhere(const char *name) {
 }
 
 const char *chosen_library(unsigned function) {
-  return functions[function].api == API_OPENCL ? getenv("PTITRACE_OPENCL_LIBRARY") : NULL;
+  bool chosen = functions[function].api == API_OPENCL && session_wanted() && *session.control->opencl_library;
+  return chosen ? session.control->opencl_library : NULL;
 }
 
 void link_library(unsigned function, const void *caller) {
   static bool reported;
+  session_wanted(); /* for the notices, if this is called from a constructor */
   const char *name = functions[function].name, *chosen = chosen_library(function);
   void *address = chosen ? foreign_symbol(dlopen(chosen, RTLD_LAZY), name) : unshimmed(name, caller);
   if (!address && !chosen) address = anywhere(name);
@@ -224,5 +231,5 @@ static int notice_uncalled(struct dl_phdr_info *info, size_t size, void *data) {
 
 /* Lets ptirec say why a trace is empty. */
 __attribute__((destructor)) static void at_exit(void) {
-  if (!session.control) dl_iterate_phdr(notice_uncalled, NULL);
+  if (!session.called) dl_iterate_phdr(notice_uncalled, NULL);
 }

@@ -47,22 +47,59 @@ void drop_lock(struct lock *lock);
 
 #include "memory.h"
 
+/* Defines a function of libc's, inside which NEXT(name) is the real one. That is
+ * looked up at the start, since dlsym is not safe between fork and exec. */
+#define HOOK(type, name, params)                                                                  \
+  static __typeof__(name) *next_##name;                                                           \
+  __attribute__((constructor)) static void find_##name(void) { next_##name = next_symbol(#name); } \
+  EXPORT type name params
+#define NEXT(name) (next_##name ?: (find_##name(), next_##name))
+
 /* ---- session.c: this process's tie to ptirec ---- */
 
+#define SESSION_VARIABLE "PTITRACE_SESSION="
+
 struct session {
-  struct control *control; /* NULL until the first call */
+  struct control *control; /* NULL if the process is not being recorded */
   bool use_counter, host_only, stopped;
+  bool gated;       /* conditional or stopped: not every call is recorded */
+  bool called;      /* this process, or one that it was forked from, has made a call */
   uint32_t capture; /* names ptirec's socket for captures, or is 0 if it wants none */
-  bool gated; /* conditional or stopped: not every call is recorded */
+  char variable[256];
 };
 extern struct session session;
+
+bool session_wanted(void);
+/* Returns a new descriptor, which is closed on exec, or -1. */
+int open_shared(enum shared_file file);
+void *map_shared(int fd, size_t size, off_t offset);
+/* Leaves errno alone, and does nothing for -1. */
+void close_quietly(int fd);
+bool memory_is_within_reach(void);
+bool shares_recorders_pids(void);
+bool recorder_alive(void);
+
+/* ---- notice.c, environment.c, ending.c ---- */
+
+void notify_with(enum notice_kind kind, const char *text, int32_t other, int32_t status);
+static inline void notify(enum notice_kind kind, const char *text) { notify_with(kind, text, 0, 0); }
+/* As much of the end of a path as a notice holds. */
+const char *last_part(const char *path);
+/* Wakes ptirec and sleeps briefly. Returns false instead if it is gone, or has had two seconds. */
+bool nap_for_recorder(int naps_so_far);
+/* The prefix is a name and its "=". */
+char **find_variable(char *const *env, const char *prefix);
+void hide_added_variables(void);
+void watch_for_exit(void);
+
+/* ---- thread.c ---- */
 
 /* The kernel gives a child this page full of zeros, however the child was made. So a child
  * finds its locks free, and knows at its first call that the rest of our memory is its parent's. */
 extern struct __attribute__((aligned(LARGEST_PAGE))) process {
   uint32_t id; /* 0 until the first call */
   pid_t pid;
-  bool shows_life; /* it holds the file lock that ptirec watches */
+  enum sign_of_life sign;
   struct lock lock, table_lock;
 } this_process;
 
@@ -105,13 +142,11 @@ INLINE bool attached(void) { return self.process == this_process.id; }
 /* Has forget_parent called at the first call of each child process, before any hook. */
 void on_fork(void (*forget_parent)(void));
 
-bool session_wanted(void);
+void prepare_process(void);
 /* Every thread takes this lock before its first call. No driver may be called under it. */
 void lock_process(void);
 void unlock_process(void);
 bool attach_thread(void);
-bool recorder_alive(void);
-void notify(enum notice kind, const char *text);
 uint32_t new_id(void);
 uint64_t next_in_block(struct id_block *block, uint64_t *source);
 
@@ -225,8 +260,12 @@ struct function {
 };
 extern const struct function functions[FUNCTION_COUNT];
 
+/* These two return -1 for none. */
+int api_of_name(const char *name);
 int function_named(const char *name);
 void *real_dlsym(void *handle, const char *name);
+/* The definition that the shim's own stands in front of. */
+void *next_symbol(const char *name);
 void *open_loaded(const char *path);
 /* What a lookup by caller would find if the shim were not there. */
 void *unshimmed(const char *name, const void *caller);

@@ -1,4 +1,4 @@
-/* The hash table that table.h describes. When it is half full, what is still in use is copied to
+/* The hash table that table.h describes. Every so often, what is still in use is copied to
  * other places, which readers get all at once. So a fork never leaves its child a half-changed table. */
 #include "shim.h"
 
@@ -18,7 +18,7 @@ struct places *places = &none.places;
 
 /* The rest is guarded by this_process.table_lock. */
 static struct places *spare; /* the places before the last rebuild */
-static uint32_t count, rebuilds;
+static uint32_t rebuilds, additions_until_rebuild;
 /* A dropped entry rests until the next rebuild, in case a reader still holds it. */
 static struct object *resting, *unused;
 
@@ -73,7 +73,7 @@ static bool rebuild(void) {
   struct places *old = places;
   size_t size = old->mask + 1, staying = 0;
   for (size_t i = 0; i <= old->mask; i++) staying += old->at[i] && age(old->at[i]);
-  /* An eighth of the places at least is filled before the next rebuild, which pays for it. */
+  /* An eighth of the places is filled between two rebuilds, and the table is never over half full. */
   while (size < LEAST_PLACES || staying > size / 8 * 3) size *= 2;
   struct places *fresh = empty_places(size);
   if (!fresh) return false;
@@ -81,7 +81,7 @@ static bool rebuild(void) {
   for (struct object *o; (o = pop(&resting));) push(&unused, o);
   for (size_t i = 0; i <= old->mask; i++)
     if (old->at[i] && LOAD(old->at[i]->use) != DROPPED) place(fresh, old->at[i]);
-  count = staying;
+  additions_until_rebuild = size / 8;
   spare = NULL;
   STORE(places, fresh);
   STORE(rebuilds, rebuilds + 1);
@@ -107,13 +107,13 @@ static bool set_use(struct object *o, enum use use) {
 }
 
 static struct object *add(enum space space, uint64_t key, enum use use) {
-  if (count >= places->mask / 2 && !rebuild()) return NULL;
+  if (!additions_until_rebuild && !rebuild()) return NULL;
   struct object *o = unused_entry();
   if (!o) return NULL;
   *o = (struct object){.space = space, .use = use};
   STORE(o->inverse_key, ~key);
   place(places, o);
-  count++;
+  additions_until_rebuild--;
   return o;
 }
 

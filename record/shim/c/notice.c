@@ -1,0 +1,51 @@
+/* Telling ptirec something outside the rings, since a process may have none. Nothing here
+ * changes the process's own memory or takes a lock, so it can run after vfork and in a signal handler. */
+#include "shim.h"
+
+#include <sys/syscall.h>
+
+bool nap_for_recorder(int naps_so_far) {
+  enum { NAP_NS = 200000, MOST_NAPS = 10000 };
+  if (naps_so_far >= MOST_NAPS || LOAD(session.control->stopped) || !recorder_alive()) return false;
+  wake_recorder();
+  syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
+  return true;
+}
+
+/* Once one has been lost, ptirec is not reading, and no more time is spent waiting for it. */
+static struct notice *claim_notice(struct control *control) {
+  int naps = 0;
+  do {
+    for (uint32_t i = 0; i < MAX_NOTICES; i++) {
+      uint32_t free = SLOT_FREE;
+      if (CAS(control->notices[i].state, &free, SLOT_CLAIMED)) return &control->notices[i];
+    }
+  } while (!LOAD(control->lost_notices) && nap_for_recorder(naps++));
+  ADD(control->lost_notices, 1);
+  return NULL;
+}
+
+void notify_with(enum notice_kind kind, const char *text, int32_t other, int32_t status) {
+  struct control *control = LOAD(session.control);
+  int saved = errno;
+  struct notice *notice = control ? claim_notice(control) : NULL;
+  if (notice) {
+    size_t length = text ? strnlen(text, sizeof notice->text - 1) : 0;
+    copy_unseen(notice->text, text, length);
+    notice->text[length] = 0;
+    notice->kind = kind;
+    notice->pid = getpid();
+    notice->process = notice->pid == this_process.pid ? this_process.id : 0;
+    notice->other = other;
+    notice->status = status;
+    notice->number = ADD(control->notices_sent, 1);
+    STORE(notice->state, SLOT_OPEN);
+    if (kind == NOTICE_BEGAN || notice - control->notices >= MAX_NOTICES / 4) wake_recorder();
+  }
+  errno = saved;
+}
+
+const char *last_part(const char *path) {
+  size_t length = path ? strlen(path) : 0, room = sizeof((struct notice){0}.text) - 1;
+  return length > room ? path + length - room : path;
+}
