@@ -90,3 +90,18 @@ func TestTheWordsThatSwitchCollectionOff(t *testing.T) {
 		expect(t, fmt.Sprintf("calls under %q", value), readReport(t, cmd).API.named("clGetPlatformIDs").Calls, calls)
 	}
 }
+
+func TestFunctionsThatTheTableLacksAreCounted(t *testing.T) {
+	library, cmd := plugin(t, "future", "-DLIBRARY"), testenv.Cmd{Dir: t.TempDir()}
+	r := recordUnchanged(t, cmd, program(t, "future"), library)
+	expect(t, "the note", strings.HasSuffix(r.notes(), "only counted their calls: clGetFutureInfo 1"), true)
+	expect(t, "complete", r.Complete, true)
+
+	ptirec(t, cmd, program(t, "future"), library, "clEnqueueFutureEXT")
+	expect(t, "complete, with commands missing", readReport(t, cmd).Complete, false)
+
+	const twice = `"$@"; "$@"`
+	command := []string{"sh", "-c", twice, "sh", program(t, "future"), library, "clEnqueueFutureEXT", "clEnqueueFutureEXT"}
+	expect(t, "stdout", ptirec(t, cmd, command...).Stdout, cmd.OK(t, command[0], command[1:]...).Stdout)
+	expectText(t, "notes", readReport(t, cmd).notes(), "clEnqueueFutureEXT 4, clGetFutureInfo 2")
+}
