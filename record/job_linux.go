@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-// Job is this task's place in an MPI or Slurm launch. It is zero for a task that runs alone.
+// Job is this task's place in a parallel launch. It is zero for a task that runs alone.
 type Job struct {
 	// ID is the same for the ranks of one launch, and differs from one launch to the next.
 	ID string
@@ -20,19 +20,29 @@ type Job struct {
 	Rank, Ranks int
 }
 
-// MPI comes before Slurm, because mpirun inside an allocation leaves Slurm's
-// variables as its daemon had them. Launchers that tell no size come last.
-var launchers = []struct {
+// launcher says where one kind of launcher puts a task's place in the environment.
+type launcher struct {
+	// rank and ranks name the variables. ranks is empty if the launcher tells no size.
 	rank, ranks string
 	id          func() string
-}{
-	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", openMPIJob},
-	{"PMI_RANK", "PMI_SIZE", pmiJob},
-	{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", slurmJob},
-	{"SLURM_PROCID", "SLURM_NTASKS", slurmJob},
-	{"PALS_RANKID", "", pmiJob},
-	{"PMIX_RANK", "", pmiJob},
-	{"PMI_ID", "", pmiJob},
+	// ignored, if set, reports that the variables do not describe this task, and a later launcher decides.
+	ignored func() bool
+}
+
+// A task inherits the variables of every launcher around it, as the daemon or agent that started it had them.
+// So the innermost comes first: torchrun runs inside MPI, MPI inside Flux, and any of them inside Slurm.
+// RANK and WORLD_SIZE alone come last, because batch scripts export them once for all their tasks.
+var launchers = []launcher{
+	{"RANK", "WORLD_SIZE", torchJob, func() bool { return os.Getenv("TORCHELASTIC_RUN_ID") == "" || one("WORLD_SIZE") }},
+	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", openMPIJob, nil},
+	{"PMI_RANK", "PMI_SIZE", pmiJob, func() bool { return one("PMI_SIZE") && one("SLURM_STEP_NUM_TASKS") }},
+	{"FLUX_TASK_RANK", "FLUX_JOB_SIZE", schedulerJob, nil},
+	{"PALS_RANKID", "", pmiJob, palsIsSlurms},
+	{"PMIX_RANK", "", pmixJob, pmixIsSlurms},
+	{"PMI_ID", "", pmiJob, nil},
+	{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", slurmJob, aloneInSlurm},
+	{"SLURM_PROCID", "SLURM_NTASKS", slurmJob, aloneInSlurm},
+	{"RANK", "WORLD_SIZE", torchJob, nil},
 }
 
 // CurrentJob reads the launcher's variables.
@@ -40,16 +50,29 @@ func CurrentJob() Job {
 	for _, l := range launchers {
 		rank, rankErr := strconv.Atoi(os.Getenv(l.rank))
 		ranks, ranksErr := strconv.Atoi(os.Getenv(l.ranks))
-		if rankErr != nil || rank < 0 || l.ranks != "" && ranksErr != nil || l.rank == "SLURM_PROCID" && outsideStep() {
+		if rankErr != nil || rank < 0 || l.ranks != "" && ranksErr != nil || l.ignored != nil && l.ignored() {
 			continue
 		}
 		if l.ranks != "" && ranks <= 1 {
 			break
 		}
-		id := cmp.Or(l.id(), slurmJob(), os.Getenv("PBS_JOBID"), os.Getenv("LSB_JOBID"), "unnamed")
+		id := cmp.Or(l.id(), schedulerJob(), "unnamed")
 		return Job{strings.ToValidUTF8(id, "\uFFFD"), rank, ranks}
 	}
 	return Job{}
+}
+
+// one reports whether a variable that holds a size says 1.
+func one(variable string) bool { return os.Getenv(variable) == "1" }
+
+// palsIsSlurms and pmixIsSlurms report whether srun set that launcher's variables. Its own also tell the size.
+func palsIsSlurms() bool { return slurmStep() != "" && os.Getenv("PALS_APID") == slurmStep() }
+func pmixIsSlurms() bool {
+	return slurmStep() != "" && strings.HasPrefix(os.Getenv("PMIX_NAMESPACE"), "slurm.pmix.")
+}
+
+func aloneInSlurm() bool {
+	return outsideStep() || cmp.Or(os.Getenv("SLURM_STEP_NUM_TASKS"), os.Getenv("SLURM_NTASKS")) == "1"
 }
 
 // firstSpecialStep begins the IDs that Slurm gives to a batch script and to salloc's shell.
@@ -64,9 +87,27 @@ func outsideStep() bool {
 	return os.Getenv("ENVIRONMENT") == "BATCH"
 }
 
+func schedulerJob() string {
+	return cmp.Or(os.Getenv("FLUX_JOB_ID"), slurmJob(), os.Getenv("PBS_JOBID"), os.Getenv("LSB_JOBID"))
+}
+
+func slurmStep() string { return joinSet(os.Getenv("SLURM_JOB_ID"), ".", os.Getenv("SLURM_STEP_ID")) }
+
 // slurmJob counts restarts, since a requeued job keeps its ID and numbers its steps afresh.
-func slurmJob() string {
-	return joinSet(joinSet(os.Getenv("SLURM_JOB_ID"), ".", os.Getenv("SLURM_STEP_ID")), "-restart", os.Getenv("SLURM_RESTART_COUNT"))
+func slurmJob() string { return joinSet(slurmStep(), "-restart", os.Getenv("SLURM_RESTART_COUNT")) }
+
+// torchJob falls back on the address at which the workers meet, since torchrun's ID is "none" unless
+// the user gives one. Slurm's step would not do: each node's torchrun may have a step of its own.
+func torchJob() string {
+	id := os.Getenv("TORCHELASTIC_RUN_ID")
+	if id == "" || id == "none" {
+		address := joinSet(os.Getenv("MASTER_ADDR"), "-", os.Getenv("MASTER_PORT"))
+		id = joinSet(address, "-", os.Getenv("SLURM_JOB_ID"))
+	}
+	if restarts := os.Getenv("TORCHELASTIC_RESTART_COUNT"); restarts != "0" {
+		return joinSet(id, "-restart", restarts)
+	}
+	return id
 }
 
 // openMPIJob adds a digest of the random key that version 4 gives each launch.
@@ -83,6 +124,8 @@ func pmiJob() string {
 	return cmp.Or(os.Getenv("I_MPI_HYDRA_UUID"), hydraJob(), os.Getenv("PALS_APID"),
 		os.Getenv("PMI_KVSNAME"), os.Getenv("PMI_JOBID"), os.Getenv("PMIX_NAMESPACE"))
 }
+
+func pmixJob() string { return cmp.Or(os.Getenv("PMIX_NAMESPACE"), pmiJob()) }
 
 // hydraJob is for MPICH, whose launcher puts no job ID in the environment. The
 // proxy on each node, which holds the other end of PMI_FD, was told the address
