@@ -17,7 +17,7 @@ level_demo() {
 
 level_test() {
 	level_demo
-	debian groff-base clinfo clpeak oclgrind libze1 libze-dev python3-msgpack python3-zstandard
+	debian groff-base bubblewrap clinfo clpeak oclgrind libze1 libze-dev python3-msgpack python3-zstandard
 	debian clang-15 llvm-spirv-15 spirv-tools spirv-headers python3-numpy
 }
 
@@ -29,7 +29,7 @@ level_test-all() {
 	conda_prefix intel intel-opencl-rt
 	conda_prefix pocl7 pocl-cpu=7.1
 	conda_prefix ze level-zero intel-sycl-rt
-	conda_prefix notebook pyarrow pandas polars python-duckdb dask-core distributed matplotlib-base nbclient ipykernel
+	conda_prefix notebook pyarrow fastparquet pandas polars python-duckdb dask-core distributed matplotlib-base nbclient ipykernel
 	if [ "$(uname -m)" = x86_64 ]; then
 		debian libigc1 libigdfcl1 libigdgmm12
 		unpacked_prefix intel-gpu intel-opencl-icd

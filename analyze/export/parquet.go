@@ -10,7 +10,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -131,15 +130,15 @@ func parquetNode(f arrow.Field) (schema.Node, error) {
 }
 
 func codingOf(f arrow.Field) []parquet.WriterProperty {
-	switch id := f.Type.ID(); {
-	case id == arrow.DICTIONARY:
+	switch f.Type.ID() {
+	case arrow.DICTIONARY:
 		// The writer keeps no statistics of a column that it is given as codes.
 		return []parquet.WriterProperty{parquet.WithDictionaryFor(f.Name, true), parquet.WithStatsFor(f.Name, false)}
-	case id == arrow.STRING:
+	case arrow.STRING:
 		return []parquet.WriterProperty{parquet.WithStatsFor(f.Name, false)}
-	case id == arrow.INT64 && f.Name != "nested_ns" && (strings.HasSuffix(f.Name, "_ns") || strings.HasSuffix(f.Name, "id")):
-		return []parquet.WriterProperty{parquet.WithEncodingFor(f.Name, parquet.Encodings.DeltaBinaryPacked)}
 	default:
+		// Numbers are PLAIN. DELTA_BINARY_PACKED would be smaller, but fastparquet misreads
+		// its wide differences without an error, and pandas uses fastparquet where pyarrow is missing.
 		return nil
 	}
 }

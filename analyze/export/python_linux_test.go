@@ -132,7 +132,7 @@ func TestEnginesAgreeWithTheReport(t *testing.T) {
 	for _, to := range []string{"arrow", "parquet"} {
 		testenv.OK(t, testenv.Ptian(t), append([]string{"export", "--to", to, "--args", "-o", dir}, traces...)...)
 	}
-	agree(t, reported(t, traces...), notebookPython(t, dir, "engines.py", "tables"), 8)
+	agree(t, reported(t, traces...), notebookPython(t, dir, "engines.py", "tables"), 9)
 }
 
 func TestNotebookRuns(t *testing.T) {
@@ -171,6 +171,6 @@ func TestClusterAgreesWithTheReport(t *testing.T) {
 		t.Errorf("the folder's report has %d launches, and %v timed", launches, want["timed"])
 	}
 	dataset := filepath.Join(cmd.Dir, "dataset")
-	agree(t, want, notebookPython(t, dataset, "engines.py", "dataset"), 4)
+	agree(t, want, notebookPython(t, dataset, "engines.py", "dataset"), 5)
 	agree(t, want, notebookPython(t, dataset, "engines.py", "cluster"), 1)
 }

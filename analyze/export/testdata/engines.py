@@ -90,6 +90,14 @@ def read_arrow(path):
     return pa.ipc.open_file(path).read_all()
 
 
+def read_with_fastparquet(path):
+    """Also compares every number with pyarrow's, since a sum could hide wrong ones."""
+    frame, wanted = pd.read_parquet(path, engine="fastparquet"), pd.read_parquet(path, engine="pyarrow")
+    for column in wanted.select_dtypes("integer"):
+        assert frame[column].astype("Int64").equals(wanted[column].astype("Int64")), (path, column)
+    return frame
+
+
 def run(engines):
     sums = {}
     for name, (summer, read, path) in engines.items():
@@ -111,6 +119,7 @@ def tables():
         "pyarrow on Parquet": (with_pyarrow, pq.read_table, "{}.parquet"),
         "pandas on Arrow": (with_frames, pd.read_feather, "{}.arrow"),
         "pandas on Parquet": (with_frames, pd.read_parquet, "{}.parquet"),
+        "fastparquet": (with_frames, read_with_fastparquet, "{}.parquet"),
         "Polars on Arrow": (with_polars, pl.read_ipc, "{}.arrow"),
         "Polars on Parquet": (with_polars, pl.read_parquet, "{}.parquet"),
         "DuckDB on Arrow": (with_duckdb, lambda path: duckdb.from_arrow(read_arrow(path)), "{}.arrow"),
@@ -122,6 +131,7 @@ def dataset():
     return run({
         "pyarrow": (with_pyarrow, pq.read_table, "{}"),
         "pandas": (with_frames, pd.read_parquet, "{}"),
+        "fastparquet": (with_frames, read_with_fastparquet, "{}"),
         "Polars": (with_polars, pl.read_parquet, "{}"),
         "DuckDB": (with_duckdb, duckdb.read_parquet, "{}/**/*.parquet"),
     })
