@@ -55,8 +55,8 @@ func TestFoldersAndRuns(t *testing.T) {
 }
 
 func TestKernelsAreTheSameAcrossProcesses(t *testing.T) {
-	path := func() string {
-		return tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+	path := func(recorder int) string {
+		return tracegen.File(t, format.Header{Recorder: recorder}, func(b *tracegen.Builder) {
 			b.Kernel("k")
 			b.Programs = append(b.Programs,
 				format.Program{ID: 2, Content: b.Blob(tracegen.Source)}, format.Program{ID: 3, Content: b.Blob("other")},
@@ -69,7 +69,7 @@ func TestKernelsAreTheSameAcrossProcesses(t *testing.T) {
 			}
 		})
 	}
-	r := open(t, Filter{}, path(), path())
+	r := open(t, Filter{}, path(1), path(2))
 	var (
 		labels []string
 		which  []int
@@ -115,7 +115,8 @@ func TestTracesWithDifferentTables(t *testing.T) {
 	builtin := format.Builtin()
 	short := &format.API{Functions: []format.Function{builtin.Functions[builtin.Lookup("clFlush")], builtin.Functions[builtin.Lookup("clFinish")]}}
 	fill := func(b *tracegen.Builder) { b.Call("clFinish", format.Call{}, 0xa0) }
-	r := open(t, Filter{}, tracegen.File(t, format.Header{API: short}, fill), tracegen.File(t, format.Header{}, fill))
+	older := tracegen.File(t, format.Header{API: short, Recorder: 1}, fill)
+	r := open(t, Filter{}, older, tracegen.File(t, format.Header{}, fill))
 	c := collector{run: r}
 	if err := r.Ordered(Query{Calls: All | Arguments}, c.add); err != nil || len(c.events) != 2 || c.events[0] != c.events[1] ||
 		c.events[0].function != "clFinish" || c.events[0].argument != 0xa0 {

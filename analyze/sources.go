@@ -23,7 +23,7 @@ type source struct {
 	err    error
 }
 
-// openAll opens every trace that the paths name. It fails if none is readable.
+// openAll opens every trace that the paths name, but for copies. It fails if none is readable.
 func openAll(paths []string) ([]source, error) {
 	sources, err := list(paths)
 	if err != nil {
@@ -43,7 +43,7 @@ func openAll(paths []string) ([]source, error) {
 		}
 		return nil, sources[0].err
 	}
-	return sources, nil
+	return withoutCopies(sources), nil
 }
 
 // fileError names the file once, without the system call that failed.
@@ -57,16 +57,12 @@ func fileError(path string, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
-// list expands folders. A file that is named twice counts once.
+// list expands folders. A path that is given twice is opened once.
 func list(paths []string) ([]source, error) {
 	var sources []source
 	seen := map[string]bool{}
 	add := func(s source) {
-		key := s.path
-		if resolved, err := filepath.EvalSymlinks(s.path); err == nil {
-			key, _ = filepath.Abs(resolved)
-		}
-		if !seen[key] {
+		if key := filepath.Clean(s.path); !seen[key] {
 			seen[key], sources = true, append(sources, s)
 		}
 	}

@@ -5,7 +5,6 @@
 package redact
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"regexp"
@@ -22,9 +21,7 @@ import (
 func Write(out io.Writer, t *analyze.Trace) error {
 	h := *t.Header
 	h.Command, h.Host, h.Redacted = nil, "", true
-	if h.Job != "" && !t.Header.Redacted {
-		h.Job = standIn(h.Job) // Open MPI puts a host name in it
-	}
+	h.Job = t.RedactedJob()
 	w, err := format.NewWriter(out, &h)
 	if err != nil {
 		return err
@@ -46,12 +43,6 @@ func Write(out io.Writer, t *analyze.Trace) error {
 		end.Stopped = "the trace could not be written" // the system's words name the file
 	}
 	return w.WriteRecord(format.KindEnd, &end)
-}
-
-// standIn replaces text by a short hash, so that what was equal stays equal, in other traces too.
-func standIn(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return fmt.Sprintf("redacted-%x", sum[:4])
 }
 
 // mostWorkers is more than a disk keeps up with.
@@ -156,7 +147,7 @@ func options(text string) string {
 		}
 	}
 	if hidden {
-		kept = append(kept, standIn(text))
+		kept = append(kept, analyze.StandIn(text))
 	}
 	return strings.Join(kept, " ")
 }
