@@ -109,12 +109,6 @@ func (f *traceFile) size() (int64, error) {
 	return info.Size(), nil
 }
 
-// IsFile reports whether the trace is read from this file.
-func (t *Trace) IsFile(other os.FileInfo) bool {
-	info, err := t.file.stat()
-	return err == nil && os.SameFile(info, other)
-}
-
 func (f *traceFile) Close() {
 	if f.file == nil {
 		return

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"ptitrace/format"
+	"ptitrace/internal/protect"
 )
 
 // Run is a set of traces on one timeline.
@@ -154,6 +155,15 @@ func (r *Run) Close() {
 	for _, t := range r.Traces {
 		t.file.Close()
 	}
+}
+
+// Output describes a file that is made from the run, and so must not replace one of its traces.
+func (r *Run) Output(path string) protect.Output {
+	o := protect.Output{Path: path}
+	for _, t := range r.Traces {
+		o.Inputs = append(o.Inputs, t.Path)
+	}
+	return o
 }
 
 // End is the time at which the last trace ends.

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"ptitrace/internal/protect"
 )
 
 // target is where the trace goes.
@@ -19,6 +21,8 @@ type target struct {
 	keepEarlier bool
 	// special is set for a pipe or a device, which is written in place.
 	special bool
+	// replaced is the file that had the name at the start, if the trace is to replace one.
+	replaced fs.FileInfo
 }
 
 // newTarget checks that the trace can be written, and leaves any earlier one as it is.
@@ -28,9 +32,11 @@ func newTarget(name string, job Job) (target, error) {
 		if info.IsDir() {
 			return t, fmt.Errorf("cannot write the trace %s: it is a folder", t.path)
 		}
-		if t.special = !info.Mode().IsRegular(); t.special {
+		t.special = !info.Mode().IsRegular()
+		if t.special {
 			return t, nil
 		}
+		t.replaced = info
 	}
 	probe, err := os.CreateTemp(filepath.Dir(t.path), ".ptirec-*")
 	if err != nil {
@@ -44,27 +50,50 @@ func createNew(path string) (*os.File, error) {
 }
 
 // create always makes a new file, so two recorders never share one and an old file's permissions do not carry over.
+// The file is locked while it is open, which keeps other commands from replacing it.
 func (t target) create() (*os.File, error) {
-	path := t.path
 	if t.special {
-		return os.OpenFile(path, os.O_WRONLY, 0)
+		return os.OpenFile(t.path, os.O_WRONLY, 0)
 	}
-	if linked, err := filepath.EvalSymlinks(path); err == nil && !t.keepEarlier {
+	if t.keepEarlier {
+		return createKeeping(t.path)
+	}
+	path := t.path
+	if linked, err := filepath.EvalSymlinks(path); err == nil {
 		path = linked
 	}
+	if now, err := os.Stat(path); err == nil && !os.SameFile(now, t.replaced) {
+		return createKeeping(path) // A recorder with no -o has taken the name since the start.
+	}
+	return createReplacing(path)
+}
+
+// createReplacing locks the new file before it gets its name, so that the name is never free for another recorder.
+func createReplacing(path string) (*os.File, error) {
+	file, err := os.CreateTemp(filepath.Dir(path), ".ptirec-*")
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(protect.Lock(file), os.Rename(file.Name(), path)); err != nil {
+		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()))
+	}
+	return file, nil
+}
+
+// createKeeping moves aside whatever has the name.
+func createKeeping(path string) (*os.File, error) {
 	for {
 		file, err := createNew(path)
-		if !errors.Is(err, fs.ErrExist) {
+		if errors.Is(err, fs.ErrExist) {
+			if err := moveAside(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
+			continue
+		}
+		if err != nil || protect.Lock(file) == nil {
 			return file, err
 		}
-		if t.keepEarlier {
-			err = moveAside(path)
-		} else {
-			err = os.Remove(path)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
+		file.Close() // Another recorder claimed the file before it could be locked.
 	}
 }
 
@@ -87,9 +116,6 @@ func moveAside(path string) error {
 
 // nameOf is where the trace is now: a later recorder may have moved it aside.
 func (t target) nameOf(file *os.File) string {
-	if !t.keepEarlier {
-		return t.path
-	}
 	ours, err := file.Stat()
 	others, _ := filepath.Glob(strings.TrimSuffix(t.path, ".ptr") + ".*.ptr")
 	for _, path := range append([]string{t.path}, others...) {

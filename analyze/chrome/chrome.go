@@ -45,7 +45,7 @@ type Options struct {
 
 // WriteFile is Write to a file, which is compressed if its name ends in .gz.
 func WriteFile(path string, run *analyze.Run, o Options) (leftOut analyze.Untimed, err error) {
-	err = output.WriteFile(path, func(w io.Writer) (err error) {
+	err = output.WriteFile(run.Output(path), func(w io.Writer) (err error) {
 		if !strings.HasSuffix(strings.ToLower(path), ".gz") {
 			leftOut, err = Write(w, run, o)
 			return err

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"ptitrace/analyze"
@@ -27,7 +25,7 @@ type Result struct {
 
 type dumper struct {
 	run      *analyze.Run
-	dir      string
+	out      *output.Folder
 	files    *table.Table
 	redacted int
 	// programs numbers them by their contents, so that a program that every process
@@ -41,13 +39,10 @@ type buildKey struct {
 	failed       bool
 }
 
-// Programs writes into dir, which it creates. Files are named by number alone,
+// Programs writes into a folder. Files are named by number alone,
 // so nothing in a trace has a say in where they go.
-func Programs(run *analyze.Run, dir string) (*Result, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	d := &dumper{run: run, dir: dir, programs: map[string]int{}, builds: map[int]map[buildKey]bool{}}
+func Programs(run *analyze.Run, out *output.Folder) (*Result, error) {
+	d := &dumper{run: run, out: out, programs: map[string]int{}, builds: map[int]map[buildKey]bool{}}
 	d.files = &table.Table{Name: "programs", Title: "Programs", Columns: []table.Column{
 		{Key: "file", Title: "File"}, {Key: "bytes", Title: "Size", Unit: table.Bytes}, {Key: "holds", Title: "Holds", Unit: table.Prose},
 	}}
@@ -139,7 +134,7 @@ func (d *dumper) read(t *analyze.Trace, blob format.Blob) ([]byte, bool) {
 
 func (d *dumper) write(name string, data []byte, holds string) error {
 	d.files.Add(name, len(data), holds)
-	return output.Replace(filepath.Join(d.dir, name), func(w io.Writer) error {
+	return d.out.WriteFile(name, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})

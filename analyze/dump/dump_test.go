@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"ptitrace/analyze/output"
 	"ptitrace/format"
 	"ptitrace/internal/testrun"
 	"ptitrace/internal/tracegen"
@@ -33,7 +34,12 @@ func TestPrograms(t *testing.T) {
 	if err := os.Symlink(filepath.Join(outside, "target"), filepath.Join(dir, "program1.cl")); err != nil {
 		t.Fatal(err)
 	}
-	result, err := Programs(run, dir)
+	folder, err := output.OpenFolder(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer folder.Close()
+	result, err := Programs(run, folder)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,6 +52,7 @@ func TestPrograms(t *testing.T) {
 			t.Errorf("%s has mode %v", entry.Name(), info.Mode())
 		}
 	}
+	delete(got, ".ptian-checksums")
 	if diff := cmp.Diff(map[string]string{
 		"program1.cl": tracegen.Source, "program1.build1.options": "\n", "program1.build1.log": "",
 		"program1.build2.options": "-DN=2\n", "program1.build2.log": "error", "program2.spv": spirv, "program3.bin": "?",

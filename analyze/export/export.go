@@ -127,5 +127,5 @@ func (p *part) create(path string, about description) (*output.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the folder %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
-	return output.Create(path)
+	return output.Create(p.run.Output(path))
 }

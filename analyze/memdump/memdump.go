@@ -34,10 +34,10 @@ type Folder struct {
 	Bytes    int64
 }
 
-// Write makes a folder memory/KERNEL/launch-N under dir for each captured launch. A
+// Write makes a folder memory/KERNEL/launch-N under out for each captured launch. A
 // launch whose memory is damaged is left out, and leaves the run incomplete.
-func Write(run *analyze.Run, dir string, types format.Types) (Result, error) {
-	d := &dumper{written: map[content]string{}, folders: map[string]bool{}, kernels: map[string]*Folder{}}
+func Write(run *analyze.Run, out *output.Folder, types format.Types) (Result, error) {
+	d := &dumper{out: out, written: map[content]string{}, folders: map[string]bool{}, kernels: map[string]*Folder{}}
 	launches := make([][]format.Capture, len(run.Traces))
 	for i, t := range run.Traces {
 		launches[i] = run.Captures(t).Launches
@@ -54,7 +54,7 @@ func Write(run *analyze.Run, dir string, types format.Types) (Result, error) {
 		for _, c := range launches[i] {
 			types.Apply(&c.Launch)
 			d.enter(filepath.Join(under, fileName(c.Kernel)))
-			err := d.launch(&c, d.newFolder(filepath.Join(dir, d.kernel.Path, fmt.Sprintf("launch-%d", c.Number))))
+			err := d.launch(&c, d.newFolder(filepath.Join(d.kernel.Path, fmt.Sprintf("launch-%d", c.Number))))
 			if _, damaged := errors.AsType[*format.Damage](err); err != nil && !damaged {
 				return d.Result, err
 			}
@@ -65,6 +65,7 @@ func Write(run *analyze.Run, dir string, types format.Types) (Result, error) {
 
 type dumper struct {
 	Result
+	out    *output.Folder
 	memory format.RegionReader
 	// written names a file that has a content already.
 	written map[content]string
@@ -101,9 +102,6 @@ func (d *dumper) newFolder(path string) string {
 func (d *dumper) launch(c *format.Capture, folder string) error {
 	before, after, err := d.memory.Read(c)
 	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
 	for i := range c.Args {
@@ -161,21 +159,18 @@ func (d *dumper) argument(stem string, arg *format.LaunchArg, blob format.Blob, 
 // once would otherwise be written twice for each of a thousand launches.
 func (d *dumper) file(stem string, key content, write func(io.Writer) error) error {
 	path := stem + key.extension
-	if earlier, ok := d.written[key]; ok {
-		os.Remove(path) // an earlier dump's; if it stays, so that the link fails, create says why
-		if os.Link(earlier, path) == nil {
-			return nil
-		}
+	if earlier, ok := d.written[key]; ok && d.out.Link(earlier, path) == nil {
+		return nil
 	}
 	d.written[key] = path
 	return d.create(path, write)
 }
 
 func (d *dumper) create(path string, write func(io.Writer) error) error {
-	if err := output.Replace(path, write); err != nil {
+	if err := d.out.WriteFile(path, write); err != nil {
 		return err
 	}
-	info, err := os.Stat(path)
+	info, err := os.Stat(filepath.Join(d.out.Path, path))
 	if err == nil {
 		d.kernel.Bytes += info.Size()
 	}

@@ -9,11 +9,13 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"ptitrace/internal/protect"
 )
 
 func TestALargeFileLeavesMemoryAndStaysWhole(t *testing.T) {
 	path, text := filepath.Join(t.TempDir(), "out"), bytes.Repeat([]byte("0123456789abcdef"), 2*window/16)
-	f, err := Create(path)
+	f, err := Create(protect.Output{Path: path})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+
+	"ptitrace/internal/protect"
 )
 
 // File is an output file that its owner alone can read. It has a temporary
@@ -22,6 +24,8 @@ type File struct {
 	// path is empty for a destination that is written in place.
 	path   string
 	behind writeBehind
+	// output is nil for a file in a Folder, which does its own checking.
+	output *protect.Output
 }
 
 // unfinished holds the files to remove if a signal ends the program.
@@ -42,7 +46,7 @@ func InPlace(path string) bool {
 	return streams[path] != nil || err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
-// Check finds out early whether Create is going to fail, and leaves no trace of that.
+// Check finds out early whether a file can be made there, and leaves no trace of that.
 func Check(path string) error {
 	if InPlace(path) {
 		return nil
@@ -65,8 +69,10 @@ func createBeside(path string) (*os.File, error) {
 	return file, nil
 }
 
-// Create begins a file. "-" is stdout, and a pipe or a device is written in place.
-func Create(path string) (*File, error) {
+// Create begins a file, unless it would replace one that must be kept.
+// "-" is stdout, and a pipe or a device is written in place.
+func Create(o protect.Output) (*File, error) {
+	path := o.Path
 	if stream := streams[path]; stream != nil {
 		return &File{File: stream}, nil
 	}
@@ -77,6 +83,19 @@ func Create(path string) (*File, error) {
 		}
 		return &File{File: file}, nil
 	}
+	if err := o.Check(); err != nil {
+		return nil, err
+	}
+	f, err := begin(path)
+	if err != nil {
+		return nil, err
+	}
+	f.output = &o
+	return f, nil
+}
+
+// begin makes the file under its temporary name.
+func begin(path string) (*File, error) {
 	unfinished.Lock()
 	defer unfinished.Unlock()
 	if len(unfinished.files) == 0 {
@@ -175,7 +194,7 @@ func (f *File) finishLocked(keep bool) error {
 	}
 	err := cmp.Or(f.behind.finish(), f.File.Close())
 	if keep && err == nil {
-		err = os.Rename(f.Name(), f.path)
+		err = f.rename()
 	}
 	if !keep || err != nil {
 		os.Remove(f.Name())
@@ -189,20 +208,20 @@ func (f *File) finishLocked(keep bool) error {
 	return nil
 }
 
-// Replace is WriteFile for a name that the user did not choose. A link, a pipe
-// or a device that is lying there is removed, and not written to.
-func Replace(path string, write func(io.Writer) error) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		if err := os.Remove(path); err != nil {
-			return cannotWrite(path, err)
+func (f *File) rename() error {
+	if f.output != nil {
+		// A recorder may have taken the name while the file was being written.
+		if err := f.output.Check(); err != nil {
+			return err
 		}
+		protect.Stamp(f.Name())
 	}
-	return WriteFile(path, write)
+	return os.Rename(f.Name(), f.path)
 }
 
 // WriteFile creates a file, and commits it if write succeeds.
-func WriteFile(path string, write func(io.Writer) error) error {
-	f, err := Create(path)
+func WriteFile(o protect.Output, write func(io.Writer) error) error {
+	f, err := Create(o)
 	if err != nil {
 		return err
 	}

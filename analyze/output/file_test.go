@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"ptitrace/internal/protect"
 )
 
 func TestAFileAppearsWholeOrNotAtAll(t *testing.T) {
@@ -24,7 +26,7 @@ func TestAFileAppearsWholeOrNotAtAll(t *testing.T) {
 		want    string
 		mode    os.FileMode
 	}{{io.ErrNoProgress, "old", 0o644}, {nil, "new", 0o600}} {
-		err := WriteFile(path, func(w io.Writer) error {
+		err := WriteFile(protect.Output{Path: path}, func(w io.Writer) error {
 			_, err := io.WriteString(w, "new")
 			return errors.Join(err, step.failure)
 		})
@@ -39,7 +41,7 @@ func TestAFileAppearsWholeOrNotAtAll(t *testing.T) {
 
 func TestASignalLeavesNothing(t *testing.T) {
 	if folder := os.Getenv("OUTPUT_TEST_FOLDER"); folder != "" {
-		t.Fatal(WriteFile(filepath.Join(folder, "out"), func(io.Writer) error {
+		t.Fatal(WriteFile(protect.Output{Path: filepath.Join(folder, "out")}, func(io.Writer) error {
 			err := syscall.Kill(os.Getpid(), syscall.SIGTERM)
 			time.Sleep(time.Minute)
 			return err

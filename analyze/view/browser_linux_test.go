@@ -16,6 +16,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/output"
 	"ptitrace/format"
+	"ptitrace/internal/protect"
 	"ptitrace/internal/testenv"
 	"ptitrace/internal/testrun"
 	"ptitrace/internal/tracegen"
@@ -48,7 +49,7 @@ func newBrowser(t *testing.T) context.Context {
 func open(t *testing.T, browser context.Context, run *analyze.Run, detail int) tab {
 	t.Helper()
 	path, b := filepath.Join(t.TempDir(), "run.html"), tab{t, browser}
-	if err := output.WriteFile(path, built(t, run, detail).Write); err != nil {
+	if err := output.WriteFile(protect.Output{Path: path}, built(t, run, detail).Write); err != nil {
 		t.Fatal(err)
 	}
 	b.do(chromedp.Navigate("file://"+path), chromedp.WaitReady(chromedp.CSS("body[data-drawn-ms]")))

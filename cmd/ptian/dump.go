@@ -7,6 +7,7 @@ import (
 
 	"ptitrace/analyze/dump"
 	"ptitrace/analyze/memdump"
+	"ptitrace/analyze/output"
 	"ptitrace/analyze/table"
 	"ptitrace/format"
 )
@@ -22,7 +23,9 @@ and the log of each of its builds, and lists the files.
 
 The memory of launches that ptirec --capture stored goes into DIR/memory, as
 NumPy arrays and, for 2D images, as PNG. NaNs and infinities that a kernel
-introduced are pointed out.`,
+introduced are pointed out.
+
+A file that you have edited is never replaced: dump stops there and names it.`,
 		Example: "  ptian dump run.ptr -o programs",
 		Args:    needTraces,
 	}
@@ -39,16 +42,21 @@ introduced are pointed out.`,
 			return err
 		}
 		defer run.Close()
-		programs, err := dump.Programs(run, *dir)
+		folder, err := output.OpenFolder(*dir)
 		if err != nil {
 			return err
 		}
-		memory, err := memdump.Write(run, *dir, types)
+		defer folder.Close()
+		programs, err := dump.Programs(run, folder)
 		if err != nil {
 			return err
 		}
-		for _, folder := range memory.Folders {
-			programs.Files.Add(folder.Path, folder.Bytes, "memory of "+table.Counted(folder.Launches, "launch"))
+		memory, err := memdump.Write(run, folder, types)
+		if err != nil {
+			return err
+		}
+		for _, kernel := range memory.Folders {
+			programs.Files.Add(kernel.Path, kernel.Bytes, "memory of "+table.Counted(kernel.Launches, "launch"))
 		}
 		for _, line := range programs.Notes {
 			note(line)

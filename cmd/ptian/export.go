@@ -71,9 +71,6 @@ func exportChrome(filters *filterFlags, traces []string, path string, o chrome.O
 		return err
 	}
 	defer run.Close()
-	if err := notATrace(run, path); err != nil {
-		return err
-	}
 	if path != "-" {
 		run.Progress = output.Progress("Exporting")
 	}

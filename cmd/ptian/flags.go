@@ -125,17 +125,3 @@ func addFormat(cmd *cobra.Command, more ...string) formatFlag {
 }
 
 func (f formatFlag) style() table.Style { return table.StyleFor(os.Stdout, table.Format(f.value)) }
-
-// notATrace refuses an output file that is one of the traces being read.
-func notATrace(run *analyze.Run, path string) error {
-	out, err := os.Stat(path)
-	if err != nil {
-		return nil // nothing is there to lose
-	}
-	for _, t := range run.Traces {
-		if t.IsFile(out) {
-			return usagef("-o %s would replace the trace itself", path)
-		}
-	}
-	return nil
-}

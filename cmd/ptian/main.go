@@ -12,6 +12,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/table"
 	"ptitrace/format"
+	"ptitrace/internal/protect"
 )
 
 // exitCode is an error that has been explained already, and only sets the exit code.
@@ -52,12 +53,15 @@ stopped early, and what could be read was printed; 4 the gate of diff failed.`,
 	}
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	for _, newCommand := range subcommands {
-		root.AddCommand(newCommand())
+		cmd := newCommand()
+		root.AddCommand(cmd)
 	}
 	return root
 }
 
-func main() { os.Exit(int(execute(newRoot()))) }
+func main() {
+	os.Exit(int(execute(newRoot())))
+}
 
 func execute(root *cobra.Command) exitCode {
 	// Cobra's errors have no type: those that come before a command runs are mistakes of usage.
@@ -74,7 +78,9 @@ func execute(root *cobra.Command) exitCode {
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return code
 	}
-	if _, usage := errors.AsType[usageError](err); usage || !running {
+	_, misused := errors.AsType[usageError](err)
+	_, misnamed := errors.AsType[*protect.NameError](err)
+	if misused || misnamed || !running {
 		fmt.Fprintf(os.Stderr, "ptian: %s\nRun '%s --help' for usage.\n", table.SafeLines(err.Error()), cmd.CommandPath())
 		return wrongUsage
 	}

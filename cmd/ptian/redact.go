@@ -33,10 +33,10 @@ sizes, handles and the names of kernels and devices stay, so reports are the sam
 		if len(run.Traces) > 1 {
 			return usagef("%s holds %d traces; redact takes one at a time", paths[0], len(run.Traces))
 		}
-		if err := notATrace(run, *path); err != nil {
-			return err
-		}
-		if err := output.WriteFile(*path, func(w io.Writer) error { return redact.Write(w, run.Traces[0]) }); err != nil {
+		copied := run.Output(*path)
+		copied.IsTrace = true
+		err = output.WriteFile(copied, func(w io.Writer) error { return redact.Write(w, run.Traces[0]) })
+		if err != nil {
 			return err
 		}
 		return finish(run)

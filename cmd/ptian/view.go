@@ -1,6 +1,8 @@
 package main
 
 import (
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"ptitrace/analyze/output"
@@ -34,15 +36,15 @@ Of a large trace the page draws the longest calls and commands, and sums the oth
 			return err
 		}
 		defer run.Close()
-		if err := notATrace(run, *path); err != nil {
-			return err
-		}
 		run.Progress = output.Progress("Reading")
-		page, err := view.Build(run, view.Options{Detail: view.DefaultDetail, Paths: paths})
+		err = output.WriteFile(run.Output(*path), func(w io.Writer) error {
+			page, err := view.Build(run, view.Options{Detail: view.DefaultDetail, Paths: paths})
+			if err != nil {
+				return err
+			}
+			return page.Write(w)
+		})
 		if err != nil {
-			return err
-		}
-		if err := output.WriteFile(*path, page.Write); err != nil {
 			return err
 		}
 		return finish(run)

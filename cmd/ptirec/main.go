@@ -11,6 +11,7 @@ import (
 
 	"ptitrace/analyze/table"
 	"ptitrace/format"
+	"ptitrace/internal/protect"
 	"ptitrace/record"
 	"ptitrace/record/replay/worker"
 )
@@ -74,7 +75,9 @@ func main() {
 		os.Exit(in.exit.Code)
 	}
 	say(err.Error())
-	if _, ok := errors.AsType[usageError](err); ok {
+	_, misused := errors.AsType[usageError](err)
+	_, misnamed := errors.AsType[*protect.NameError](err)
+	if misused || misnamed {
 		fmt.Fprintln(os.Stderr, "Run 'ptirec --help' for usage.")
 		os.Exit(wrongUsage)
 	}
@@ -107,6 +110,11 @@ func (in *invocation) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	in.Command = args
+	release, err := in.claimOutputs()
+	if err != nil {
+		return err
+	}
+	defer release()
 	in.LaterOutputs = in.reports.laterOutputs()
 	in.ReleaseStderr = in.quiet && !in.debug && !in.reports.toStderr()
 	result, err := record.Run(in.Options)

@@ -17,6 +17,7 @@ import (
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/table"
 	"ptitrace/analyze/timeline"
+	"ptitrace/internal/protect"
 	"ptitrace/record"
 )
 
@@ -128,7 +129,7 @@ func (r *reports) write(result *record.Result, quiet bool) error {
 		notes, err = r.Write(os.Stderr, run, table.StyleFor(os.Stderr, table.Terminal))
 	} else {
 		written = append(written, "the reports are in "+r.file)
-		err = output.WriteFile(r.file, func(w io.Writer) (err error) {
+		err = output.WriteFile(protect.Output{Path: r.file, Claimed: true}, func(w io.Writer) (err error) {
 			notes, err = r.Write(w, run, table.Style{Format: table.Terminal})
 			return err
 		})
