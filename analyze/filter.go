@@ -45,7 +45,10 @@ func (f *Filter) IsZero() bool {
 
 // KeepsProcess reports whether p passes --process.
 func (f *Filter) KeepsProcess(p *Process) bool {
-	return f.Processes == nil || slices.Contains(f.Processes, p.Name) || slices.Contains(f.Processes, strconv.Itoa(p.PID))
+	return f.Processes == nil || slices.ContainsFunc(f.Processes, func(wanted string) bool {
+		pid, err := strconv.Atoi(wanted)
+		return wanted == p.Name || err == nil && pid == p.PID
+	})
 }
 
 // KeepsKernel reports whether a kernel of this name passes --kernel.

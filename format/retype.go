@@ -48,7 +48,11 @@ func (t *Types) Set(text string) error {
 		*t = Types{}
 	}
 	for pair := range strings.SplitSeq(text, ",") {
-		key, name, _ := strings.Cut(strings.ReplaceAll(pair, " ", ""), "=")
+		key, name, _ := strings.Cut(strings.Join(strings.Fields(pair), ""), "=")
+		name = strings.ToLower(name)
+		if index, err := strconv.Atoi(key); err == nil {
+			key = strconv.Itoa(index)
+		}
 		if _, known := ParseElement(name); key == "" || !known {
 			return errors.New("want an argument's name or index and an OpenCL number type, such as dst=float or 2=int4")
 		}

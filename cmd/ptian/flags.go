@@ -13,6 +13,7 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/table"
+	"ptitrace/internal/flagvalue"
 )
 
 // needTraces is the Args of a command that takes TRACE....
@@ -39,7 +40,8 @@ func addFilters(cmd *cobra.Command) *filterFlags {
 	flags.Func("function", "keep the calls whose name matches `REGEX`, and their commands", patternInto(&f.Function))
 	flags.Func("process", "keep the processes in this `LIST` of pids or names", func(text string) error {
 		for item := range strings.SplitSeq(text, ",") {
-			if item = strings.TrimSpace(item); item == "" {
+			item = strings.TrimSpace(item)
+			if item == "" {
 				return errors.New("want pids or process names, joined by commas")
 			}
 			f.Processes = append(f.Processes, item)
@@ -52,8 +54,8 @@ func addFilters(cmd *cobra.Command) *filterFlags {
 
 func timeInto(to *time.Duration) func(string) error {
 	return func(text string) (err error) {
-		// Tables print times with a space, and people paste them.
-		if *to, err = time.ParseDuration(strings.ReplaceAll(text, " ", "")); err != nil || *to < 0 {
+		*to, err = time.ParseDuration(flagvalue.Compact(text))
+		if err != nil || *to < 0 {
 			return errors.New("want a time since the run began, with its unit, such as 1.5s or 200ms")
 		}
 		return nil
@@ -106,7 +108,8 @@ func (c *choice) String() string { return c.value }
 func (c *choice) Type() string   { return "WORD" }
 
 func (c *choice) Set(text string) error {
-	if c.value = strings.ToLower(text); !slices.Contains(c.words, c.value) {
+	c.value = flagvalue.Keyword(text)
+	if !slices.Contains(c.words, c.value) {
 		return fmt.Errorf("want one of %s", strings.Join(c.words, ", "))
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/table"
 	"ptitrace/format"
+	"ptitrace/internal/flagvalue"
 	"ptitrace/internal/protect"
 )
 
@@ -54,6 +55,7 @@ stopped early, and what could be read was printed; 4 the gate of diff failed.`,
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	for _, newCommand := range subcommands {
 		cmd := newCommand()
+		flagvalue.Relax(cmd.Flags())
 		root.AddCommand(cmd)
 	}
 	return root

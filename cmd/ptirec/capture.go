@@ -14,6 +14,7 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/table"
+	"ptitrace/internal/flagvalue"
 	"ptitrace/record"
 	"ptitrace/record/capture"
 )
@@ -74,6 +75,10 @@ func (p kernelPattern) matcher() func(string) bool {
 func (in *invocation) settleCapture(flags *pflag.FlagSet) error {
 	in.Capture.Wanted, in.Count.Wanted = slices.Concat(in.captured, in.counted).matcher(), in.counted.matcher()
 	in.reports.InstCounts = in.Count.Wanted != nil
+	in.Count.Device = strings.TrimSpace(in.Count.Device)
+	if plain, isNumber := flagvalue.Number(in.Count.Device); isNumber {
+		in.Count.Device = plain
+	}
 	if in.Timeout <= 0 {
 		return usagef("--timeout %v: want a time such as 30s", in.Timeout)
 	}

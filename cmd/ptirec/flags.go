@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/docker/go-units"
 	"github.com/spf13/pflag"
+
+	"ptitrace/internal/flagvalue"
 )
 
 func (in *invocation) addFlags(flags *pflag.FlagSet) {
@@ -32,6 +33,7 @@ func (in *invocation) addFlags(flags *pflag.FlagSet) {
 	// Defined here so that cobra does not take -h and -v for them.
 	flags.Bool("help", false, "print this help")
 	flags.Bool("version", false, "print the release and the trace format's version")
+	flagvalue.Relax(flags)
 }
 
 // settle completes the options from the environment, and checks them.
@@ -75,7 +77,7 @@ func fromEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		name := "PTIREC_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		value := os.Getenv(name)
-		if value == "" || f.Changed || f.Name == "help" || f.Name == "version" || err != nil {
+		if strings.TrimSpace(value) == "" || f.Changed || f.Name == "help" || f.Name == "version" || err != nil {
 			return
 		}
 		err = setFromVariable(flags, f, name, value)
@@ -84,18 +86,12 @@ func fromEnvironment(flags *pflag.FlagSet) (err error) {
 }
 
 func setFromVariable(flags *pflag.FlagSet, f *pflag.Flag, name, value string) error {
-	word := strings.ToLower(strings.TrimSpace(value))
-	on, err := strconv.ParseBool(cmp.Or(map[string]string{"yes": "1", "y": "1", "on": "1", "no": "0", "n": "0", "off": "0"}[word], word))
-	switch {
-	case f.Value.Type() == "int":
-		value = word
-	case f.NoOptDefVal == "" || err != nil:
-	case on:
+	// A flag whose value may be left out is a switch too, as in PTIREC_INST_COUNT=1.
+	if on, isSwitch := flagvalue.Switch(value); isSwitch && f.NoOptDefVal != "" && f.Value.Type() != "bool" {
+		if !on {
+			return nil
+		}
 		value = f.NoOptDefVal
-	case f.Value.Type() == "bool":
-		value = "false"
-	default:
-		return nil // PTIREC_INST_COUNT=0
 	}
 	if err := flags.Set(f.Name, value); err != nil {
 		return usagef("%s: %w", name, err)

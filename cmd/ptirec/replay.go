@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"ptitrace/analyze/table"
+	"ptitrace/internal/flagvalue"
 	"ptitrace/record/replay"
 	"ptitrace/record/replay/worker"
 )
@@ -68,10 +69,11 @@ func (r repeated) Set(text string) error {
 }
 
 func parseLocalSize(text string) (local []uint64, err error) {
-	if text == "auto" || text == "0" {
+	text = flagvalue.Keyword(text)
+	if plain, isNumber := flagvalue.Number(text); text == "auto" || isNumber && plain == "0" {
 		return []uint64{0}, nil
 	}
-	for _, field := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("xX, {}", r) }) {
+	for _, field := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("x, {}", r) }) {
 		n, err := strconv.ParseUint(field, 10, 32)
 		if err != nil || n == 0 {
 			return nil, errLocalSize
@@ -101,12 +103,8 @@ func (in *invocation) replayCommand(flags *pflag.FlagSet, args []string) (comman
 		})
 		return nil, err
 	}
-	old, err := os.Stat(in.replayed)
-	if err != nil {
+	if _, err := os.Stat(in.replayed); err != nil {
 		return nil, err
-	}
-	if written, err := os.Stat(in.Output); err == nil && os.SameFile(old, written) {
-		return nil, usagef("-o %s would replace the trace that is being replayed", in.Output)
 	}
 	// The flags hold what these said, and the replay must not record itself again.
 	for _, variable := range os.Environ() {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -17,6 +16,7 @@ import (
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/table"
 	"ptitrace/analyze/timeline"
+	"ptitrace/internal/flagvalue"
 	"ptitrace/internal/protect"
 	"ptitrace/record"
 )
@@ -58,7 +58,7 @@ func (r *reports) settle(flags *pflag.FlagSet) error {
 			r.views |= f.View
 		}
 	}
-	switch strings.ToLower(r.layout) {
+	switch flagvalue.Keyword(r.layout) {
 	case "", "cl_tracer":
 	case "cliprof":
 		r.Cliprof, r.DeviceTiming = true, true
