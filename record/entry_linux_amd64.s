@@ -1,3 +1,4 @@
+#include "go_asm.h"
 #include "textflag.h"
 
 // See inherited_linux.go.
@@ -26,5 +27,43 @@ action:
 	XORQ DX, DX
 	SYSCALL
 
+	MOVQ $97, AX // getrlimit(RLIMIT_AS, &entryLimit)
+	MOVQ $9, DI
+	LEAQ ·entryLimit(SB), SI
+	SYSCALL
+	TESTQ AX, AX
+	JNZ  start
+	MOVQ ·entryLimit(SB), AX
+	CMPQ AX, $-1 // RLIM_INFINITY
+	JEQ  start
+	CMPQ AX, $const_leastAddressSpace
+	JCS  refuse
+
+	MOVQ $const_mallocArenaMax, DI
+	MOVQ $1, SI
+	CALL libc_mallopt(SB)
+
+	CMPQ 0(SP), $1 // argc
+	JEQ  start
+	LEAQ ·entryThreadAttr(SB), DI
+	CALL libc_pthread_attr_init(SB)
+	LEAQ ·entryThreadAttr(SB), DI
+	MOVQ $const_threadStackSize, SI
+	CALL libc_pthread_attr_setstacksize(SB)
+	LEAQ ·entryThreadAttr(SB), DI
+	CALL libc_pthread_setattr_default_np(SB)
+
+start:
 	MOVB $1, ·entered(SB)
 	JMP  _rt0_amd64_linux(SB)
+
+refuse:
+	MOVQ $1, AX // write(2, tooLittleRoom)
+	MOVQ $2, DI
+	MOVQ ·tooLittleRoom+0(SB), SI
+	MOVQ ·tooLittleRoom+8(SB), DX
+	SYSCALL
+
+	MOVQ $231, AX // exit_group(125)
+	MOVQ $125, DI
+	SYSCALL

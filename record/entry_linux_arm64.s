@@ -1,3 +1,4 @@
+#include "go_asm.h"
 #include "textflag.h"
 
 GLOBL noTime<>(SB), NOPTR, $16
@@ -29,6 +30,45 @@ action:
 	MOVD ZR, R3
 	SVC
 
+	MOVD $163, R8 // getrlimit(RLIMIT_AS, &entryLimit)
+	MOVD $9, R0
+	MOVD $·entryLimit(SB), R1
+	SVC
+	CBNZ R0, start
+	MOVD ·entryLimit(SB), R0
+	CMN  $1, R0 // RLIM_INFINITY
+	BEQ  start
+	MOVD $const_leastAddressSpace, R1
+	CMP  R1, R0
+	BLO  refuse
+
+	MOVD $const_mallocArenaMax, R0
+	MOVD $1, R1
+	CALL libc_mallopt(SB)
+
+	MOVD 0(RSP), R0 // argc
+	CMP  $1, R0
+	BEQ  start
+	MOVD $·entryThreadAttr(SB), R0
+	CALL libc_pthread_attr_init(SB)
+	MOVD $·entryThreadAttr(SB), R0
+	MOVD $const_threadStackSize, R1
+	CALL libc_pthread_attr_setstacksize(SB)
+	MOVD $·entryThreadAttr(SB), R0
+	CALL libc_pthread_setattr_default_np(SB)
+
+start:
 	MOVD $1, R0
 	MOVB R0, ·entered(SB)
 	JMP  _rt0_arm64_linux(SB)
+
+refuse:
+	MOVD $64, R8 // write(2, tooLittleRoom)
+	MOVD $2, R0
+	MOVD ·tooLittleRoom+0(SB), R1
+	MOVD ·tooLittleRoom+8(SB), R2
+	SVC
+
+	MOVD $94, R8 // exit_group(125)
+	MOVD $125, R0
+	SVC

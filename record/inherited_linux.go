@@ -20,6 +20,30 @@ var (
 	entryStreams = [3]unix.PollFd{{Fd: 0}, {Fd: 1}, {Fd: 2}}
 )
 
+// The same instructions fit ptirec into ulimit -v, which cannot wait until the runtime has started.
+// Under a limit too low for the runtime they print tooLittleRoom and exit with 125. Under any other they
+// tell glibc, which starts Go's threads, not to reserve a 64 MB malloc arena and an 8 MB stack for each.
+// The replay worker keeps the usual stacks, since a driver runs on them; it is known by having no arguments.
+//
+//nolint:unused // The assembly uses them.
+var (
+	entryLimit      unix.Rlimit
+	entryThreadAttr [8]uint64 // a pthread_attr_t
+	tooLittleRoom   = "ptirec: ulimit -v must be at least 1450000: Go's runtime reserves that much address space\n"
+)
+
+//nolint:unused // The assembly uses them.
+const (
+	leastAddressSpace = 1450000 << 10
+	threadStackSize   = 256 << 10
+	mallocArenaMax    = -8 // M_ARENA_MAX
+)
+
+//go:cgo_import_dynamic libc_mallopt mallopt "libc.so.6"
+//go:cgo_import_dynamic libc_pthread_attr_init pthread_attr_init "libpthread.so.0"
+//go:cgo_import_dynamic libc_pthread_attr_setstacksize pthread_attr_setstacksize "libpthread.so.0"
+//go:cgo_import_dynamic libc_pthread_setattr_default_np pthread_setattr_default_np "libpthread.so.0"
+
 const lastSignal = 64
 
 // action is the kernel's struct sigaction.

@@ -12,6 +12,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/table"
 	"ptitrace/format"
+	"ptitrace/internal/addrspace"
 	"ptitrace/internal/flagvalue"
 	"ptitrace/internal/protect"
 )
@@ -62,6 +63,7 @@ stopped early, and what could be read was printed; 4 the gate of diff failed.`,
 }
 
 func main() {
+	addrspace.Fit()
 	os.Exit(int(execute(newRoot())))
 }
 

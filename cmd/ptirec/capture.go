@@ -14,6 +14,7 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/table"
+	"ptitrace/internal/addrspace"
 	"ptitrace/internal/flagvalue"
 	"ptitrace/record"
 	"ptitrace/record/capture"
@@ -96,6 +97,22 @@ func (in *invocation) settleCapture(flags *pflag.FlagSet) error {
 		}
 	}
 	return nil
+}
+
+// roomForDriver is address space that is ample for a driver and its compiler.
+const roomForDriver = 1 << 30
+
+// fitCaptures allows for ulimit -v. The capture budget also bounds the memory that launches hold in ptirec.
+func (in *invocation) fitCaptures() {
+	room := addrspace.Room()
+	if in.Capture.Wanted != nil && in.Capture.Budget > room/8 {
+		in.Capture.Budget = room / 8
+		say("ulimit -v lowers the capture budget to " + table.Bytes.Show(in.Capture.Budget))
+	}
+	// A driver that cannot be loaded is only seen as a missing device.
+	if (in.replayed != "" || in.Count.Wanted != nil) && room < roomForDriver {
+		say("ulimit -v leaves " + table.Bytes.Show(room) + " to load the driver for a replay, which may be too little")
+	}
 }
 
 // summarizeCaptures says what was captured. What was not is said even under --quiet.

@@ -11,6 +11,7 @@ import (
 
 	"ptitrace/analyze/table"
 	"ptitrace/format"
+	"ptitrace/internal/addrspace"
 	"ptitrace/internal/protect"
 	"ptitrace/record"
 	"ptitrace/record/replay/worker"
@@ -68,6 +69,7 @@ failed), 126 (the program cannot be run), 127 (not found) and 2 (wrong usage).`,
 
 func main() {
 	worker.Main()
+	addrspace.Fit()
 	var in invocation
 	err := newRoot(&in).Execute()
 	if err == nil {
@@ -95,6 +97,7 @@ func (in *invocation) run(cmd *cobra.Command, args []string) error {
 	if err := in.settle(cmd.Flags()); err != nil {
 		return err
 	}
+	in.fitCaptures()
 	if cmd.Flags().Changed("replay") {
 		var err error
 		if args, err = in.replayCommand(cmd.Flags(), args); err != nil {

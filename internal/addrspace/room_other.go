@@ -1,0 +1,5 @@
+//go:build !linux
+
+package addrspace
+
+func measureRoom() int64 { return Unlimited }
