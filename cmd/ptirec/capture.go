@@ -14,6 +14,8 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/table"
+	"ptitrace/internal/addrspace"
+	"ptitrace/internal/flagvalue"
 	"ptitrace/record"
 	"ptitrace/record/capture"
 )
@@ -74,6 +76,10 @@ func (p kernelPattern) matcher() func(string) bool {
 func (in *invocation) settleCapture(flags *pflag.FlagSet) error {
 	in.Capture.Wanted, in.Count.Wanted = slices.Concat(in.captured, in.counted).matcher(), in.counted.matcher()
 	in.reports.InstCounts = in.Count.Wanted != nil
+	in.Count.Device = strings.TrimSpace(in.Count.Device)
+	if plain, isNumber := flagvalue.Number(in.Count.Device); isNumber {
+		in.Count.Device = plain
+	}
 	if in.Timeout <= 0 {
 		return usagef("--timeout %v: want a time such as 30s", in.Timeout)
 	}
@@ -91,6 +97,22 @@ func (in *invocation) settleCapture(flags *pflag.FlagSet) error {
 		}
 	}
 	return nil
+}
+
+// roomForDriver is address space that is ample for a driver and its compiler.
+const roomForDriver = 1 << 30
+
+// fitCaptures allows for ulimit -v. The capture budget also bounds the memory that launches hold in ptirec.
+func (in *invocation) fitCaptures() {
+	room := addrspace.Room()
+	if in.Capture.Wanted != nil && in.Capture.Budget > room/8 {
+		in.Capture.Budget = room / 8
+		say("ulimit -v lowers the capture budget to " + table.Bytes.Show(in.Capture.Budget))
+	}
+	// A driver that cannot be loaded is only seen as a missing device.
+	if (in.replayed != "" || in.Count.Wanted != nil) && room < roomForDriver {
+		say("ulimit -v leaves " + table.Bytes.Show(room) + " to load the driver for a replay, which may be too little")
+	}
 }
 
 // summarizeCaptures says what was captured. What was not is said even under --quiet.

@@ -11,6 +11,8 @@ import (
 
 	"ptitrace/analyze/table"
 	"ptitrace/format"
+	"ptitrace/internal/addrspace"
+	"ptitrace/internal/protect"
 	"ptitrace/record"
 	"ptitrace/record/replay/worker"
 )
@@ -67,6 +69,7 @@ failed), 126 (the program cannot be run), 127 (not found) and 2 (wrong usage).`,
 
 func main() {
 	worker.Main()
+	addrspace.Fit()
 	var in invocation
 	err := newRoot(&in).Execute()
 	if err == nil {
@@ -74,7 +77,9 @@ func main() {
 		os.Exit(in.exit.Code)
 	}
 	say(err.Error())
-	if _, ok := errors.AsType[usageError](err); ok {
+	_, misused := errors.AsType[usageError](err)
+	_, misnamed := errors.AsType[*protect.NameError](err)
+	if misused || misnamed {
 		fmt.Fprintln(os.Stderr, "Run 'ptirec --help' for usage.")
 		os.Exit(wrongUsage)
 	}
@@ -92,6 +97,7 @@ func (in *invocation) run(cmd *cobra.Command, args []string) error {
 	if err := in.settle(cmd.Flags()); err != nil {
 		return err
 	}
+	in.fitCaptures()
 	if cmd.Flags().Changed("replay") {
 		var err error
 		if args, err = in.replayCommand(cmd.Flags(), args); err != nil {
@@ -107,6 +113,11 @@ func (in *invocation) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	in.Command = args
+	release, err := in.claimOutputs()
+	if err != nil {
+		return err
+	}
+	defer release()
 	in.LaterOutputs = in.reports.laterOutputs()
 	in.ReleaseStderr = in.quiet && !in.debug && !in.reports.toStderr()
 	result, err := record.Run(in.Options)

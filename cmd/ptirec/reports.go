@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -17,6 +16,8 @@ import (
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/table"
 	"ptitrace/analyze/timeline"
+	"ptitrace/internal/flagvalue"
+	"ptitrace/internal/protect"
 	"ptitrace/record"
 )
 
@@ -57,7 +58,7 @@ func (r *reports) settle(flags *pflag.FlagSet) error {
 			r.views |= f.View
 		}
 	}
-	switch strings.ToLower(r.layout) {
+	switch flagvalue.Keyword(r.layout) {
 	case "", "cl_tracer":
 	case "cliprof":
 		r.Cliprof, r.DeviceTiming = true, true
@@ -128,7 +129,7 @@ func (r *reports) write(result *record.Result, quiet bool) error {
 		notes, err = r.Write(os.Stderr, run, table.StyleFor(os.Stderr, table.Terminal))
 	} else {
 		written = append(written, "the reports are in "+r.file)
-		err = output.WriteFile(r.file, func(w io.Writer) (err error) {
+		err = output.WriteFile(protect.Output{Path: r.file, Claimed: true}, func(w io.Writer) (err error) {
 			notes, err = r.Write(w, run, table.Style{Format: table.Terminal})
 			return err
 		})
