@@ -26,6 +26,19 @@ func TestLimitedAddressSpace(t *testing.T) {
 		matches(t, r.Stdout, `^matmul_naive +5,000 `)
 	})
 
+	t.Run("the program runs on when the room runs out", func(t *testing.T) {
+		s := newShell(t)
+		s.cmd = s.cmd.With(testenv.PoCL.Cmd(t).Env...)
+		program := testenv.CC(t, testenv.Root()+"/scripts/bench/workloads/clstorm.c", "-lOpenCL")
+		// The program lifts the limit for itself, and keeps more commands pending than ptirec has room for.
+		script := `ulimit -Sv 1450000; ptirec sh -c 'ulimit -Sv unlimited; exec "$0" pending 1000000' "$0"`
+		r := s.cmd.Run(t, "sh", "-c", script, program)
+		matches(t, r.Stdout+r.Stderr, `^pending `, `ulimit -v allows is nearly used up`, `!goroutine`)
+		if r.Code != recorderFailed {
+			t.Errorf("the exit code is %d", r.Code)
+		}
+	})
+
 	t.Run("too low a limit is refused before the program runs", func(t *testing.T) {
 		for _, limit := range []string{"100000", "1200000", "1449999"} {
 			newShell(t).refuses("ulimit -v "+limit+"; ptirec echo ran", recorderFailed, "must be at least 1450000")

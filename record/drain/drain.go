@@ -5,12 +5,14 @@
 package drain
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"sync"
 	"time"
 
 	"ptitrace/format"
+	"ptitrace/internal/addrspace"
 	"ptitrace/record/ring"
 )
 
@@ -57,6 +59,7 @@ func New(region *ring.Region, clock *Clock, w *format.Writer, rows int) *Drain {
 // With check set it also finds out now which processes have ended.
 func (d *Drain) Pass(check bool) time.Duration {
 	now := d.clock.Now()
+	d.err = cmp.Or(d.err, addrspace.Check())
 	d.openRings()
 	var ended map[uint32]bool
 	if check || now-d.lastCheck >= int64(flushEvery) {
@@ -101,7 +104,7 @@ func (d *Drain) openRings() {
 		d.threads = append(d.threads, nil)
 	}
 	for i, t := range d.threads {
-		if t != nil {
+		if t != nil || d.err != nil {
 			continue
 		}
 		r, err := d.region.Open(i)
@@ -109,6 +112,7 @@ func (d *Drain) openRings() {
 			d.err = err
 		}
 		if r != nil {
+			d.err = addrspace.Check() // Each ring is mapped, and takes address space.
 			d.threads[i] = &thread{Ring: r}
 			d.processes[r.Process] = r.Owner
 			d.out.describe(func(all *format.Descriptions) {
