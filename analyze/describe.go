@@ -172,8 +172,8 @@ func (r *Run) describe(t *Trace) {
 		}
 	}
 	t.described, r.labels = nil, nil
-	for _, k := range r.Kernels[len(r.launched):] {
-		r.launched = append(r.launched, k.Operation)
+	for _, k := range r.Kernels[len(r.Launched):] {
+		r.Launched = append(r.Launched, k.Operation)
 	}
 }
 
@@ -307,7 +307,7 @@ func (r *Run) addFunctions(api *format.API) ([]uint16, error) {
 			if f.Command != "" {
 				op = r.operation(Operation{Name: f.Name, Kind: f.Command})
 			}
-			r.Functions, r.enqueued = append(r.Functions, f), append(r.enqueued, op)
+			r.Functions, r.Enqueued = append(r.Functions, f), append(r.Enqueued, op)
 		}
 		indexes[i] = uint16(at)
 	}

@@ -56,18 +56,20 @@ func (f *Filter) KeepsKernel(name string) bool {
 	return f.Kernel == nil || f.Kernel.MatchString(name) || isMangled(name) && f.Kernel.MatchString(Demangle(name))
 }
 
-// sieve is a filter worked out for the IDs of one run. A nil slice keeps all.
-type sieve struct {
-	since, until                int64
-	threads, kernels, functions []bool
+// Selection is a filter worked out for the IDs of one run.
+type Selection struct {
+	Since, Until int64
+	// These say by ID what is kept. One that is nil keeps all.
+	Threads, Kernels, Functions []bool
 }
 
-func (r *Run) newSieve(f *Filter) (s sieve) {
-	s.since, s.until = f.Window()
+// Select works a filter out.
+func (r *Run) Select(f *Filter) (s Selection) {
+	s.Since, s.Until = f.Window()
 	if f.Processes != nil {
-		s.threads = make([]bool, len(r.Threads))
+		s.Threads = make([]bool, len(r.Threads))
 		for i, t := range r.Threads {
-			s.threads[i] = t.Process != 0 && f.KeepsProcess(&r.Processes[t.Process])
+			s.Threads[i] = t.Process != 0 && f.KeepsProcess(&r.Processes[t.Process])
 		}
 	}
 	if f.Kernel != nil {
@@ -75,67 +77,16 @@ func (r *Run) newSieve(f *Filter) (s sieve) {
 		for i, op := range r.Operations {
 			operations[i] = op.Kernel != 0 && f.KeepsKernel(op.Name)
 		}
-		s.kernels = make([]bool, len(r.Kernels))
+		s.Kernels = make([]bool, len(r.Kernels))
 		for i, k := range r.Kernels {
-			s.kernels[i] = operations[k.Operation]
+			s.Kernels[i] = operations[k.Operation]
 		}
 	}
 	if f.Function != nil {
-		s.functions = make([]bool, len(r.Functions))
+		s.Functions = make([]bool, len(r.Functions))
 		for i := range r.Functions {
-			s.functions[i] = f.Function.MatchString(r.Functions[i].Name)
+			s.Functions[i] = f.Function.MatchString(r.Functions[i].Name)
 		}
 	}
 	return s
-}
-
-// needs returns the columns that deciding on a chunk's rows takes.
-func (s *sieve) needs(j *job) (columns Columns) {
-	if j.from < s.since || j.to >= s.until {
-		columns |= Time
-	}
-	if s.threads != nil {
-		columns |= Threads
-	}
-	if s.kernels != nil && j.namesKernels() {
-		columns |= Kernels
-	}
-	if s.functions != nil && j.namesKernels() {
-		columns |= Functions
-	}
-	return columns
-}
-
-// keep returns those of the rows that pass the tests on these columns.
-func (s *sieve) keep(rows []int32, b Batch, tests Columns) []int32 {
-	k := b.keys()
-	if tests&Time != 0 {
-		n := 0
-		for _, row := range rows {
-			if t := k.time[row]; s.since <= t && t < s.until {
-				rows[n], n = row, n+1
-			}
-		}
-		rows = rows[:n]
-	}
-	if tests&Threads != 0 {
-		rows = keepMarked(rows, k.thread, s.threads)
-	}
-	if tests&Kernels != 0 {
-		rows = keepMarked(rows, k.kernel, s.kernels)
-	}
-	if tests&Functions != 0 {
-		rows = keepMarked(rows, k.function, s.functions)
-	}
-	return rows
-}
-
-func keepMarked[T uint16 | uint32](rows []int32, column []T, marked []bool) []int32 {
-	n := 0
-	for _, row := range rows {
-		if marked[column[row]] {
-			rows[n], n = row, n+1
-		}
-	}
-	return rows[:n]
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"ptitrace/format"
+	"ptitrace/internal/parallel"
 )
 
 // mostDamage is how many damaged places of one trace are listed.
@@ -16,16 +17,20 @@ const mostDamage = 5
 
 // Verify checks the checksum of every chunk that no scan has read.
 func (r *Run) Verify() {
-	var unread []job
+	type place struct {
+		trace *Trace
+		chunk int
+	}
+	var unread []place
 	for _, t := range r.Traces {
 		for i, checked := range t.checked {
 			if !checked {
-				unread = append(unread, job{trace: t, chunk: i})
+				unread = append(unread, place{t, i})
 			}
 		}
 	}
-	decoders := make([]format.Decoder, workers(len(unread)))
-	_ = inParallel(len(decoders), len(unread), func(worker, i int) error {
+	decoders := make([]format.Decoder, parallel.Workers(len(unread)))
+	_ = parallel.Each(len(decoders), len(unread), func(worker, i int) error {
 		unread[i].trace.load(&decoders[worker], unread[i].chunk)
 		return nil
 	})

@@ -1,9 +1,7 @@
-// Package analyze turns traces into Arrow record batches. Open reads the index
-// and the descriptions of a run; Scan hands its tables to parallel consumers,
-// and Run.Ordered hands them over in time order. Each question that can be
-// asked of a run, and each output, is a subpackage.
+// Package analyze opens a run: its traces, the things that they describe, and
+// its filter. Package scan reads its tables, and docs/architecture.md has the layers above that.
 //
-// Everything that leaves this package is in the run's terms, not a trace's:
+// Everything that leaves these packages is in the run's terms, not a trace's:
 // IDs index the slices of Run, and times are nanoseconds since the earliest
 // trace began. Only the IDs of commands and objects stay those of their trace.
 package analyze
@@ -42,13 +40,14 @@ type Run struct {
 	Builds     []Build
 	Kernels    []Kernel
 	Operations []Operation
+	// A command's operation is in Launched by its kernel or, if it has none, in Enqueued by its function.
+	Launched, Enqueued []uint32
 
 	unreadable []error
 	operations map[operationKey]uint32
-	// A command's operation is in launched by its kernel or, if it has none, in enqueued by its function.
-	launched, enqueued []uint32
-	labels             []string
-	labelsMu           sync.Mutex
+	derived    sync.Map
+	labels     []string
+	labelsMu   sync.Mutex
 }
 
 // Open reads the traces that the paths name: files, folders, or "-" for stdin.

@@ -6,12 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"ptitrace/format"
+	"ptitrace/internal/parallel"
 )
 
 // source is one file that was asked for: its trace, or why it has none.
@@ -29,8 +29,8 @@ func openAll(paths []string) ([]source, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoders := make([]format.Decoder, workers(len(sources)))
-	_ = inParallel(len(decoders), len(sources), func(worker, i int) error {
+	decoders := make([]format.Decoder, parallel.Workers(len(sources)))
+	_ = parallel.Each(len(decoders), len(sources), func(worker, i int) error {
 		s := &sources[i]
 		if s.trace, s.err = openTrace(s.path, &decoders[worker]); s.err != nil {
 			s.err = fileError(s.path, s.err)
@@ -161,8 +161,3 @@ func describeRun(group []source) string {
 	}
 	return line
 }
-
-// maxWorkers bounds the memory and the open files of a scan on a large machine.
-const maxWorkers = 16
-
-func workers(jobs int) int { return max(1, min(jobs, runtime.GOMAXPROCS(0), maxWorkers)) }

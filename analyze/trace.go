@@ -39,7 +39,6 @@ type Trace struct {
 	// functions maps the trace's API table to the run's, and is the identity if sameFunctions.
 	functions     []uint16
 	sameFunctions bool
-	clock         clock
 
 	mu      sync.Mutex
 	checked []bool
@@ -93,10 +92,7 @@ func (t *Trace) readRecords(d *format.Decoder) {
 				t.End, t.Checkpoint = end, nil
 				t.lastsTo(i, 0, end.Time)
 			}
-		case format.KindCommands:
-			t.clock.add(i)
-			fallthrough
-		case format.KindCalls, format.KindObjects, format.KindMarks:
+		case format.KindCalls, format.KindCommands, format.KindObjects, format.KindMarks:
 			t.lastsTo(i, chunks[i].From, chunks[i].To)
 		default:
 		}
@@ -209,8 +205,16 @@ func (t *Trace) ok(err error) bool {
 // Chunks is the trace's index. Load reads one of them.
 func (t *Trace) Chunks() []format.Chunk { return t.reader.Chunks }
 
-// Load reads chunk i into d, for kinds of chunk that no scan delivers. Damage
-// is returned, and also leaves the run incomplete.
+// IsFresh reports whether chunk i was added by the last Refresh, or by Open if there has been none.
+func (t *Trace) IsFresh(i int) bool { return i >= t.fresh }
+
+// HasPossibleTimes is false for a chunk of a table that counts as damaged because of its times.
+func (t *Trace) HasPossibleTimes(i int) bool {
+	return possibleTimes(t.reader.Chunks[i].From, t.reader.Chunks[i].To)
+}
+
+// Load reads chunk i into d. Damage is
+// returned, and also leaves the run incomplete.
 func (t *Trace) Load(d *format.Decoder, i int) error {
 	if t.load(d, i) {
 		return nil

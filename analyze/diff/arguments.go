@@ -9,6 +9,7 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/kernelargs"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -176,7 +177,7 @@ func (p *profile) findHandles() error {
 		return nil
 	}
 	slices.SortFunc(suspects, func(v, w *word) int { return cmp.Compare(v.wide, w.wide) })
-	finders, err := analyze.Scan(p.run, analyze.Query{Objects: analyze.IDs | analyze.Sizes | analyze.Kinds, Filter: &analyze.Filter{}},
+	finders, err := scan.Each(p.run, scan.Query{Objects: scan.IDs | scan.Sizes | scan.Kinds, Filter: &analyze.Filter{}},
 		func() *handleFinder { return &handleFinder{suspects, make([]int, len(suspects))} })
 	for _, f := range finders {
 		end := 0
@@ -194,8 +195,8 @@ type handleFinder struct {
 	ends []int
 }
 
-func (f *handleFinder) Consume(batch analyze.Batch) error {
-	b := batch.(*analyze.Objects)
+func (f *handleFinder) Consume(batch scan.Batch) error {
+	b := batch.(*scan.Objects)
 	for i, first := range b.Handle {
 		last := first
 		if b.Type[i] == format.AllocationObject {

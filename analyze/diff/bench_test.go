@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/render/table"
 	"ptitrace/analyze/report"
-	"ptitrace/analyze/table"
 	"ptitrace/internal/tracegen"
 )
 

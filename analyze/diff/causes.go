@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"ptitrace/analyze/failures"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
 
@@ -31,11 +31,11 @@ func (c *comparison) findCauses(r *Row) {
 		}
 		return
 	}
-	r.countCause("call count", table.Count, func(c *cell) int64 { return c.calls })
+	r.countCause("call count", words.Count, func(c *cell) int64 { return c.calls })
 	if r.Section != Device && r.Section != API {
 		return
 	}
-	r.countCause("bytes moved", table.Bytes, func(c *cell) int64 { return c.bytes })
+	r.countCause("bytes moved", words.Bytes, func(c *cell) int64 { return c.bytes })
 	r.errorCause()
 	r.noteUntimed()
 
@@ -51,13 +51,13 @@ func (c *comparison) findCauses(r *Row) {
 	deviceCauses(r, sides, func(e *entry) (*profile, []string) { return e.profile, e.devices })
 }
 
-func (r *Row) countCause(label string, unit table.Unit, of func(*cell) int64) {
+func (r *Row) countCause(label string, unit words.Unit, of func(*cell) int64) {
 	if !r.cells.apart(of) {
 		return
 	}
 	a, b := median(r.cells[0], of), median(r.cells[1], of)
 	if unit.Show(a) == unit.Show(b) {
-		unit = table.Count
+		unit = words.Count
 	}
 	r.cause("%s %s%s%s", label, unit.Show(a), arrow, unit.Show(b))
 }
@@ -76,7 +76,7 @@ func (r *Row) errorCause() {
 			}
 		}
 	}
-	r.cause("%serrors %s%s%s%s", only(b > a, "new "), table.Count.Show(a), arrow, table.Count.Show(b), only(names != nil, " ("+joinSet(names)+")"))
+	r.cause("%serrors %s%s%s%s", only(b > a, "new "), words.Count.Show(a), arrow, words.Count.Show(b), only(names != nil, " ("+joinSet(names)+")"))
 }
 
 // readFailures finds the result codes in B's last run, if it has more errors than A.
@@ -97,10 +97,10 @@ func (r *Row) noteUntimed() {
 			untimed, count, captured = untimed+e.untimed, count+e.count, captured+e.captured
 		}
 		if untimed > 0 {
-			r.note("%s has no time for %s of %s", sideNames[side], table.Count.Show(untimed), table.Counted(count, "call"))
+			r.note("%s has no time for %s of %s", sideNames[side], words.Count.Show(untimed), words.Counted(count, "call"))
 		}
 		if captured > 0 {
-			r.note("in %s, --capture disturbed %s", sideNames[side], table.Counted(captured, "launch"))
+			r.note("in %s, --capture disturbed %s", sideNames[side], words.Counted(captured, "launch"))
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
 	"ptitrace/format"
 )
 

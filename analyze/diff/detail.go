@@ -5,6 +5,7 @@ import (
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/report"
 	"ptitrace/analyze/sample"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -89,7 +90,7 @@ func (d *detail) shapes() *shapes {
 }
 
 // AddToEach implements report.Detail. It works in short loops, in which the processor overlaps cache misses.
-func (d *detail) AddToEach(details []report.Detail, b *analyze.Commands, from int) {
+func (d *detail) AddToEach(details []report.Detail, b *scan.Commands, from int) {
 	n := len(details)
 	if d.cold {
 		var touched uint16
@@ -118,7 +119,7 @@ func (d *detail) AddToEach(details []report.Detail, b *analyze.Commands, from in
 		d := of.(*detail)
 		if kernels[i] != 0 && (kernels[i] != d.kernel || enqueues[i] < d.first.enqueue) {
 			this := launch{enqueues[i], -1}
-			if timings[i] == analyze.Timed {
+			if timings[i] == scan.Timed {
 				this.ns = b.End[from+i] - starts[i]
 			}
 			d.offer(kernels[i], this)
@@ -126,7 +127,7 @@ func (d *detail) AddToEach(details []report.Detail, b *analyze.Commands, from in
 	}
 	for i, of := range details {
 		d, wait := of.(*detail), starts[i]-queued[i]
-		if timings[i] == analyze.Timed {
+		if timings[i] == scan.Timed {
 			d.waits.Add(wait)
 		}
 		if d.sampled != nil {

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
 
@@ -90,12 +91,12 @@ func (r *Row) showChange() string {
 	if r.Change == nil {
 		return "-"
 	}
-	return only(r.estimated(), "~") + table.Change.Show(*r.Change)
+	return only(r.estimated(), "~") + words.Change.Show(*r.Change)
 }
 
 func (r *Row) showDecidingChange() string {
 	if q := r.Quartile; q != nil {
-		return fmt.Sprintf("%s at p%d", table.Change.Show(q.Change), q.Percentile)
+		return fmt.Sprintf("%s at p%d", words.Change.Show(q.Change), q.Percentile)
 	}
 	return r.showChange()
 }
@@ -168,7 +169,7 @@ func countVerdicts(rows []*Row) string {
 	var parts []string
 	for _, v := range []Verdict{Slower, Faster, Added, Removed, Unclear, Same} {
 		if counts[v] > 0 {
-			parts = append(parts, table.Count.Show(counts[v])+" "+string(v))
+			parts = append(parts, words.Count.Show(counts[v])+" "+string(v))
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -177,9 +178,9 @@ func countVerdicts(rows []*Row) string {
 func (r *Result) heading() *table.Table {
 	var sides []string
 	for i, s := range r.sides {
-		text := fmt.Sprintf("%s: %s, %s", sideNames[i], s.Path, table.Counted(len(s.Runs), "run"))
+		text := fmt.Sprintf("%s: %s, %s", sideNames[i], s.Path, words.Counted(len(s.Runs), "run"))
 		if ranks := len(s.Runs[0].Traces); ranks > 1 {
-			text += " of " + table.Counted(ranks, "rank")
+			text += " of " + words.Counted(ranks, "rank")
 		}
 		sides = append(sides, text+".")
 	}
@@ -197,7 +198,7 @@ func (r *Result) heading() *table.Table {
 func (g *Gate) String() string {
 	if g.Passed {
 		return fmt.Sprintf("Gate at %g%% passed", g.Percent) +
-			only(g.Unclear > 0, fmt.Sprintf(", with %s over it but unclear", table.Counted(g.Unclear, "row"))) + "."
+			only(g.Unclear > 0, fmt.Sprintf(", with %s over it but unclear", words.Counted(g.Unclear, "row"))) + "."
 	}
 	listed := g.Failures[:min(len(g.Failures), mostFailures)]
 	return fmt.Sprintf("Gate at %g%% FAILED: %s", g.Percent, strings.Join(listed, "; ")) +
@@ -214,19 +215,19 @@ func rowTable(title, column string, rows []*Row, wide bool) *table.Table {
 	perCall := rows[0].Section != Total
 	t := &table.Table{Title: title, Columns: []table.Column{
 		{Title: column}, {Title: "Verdict"},
-		{Title: "A", Unit: table.Nanoseconds}, {Title: "B", Unit: table.Nanoseconds}, {Title: "Change", Unit: table.Change},
-		{Title: some("Interval", func(r *Row) bool { return r.Interval != nil }), Unit: table.Change, Drop: 1},
-		{Title: only(perCall, "Calls"), Unit: table.Count, Drop: 2},
-		{Title: only(perCall, "Median"), Unit: table.Nanoseconds, Drop: 3},
-		{Title: only(perCall, "p99"), Unit: table.Nanoseconds, Drop: 4},
-		{Title: some("Causes", func(r *Row) bool { return wide && r.why() != "" }), Unit: table.Prose},
+		{Title: "A", Unit: words.Nanoseconds}, {Title: "B", Unit: words.Nanoseconds}, {Title: "Change", Unit: words.Change},
+		{Title: some("Interval", func(r *Row) bool { return r.Interval != nil }), Unit: words.Change, Drop: 1},
+		{Title: only(perCall, "Calls"), Unit: words.Count, Drop: 2},
+		{Title: only(perCall, "Median"), Unit: words.Nanoseconds, Drop: 3},
+		{Title: only(perCall, "p99"), Unit: words.Nanoseconds, Drop: 4},
+		{Title: some("Causes", func(r *Row) bool { return wide && r.why() != "" }), Unit: words.Prose},
 	}}
 	for _, r := range rows {
 		t.Add(r.label(), table.Colored{Value: string(r.Verdict), Color: verdictColors[r.Verdict]},
 			showTime(r.A, r.StatsA), showTime(r.B, r.StatsB), r.showChange(), r.showInterval(),
-			r.pair(table.Count, func(s *Stats) int64 { return s.Calls }),
-			r.pair(table.Nanoseconds, func(s *Stats) int64 { return s.P50NS }),
-			r.pair(table.Nanoseconds, func(s *Stats) int64 { return s.P99NS }), r.why())
+			r.pair(words.Count, func(s *Stats) int64 { return s.Calls }),
+			r.pair(words.Nanoseconds, func(s *Stats) int64 { return s.P50NS }),
+			r.pair(words.Nanoseconds, func(s *Stats) int64 { return s.P99NS }), r.why())
 		if !wide && r.why() != "" {
 			t.Footer = append(t.Footer, fmt.Sprintf("  %s: %s", r.label(), r.why()))
 		}
@@ -241,11 +242,11 @@ func showTime(ns *int64, s *Stats) string {
 	case ns == nil:
 		return "-"
 	case !s.Estimated:
-		return table.Nanoseconds.Show(*ns)
+		return words.Nanoseconds.Show(*ns)
 	case s.ErrorNS == nil:
-		return "~" + table.Nanoseconds.Show(*ns) + " +/-?"
+		return "~" + words.Nanoseconds.Show(*ns) + " +/-?"
 	default:
-		return "~" + table.Nanoseconds.Show(*ns) + " +/-" + table.Percent.Show(100*float64(*s.ErrorNS)/float64(max(1, *ns)))
+		return "~" + words.Nanoseconds.Show(*ns) + " +/-" + words.Percent.Show(100*float64(*s.ErrorNS)/float64(max(1, *ns)))
 	}
 }
 
@@ -265,10 +266,10 @@ func (r *Row) showInterval() string {
 }
 
 // pair shows a figure of both sides, or once if they look the same or only one has it.
-func (r *Row) pair(unit table.Unit, of func(*Stats) int64) string {
+func (r *Row) pair(unit words.Unit, of func(*Stats) int64) string {
 	var texts []string
 	for side, s := range []*Stats{r.StatsA, r.StatsB} {
-		if s != nil && (unit == table.Count || []*int64{r.A, r.B}[side] != nil) {
+		if s != nil && (unit == words.Count || []*int64{r.A, r.B}[side] != nil) {
 			texts = append(texts, unit.Show(of(s)))
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"ptitrace/analyze/kernelargs"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 )
 
 // mostWords is how many changed words of one long argument are named.
@@ -121,7 +121,7 @@ func describe(p kernelargs.Parameter, index, size, i int) (string, func(scalar) 
 	typ := strings.TrimRight(p.Type, "0123456789")
 	switch {
 	case size == kernelargs.LocalMemory:
-		return label + ", local memory", func(v scalar) string { return table.Count.Show(int64(v)) + " B" }
+		return label + ", local memory", func(v scalar) string { return words.Count.Show(int64(v)) + " B" }
 	case size == 8 && typ != p.Type && (typ == "int" || typ == "uint" || typ == "float"):
 		return label, func(v scalar) string {
 			return fmt.Sprintf("(%s, %s)", showValue(scalar(int32(v)), wordSize, typ), showValue(v>>32, wordSize, typ))

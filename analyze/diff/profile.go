@@ -8,6 +8,7 @@ import (
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/report"
 	"ptitrace/analyze/sample"
+	"ptitrace/analyze/scan"
 )
 
 // profile is what has been read of one run.
@@ -75,7 +76,7 @@ func (p *profile) read(verbose bool) error {
 			operations: []uint32{row.Operation}, devices: []string{row.Device}, detail: row.Detail.(*detail),
 		}
 		if u := row.Untimed; u != nil {
-			e.errors, e.skipped, e.untimed = u[analyze.Failed], u[analyze.NotSampled], u.Total()-u[analyze.NotSampled]
+			e.errors, e.skipped, e.untimed = u[scan.Failed], u[scan.NotSampled], u.Total()-u[scan.NotSampled]
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/kernelargs"
 	"ptitrace/analyze/merge"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -33,32 +34,33 @@ type stepReader struct {
 	sorter merge.Sorter[step]
 }
 
-func (r *stepReader) Consume(batch analyze.Batch) error {
-	r.steps.Clear()
-	var head *analyze.Head
+func (r *stepReader) Prepare(batch scan.Batch) error {
 	switch b := batch.(type) {
-	case *analyze.Calls:
-		head = &b.Head
+	case *scan.Calls:
 		b.ReadArgs(r.involved, r.addCalls)
-	case *analyze.Marks:
-		head = &b.Head
+	case *scan.Marks:
 		for i, kind := range b.Kind[:b.Len()] {
 			if kind == format.CollectionOff {
 				r.steps.Add(b.Start[i], step{role: turnsOff, thread: b.Thread[i]})
 			}
 		}
 	}
-	if !r.byTime {
-		head.AwaitTurn()
-		return r.follow(r.steps)
+	if r.byTime {
+		r.sorter.Sort(&r.steps)
 	}
-	r.sorter.Sort(&r.steps)
-	head.AwaitTurn()
-	r.stream.Push(&r.steps)
-	return r.follow(r.stream.Take(head.Horizon))
+	return nil
 }
 
-func (r *stepReader) addCalls(b *analyze.Calls, args *format.ArgReader) {
+func (r *stepReader) Emit(turn scan.Turn) error {
+	if !r.byTime {
+		defer r.steps.Clear()
+		return r.follow(r.steps)
+	}
+	r.stream.Push(&r.steps)
+	return r.follow(r.stream.Take(turn.Horizon))
+}
+
+func (r *stepReader) addCalls(b *scan.Calls, args *format.ArgReader) {
 	// Folding needs the steps to stay where they are, so there is room for all that the rows can give.
 	steps, alike := slices.Grow(r.steps.Items, b.Len()+args.AllLong()/4), alikeCalls{Calls: b}
 	for args.Next() {
@@ -106,7 +108,7 @@ func appendLong(steps []step, value []byte) []step {
 
 // alikeCalls finds the end of the neighbouring calls of one function, kernel, thread and status.
 type alikeCalls struct {
-	*analyze.Calls
+	*scan.Calls
 	end int
 	// outer is the end of those of one thread and status, which are many more.
 	outer int

@@ -7,6 +7,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/kernelargs"
 	"ptitrace/analyze/merge"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -77,18 +78,17 @@ func (p *profile) track(byTime bool) error {
 	}
 	t.since, _ = run.Filter.Window()
 	p.arguments = make([]arguments, len(run.Operations))
-	q := analyze.Query{
-		Calls: analyze.Threads | analyze.Functions | analyze.Kernels | analyze.Statuses, Marks: analyze.Time | analyze.Threads | analyze.Kinds,
+	q := scan.Query{
+		Calls: scan.Threads | scan.Functions | scan.Kernels | scan.Statuses, Marks: scan.Time | scan.Threads | scan.Kinds,
 		// A value may have been set before --since, and by a call that --function leaves out.
-		Filter: &analyze.Filter{Until: run.Filter.Until, Processes: run.Filter.Processes}, ByTime: byTime,
+		Filter: &analyze.Filter{Until: run.Filter.Until, Processes: run.Filter.Processes},
 	}
+	order := scan.FileOrder
 	if byTime {
-		q.Calls |= analyze.Time
+		order = scan.TraceTimeOrder
+		q.Calls |= scan.Time
 	}
-	if _, err := analyze.Scan(run, q, func() *stepReader { return &stepReader{tracker: t} }); err != nil {
-		return err
-	}
-	return t.follow(t.stream.Take(merge.Never))
+	return scan.InOrder(run, q, order, func() scan.Stage { return &stepReader{tracker: t} })
 }
 
 func (t *tracker) follow(steps merge.List[step]) error {

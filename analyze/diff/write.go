@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
 )
 
 // Write prints the comparison. JSON and CSV have every row.
@@ -72,14 +73,14 @@ var lineColors = map[byte]table.Color{'-': table.Red, '+': table.Green, '@': tab
 func (s *SourceChange) write(w io.Writer, style table.Style) error {
 	title := "Source of " + analyze.Demangle(s.Kernels[0])
 	if more := len(s.Kernels) - 1; more > 0 {
-		title += " and " + table.Counted(more, "more kernel")
+		title += " and " + words.Counted(more, "more kernel")
 	}
 	var out strings.Builder
 	out.WriteByte('\n')
 	if err := table.Write(&out, style, &table.Table{Title: title}); err != nil {
 		return err
 	}
-	text := table.SafeLines(s.Diff)
+	text := words.SafeLines(s.Diff)
 	if style.Format == table.Markdown {
 		// No line of the source may close the block.
 		longest, run := 2, 0

@@ -7,6 +7,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/kernelargs"
 	"ptitrace/analyze/merge"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -71,10 +72,10 @@ func (p *pass) searchEnd() int64 {
 }
 
 func (u *uploads) read() error {
-	q := analyze.Query{
-		Calls:   analyze.Time | analyze.Threads | analyze.Functions | analyze.Kernels | analyze.Statuses,
-		Objects: analyze.All, Marks: analyze.All,
-		ByTime: true, Filter: &analyze.Filter{Until: u.run.Filter.Until, Processes: u.run.Filter.Processes},
+	q := scan.Query{
+		Calls:   scan.Time | scan.Threads | scan.Functions | scan.Kernels | scan.Statuses,
+		Objects: scan.All, Marks: scan.All,
+		Filter: &analyze.Filter{Until: u.run.Filter.Until, Processes: u.run.Filter.Processes},
 	}
 	if u.uploadsUntil = u.searchEnd(); u.uploadsUntil > 0 {
 		q.Filter.Until = time.Duration(u.uploadsUntil)
@@ -83,7 +84,7 @@ func (u *uploads) read() error {
 	for _, r := range u.roles {
 		involved = append(involved, r.obscures || r.Role != kernelargs.Bystander || r.target != none || r.downloads || r.flags != none)
 	}
-	_, err := analyze.Scan(u.run, q, func() *accessReader { return &accessReader{uploads: u, involved: involved} })
+	err := scan.InOrder(u.run, q, scan.TraceTimeOrder, func() scan.Stage { return &accessReader{uploads: u, involved: involved} })
 	u.follow(merge.Never)
 	return err
 }
@@ -96,18 +97,13 @@ type accessReader struct {
 	sorter   merge.Sorter[access]
 }
 
-func (r *accessReader) Consume(batch analyze.Batch) error {
-	stream := &r.byObjects
-	var head *analyze.Head
+func (r *accessReader) Prepare(batch scan.Batch) error {
 	switch b := batch.(type) {
-	case *analyze.Calls:
-		head, stream = &b.Head, &r.byCalls
+	case *scan.Calls:
 		b.ReadArgs(r.involved, r.addCalls)
-	case *analyze.Objects:
-		head = &b.Head
+	case *scan.Objects:
 		r.addObjects(b)
-	case *analyze.Marks:
-		head = &b.Head
+	case *scan.Marks:
 		for i, kind := range b.Kind[:b.Len()] {
 			if kind == format.CollectionOff {
 				r.accesses.Add(b.Start[i], access{kind: obscures, thread: b.Thread[i]})
@@ -115,13 +111,20 @@ func (r *accessReader) Consume(batch analyze.Batch) error {
 		}
 	}
 	r.sorter.Sort(&r.accesses)
-	head.AwaitTurn()
-	stream.Push(&r.accesses)
-	r.follow(head.Horizon)
 	return nil
 }
 
-func (r *accessReader) addCalls(b *analyze.Calls, args *format.ArgReader) {
+func (r *accessReader) Emit(turn scan.Turn) error {
+	stream := &r.byObjects
+	if _, calls := turn.Batch.(*scan.Calls); calls {
+		stream = &r.byCalls
+	}
+	stream.Push(&r.accesses)
+	r.follow(turn.Horizon)
+	return nil
+}
+
+func (r *accessReader) addCalls(b *scan.Calls, args *format.ArgReader) {
 	for args.Next() {
 		i, values := args.Row, args.Values()
 		if format.IsError(b.Status[i]) {
@@ -158,7 +161,7 @@ func (r *accessReader) addCalls(b *analyze.Calls, args *format.ArgReader) {
 	}
 }
 
-func (r *accessReader) addObjects(b *analyze.Objects) {
+func (r *accessReader) addObjects(b *scan.Objects) {
 	for i, typ := range b.Type[:b.Len()] {
 		a := access{kind: bufferBegins, function: b.Function[i], thread: b.Thread[i], handle: b.Handle[i], size: uint64(b.Size[i])}
 		switch {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
 
@@ -102,7 +102,7 @@ func (p *pass) repeatedBuild() Finding {
 			continue
 		}
 		evidence := fmt.Sprintf("%s was repeated %s, %s each on average, first at %s",
-			p.run.Functions[r.function].Name, table.Counted(again.count, "time"), show(again.time/again.count), show(again.build.Time))
+			p.run.Functions[r.function].Name, words.Counted(again.count, "time"), show(again.time/again.count), show(again.build.Time))
 		f.add(programName(p.run, r.hash, kernels[r.hash]), again.time, evidence)
 	}
 	return f

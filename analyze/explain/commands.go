@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"strings"
 
-	"ptitrace/analyze"
 	"ptitrace/analyze/sample"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -149,7 +149,7 @@ func (p *pass) walkerOf(commands []command) func(int64, *command) {
 
 func (p *pass) command(start int64, c *command) {
 	op, q, t := &p.operations[c.operation], p.queues[c.queue], &p.threads[c.thread]
-	timed := c.timing == analyze.Timed
+	timed := c.timing == scan.Timed
 	if timed && !q.outOfOrder {
 		q.land(c.enqueue, start)
 	}
@@ -183,7 +183,7 @@ func (p *pass) command(start int64, c *command) {
 		return
 	}
 	p.work = span{min(p.work.from, c.enqueue), max(p.work.to, c.enqueued, start+duration)}
-	op.count, op.skipped = op.count+1, op.skipped || c.timing == analyze.NotSampled
+	op.count, op.skipped = op.count+1, op.skipped || c.timing == scan.NotSampled
 	if op.estimator.Add(c.timing, c.flags, duration); timed {
 		op.countedTime += duration
 	}

@@ -13,7 +13,8 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/sample"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/scan"
+	"ptitrace/analyze/words"
 )
 
 // Options let another analysis share the reading.
@@ -21,8 +22,8 @@ type Options struct {
 	// Also makes a further consumer for each worker. Its batches have all
 	// columns of commands but their IDs, and the times, threads, functions and
 	// statuses of calls, with CallColumns. Only --until, --process and --rank have been applied.
-	Also        func() analyze.Consumer
-	CallColumns analyze.Columns
+	Also        func() scan.Consumer
+	CallColumns scan.Columns
 	// InFlight is told when untimed commands may have been running on a queue, and
 	// Gap when a trace was not collected. One goroutine at a time calls them.
 	InFlight func(queue uint32, from, to int64)
@@ -105,7 +106,7 @@ func Build(run *analyze.Run, opt Options) (*Explanation, error) {
 	}
 	e.qualify(states)
 	if n := p.unreturned.Load(); n > 0 {
-		e.remark("%s never returned; such a call counts until its trace ends, and ptian report names it", table.Counted(n, "call"))
+		e.remark("%s never returned; such a call counts until its trace ends, and ptian report names it", words.Counted(n, "call"))
 	}
 
 	failed, err := e.apiErrors(p.failing)
@@ -210,7 +211,7 @@ func (e *Explanation) qualify(states [States]int64) {
 		e.remark("some commands have no times, so the device may have been busy while they were in flight; ptian report says why")
 	}
 	if n := len(run.Traces); n > 1 {
-		e.remark("times and costs are summed over %s", table.Counted(n, "trace"))
+		e.remark("times and costs are summed over %s", words.Counted(n, "trace"))
 	}
 	if run.Filter.Kernel != nil || run.Filter.Function != nil {
 		e.remark("--kernel and --function choose waits and findings; the breakdown covers every command and call")

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
 	"ptitrace/format"
 	"ptitrace/internal/testrun"
 	"ptitrace/internal/tracegen"

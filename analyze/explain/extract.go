@@ -6,6 +6,7 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/merge"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -54,7 +55,7 @@ type command struct {
 	// group is the work-items in a work-group, or 0 if the driver chose.
 	group     uint32
 	simd      uint16
-	timing    analyze.Timing
+	timing    scan.Timing
 	flags     format.CommandFlags
 	downloads bool
 }
@@ -63,7 +64,7 @@ type command struct {
 // the others, and then hands the result to the walk in its turn.
 type extractor struct {
 	*pass
-	also analyze.Consumer
+	also scan.Consumer
 
 	calls    spans
 	steps    merge.List[step]
@@ -85,41 +86,38 @@ type chunkKey struct {
 	chunk int
 }
 
-func (x *extractor) Consume(batch analyze.Batch) error {
+func (x *extractor) Prepare(batch scan.Batch) error {
 	if x.also != nil {
 		if err := x.also.Consume(batch); err != nil {
 			return err
 		}
 	}
-	var head *analyze.Head
 	switch b := batch.(type) {
-	case *analyze.Calls:
-		head = &b.Head
+	case *scan.Calls:
 		x.addCalls(b)
-	case *analyze.Commands:
-		head = &b.Head
+	case *scan.Commands:
 		x.addCommands(b)
-	case *analyze.Objects:
-		head = &b.Head
+	case *scan.Objects:
 		x.addObjects(b)
-	case *analyze.Marks:
-		head = &b.Head
+	case *scan.Marks:
 		x.addMarks(b)
 	}
 	x.callSorter.sort(&x.calls)
 	x.stepSorter.Sort(&x.steps)
 	x.commandSorter.Sort(&x.commands)
-
-	head.AwaitTurn()
-	x.enter(head.Trace)
-	x.callStream.Push(&x.calls)
-	x.stepStream.Push(&x.steps)
-	x.commandStream.Push(&x.commands)
-	x.advance(head.Horizon)
 	return nil
 }
 
-func (x *extractor) addCalls(b *analyze.Calls) {
+func (x *extractor) Emit(turn scan.Turn) error {
+	x.enter(turn.Trace)
+	x.callStream.Push(&x.calls)
+	x.stepStream.Push(&x.steps)
+	x.commandStream.Push(&x.commands)
+	x.advance(turn.Horizon)
+	return nil
+}
+
+func (x *extractor) addCalls(b *scan.Calls) {
 	n := b.Len()
 	x.calls.Resize(n)
 	copy(x.calls.Times, b.Start)
@@ -181,7 +179,7 @@ func eachHandle(args format.Args, param int, yield func(uint64)) {
 }
 
 // endOf is when call i returned, or else the end of its trace.
-func endOf(b *analyze.Calls, i int) int64 {
+func endOf(b *scan.Calls, i int) int64 {
 	if end := b.Start[i] + b.Duration[i]; end >= b.Start[i] {
 		return end
 	}
@@ -189,13 +187,13 @@ func endOf(b *analyze.Calls, i int) int64 {
 }
 
 // stepOf begins a step for call i.
-func stepOf(b *analyze.Calls, i int) step {
+func stepOf(b *scan.Calls, i int) step {
 	// A wait that timed out, failed or never returned shows nothing to have ended.
 	return step{function: b.Function[i], thread: b.Thread[i], end: endOf(b, i), completed: b.Status[i] == 0 && b.Duration[i] >= 0}
 }
 
 // addSteps adds what a notable call does, as far as that is known without its arguments.
-func (x *extractor) addSteps(b *analyze.Calls, i int) {
+func (x *extractor) addSteps(b *scan.Calls, i int) {
 	r, s := &x.roles[b.Function[i]], stepOf(b, i)
 	switch {
 	case r.builds:
@@ -212,13 +210,13 @@ func (x *extractor) addSteps(b *analyze.Calls, i int) {
 	x.steps.Add(b.Start[i], s)
 }
 
-func (x *extractor) addOrderings(b *analyze.Calls) {
+func (x *extractor) addOrderings(b *scan.Calls) {
 	if b.Running() {
 		for i := range b.Len() {
 			x.addOrdering(b, i, b.Args(i).Values, nil)
 		}
 	} else if nextOf(x.ordering, b.Function[:b.Len()], 0) < b.Len() {
-		b.ReadArgs(x.ordering, func(whole *analyze.Calls, r *format.ArgReader) {
+		b.ReadArgs(x.ordering, func(whole *scan.Calls, r *format.ArgReader) {
 			for r.Next() {
 				x.addOrdering(whole, r.Row, r.Values(), r.Long())
 			}
@@ -227,7 +225,7 @@ func (x *extractor) addOrderings(b *analyze.Calls) {
 }
 
 // addOrdering adds what a call waits for, and the events that will tell of its end.
-func (x *extractor) addOrdering(b *analyze.Calls, i int, values []uint64, long []byte) {
+func (x *extractor) addOrdering(b *scan.Calls, i int, values []uint64, long []byte) {
 	r := &x.roles[b.Function[i]]
 	blocks := r.waits && (r.blocking == none || values[r.blocking] != 0)
 	if !blocks && (r.signal == none || values[r.signal] == 0) && (r.awaited == none || values[r.awaited] == 0) {
@@ -255,7 +253,7 @@ func (x *extractor) queueOf(key handleKey) uint32 {
 	return x.lastQueueID
 }
 
-func (x *extractor) addCommands(b *analyze.Commands) {
+func (x *extractor) addCommands(b *scan.Commands) {
 	const toHost = 1<<1 | 1<<2 // the destinations of a Direction that are the host's memory
 	n := b.Len()
 	x.commands.Resize(n)
@@ -265,8 +263,8 @@ func (x *extractor) addCommands(b *analyze.Commands) {
 		c.operation, c.queue, c.thread = b.Operation[i], b.Queue[i], b.Thread[i]
 		// A coarse device timer can put a start before the enqueue, and so before the horizon.
 		start := max(b.Start[i], c.enqueue)
-		if c.end = start + b.End[i] - b.Start[i]; timing != analyze.Timed {
-			if start, c.end = c.enqueue, b.Seen[i]; c.end < c.enqueued || timing == analyze.Pending || timing == analyze.NotSampled {
+		if c.end = start + b.End[i] - b.Start[i]; timing != scan.Timed {
+			if start, c.end = c.enqueue, b.Seen[i]; c.end < c.enqueued || timing == scan.Pending || timing == scan.NotSampled {
 				c.end = never
 			}
 		}
@@ -278,7 +276,7 @@ func (x *extractor) addCommands(b *analyze.Commands) {
 		r := &x.roles[b.Function[i]]
 		c.size, c.simd, c.group, c.downloads = b.Bytes[i], 0, 0, r.downloads || toHost>>(b.Direction[i]&15)&1 != 0
 		// Without its arguments, a call that can block did so if its command ran before it returned.
-		if !x.withArguments && r.blocking != none && timing == analyze.Timed && start < c.enqueued && c.end <= c.enqueued+clockSlack {
+		if !x.withArguments && r.blocking != none && timing == scan.Timed && start < c.enqueued && c.end <= c.enqueued+clockSlack {
 			x.steps.Add(c.enqueue, step{kind: waits, function: b.Function[i], thread: c.thread, queue: c.queue, completed: true, end: c.enqueued})
 		}
 	}
@@ -288,7 +286,7 @@ func isMemory(t format.ObjectType) bool {
 	return t == format.MemoryObject || t == format.AllocationObject
 }
 
-func (x *extractor) addObjects(b *analyze.Objects) {
+func (x *extractor) addObjects(b *scan.Objects) {
 	for i, typ := range b.Type[:b.Len()] {
 		if !isMemory(typ) || b.Size[i] <= 0 {
 			continue
@@ -304,7 +302,7 @@ func (x *extractor) addObjects(b *analyze.Objects) {
 	}
 }
 
-func (x *extractor) addMarks(b *analyze.Marks) {
+func (x *extractor) addMarks(b *scan.Marks) {
 	for i, kind := range b.Kind[:b.Len()] {
 		s := step{thread: b.Thread[i], end: b.Start[i] + b.Duration[i]}
 		switch kind {

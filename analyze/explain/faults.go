@@ -8,7 +8,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/failures"
 	"ptitrace/analyze/leaks"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
 
@@ -35,14 +35,14 @@ func (e *Explanation) apiErrors(failing map[chunkKey]bool) (Finding, error) {
 			probes += g.Calls
 			continue
 		}
-		evidence := fmt.Sprintf("returned %s %s", g.Error, table.Counted(g.Calls, "time"))
+		evidence := fmt.Sprintf("returned %s %s", g.Error, words.Counted(g.Calls, "time"))
 		if g.Operation != 0 {
 			evidence += " for " + e.Run.Label(g.Operation)
 		}
 		f.add(name, g.TotalNS, evidence+", first at "+show(g.First))
 	}
 	if probes > 0 {
-		e.remark("%s only asked for a device or a feature that is not there; ptian log --errors lists failed calls", table.Counted(probes, "failed call"))
+		e.remark("%s only asked for a device or a feature that is not there; ptian log --errors lists failed calls", words.Counted(probes, "failed call"))
 	}
 	return f, err
 }
@@ -75,7 +75,7 @@ func (e *Explanation) readBuildLogs(window span) {
 		e.BuildLogs = append(e.BuildLogs, BuildLog{function, b.Time, b.Options, failures.BuildLog(b)})
 	}
 	if left > 0 {
-		e.remark("%s failed; ptian dump writes every log", table.Counted(left, "more build"))
+		e.remark("%s failed; ptian dump writes every log", words.Counted(left, "more build"))
 	}
 }
 
@@ -107,14 +107,14 @@ func (e *Explanation) leaks() (Finding, error) {
 			held += g.Count
 		}
 		if held > 0 {
-			e.remark("%s stayed alive until exit, as a context and its caches may; ptian leaks lists them", table.Counted(held, "object"))
+			e.remark("%s stayed alive until exit, as a context and its caches may; ptian leaks lists them", words.Counted(held, "object"))
 		}
 		return f, nil
 	}
 	for _, g := range found.Leaks {
-		evidence := fmt.Sprintf("%s of %s never released", table.Count.Show(g.Count), table.Counted(g.Created, g.Type.String()+" object"))
+		evidence := fmt.Sprintf("%s of %s never released", words.Count.Show(g.Count), words.Counted(g.Created, g.Type.String()+" object"))
 		if g.Bytes > 0 {
-			evidence += ", holding " + table.Bytes.Show(g.Bytes)
+			evidence += ", holding " + words.Bytes.Show(g.Bytes)
 		}
 		f.add(e.Run.Functions[g.Function].Name, 0, evidence)
 	}

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 )
 
 // Basis says how a cost was arrived at.
@@ -44,7 +44,7 @@ type Evidence struct {
 
 const mostEvidence = 5
 
-func show(ns int64) string { return table.Nanoseconds.Show(ns) }
+func show(ns int64) string { return words.Nanoseconds.Show(ns) }
 
 func (f *Finding) add(subject string, cost int64, text string) {
 	f.CostNS, f.Evidence = f.CostNS+cost, append(f.Evidence, Evidence{subject, cost, text})

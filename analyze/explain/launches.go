@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/scan"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
 
@@ -45,7 +45,7 @@ type launch struct {
 }
 
 func (p *pass) launched(c *command, op *operation, l launch) {
-	timed, call, delay, duration := c.timing == analyze.Timed, c.enqueued-c.enqueue, l.delay, l.duration
+	timed, call, delay, duration := c.timing == scan.Timed, c.enqueued-c.enqueue, l.delay, l.duration
 	if c.simd > 1 && c.group > 0 && 2*c.group <= uint32(c.simd) && c.size >= 2*int64(c.simd) {
 		op.narrow.add(c, duration)
 	}
@@ -139,7 +139,7 @@ func (p *pass) launchBound() Finding {
 		}
 		if cost := max(op.overhead.each(), op.calls/op.overhead.count); run < cost {
 			f.add(p.run.Label(i), op.overhead.total(), fmt.Sprintf("%s ran for %s each and took %s each to launch",
-				table.Counted(op.count, "launch"), show(run), show(cost)))
+				words.Counted(op.count, "launch"), show(run), show(cost)))
 			if count += op.count; op.overhead.guessed {
 				f.Basis = Estimated
 			}
@@ -170,7 +170,7 @@ func (p *pass) poorLocalSize() Finding {
 		if n := op.narrow; n.count > 0 {
 			simd = max(simd, n.simd)
 			f.add(p.run.Label(i), n.unused, fmt.Sprintf("%s with %s in a group, where the SIMD width is %d",
-				table.Counted(n.count, "launch"), table.Counted(int(n.group), "work-item"), n.simd))
+				words.Counted(n.count, "launch"), words.Counted(int(n.group), "work-item"), n.simd))
 		}
 	}
 	f.Fix = fmt.Sprintf("Use a local size that is a multiple of %d, such as %d.", simd, max(64, int(simd))/max(1, int(simd))*int(simd))
@@ -222,7 +222,7 @@ func (p *pass) continueRound(t *thread, c *command, op *operation, duration int6
 		if r.launches == 1 && !waited.transfers && !c.downloads && p.counts(r.enqueue) {
 			// Without the wait, a round would last as long as the host's or the device's part, whichever is longer.
 			idle := c.enqueue - r.enqueue - r.busy
-			if r.timed && c.timing == analyze.Timed {
+			if r.timed && c.timing == scan.Timed {
 				idle = min(idle, p.idle-r.idle)
 			}
 			sums := &p.operations[r.operation].synced
@@ -233,7 +233,7 @@ func (p *pass) continueRound(t *thread, c *command, op *operation, duration int6
 	}
 	if r.busy += duration; op.state == Kernels {
 		r.launches++
-		r.operation, r.enqueue, r.stalled, r.idle, r.timed = c.operation, c.enqueue, t.stalled, p.idle, c.timing == analyze.Timed
+		r.operation, r.enqueue, r.stalled, r.idle, r.timed = c.operation, c.enqueue, t.stalled, p.idle, c.timing == scan.Timed
 	}
 	return resumes
 }
@@ -249,7 +249,7 @@ func (p *pass) syncEveryLaunch() Finding {
 		if s := op.synced; 2*s.count >= op.count {
 			count += s.count
 			f.add(p.run.Label(i), s.saving, fmt.Sprintf("%s of %s were waited for alone, %s each on average",
-				table.Count.Show(s.count), table.Counted(op.count, "launch"), show(s.waited/s.count)))
+				words.Count.Show(s.count), words.Counted(op.count, "launch"), show(s.waited/s.count)))
 		}
 	}
 	return f.given(count >= manyCommands)

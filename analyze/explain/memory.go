@@ -3,7 +3,7 @@ package explain
 import (
 	"fmt"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 )
 
 type freed struct{ count, time int64 }
@@ -60,7 +60,7 @@ func (p *pass) allocationChurn() Finding {
 	for function, sums := range p.churn {
 		count += sums.count
 		f.add(p.run.Functions[function].Name, sums.time, fmt.Sprintf("%s, of %s on average, had the size of one released before",
-			table.Counted(sums.count, "allocation"), table.Bytes.Show(sums.bytes/sums.count)))
+			words.Counted(sums.count, "allocation"), words.Bytes.Show(sums.bytes/sums.count)))
 	}
 	return f.given(count >= manyCommands)
 }
@@ -88,7 +88,7 @@ func (p *pass) smallTransfers() Finding {
 			continue
 		}
 		f.add(p.run.Label(i), cost.total(), fmt.Sprintf("%s of %s on average, %s each",
-			table.Counted(cost.count, "transfer"), table.Bytes.Show(bytes/cost.count), show(cost.each())))
+			words.Counted(cost.count, "transfer"), words.Bytes.Show(bytes/cost.count), show(cost.each())))
 		if count += cost.count; cost.guessed {
 			f.Basis = Estimated
 		}

@@ -8,6 +8,7 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/merge"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -154,16 +155,18 @@ func Window(run *analyze.Run) (from, to int64) {
 func (p *pass) counts(time int64) bool { return time >= p.window.from }
 
 func (p *pass) read() error {
-	const callColumns = analyze.Time | analyze.Durations | analyze.Threads | analyze.Functions | analyze.Statuses
-	q := analyze.Query{
-		Calls: callColumns | p.opt.CallColumns, Commands: analyze.All &^ analyze.IDs, Objects: analyze.All &^ analyze.IDs, Marks: analyze.All,
-		ByTime: true, Filter: &analyze.Filter{Until: p.run.Filter.Until, Processes: p.run.Filter.Processes},
+	const callColumns = scan.Time | scan.Durations | scan.Threads | scan.Functions | scan.Statuses
+	q := scan.Query{
+		Calls: callColumns | p.opt.CallColumns, Commands: scan.All &^ scan.IDs, Objects: scan.All &^ scan.IDs, Marks: scan.All,
+		Filter: &analyze.Filter{Until: p.run.Filter.Until, Processes: p.run.Filter.Processes},
 	}
-	workers, err := analyze.Scan(p.run, q, func() *extractor {
+	var workers []*extractor
+	err := scan.InOrder(p.run, q, scan.TraceTimeOrder, func() scan.Stage {
 		x := &extractor{pass: p, failing: map[chunkKey]bool{}}
 		if p.opt.Also != nil {
 			x.also = p.opt.Also()
 		}
+		workers = append(workers, x)
 		return x
 	})
 	for _, x := range workers {

@@ -7,7 +7,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/kernelargs"
 	"ptitrace/analyze/merge"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 )
 
 // uploads follows what is made, written and given to kernels. That takes the
@@ -178,8 +178,8 @@ func (p *pass) repeatedUpload(least float64) (Finding, error) {
 		for class, sized := range op.sizes {
 			cost, bytes = cost+scale(sized.cost.total(), sums.repeatedBytes[class], sums.bytes[class]), bytes+sums.repeatedBytes[class]
 		}
-		evidence := fmt.Sprintf("%s of %s in all; the largest is %s at offset %d of %#x", table.Counted(sums.repeats, "repeat"),
-			table.Bytes.Show(bytes), table.Bytes.Show(int64(sums.largest.size)), sums.largest.offset, sums.largest.handle)
+		evidence := fmt.Sprintf("%s of %s in all; the largest is %s at offset %d of %#x", words.Counted(sums.repeats, "repeat"),
+			words.Bytes.Show(bytes), words.Bytes.Show(int64(sums.largest.size)), sums.largest.offset, sums.largest.handle)
 		if repeats += sums.repeats; p.uploadsUntil > 0 {
 			evidence += fmt.Sprintf(" (up to %s; the cost takes the rest of the run to be alike)", show(p.uploadsUntil))
 		}

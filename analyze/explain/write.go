@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
 )
 
 // Write writes the explanation in any format of tables.
@@ -64,8 +65,8 @@ func (e *Explanation) breakdownTable() *table.Table {
 	t := &table.Table{
 		Name: "breakdown", Title: fmt.Sprintf("Where the time went: %s, %s", e.Run.Traces[0].Program(), show(e.WallNS)),
 		Columns: []table.Column{
-			{Key: "name"}, {Title: "State"}, {Key: "time_ns", Unit: table.Nanoseconds}, {Title: "Time", Unit: table.Count},
-			{Key: "percent", Title: "Share", Unit: table.Percent}, {Title: " ", Drop: 1}, {Key: "basis"}, {Key: "error_ns", Unit: table.Nanoseconds},
+			{Key: "name"}, {Title: "State"}, {Key: "time_ns", Unit: words.Nanoseconds}, {Title: "Time", Unit: words.Count},
+			{Key: "percent", Title: "Share", Unit: words.Percent}, {Title: " ", Drop: 1}, {Key: "basis"}, {Key: "error_ns", Unit: words.Nanoseconds},
 		},
 	}
 	for _, s := range e.Breakdown {
@@ -122,9 +123,9 @@ func waitsTable(waits []Wait) *table.Table {
 	t := &table.Table{
 		Name: "waits", Title: "What the host waited for",
 		Columns: []table.Column{
-			{Key: "name"}, {Title: "Call"}, {Key: "calls", Unit: table.Count}, {Title: "Calls", Unit: table.Count, Drop: 2},
-			{Key: "subject", Title: "Waited for"}, {Key: "commands", Title: "Commands", Unit: table.Count, Drop: 1},
-			{Key: "time_ns", Title: "Time", Unit: table.Nanoseconds}, {Title: "Of call", Unit: table.Percent},
+			{Key: "name"}, {Title: "Call"}, {Key: "calls", Unit: words.Count}, {Title: "Calls", Unit: words.Count, Drop: 2},
+			{Key: "subject", Title: "Waited for"}, {Key: "commands", Title: "Commands", Unit: words.Count, Drop: 1},
+			{Key: "time_ns", Title: "Time", Unit: words.Nanoseconds}, {Title: "Of call", Unit: words.Percent},
 		},
 	}
 	for i, w := range waits {
@@ -142,7 +143,7 @@ func waitsTable(waits []Wait) *table.Table {
 
 func (e *Explanation) findingsTable() *table.Table {
 	t := &table.Table{Name: "findings", Columns: []table.Column{
-		{Key: "name"}, {Key: "subject"}, {Key: "time_ns", Unit: table.Nanoseconds}, {Key: "basis"}, {Key: "message"}, {Key: "evidence"}, {Key: "fix"},
+		{Key: "name"}, {Key: "subject"}, {Key: "time_ns", Unit: words.Nanoseconds}, {Key: "basis"}, {Key: "message"}, {Key: "evidence"}, {Key: "fix"},
 	}}
 	for _, f := range e.Findings {
 		t.Add(f.Rule, f.Subject, f.CostNS, string(f.Basis), f.Message, f.Lines(), f.Fix)
@@ -160,7 +161,7 @@ func (f *Finding) Lines() (lines []string) {
 		lines = append(lines, line)
 	}
 	if f.Omitted > 0 {
-		lines = append(lines, fmt.Sprintf("and %s more", table.Count.Show(f.Omitted)))
+		lines = append(lines, fmt.Sprintf("and %s more", words.Count.Show(f.Omitted)))
 	}
 	return lines
 }
@@ -168,7 +169,7 @@ func (f *Finding) Lines() (lines []string) {
 // CostShare gives a finding's cost for people, with its share of the wall time if that is worth saying.
 func (e *Explanation) CostShare(f *Finding) string {
 	if share := e.percent(f.CostNS); share >= 0.05 {
-		return fmt.Sprintf("%s (%s)", f.Cost(), table.Percent.Show(share))
+		return fmt.Sprintf("%s (%s)", f.Cost(), words.Percent.Show(share))
 	}
 	return f.Cost()
 }
@@ -200,9 +201,9 @@ func (l *BuildLog) Title() string {
 
 // Lines returns the start of the log, made safe to print.
 func (l *BuildLog) Lines() []string {
-	lines := strings.Split(table.SafeLines(l.Log), "\n")
+	lines := strings.Split(words.SafeLines(l.Log), "\n")
 	if more := len(lines) - mostLogLines; more > 0 {
-		lines = append(lines[:mostLogLines], fmt.Sprintf("(%s; ptian dump writes the whole log)", table.Counted(more, "more line")))
+		lines = append(lines[:mostLogLines], fmt.Sprintf("(%s; ptian dump writes the whole log)", words.Counted(more, "more line")))
 	}
 	return lines
 }

@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/calltext"
+	"ptitrace/analyze/render/calltext"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -43,9 +44,9 @@ func Find(run *analyze.Run) ([]Group, error) { return FindIn(run, nil) }
 
 // FindIn is Find for one who knows which chunks have failed calls.
 func FindIn(run *analyze.Run, only func(t *analyze.Trace, chunk int) bool) ([]Group, error) {
-	q := analyze.Query{Calls: analyze.Statuses | analyze.Functions | analyze.Kernels | analyze.Threads | analyze.Time | analyze.Durations}
+	q := scan.Query{Calls: scan.Statuses | scan.Functions | scan.Kernels | scan.Threads | scan.Time | scan.Durations}
 	q.Only = only
-	parts, err := analyze.Scan(run, q, func() *tally { return &tally{run, map[Cause]*Group{}} })
+	parts, err := scan.Each(run, q, func() *tally { return &tally{run, map[Cause]*Group{}} })
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +66,8 @@ func FindIn(run *analyze.Run, only func(t *analyze.Trace, chunk int) bool) ([]Gr
 	return groups, nil
 }
 
-func (t *tally) Consume(batch analyze.Batch) error {
-	b := batch.(*analyze.Calls)
+func (t *tally) Consume(batch scan.Batch) error {
+	b := batch.(*scan.Calls)
 	for i, status := range b.Status {
 		if format.IsError(status) {
 			t.add(Group{
@@ -92,17 +93,17 @@ func (t *tally) add(more Group) {
 
 // Example spells the group's first call with its decoded arguments. It reads one chunk.
 func (g *Group) Example(run *analyze.Run) (string, error) {
-	q := analyze.Query{
-		Calls:  analyze.Arguments | analyze.Kernels | analyze.Threads | analyze.Statuses,
+	q := scan.Query{
+		Calls:  scan.Arguments | scan.Kernels | scan.Threads | scan.Statuses,
 		Filter: &analyze.Filter{Since: time.Duration(g.First), Until: time.Duration(g.First + 1)},
 	}
 	var text string
-	err := run.Ordered(q, func(batch analyze.Batch, from, to int) error {
-		b := batch.(*analyze.Calls)
+	err := scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
+		b := batch.(*scan.Calls)
 		for i := from; i < to; i++ {
 			if b.Thread[i] == g.Thread && b.Function[i] == g.Function && b.Status[i] == g.Status {
 				text = calltext.New(run, calltext.Options{Decode: true, Demangle: true}).Call(b, i)
-				return analyze.ErrStop
+				return scan.ErrStop
 			}
 		}
 		return nil

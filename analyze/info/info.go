@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -108,7 +109,7 @@ func Build(run *analyze.Run) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	alignments, err := run.Alignments()
+	alignments, err := scan.Alignments(run)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +164,7 @@ func (in *Info) addProcesses(run *analyze.Run, counts *counts) {
 	}
 }
 
-func (in *Info) addDevices(run *analyze.Run, counts *counts, alignments map[uint32]analyze.Alignment) {
+func (in *Info) addDevices(run *analyze.Run, counts *counts, alignments map[uint32]scan.Alignment) {
 	queues := make([]int, len(run.Devices))
 	for _, q := range run.Queues {
 		queues[q.Device]++
@@ -192,8 +193,8 @@ type tally struct{ calls, commands, timed int64 }
 type counts struct{ traces, threads, devices []tally }
 
 func count(run *analyze.Run) (*counts, error) {
-	q := analyze.Query{Calls: analyze.Threads, Commands: analyze.Threads | analyze.Queues | analyze.Intervals}
-	parts, err := analyze.Scan(run, q, func() *counts {
+	q := scan.Query{Calls: scan.Threads, Commands: scan.Threads | scan.Queues | scan.Intervals}
+	parts, err := scan.Each(run, q, func() *counts {
 		return &counts{make([]tally, len(run.Traces)), make([]tally, len(run.Threads)), make([]tally, len(run.Devices))}
 	})
 	add := func(to, from []tally) {
@@ -209,20 +210,20 @@ func count(run *analyze.Run) (*counts, error) {
 	return parts[0], err
 }
 
-func (c *counts) Consume(batch analyze.Batch) error {
+func (c *counts) Consume(batch scan.Batch) error {
 	switch b := batch.(type) {
-	case *analyze.Calls:
+	case *scan.Calls:
 		c.traces[b.Trace.Index].calls += int64(b.Len())
 		for threads := b.Thread; len(threads) > 0; {
 			n := analyze.RunLength(threads)
 			c.threads[threads[0]].calls += int64(n)
 			threads = threads[n:]
 		}
-	case *analyze.Commands:
+	case *scan.Commands:
 		c.traces[b.Trace.Index].commands += int64(b.Len())
 		for i, device := range b.Device {
 			c.threads[b.Thread[i]].commands++
-			if c.devices[device].commands++; b.Timing[i] == analyze.Timed {
+			if c.devices[device].commands++; b.Timing[i] == scan.Timed {
 				c.devices[device].timed++
 			}
 		}

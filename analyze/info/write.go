@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
 )
 
 // mostRows is how many traces, processes or devices people are shown.
@@ -26,7 +27,7 @@ func (in *Info) Write(w io.Writer, style table.Style) error {
 	shown := []*table.Table{in.summary()}
 	for _, t := range tables {
 		if more := len(t.Rows) - mostRows; more > 0 {
-			t.Rows, t.Footer = t.Rows[:mostRows], []string{fmt.Sprintf("... and %s (--format csv has all)", table.Counted(more, "more row"))}
+			t.Rows, t.Footer = t.Rows[:mostRows], []string{fmt.Sprintf("... and %s (--format csv has all)", words.Counted(more, "more row"))}
 		}
 		if len(t.Rows) > 0 && (t.Name != "traces" || len(t.Rows) > 1) {
 			shown = append(shown, t)
@@ -42,7 +43,7 @@ func (in *Info) Write(w io.Writer, style table.Style) error {
 func (in *Info) summary() *table.Table {
 	t := &table.Table{Title: in.Traces[0].Path}
 	if len(in.Traces) > 1 {
-		t.Title = table.Counted(len(in.Traces), "trace")
+		t.Title = words.Counted(len(in.Traces), "trace")
 	}
 	line := func(name, text string) {
 		if text != "" {
@@ -75,23 +76,23 @@ func (in *Info) summary() *table.Table {
 		}
 	}
 	line("Started", started.Format(time.DateTime+" MST"))
-	line("Duration", table.Nanoseconds.Show(in.TotalNS))
+	line("Duration", words.Nanoseconds.Show(in.TotalNS))
 	common("Ended", (*Trace).ending)
 	common("Recorder", (*Trace).recorder)
-	line("Holds", fmt.Sprintf("%s and %s in %s", table.Counted(in.Calls, "call"), table.Counted(in.Commands, "device command"), table.Bytes.Show(bytes)))
+	line("Holds", fmt.Sprintf("%s and %s in %s", words.Counted(in.Calls, "call"), words.Counted(in.Commands, "device command"), words.Bytes.Show(bytes)))
 	if len(in.Traces) == 1 && in.Traces[0].Programs > 0 {
-		line("Code", table.Counted(in.Traces[0].Programs, "program")+", "+table.Counted(in.Traces[0].Kernels, "kernel"))
+		line("Code", words.Counted(in.Traces[0].Programs, "program")+", "+words.Counted(in.Traces[0].Kernels, "kernel"))
 	}
-	line("Whole", table.Text.Show(in.Complete))
+	line("Whole", words.Text.Show(in.Complete))
 	return t
 }
 
 func (t *Trace) commandLine() string {
-	words := make([]string, len(t.Command))
+	quoted := make([]string, len(t.Command))
 	for i, word := range t.Command {
-		words[i] = table.ShellWord(word)
+		quoted[i] = words.ShellWord(word)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(quoted, " ")
 }
 
 func (t *Trace) ending() string {
@@ -124,7 +125,7 @@ func (t *Trace) recorder() string {
 
 // rankColumn is shown to people only if there is a job.
 func (in *Info) rankColumn() table.Column {
-	c := table.Column{Key: "rank", Unit: table.ID}
+	c := table.Column{Key: "rank", Unit: words.ID}
 	for _, t := range in.Traces {
 		if t.Job != "" {
 			c.Title = "Rank"
@@ -143,11 +144,11 @@ func orNil[T any](p *T) any {
 func (in *Info) traceTable() *table.Table {
 	t := &table.Table{Name: "traces", Title: "Traces", Columns: []table.Column{
 		{Key: "path", Title: "Trace"}, in.rankColumn(), {Key: "job"}, {Key: "host", Title: "Host", Drop: 3}, {Key: "command"},
-		{Key: "started"}, {Key: "start_ns", Title: "Start", Unit: table.Nanoseconds, Drop: 5},
-		{Key: "duration_ns", Title: "Duration", Unit: table.Nanoseconds},
-		{Key: "calls", Title: "Calls", Unit: table.Count}, {Key: "commands", Title: "Commands", Unit: table.Count, Drop: 2},
-		{Key: "bytes", Title: "Size", Unit: table.Bytes, Drop: 4}, {Key: "exit_code"}, {Key: "signal"},
-		{Title: "Exit", Unit: table.ID, Drop: 1}, {Key: "complete", Title: "Whole"},
+		{Key: "started"}, {Key: "start_ns", Title: "Start", Unit: words.Nanoseconds, Drop: 5},
+		{Key: "duration_ns", Title: "Duration", Unit: words.Nanoseconds},
+		{Key: "calls", Title: "Calls", Unit: words.Count}, {Key: "commands", Title: "Commands", Unit: words.Count, Drop: 2},
+		{Key: "bytes", Title: "Size", Unit: words.Bytes, Drop: 4}, {Key: "exit_code"}, {Key: "signal"},
+		{Title: "Exit", Unit: words.ID, Drop: 1}, {Key: "complete", Title: "Whole"},
 	}}
 	for _, r := range in.Traces {
 		exit := orNil(r.ExitCode)
@@ -162,10 +163,10 @@ func (in *Info) traceTable() *table.Table {
 
 func (in *Info) processTable() *table.Table {
 	t := &table.Table{Name: "processes", Title: "Processes", Columns: []table.Column{
-		{Key: "name", Title: "Process"}, in.rankColumn(), {Key: "pid", Title: "PID", Unit: table.ID},
-		{Key: "ppid", Title: "Parent", Unit: table.ID, Drop: 2}, {Key: "start_ns", Title: "First call", Unit: table.Nanoseconds, Drop: 1},
-		{Key: "threads", Title: "Threads", Unit: table.Count}, {Key: "calls", Title: "Calls", Unit: table.Count},
-		{Key: "commands", Title: "Commands", Unit: table.Count}, {Key: "ended"},
+		{Key: "name", Title: "Process"}, in.rankColumn(), {Key: "pid", Title: "PID", Unit: words.ID},
+		{Key: "ppid", Title: "Parent", Unit: words.ID, Drop: 2}, {Key: "start_ns", Title: "First call", Unit: words.Nanoseconds, Drop: 1},
+		{Key: "threads", Title: "Threads", Unit: words.Count}, {Key: "calls", Title: "Calls", Unit: words.Count},
+		{Key: "commands", Title: "Commands", Unit: words.Count}, {Key: "ended"},
 	}}
 	if slices.ContainsFunc(in.Processes, func(p Process) bool { return p.Ended != nil }) {
 		t.Columns[len(t.Columns)-1].Title = "Ended"
@@ -190,17 +191,17 @@ func (p *Process) ending() string {
 }
 
 func (in *Info) deviceTable() *table.Table {
-	pid := table.Column{Key: "pid", Unit: table.ID, Drop: 1}
+	pid := table.Column{Key: "pid", Unit: words.ID, Drop: 1}
 	if len(in.Processes) > len(in.Traces) {
 		pid.Title = "PID"
 	}
 	t := &table.Table{Name: "devices", Title: "Devices", Columns: []table.Column{
 		{Key: "name", Title: "Device"}, in.rankColumn(), pid, {Key: "backend", Title: "Type", Drop: 4},
 		{Key: "platform"}, {Key: "vendor"}, {Key: "version"}, {Key: "driver"},
-		{Key: "compute_units", Title: "Units", Unit: table.Count, Drop: 7}, {Key: "memory_bytes", Title: "Memory", Unit: table.Bytes, Drop: 8},
-		{Key: "queues", Title: "Queues", Unit: table.Count, Drop: 5}, {Key: "commands", Title: "Commands", Unit: table.Count},
-		{Key: "timed", Title: "Timed", Unit: table.Count, Drop: 2}, {Key: "resolution_ns", Title: "Timer step", Unit: table.Nanoseconds, Drop: 6},
-		{Key: "clock_error_ns", Title: "Clock error", Unit: table.Nanoseconds}, {Key: "clock_drift_ppm"}, {Title: "Drift", Unit: table.ID, Drop: 3},
+		{Key: "compute_units", Title: "Units", Unit: words.Count, Drop: 7}, {Key: "memory_bytes", Title: "Memory", Unit: words.Bytes, Drop: 8},
+		{Key: "queues", Title: "Queues", Unit: words.Count, Drop: 5}, {Key: "commands", Title: "Commands", Unit: words.Count},
+		{Key: "timed", Title: "Timed", Unit: words.Count, Drop: 2}, {Key: "resolution_ns", Title: "Timer step", Unit: words.Nanoseconds, Drop: 6},
+		{Key: "clock_error_ns", Title: "Clock error", Unit: words.Nanoseconds}, {Key: "clock_drift_ppm"}, {Title: "Drift", Unit: words.ID, Drop: 3},
 	}}
 	for _, d := range in.Devices {
 		var drift any

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
 
@@ -191,7 +191,7 @@ func (r *Report) Notes() []string {
 		case k.Collected == 0:
 			lead = "not counted: "
 		case k.Mismatched > 0:
-			lead = fmt.Sprintf("outputs differed from the program's in %d of %s: ", k.Mismatched, table.Counted(k.Collected, "counted launch"))
+			lead = fmt.Sprintf("outputs differed from the program's in %d of %s: ", k.Mismatched, words.Counted(k.Collected, "counted launch"))
 		}
 		if len(k.Notes) == 0 && lead == "" {
 			continue

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 )
 
 // WriteGPUInstCount writes the layout of Intel's gpu_inst_count, after a line
@@ -26,9 +26,9 @@ func (r *Report) WriteGPUInstCount(w io.Writer) error {
 	}
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, "\n%s instructions (not machine code), counted for each work-item and summed over the runs\n\n",
-		table.Safe(strings.Join(sets, " and ")))
+		words.Safe(strings.Join(sets, " and ")))
 	for _, k := range counted {
-		fmt.Fprintf(out, "=== %s(runs %d times", table.Safe(k.Name), k.Runs)
+		fmt.Fprintf(out, "=== %s(runs %d times", words.Safe(k.Name), k.Runs)
 		if k.Collected != k.Runs {
 			fmt.Fprintf(out, ", collected %d times", k.Collected)
 		}
@@ -39,7 +39,7 @@ func (r *Report) WriteGPUInstCount(w io.Writer) error {
 		}
 		width := len(strconv.FormatInt(largest, 10)) + 1
 		for _, in := range k.Instructions {
-			fmt.Fprintf(out, "[%*d] 0x%06x : %s\n", width, in.Count, in.Offset, table.Safe(in.Text))
+			fmt.Fprintf(out, "[%*d] 0x%06x : %s\n", width, in.Count, in.Offset, words.Safe(in.Text))
 		}
 		out.WriteByte('\n')
 	}

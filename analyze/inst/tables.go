@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
 )
 
 // View is a way to group the counts.
@@ -56,15 +57,15 @@ func columns(view View, showFile bool) []table.Column {
 	if showFile {
 		file.Title = "File"
 	}
-	line := table.Column{Key: "line", Title: "Line", Unit: table.ID}
-	count := table.Column{Key: "count", Title: "Count", Unit: table.Count}
-	share := table.Column{Key: "percent", Title: "Share", Unit: table.Percent}
+	line := table.Column{Key: "line", Title: "Line", Unit: words.ID}
+	count := table.Column{Key: "count", Title: "Count", Unit: words.Count}
+	share := table.Column{Key: "percent", Title: "Share", Unit: words.Percent}
 	return append([]table.Column{{Key: "kernel"}, {Key: "instruction_set"}}, map[View][]table.Column{
-		ByInstruction: {count, {Key: "offset"}, {Title: "Offset"}, file, line, {Key: "text", Title: "Instruction", Unit: table.Prose}},
+		ByInstruction: {count, {Key: "offset"}, {Title: "Offset"}, file, line, {Key: "text", Title: "Instruction", Unit: words.Prose}},
 		ByLine: {
-			count, share, {Key: "times", Title: "Times", Unit: table.Count, Drop: 2}, file, line, {Key: "source", Title: "Source"},
+			count, share, {Key: "times", Title: "Times", Unit: words.Count, Drop: 2}, file, line, {Key: "source", Title: "Source"},
 		},
-		ByOpcode: {{Key: "opcode", Title: "Opcode"}, count, share, {Key: "per_work_item", Title: "Per work-item", Unit: table.Count}},
+		ByOpcode: {{Key: "opcode", Title: "Opcode"}, count, share, {Key: "per_work_item", Title: "Per work-item", Unit: words.Count}},
 	}[view]...)
 }
 
@@ -116,12 +117,12 @@ func (k *Kernel) needsFileNames() bool {
 }
 
 func (k *Kernel) title() string {
-	launches := table.Counted(k.Runs, "launch")
+	launches := words.Counted(k.Runs, "launch")
 	if k.Collected < k.Runs {
-		launches = fmt.Sprintf("%s of %s", table.Count.Show(k.Collected), launches)
+		launches = fmt.Sprintf("%s of %s", words.Count.Show(k.Collected), launches)
 	}
 	return fmt.Sprintf("%s: %s in %s, %s", analyze.Demangle(k.Name),
-		table.Counted(k.Total, k.Set+" instruction"), launches, table.Counted(k.WorkItems, "work-item"))
+		words.Counted(k.Total, k.Set+" instruction"), launches, words.Counted(k.WorkItems, "work-item"))
 }
 
 func (k *Kernel) footer() []string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -75,9 +76,9 @@ func Find(run *analyze.Run) (*Report, error) {
 	for process := range t.alive {
 		t.alive[process] = map[int64]format.Object{}
 	}
-	q := analyze.Query{Objects: analyze.All, Filter: &analyze.Filter{Processes: run.Filter.Processes}}
-	err := run.Ordered(q, func(batch analyze.Batch, from, to int) error {
-		b := batch.(*analyze.Objects)
+	q := scan.Query{Objects: scan.All, Filter: &analyze.Filter{Processes: run.Filter.Processes}}
+	err := scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
+		b := batch.(*scan.Objects)
 		for i := from; i < to; i++ {
 			t.add(&format.Object{
 				Time: b.Time[i], ID: b.ID[i], Handle: b.Handle[i], Size: b.Size[i], Thread: b.Thread[i],

@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
 )
 
 // mostPeaks is how many processes a person is shown the peak of.
@@ -45,7 +46,7 @@ func (r *Report) Tables(run *analyze.Run, style table.Style) []*table.Table {
 func (r *Report) peakLines(run *analyze.Run) (lines []string) {
 	for _, p := range r.Peaks[:min(len(r.Peaks), mostPeaks)] {
 		process := &run.Processes[p.Process]
-		line := fmt.Sprintf("Peak device memory: %s (%d bytes) at %s", table.Bytes.Show(p.Bytes), p.Bytes, table.Nanoseconds.Show(p.Time))
+		line := fmt.Sprintf("Peak device memory: %s (%d bytes) at %s", words.Bytes.Show(p.Bytes), p.Bytes, words.Nanoseconds.Show(p.Time))
 		if len(r.Peaks) > 1 {
 			line += fmt.Sprintf(" in %s, pid %d", process.Name, process.PID)
 		}
@@ -55,7 +56,7 @@ func (r *Report) peakLines(run *analyze.Run) (lines []string) {
 		lines = append(lines, line)
 	}
 	if more := len(r.Peaks) - mostPeaks; more > 0 {
-		return append(lines, fmt.Sprintf("No more than that in %s.", table.Counted(more, "other process")))
+		return append(lines, fmt.Sprintf("No more than that in %s.", words.Counted(more, "other process")))
 	} else if lines == nil {
 		return []string{"Peak device memory: 0 B"}
 	}
@@ -66,10 +67,10 @@ func groupTable(run *analyze.Run, name, title string, groups []Group) *table.Tab
 	t := &table.Table{Name: name, Title: title, Columns: []table.Column{
 		{Key: "type", Title: "Type"},
 		{Key: "function", Title: "Created by"},
-		{Key: "count", Title: "Left", Unit: table.Count},
-		{Key: "created", Title: "Of", Unit: table.Count, Drop: 1},
-		{Key: "bytes", Title: "Size", Unit: table.Bytes},
-		{Key: "largest", Title: "Handles", Unit: table.Prose},
+		{Key: "count", Title: "Left", Unit: words.Count},
+		{Key: "created", Title: "Of", Unit: words.Count, Drop: 1},
+		{Key: "bytes", Title: "Size", Unit: words.Bytes},
+		{Key: "largest", Title: "Handles", Unit: words.Prose},
 	}}
 	for _, g := range groups {
 		var objects []string
@@ -78,7 +79,7 @@ func groupTable(run *analyze.Run, name, title string, groups []Group) *table.Tab
 			if o.Size > 0 {
 				about = append(about, fmt.Sprintf("%d bytes", o.Size))
 			}
-			about = append(about, "at "+table.Nanoseconds.Show(o.Time))
+			about = append(about, "at "+words.Nanoseconds.Show(o.Time))
 			if len(run.Processes) > 2 {
 				about = append(about, fmt.Sprintf("pid %d", run.Threads[o.Thread].PID))
 			}

@@ -10,7 +10,7 @@ import (
 	"math"
 	"slices"
 
-	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 )
 
 // Never is later than any time.
@@ -60,7 +60,7 @@ func (l *List[T]) Resize(n int) {
 
 // Sorter sorts lists, reusing its memory.
 type Sorter[T any] struct {
-	sorter analyze.Sorter
+	sorter scan.Sorter
 	spare  List[T]
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/format"
+	"ptitrace/internal/parallel"
 )
 
 // Write copies a trace without its host name, paths, command line, source,
@@ -50,30 +51,25 @@ const mostWorkers = 8
 
 // copyChunks redacts chunks in parallel, and writes them in their order.
 func copyChunks(w *format.Writer, t *analyze.Trace) error {
-	idle := make(chan *worker, min(runtime.GOMAXPROCS(0)+1, mostWorkers))
-	for range cap(idle) {
-		idle <- &worker{tables: format.NewCopier(t.Header.API, isContents)}
+	workers := make([]worker, min(runtime.GOMAXPROCS(0)+1, mostWorkers))
+	writes := make([]func() error, len(workers))
+	for i := range workers {
+		workers[i].tables = format.NewCopier(t.Header.API, isContents)
 	}
-	// Each chunk waits for the outcome of the one before it, and passes a failure on.
-	written := make(chan error, 1)
-	written <- nil
-	for i := range t.Chunks() {
-		if _, failed := w.Status(); failed != nil {
-			break
-		}
-		c, before, after := <-idle, written, make(chan error, 1)
-		written = after
-		go func() {
-			write := c.prepare(w, t, i)
-			err := <-before
-			if err == nil && write != nil {
-				err = write()
+	chunks := parallel.NewCounter(len(workers), len(t.Chunks()))
+	return parallel.Do(len(workers), parallel.Steps{
+		Take: chunks.Take,
+		Prepare: func(i int) error {
+			writes[i] = workers[i].prepare(w, t, chunks.Of(i))
+			return nil
+		},
+		Finish: func(i int) error {
+			if writes[i] == nil {
+				return nil
 			}
-			after <- err
-			idle <- c
-		}()
-	}
-	return <-written
+			return writes[i]()
+		},
+	})
 }
 
 // isContents chooses the data that goes. Arrays of sizes, handles and properties stay.

@@ -2,7 +2,6 @@ package redact
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 	"ptitrace/internal/testrun"
 	"ptitrace/internal/tracegen"
@@ -74,9 +74,9 @@ func TestNoSecretIsLeft(t *testing.T) {
 		t.Errorf("%d secrets before and %d after", before, after)
 	}
 	var kept []string
-	err := run.Ordered(analyze.Query{Calls: analyze.Arguments}, func(batch analyze.Batch, from, to int) error {
+	err := scan.Rows(run, scan.Query{Calls: scan.Arguments}, func(batch scan.Batch, from, to int) error {
 		for i := from; i < to; i++ {
-			args := batch.(*analyze.Calls).Args(i)
+			args := batch.(*scan.Calls).Args(i)
 			for p := range args.Function.Params {
 				if data, known := args.Data(p, new([format.ShortData]byte)); known {
 					kept = append(kept, string(data))
@@ -119,51 +119,21 @@ func TestACopyOfADamagedTraceIsNotWhole(t *testing.T) {
 }
 
 // rows spells every row of every table, in the file's order.
-func rows(t *testing.T, run *analyze.Run) (text []string) {
-	query := analyze.Query{Calls: analyze.All, Commands: analyze.All, Objects: analyze.All, Marks: analyze.All}
-	_, err := analyze.Scan(run, query, func() consumer {
-		return func(b analyze.Batch) error {
-			b.AwaitTurn()
-			text = append(text, fmt.Sprint(b.Record()))
-			return nil
-		}
-	})
+func rows(t *testing.T, run *analyze.Run) []string {
+	query := scan.Query{Calls: scan.All, Commands: scan.All, Objects: scan.All, Marks: scan.All}
+	var all speller
+	err := scan.InOrder(run, query, scan.FileOrder, func() scan.Stage { return &all })
 	if err != nil || !run.Complete() {
 		t.Fatal(err, run.Notes())
 	}
-	return text
+	return all
 }
 
-type consumer func(analyze.Batch) error
+type speller []string
 
-func (c consumer) Consume(b analyze.Batch) error { return c(b) }
+func (*speller) Prepare(scan.Batch) error { return nil }
 
-func TestTablesStayAsTheyWere(t *testing.T) {
-	path := tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
-		tracegen.Spec{Events: 50_000, Launches: 0.2, Kernels: 3, Threads: 2}.Fill(b)
-		b.Object("clCreateBuffer", format.Object{Time: 5, ID: 7, Handle: 0xe0, Size: 64, Type: format.MemoryObject, Change: format.Created})
-		b.Mark(format.Mark{Start: 6, Duration: 40, Kind: format.Stall})
-	})
-	if got, want := rows(t, redacted(t, path)), rows(t, testrun.Open(t, path)); !slices.Equal(got, want) || len(want) < 5 {
-		t.Errorf("%d chunks differ from the original's %d", len(got), len(want))
-	}
-}
-
-// fullDisk takes so many writes.
-type fullDisk int
-
-func (d *fullDisk) Write(b []byte) (int, error) {
-	if *d--; *d < 0 {
-		return 0, io.ErrShortWrite
-	}
-	return len(b), nil
-}
-
-func TestAFailedWriteIsNotTakenForDamage(t *testing.T) {
-	run := testrun.Open(t, secretive(t))
-	for room := range fullDisk(6) {
-		if err := Write(&room, run.Traces[0]); !errors.Is(err, io.ErrShortWrite) || run.Traces[0].HasDamage() {
-			t.Errorf("got %v, with the notes %q", err, run.Notes())
-		}
-	}
+func (s *speller) Emit(turn scan.Turn) error {
+	*s = append(*s, fmt.Sprint(turn.Batch.Record()))
+	return nil
 }

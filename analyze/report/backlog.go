@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -22,14 +22,14 @@ type launch struct{ operation, queued, submit, ns uint32 }
 const rangeOperations, rangeLaunches = 512, 8 * 512
 
 // putOff takes the plain launches of a batch, and adds the other rows at once.
-func (s *commandSums) putOff(b *analyze.Commands) {
+func (s *commandSums) putOff(b *scan.Commands) {
 	log := s.backlog
 	if log.ranges == nil {
 		log.model, log.ranges = s.models[b.Device[0]], make([][]launch, len(s.last)/rangeOperations+1)
 	}
 	for i, operation := range b.Operation {
 		queued, submit, ns := b.Submit[i]-b.Queued[i], b.Start[i]-b.Submit[i], b.End[i]-b.Start[i]
-		if b.Timing[i] != analyze.Timed || b.Flags[i]&format.Captured != 0 || b.Bytes[i] != 0 ||
+		if b.Timing[i] != scan.Timed || b.Flags[i]&format.Captured != 0 || b.Bytes[i] != 0 ||
 			uint64(queued|submit|ns) > math.MaxUint32 || s.models[b.Device[i]] != log.model {
 			var sum [1]*commandSum
 			s.find(sum[:], 0, b, i)

@@ -7,6 +7,7 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/hist"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -61,7 +62,7 @@ func (s *callSums) table(key callKey) []*callSum {
 	return s.tables[key]
 }
 
-func (s *callSums) add(b *analyze.Calls) {
+func (s *callSums) add(b *scan.Calls) {
 	if !s.wanted {
 		if slices.Min(b.Duration) < 0 {
 			s.unreturned[chunkKey{b.Trace, b.Chunk}] = true
@@ -78,7 +79,7 @@ func (s *callSums) add(b *analyze.Calls) {
 	}
 }
 
-func (s *callSums) addRun(table []*callSum, b *analyze.Calls, from, to int) {
+func (s *callSums) addRun(table []*callSum, b *scan.Calls, from, to int) {
 	if s.unfolded += to - from; s.unfolded > math.MaxInt32 {
 		s.fold()
 	}
@@ -114,7 +115,7 @@ func countShort(table []*callSum, functions []uint16, durations []int64) int {
 	return len(functions)
 }
 
-func (s *callSums) addOne(table []*callSum, b *analyze.Calls, i int) {
+func (s *callSums) addOne(table []*callSum, b *scan.Calls, i int) {
 	sum := table[b.Function[i]]
 	if sum == nil {
 		sum = new(callSum)

@@ -6,6 +6,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/sample"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -46,7 +47,7 @@ type commandSum struct {
 }
 
 type rareSum struct {
-	untimed                analyze.Untimed
+	untimed                scan.Untimed
 	captured, untimedBytes int64
 	estimator              sample.Estimator
 }
@@ -81,7 +82,7 @@ func newCommandSums(run *analyze.Run, opt Options, groups *grouping, models []ui
 
 // add takes a block of rows at a time through short loops. With many kernels each
 // row misses the cache twice, and a short loop lets the processor overlap the misses.
-func (s *commandSums) add(b *analyze.Commands) {
+func (s *commandSums) add(b *scan.Commands) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.backlog != nil {
@@ -101,7 +102,7 @@ func (s *commandSums) add(b *analyze.Commands) {
 }
 
 // find gives the sum for each row from this one on.
-func (s *commandSums) find(sums []*commandSum, group uint32, b *analyze.Commands, from int) {
+func (s *commandSums) find(sums []*commandSum, group uint32, b *scan.Commands, from int) {
 	devices, operations, last, models := b.Device[from:][:len(sums)], b.Operation[from:][:len(sums)], s.last, s.models
 	for i, operation := range operations {
 		sum, model := last[operation], models[devices[i]]
@@ -117,7 +118,7 @@ func (s *commandSums) find(sums []*commandSum, group uint32, b *analyze.Commands
 	}
 }
 
-func (s *commandSums) addTo(sums []*commandSum, b *analyze.Commands, from int) {
+func (s *commandSums) addTo(sums []*commandSum, b *scan.Commands, from int) {
 	n := len(sums)
 	queued, submit, start, end := b.Queued[from:][:n], b.Submit[from:][:n], b.Start[from:][:n], b.End[from:][:n]
 	bytes, timings, flags := b.Bytes[from:][:n], b.Timing[from:][:n], b.Flags[from:][:n]
@@ -131,10 +132,10 @@ func (s *commandSums) addTo(sums []*commandSum, b *analyze.Commands, from int) {
 		}
 	}
 	for i, sum := range sums {
-		if timings[i] == analyze.Timed {
+		if timings[i] == scan.Timed {
 			sum.times.Add(end[i] - start[i])
 		}
-		if s.sampled || timings[i] != analyze.Timed || flags[i]&format.Captured != 0 {
+		if s.sampled || timings[i] != scan.Timed || flags[i]&format.Captured != 0 {
 			sum.addRare(timings[i], flags[i], end[i]-start[i], bytes[i])
 		}
 	}
@@ -156,14 +157,14 @@ var directions = func() (names [256]string) {
 }()
 
 // ShapeOf returns the shape of row i of a batch that has Shapes and Sizes.
-func ShapeOf(b *analyze.Commands, i int) Shape {
+func ShapeOf(b *scan.Commands, i int) Shape {
 	return Shape{
 		b.SIMD[i], [3]int64{b.Global[0][i], b.Global[1][i], b.Global[2][i]},
 		[3]int64{b.Local[0][i], b.Local[1][i], b.Local[2][i]}, b.Bytes[i], directions[b.Direction[i]],
 	}
 }
 
-func (s *commandSums) shapeOf(b *analyze.Commands, i int, last *commandSum) *Shape {
+func (s *commandSums) shapeOf(b *scan.Commands, i int, last *commandSum) *Shape {
 	shape := ShapeOf(b, i)
 	if last != nil && *last.key.shape == shape {
 		return last.key.shape
@@ -191,11 +192,11 @@ func (s *commandSums) sum(key commandKey) *commandSum {
 	return sum
 }
 
-func (s *commandSum) addRare(timing analyze.Timing, flags format.CommandFlags, ns, bytes int64) {
+func (s *commandSum) addRare(timing scan.Timing, flags format.CommandFlags, ns, bytes int64) {
 	if s.rare == nil {
 		s.rare = new(rareSum)
 	}
-	if timing != analyze.Timed {
+	if timing != scan.Timed {
 		s.rare.untimed[timing]++
 		s.rare.untimedBytes += bytes
 	} else if flags&format.Captured != 0 {

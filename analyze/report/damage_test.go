@@ -10,10 +10,11 @@ import (
 	"testing"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/calllog"
 	"ptitrace/analyze/info"
 	"ptitrace/analyze/redact"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/calllog"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 	"ptitrace/internal/tracegen"
 )
@@ -65,8 +66,8 @@ func analyse(t *testing.T, path string, data []byte, thoroughly bool) *Report {
 			must(split.Write(io.Discard, style, 3))
 			must(described.Write(io.Discard, style))
 		}
-		q := analyze.Query{Calls: analyze.All | analyze.Arguments, Commands: analyze.All, Objects: analyze.All, Marks: analyze.All, CommandOrder: analyze.ByEnd}
-		must(run.Ordered(q, func(analyze.Batch, int, int) error { return nil }))
+		q := scan.Query{Calls: scan.All | scan.Arguments, Commands: scan.All, Objects: scan.All, Marks: scan.All, CommandOrder: scan.ByEnd}
+		must(scan.Rows(run, q, func(scan.Batch, int, int) error { return nil }))
 		must(calllog.Write(io.Discard, run, calllog.Options{}))
 		must(redact.Write(io.Discard, run.Traces[0]))
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
 	"ptitrace/format"
 )
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 )
 
 // By is what a report's rows are split by. Calls name no device or queue, so
@@ -110,9 +111,9 @@ func (g *grouping) add(process uint32, tid int, label string) {
 	g.groups = append(g.groups, Group{Label: label, Rank: p.Rank, PID: p.PID, TID: tid})
 }
 
-func (g *grouping) columns() analyze.Columns {
+func (g *grouping) columns() scan.Columns {
 	if g.by == ByProcess || g.by == ByThread {
-		return analyze.Threads
+		return scan.Threads
 	}
 	return 0
 }
@@ -126,11 +127,11 @@ func (g *grouping) group(id uint32, ofCommands bool) *Group {
 }
 
 // ofCalls returns the group of row from, and the end of the rows after it that are known to share it.
-func (g *grouping) ofCalls(b *analyze.Calls, from int) (group uint32, to int) {
+func (g *grouping) ofCalls(b *scan.Calls, from int) (group uint32, to int) {
 	return g.of(b.Trace, b.Thread, from, b.Len())
 }
 
-func (g *grouping) ofCommands(b *analyze.Commands, from int) (group uint32, to int) {
+func (g *grouping) ofCommands(b *scan.Commands, from int) (group uint32, to int) {
 	switch g.by {
 	case ByDevice:
 		return b.Device[from], from + analyze.RunLength(b.Device[from:])

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 )
 
 // InFlight is a call that never returned: its process ended inside it, or it
@@ -43,8 +44,8 @@ func findInFlight(run *analyze.Run, chunks map[chunkKey]bool) ([]InFlight, error
 		return all, nil
 	}
 	var listed atomic.Int64
-	parts, err := analyze.Scan(run, analyze.Query{
-		Calls: analyze.Time | analyze.Durations | analyze.Threads | analyze.Functions | analyze.Kernels,
+	parts, err := scan.Each(run, scan.Query{
+		Calls: scan.Time | scan.Durations | scan.Threads | scan.Functions | scan.Kernels,
 		Only:  func(t *analyze.Trace, chunk int) bool { return chunks[chunkKey{t, chunk}] },
 	}, func() *inFlightFinder { return &inFlightFinder{run: run, listed: &listed} })
 	for _, part := range parts {
@@ -56,14 +57,14 @@ func findInFlight(run *analyze.Run, chunks map[chunkKey]bool) ([]InFlight, error
 	return all, err
 }
 
-func (f *inFlightFinder) Consume(batch analyze.Batch) error {
-	b := batch.(*analyze.Calls)
+func (f *inFlightFinder) Consume(batch scan.Batch) error {
+	b := batch.(*scan.Calls)
 	for i, duration := range b.Duration {
 		if duration >= 0 {
 			continue
 		}
 		if f.listed.Add(1) > mostListed {
-			return analyze.ErrStop
+			return scan.ErrStop
 		}
 		t, thread, kernel := b.Trace, f.run.Threads[b.Thread[i]], f.run.Kernels[b.Kernel[i]]
 		call := InFlight{

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 )
 
 // family is what the rows that Options.By splits have in common.
@@ -59,8 +59,8 @@ func sortRows[Row any](rows []Row, standingOf func(*Row) standing) {
 			keys[i] = families[standingOf(&rows[i]).family]
 		}
 	}
-	order := new(analyze.Sorter).Order(keys)
-	analyze.BreakTies(order, keys, func(x, y int32) int {
+	order := new(scan.Sorter).Order(keys)
+	scan.BreakTies(order, keys, func(x, y int32) int {
 		a, b := standingOf(&rows[x]), standingOf(&rows[y])
 		return cmp.Or(a.family.compare(&b.family), cmp.Compare(b.time, a.time), cmp.Compare(b.calls, a.calls),
 			cmp.Compare(a.backend, b.backend), cmp.Compare(a.device, b.device), a.group.compare(b.group))

@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/render/table"
 	"ptitrace/analyze/sample"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
 
@@ -85,12 +86,12 @@ func (p *page) summary() *table.Table {
 		commands, kinds[row.Kind] = commands+row.Calls, kinds[row.Kind].Plus(row.Time())
 	}
 	if p.Options.Sections&APITiming != 0 {
-		if counts = append(counts, table.Counted(calls, "call")); errors > 0 {
-			counts[0] += fmt.Sprintf(" (%s failed)", table.Count.Show(errors))
+		if counts = append(counts, words.Counted(calls, "call")); errors > 0 {
+			counts[0] += fmt.Sprintf(" (%s failed)", words.Count.Show(errors))
 		}
 	}
 	if p.Options.Sections != APITiming {
-		counts = append(counts, table.Counted(commands, "device command"))
+		counts = append(counts, words.Counted(commands, "device command"))
 	}
 	t := &table.Table{Title: fmt.Sprintf("%s: %s, %s", p.Subject(), duration(p.TotalNS), strings.Join(counts, ", "))}
 
@@ -122,9 +123,9 @@ func (r *Report) Subject() string {
 	case len(traces) == 1:
 		return traces[0].Program()
 	case first.Job != "" && !r.anyTrace(func(t *analyze.Trace) bool { return t.Header.Job != first.Job }):
-		return traces[0].Program() + ", " + table.Counted(len(traces), "rank")
+		return traces[0].Program() + ", " + words.Counted(len(traces), "rank")
 	default:
-		return table.Counted(len(traces), "trace")
+		return words.Counted(len(traces), "trace")
 	}
 }
 
@@ -181,21 +182,21 @@ func (p *page) deviceTables(d part[DeviceRow, deviceName]) (tables []*table.Tabl
 		estimated := slices.ContainsFunc(rows, func(row *DeviceRow) bool { return row.Time().ErrorNS != 0 || row.Time().TotalNS != row.TotalNS })
 		transfers := kind.key == format.TransferCommand
 		s := p.deviceSheet(kind.column, rows)
-		s.add("Calls", table.Count, 0, func(row *DeviceRow) any { return row.Calls })
-		s.addIf(untimed, "Timed", table.Count, 0, func(row *DeviceRow) any { return row.Timed })
+		s.add("Calls", words.Count, 0, func(row *DeviceRow) any { return row.Calls })
+		s.addIf(untimed, "Timed", words.Count, 0, func(row *DeviceRow) any { return row.Timed })
 		total := func(row *DeviceRow) any { return ifAny(row.Timed, row.Time().TotalNS) }
-		s.addIf(!estimated, "Total", table.Nanoseconds, 0, total)
-		s.addIf(estimated, "Est. total", table.Nanoseconds, 0, total)
-		s.addIf(estimated, "+/-", table.Percent, 0, func(row *DeviceRow) any {
+		s.addIf(!estimated, "Total", words.Nanoseconds, 0, total)
+		s.addIf(estimated, "Est. total", words.Nanoseconds, 0, total)
+		s.addIf(estimated, "+/-", words.Percent, 0, func(row *DeviceRow) any {
 			if time := row.Time(); time.ErrorNS != sample.Unbounded {
 				return share(time.ErrorNS, time.TotalNS)
 			}
 			return "?"
 		})
-		s.add("Share", table.Percent, 3, func(row *DeviceRow) any { return ifAny(row.Timed, share(row.Time().TotalNS, whole)) })
+		s.add("Share", words.Percent, 3, func(row *DeviceRow) any { return ifAny(row.Timed, share(row.Time().TotalNS, whole)) })
 		s.addStats(func(row *DeviceRow) (Stats, int64) { return row.Stats, row.Timed })
-		s.addIf(transfers, "Bytes", table.Bytes, 2, func(row *DeviceRow) any { return unlessZero(row.Bytes) })
-		s.addIf(transfers, "Bandwidth", table.BytesPerSecond, 1, func(row *DeviceRow) any { return unlessZero(row.BytesPerSecond) })
+		s.addIf(transfers, "Bytes", words.Bytes, 2, func(row *DeviceRow) any { return unlessZero(row.Bytes) })
+		s.addIf(transfers, "Bandwidth", words.BytesPerSecond, 1, func(row *DeviceRow) any { return unlessZero(row.BytesPerSecond) })
 		tables = append(tables, s.table(kind.title+" on "+d.name.String(), p.top))
 	}
 	return tables
@@ -212,14 +213,14 @@ func ifAny(count int64, cell any) any {
 // deviceSheet begins with the columns that say which row is which.
 func (p *page) deviceSheet(title string, rows []*DeviceRow) *sheet[DeviceRow] {
 	s := &sheet[DeviceRow]{rows: rows, time: func(row *DeviceRow) int64 { return row.Time().TotalNS }}
-	s.add(title, table.Text, 0, func(row *DeviceRow) any {
+	s.add(title, words.Text, 0, func(row *DeviceRow) any {
 		if row.Captured > 0 {
 			return p.Run.Label(row.Operation) + " (captured)"
 		}
 		return p.Run.Label(row.Operation)
 	})
-	s.addIf(p.Options.Verbose, "Shape", table.Text, 0, func(row *DeviceRow) any { return row.Describe() })
-	s.addIf(p.Options.By != Whole, p.groupTitle(), table.Text, 0, func(row *DeviceRow) any { return row.Label })
+	s.addIf(p.Options.Verbose, "Shape", words.Text, 0, func(row *DeviceRow) any { return row.Describe() })
+	s.addIf(p.Options.By != Whole, p.groupTitle(), words.Text, 0, func(row *DeviceRow) any { return row.Label })
 	return s
 }
 
@@ -234,7 +235,7 @@ func (s *Shape) Describe() string {
 	case s == nil || *s == Shape{}:
 		return ""
 	case s.Global == [3]int64{}:
-		return strings.TrimSpace(s.Direction + " " + table.Count.Show(s.Size) + " B")
+		return strings.TrimSpace(s.Direction + " " + words.Count.Show(s.Size) + " B")
 	}
 	dimensions := func(size [3]int64) string {
 		text := fmt.Sprint(size[0])
@@ -260,21 +261,21 @@ func (p *page) apiTable(backend part[APIRow, string]) *table.Table {
 	}
 	failed := func(row *APIRow) bool { return row.Errors > 0 }
 	s := &sheet[APIRow]{rows: backend.rows, time: func(row *APIRow) int64 { return row.TotalNS }, notable: failed}
-	s.add("Function", table.Text, 0, func(row *APIRow) any { return row.Name })
-	s.addIf(backend.rows[0].Group != nil, p.groupTitle(), table.Text, 0, func(row *APIRow) any { return row.Label })
-	s.add("Calls", table.Count, 0, func(row *APIRow) any { return row.Calls })
-	s.addIf(slices.ContainsFunc(backend.rows, failed), "Errors", table.Count, 0, func(row *APIRow) any {
+	s.add("Function", words.Text, 0, func(row *APIRow) any { return row.Name })
+	s.addIf(backend.rows[0].Group != nil, p.groupTitle(), words.Text, 0, func(row *APIRow) any { return row.Label })
+	s.add("Calls", words.Count, 0, func(row *APIRow) any { return row.Calls })
+	s.addIf(slices.ContainsFunc(backend.rows, failed), "Errors", words.Count, 0, func(row *APIRow) any {
 		return table.Colored{Value: unlessZero(row.Errors), Color: table.Red * table.Color(min(row.Errors, 1))}
 	})
-	s.add("Total", table.Nanoseconds, 0, func(row *APIRow) any { return ifAny(row.Calls-row.Unreturned, row.TotalNS) })
-	s.add("Share", table.Percent, 3, func(row *APIRow) any { return ifAny(row.Calls-row.Unreturned, share(row.TotalNS, whole)) })
+	s.add("Total", words.Nanoseconds, 0, func(row *APIRow) any { return ifAny(row.Calls-row.Unreturned, row.TotalNS) })
+	s.add("Share", words.Percent, 3, func(row *APIRow) any { return ifAny(row.Calls-row.Unreturned, share(row.TotalNS, whole)) })
 	s.addStats(func(row *APIRow) (Stats, int64) { return row.Stats, row.Calls - row.Unreturned })
 	return s.table(fmt.Sprintf("API calls (%s backend)", backend.name), p.top)
 }
 
 func (p *page) submissionTable(d part[DeviceRow, deviceName]) *table.Table {
 	s := p.deviceSheet("Command", slices.DeleteFunc(slices.Clone(d.rows), func(row *DeviceRow) bool { return row.Timed == 0 }))
-	s.add("Timed", table.Count, 1, func(row *DeviceRow) any { return row.Timed })
+	s.add("Timed", words.Count, 1, func(row *DeviceRow) any { return row.Timed })
 	intervals := []struct {
 		name string
 		of   func(*DeviceRow) int64
@@ -284,11 +285,11 @@ func (p *page) submissionTable(d part[DeviceRow, deviceName]) *table.Table {
 		{"Running", func(row *DeviceRow) int64 { return row.TotalNS }},
 	}
 	for _, interval := range intervals {
-		s.add(interval.name, table.Nanoseconds, 0, func(row *DeviceRow) any { return interval.of(row) / row.Timed })
+		s.add(interval.name, words.Nanoseconds, 0, func(row *DeviceRow) any { return interval.of(row) / row.Timed })
 	}
 	// Totals come all three or none: the same Drop leaves them out together.
 	for _, interval := range intervals {
-		s.add(interval.name+" total", table.Nanoseconds, 2, func(row *DeviceRow) any { return interval.of(row) })
+		s.add(interval.name+" total", words.Nanoseconds, 2, func(row *DeviceRow) any { return interval.of(row) })
 	}
 	return s.table("Submission on "+d.name.String()+": mean time in each state", p.top)
 }
@@ -296,22 +297,22 @@ func (p *page) submissionTable(d part[DeviceRow, deviceName]) *table.Table {
 func (p *page) imbalanceTables() (tables []*table.Table) {
 	for _, section := range partition(p.Imbalance, func(m *Imbalance) string { return m.Section }) {
 		s := &sheet[Imbalance]{rows: section.rows, time: func(m *Imbalance) int64 { return m.MeanNS * int64(m.Groups) }}
-		s.add("Name", table.Text, 0, func(m *Imbalance) any {
+		s.add("Name", words.Text, 0, func(m *Imbalance) any {
 			if m.row == nil {
 				return m.Name
 			}
 			return strings.TrimSpace(p.Run.Label(m.row.Operation) + " " + m.Describe())
 		})
-		s.add("Min", table.Nanoseconds, 0, func(m *Imbalance) any { return m.MinNS })
-		s.add("Mean", table.Nanoseconds, 0, func(m *Imbalance) any { return m.MeanNS })
-		s.add("Max", table.Nanoseconds, 0, func(m *Imbalance) any { return m.MaxNS })
-		s.add("Max/mean", table.Ratio, 1, func(m *Imbalance) any { return ifAny(m.MeanNS, float64(m.MaxNS)/float64(m.MeanNS)) })
-		s.add("Slowest", table.Text, 0, func(m *Imbalance) any { return m.Slowest })
+		s.add("Min", words.Nanoseconds, 0, func(m *Imbalance) any { return m.MinNS })
+		s.add("Mean", words.Nanoseconds, 0, func(m *Imbalance) any { return m.MeanNS })
+		s.add("Max", words.Nanoseconds, 0, func(m *Imbalance) any { return m.MaxNS })
+		s.add("Max/mean", words.Ratio, 1, func(m *Imbalance) any { return ifAny(m.MeanNS, float64(m.MaxNS)/float64(m.MeanNS)) })
+		s.add("Slowest", words.Text, 0, func(m *Imbalance) any { return m.Slowest })
 		what := "API time"
 		if section.name == "device" {
 			what = "device time"
 		}
-		tables = append(tables, s.table(fmt.Sprintf("Imbalance of %s over %s", what, table.Counted(section.rows[0].Groups, string(p.Options.By))), p.top))
+		tables = append(tables, s.table(fmt.Sprintf("Imbalance of %s over %s", what, words.Counted(section.rows[0].Groups, string(p.Options.By))), p.top))
 	}
 	return tables
 }

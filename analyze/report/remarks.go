@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/scan"
+	"ptitrace/analyze/words"
 )
 
 // mostInFlight is how many calls in flight are put into words.
 const mostInFlight = 8
 
-func duration(ns int64) string { return table.Nanoseconds.Show(ns) }
+func duration(ns int64) string { return words.Nanoseconds.Show(ns) }
 
 func (r *Report) remarks() []string {
 	var remarks []string
@@ -20,12 +21,12 @@ func (r *Report) remarks() []string {
 		remarks = append(remarks, r.describeInFlight(call))
 	}
 	if more := len(r.InFlight) - mostInFlight; more > 0 {
-		remarks = append(remarks, table.Counted(more, "more call")+" never returned")
+		remarks = append(remarks, words.Counted(more, "more call")+" never returned")
 	}
 	remarks = append(remarks, r.untimedRemarks()...)
 	if r.Recorder.Stalls > 0 {
 		remarks = append(remarks, fmt.Sprintf("the recorder held threads up for %s in %s on a full ring; that time is not the program's, and is in no call",
-			duration(r.Recorder.StallNS), table.Counted(r.Recorder.Stalls, "wait")))
+			duration(r.Recorder.StallNS), words.Counted(r.Recorder.Stalls, "wait")))
 	}
 	if r.anyTrace(func(t *analyze.Trace) bool { return t.Header.Conditional }) {
 		remarks = append(remarks, "collection was conditional: only what began while PTI_ENABLE_COLLECTION was on is counted")
@@ -61,8 +62,8 @@ func (r *Report) describeInFlight(call InFlight) string {
 
 func (r *Report) untimedRemarks() (remarks []string) {
 	var (
-		untimed  analyze.Untimed
-		names    [analyze.Timings][]string
+		untimed  scan.Untimed
+		names    [scan.Timings][]string
 		captured int64
 	)
 	const mostNames = 3
@@ -82,23 +83,23 @@ func (r *Report) untimedRemarks() (remarks []string) {
 		if len(names[reason]) > mostNames {
 			names[reason][mostNames] = "..."
 		}
-		switch reason := analyze.Timing(reason); {
+		switch reason := scan.Timing(reason); {
 		case n == 0:
-		case reason == analyze.NotSampled:
+		case reason == scan.NotSampled:
 			remarks = append(remarks, fmt.Sprintf("%s untimed: %s; totals that cover them are estimates, with a 95%% error bound",
-				table.Counted(n, "command"), reason.Reason()))
+				words.Counted(n, "command"), reason.Reason()))
 		default:
-			remarks = append(remarks, fmt.Sprintf("%s untimed (%s): %s", table.Counted(n, "command"), strings.Join(names[reason], ", "), reason.Reason()))
+			remarks = append(remarks, fmt.Sprintf("%s untimed (%s): %s", words.Counted(n, "command"), strings.Join(names[reason], ", "), reason.Reason()))
 		}
 	}
 	for _, t := range r.Run.Traces {
 		if last := t.Checkpoint; last != nil && last.Pending > 0 && len(remarks) < 2*mostInFlight {
 			remarks = append(remarks, fmt.Sprintf("%s: %s had not been seen to finish at the last checkpoint, and may be missing from the device rows",
-				t.Path, table.Counted(last.Pending, "command")))
+				t.Path, words.Counted(last.Pending, "command")))
 		}
 	}
 	if captured > 0 {
-		remarks = append(remarks, table.Counted(captured, "launch")+" captured: copying their memory disturbed their times")
+		remarks = append(remarks, words.Counted(captured, "launch")+" captured: copying their memory disturbed their times")
 	}
 	return remarks
 }

@@ -9,6 +9,7 @@ import (
 	"ptitrace/analyze"
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/sample"
+	"ptitrace/analyze/scan"
 )
 
 // Sections is a set of the parts of a report.
@@ -34,7 +35,7 @@ type Options struct {
 	Histograms bool
 	// Scan, if set, reads the run in place of analyze.Scan, so that another analysis can share
 	// the reading. It makes one consumer for each worker, and may give it more than q asks for.
-	Scan func(q analyze.Query, newConsumer func() analyze.Consumer) error
+	Scan func(q scan.Query, newConsumer func() scan.Consumer) error
 	// NewDetail, if set, gives each device row a Detail and its Times.
 	NewDetail func() Detail
 }
@@ -42,7 +43,7 @@ type Options struct {
 // Detail gathers more about a device row than a report needs, in the report's own scan.
 type Detail interface {
 	// AddToEach adds the rows from this one on, each to its own detail. They have the columns of a verbose report and Time.
-	AddToEach(details []Detail, b *analyze.Commands, from int)
+	AddToEach(details []Detail, b *scan.Commands, from int)
 	Merge(other Detail)
 }
 
@@ -116,9 +117,9 @@ type DeviceRow struct {
 	QueuedNS int64 `json:"queued_ns"`
 	SubmitNS int64 `json:"submit_ns"`
 	// Bytes covers all Calls; BytesPerSecond the timed ones.
-	Bytes          int64            `json:"bytes"`
-	BytesPerSecond int64            `json:"bytes_per_s,omitempty"`
-	Untimed        *analyze.Untimed `json:"untimed,omitempty"`
+	Bytes          int64         `json:"bytes"`
+	BytesPerSecond int64         `json:"bytes_per_s,omitempty"`
+	Untimed        *scan.Untimed `json:"untimed,omitempty"`
 	// Captured counts the timed commands that the recorder disturbed by copying their memory.
 	Captured int64 `json:"captured,omitempty"`
 	// Estimate is set if a trace was recorded with --device-sample.

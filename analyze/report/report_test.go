@@ -11,7 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 	"ptitrace/internal/tracegen"
 )
@@ -90,9 +91,9 @@ func TestCommands(t *testing.T) {
 	})
 	want := []DeviceRow{
 		{Name: "blur", Kind: "kernel", Calls: 4, Timed: 3, Stats: Stats{300, 100, 80, 120, 100, 120}, QueuedNS: 600, SubmitNS: 900,
-			Untimed: &analyze.Untimed{analyze.Pending: 1}},
+			Untimed: &scan.Untimed{scan.Pending: 1}},
 		{Name: "clEnqueueReadBuffer", Kind: "transfer", Calls: 2, Timed: 1, Stats: Stats{125, 125, 125, 125, 125, 125}, QueuedNS: 200, SubmitNS: 300,
-			Bytes: 4000, BytesPerSecond: 8e9, Untimed: &analyze.Untimed{analyze.Failed: 1}},
+			Bytes: 4000, BytesPerSecond: 8e9, Untimed: &scan.Untimed{scan.Failed: 1}},
 	}
 	r := build(t, Options{Sections: DeviceTiming}, path)
 	if diff := cmp.Diff(want, r.Device, cmpopts.IgnoreFields(DeviceRow{}, "Backend", "Device", "Operation", "Program")); diff != "" || len(r.API) > 0 {

@@ -3,7 +3,8 @@ package report
 import (
 	"fmt"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
 )
 
 // sheet builds a table for people column by column, and folds its tail away.
@@ -17,11 +18,11 @@ type sheet[Row any] struct {
 	cells   []func(*Row) any
 }
 
-func (s *sheet[Row]) add(title string, unit table.Unit, drop int, cell func(*Row) any) {
+func (s *sheet[Row]) add(title string, unit words.Unit, drop int, cell func(*Row) any) {
 	s.columns, s.cells = append(s.columns, table.Column{Title: title, Unit: unit, Drop: drop}), append(s.cells, cell)
 }
 
-func (s *sheet[Row]) addIf(wanted bool, title string, unit table.Unit, drop int, cell func(*Row) any) {
+func (s *sheet[Row]) addIf(wanted bool, title string, unit words.Unit, drop int, cell func(*Row) any) {
 	if wanted {
 		s.add(title, unit, drop, cell)
 	}
@@ -40,7 +41,7 @@ func (s *sheet[Row]) addStats(of func(*Row) (Stats, int64)) {
 		{"p99", 7, func(s Stats) int64 { return s.P99NS }},
 		{"Max", 6, func(s Stats) int64 { return s.MaxNS }},
 	} {
-		s.add(c.title, table.Nanoseconds, c.drop, func(row *Row) any {
+		s.add(c.title, words.Nanoseconds, c.drop, func(row *Row) any {
 			stats, count := of(row)
 			return ifAny(count, c.pick(stats))
 		})
@@ -63,7 +64,7 @@ func (s *sheet[Row]) table(title string, top int) *table.Table {
 		t.Add(cells...)
 	}
 	if folded > 0 {
-		t.Footer = []string{fmt.Sprintf("... and %s with %s in all (--top 0 shows them)", table.Counted(folded, "more row"), duration(foldedTime))}
+		t.Footer = []string{fmt.Sprintf("... and %s with %s in all (--top 0 shows them)", words.Counted(folded, "more row"), duration(foldedTime))}
 	}
 	return t
 }

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -20,16 +21,16 @@ type sums struct {
 
 func sum(run *analyze.Run, opt Options, groups *grouping) (*sums, error) {
 	// Calls are read for any section, to find those in flight.
-	q := analyze.Query{Calls: analyze.Durations, Marks: analyze.Durations | analyze.Kinds}
+	q := scan.Query{Calls: scan.Durations, Marks: scan.Durations | scan.Kinds}
 	if opt.Sections&APITiming != 0 {
-		q.Calls |= analyze.Functions | analyze.Backends | analyze.Statuses | analyze.Nesting | groups.columns()
+		q.Calls |= scan.Functions | scan.Backends | scan.Statuses | scan.Nesting | groups.columns()
 	}
 	if opt.Sections&(DeviceTiming|Submission) != 0 {
-		q.Commands = analyze.Kernels | analyze.Queues | analyze.Intervals | analyze.Sizes | groups.columns()
+		q.Commands = scan.Kernels | scan.Queues | scan.Intervals | scan.Sizes | groups.columns()
 		if opt.NewDetail != nil {
-			q.Commands |= analyze.Time | analyze.Shapes
+			q.Commands |= scan.Time | scan.Shapes
 		} else if opt.Verbose {
-			q.Commands |= analyze.Shapes
+			q.Commands |= scan.Shapes
 		}
 	}
 	models := deviceModels(run)
@@ -38,7 +39,7 @@ func sum(run *analyze.Run, opt Options, groups *grouping) (*sums, error) {
 		newCommands = sync.OnceValue(newCommands)
 	}
 	var parts []*sums
-	newPart := func() analyze.Consumer {
+	newPart := func() scan.Consumer {
 		parts = append(parts, &sums{calls: newCallSums(run, opt.Sections&APITiming != 0, groups), commands: newCommands()})
 		return parts[len(parts)-1]
 	}
@@ -46,7 +47,7 @@ func sum(run *analyze.Run, opt Options, groups *grouping) (*sums, error) {
 	if opt.Scan != nil {
 		err = opt.Scan(q, newPart)
 	} else {
-		_, err = analyze.Scan(run, q, newPart)
+		_, err = scan.Each(run, q, newPart)
 	}
 	for _, part := range parts {
 		part.calls.fold()
@@ -64,13 +65,13 @@ func sum(run *analyze.Run, opt Options, groups *grouping) (*sums, error) {
 	return all, err
 }
 
-func (s *sums) Consume(b analyze.Batch) error {
+func (s *sums) Consume(b scan.Batch) error {
 	switch b := b.(type) {
-	case *analyze.Calls:
+	case *scan.Calls:
 		s.calls.add(b)
-	case *analyze.Commands:
+	case *scan.Commands:
 		s.commands.add(b)
-	case *analyze.Marks:
+	case *scan.Marks:
 		for i, kind := range b.Kind {
 			switch kind {
 			case format.Stall:

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
 )
 
 // Write writes the report in one of the four formats of tables. For people,

@@ -10,8 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/scan"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
 
@@ -28,11 +28,11 @@ type Estimator struct {
 }
 
 // Add counts a command. ns is its duration, if it is timed.
-func (e *Estimator) Add(timing analyze.Timing, flags format.CommandFlags, ns int64) {
-	if timing == analyze.NotSampled {
+func (e *Estimator) Add(timing scan.Timing, flags format.CommandFlags, ns int64) {
+	if timing == scan.NotSampled {
 		e.skipped++
 	}
-	if timing != analyze.Timed {
+	if timing != scan.Timed {
 		return
 	}
 	e.timed, e.timedNS = e.timed+1, e.timedNS+ns
@@ -99,12 +99,12 @@ func (a Estimate) Plus(b Estimate) Estimate {
 
 // String gives the time for people, as in "about 1.20 s +/- 31.0 ms".
 func (a Estimate) String() string {
-	switch total := table.Nanoseconds.Show(a.TotalNS); a.ErrorNS {
+	switch total := words.Nanoseconds.Show(a.TotalNS); a.ErrorNS {
 	case 0:
 		return total
 	case Unbounded:
 		return "about " + total
 	default:
-		return "about " + total + " +/- " + table.Nanoseconds.Show(a.ErrorNS)
+		return "about " + total + " +/- " + words.Nanoseconds.Show(a.ErrorNS)
 	}
 }

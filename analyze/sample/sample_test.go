@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -31,11 +31,11 @@ func TestTheBoundCoversTheTrueTotal(t *testing.T) {
 					switch {
 					case i < first: // slow, always timed, and so not to be taken for the rest
 						ns *= 50
-						e.Add(analyze.Timed, 0, ns)
+						e.Add(scan.Timed, 0, ns)
 					case random.IntN(rate) == 0:
-						e.Add(analyze.Timed, format.Sampled, ns)
+						e.Add(scan.Timed, format.Sampled, ns)
 					default:
-						e.Add(analyze.NotSampled, 0, 0)
+						e.Add(scan.NotSampled, 0, 0)
 					}
 					truth += ns
 				}
@@ -62,12 +62,12 @@ func TestSmallSamples(t *testing.T) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
-	e.Add(analyze.Timed, 0, 900)
-	e.Add(analyze.Failed, format.Sampled, 0)
+	e.Add(scan.Timed, 0, 900)
+	e.Add(scan.Failed, format.Sampled, 0)
 	expect(Estimate{900, 0})
-	e.Add(analyze.NotSampled, 0, 0)
+	e.Add(scan.NotSampled, 0, 0)
 	expect(Estimate{1800, Unbounded})
-	e.Add(analyze.Timed, format.Sampled, 100)
+	e.Add(scan.Timed, format.Sampled, 100)
 	expect(Estimate{1100, Unbounded})
 	if got := (Estimate{10, 3}).Plus(Estimate{20, 4}); got != (Estimate{30, 5}) {
 		t.Errorf("the sum is %+v", got)

@@ -12,7 +12,7 @@ import (
 
 	"ptitrace/analyze/diff"
 	"ptitrace/analyze/output"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
 )
 
 func init() { register(newDiff) }

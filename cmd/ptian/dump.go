@@ -5,10 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ptitrace/analyze/dump"
-	"ptitrace/analyze/memdump"
 	"ptitrace/analyze/output"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/dump"
+	"ptitrace/analyze/render/memdump"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
 
@@ -56,7 +57,7 @@ A file that you have edited is never replaced: dump stops there and names it.`,
 			return err
 		}
 		for _, kernel := range memory.Folders {
-			programs.Files.Add(kernel.Path, kernel.Bytes, "memory of "+table.Counted(kernel.Launches, "launch"))
+			programs.Files.Add(kernel.Path, kernel.Bytes, "memory of "+words.Counted(kernel.Launches, "launch"))
 		}
 		for _, line := range programs.Notes {
 			note(line)

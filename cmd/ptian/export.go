@@ -4,9 +4,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/chrome"
-	"ptitrace/analyze/export"
 	"ptitrace/analyze/output"
+	"ptitrace/analyze/render/chrome"
+	"ptitrace/analyze/render/export"
 )
 
 func init() { register(newExport) }

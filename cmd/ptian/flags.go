@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
 	"ptitrace/internal/flagvalue"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ptitrace/analyze/inst"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
 )
 
 func init() { register(newInst) }

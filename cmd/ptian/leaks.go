@@ -7,7 +7,7 @@ import (
 
 	"ptitrace/analyze/leaks"
 	"ptitrace/analyze/output"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
 )
 
 func init() { register(newLeaks) }

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/calllog"
+	"ptitrace/analyze/render/calllog"
 )
 
 func init() { register(newLog) }

@@ -10,7 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 	"ptitrace/internal/addrspace"
 	"ptitrace/internal/flagvalue"
@@ -85,13 +86,13 @@ func execute(root *cobra.Command) exitCode {
 	_, misused := errors.AsType[usageError](err)
 	_, misnamed := errors.AsType[*protect.NameError](err)
 	if misused || misnamed || !running {
-		fmt.Fprintf(os.Stderr, "ptian: %s\nRun '%s --help' for usage.\n", table.SafeLines(err.Error()), cmd.CommandPath())
+		fmt.Fprintf(os.Stderr, "ptian: %s\nRun '%s --help' for usage.\n", words.SafeLines(err.Error()), cmd.CommandPath())
 		return wrongUsage
 	}
 	note(err.Error())
 	if several, ok := errors.AsType[*analyze.SeveralRunsError](err); ok {
 		for _, run := range several.Runs {
-			fmt.Fprintln(os.Stderr, "  "+table.Safe(run))
+			fmt.Fprintln(os.Stderr, "  "+words.Safe(run))
 		}
 		return wrongUsage
 	}
@@ -99,7 +100,7 @@ func execute(root *cobra.Command) exitCode {
 }
 
 // note prints a line, which may hold text from a trace, on stderr.
-func note(line string) { fmt.Fprintln(os.Stderr, "ptian: "+table.Safe(line)) }
+func note(line string) { fmt.Fprintln(os.Stderr, "ptian: "+words.Safe(line)) }
 
 // noteRemarks prints on stderr what the formats for people have among their tables, and the others have no place for.
 func noteRemarks(style table.Style, remarks []string) {

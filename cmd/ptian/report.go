@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ptitrace/analyze/layout"
 	"ptitrace/analyze/output"
+	"ptitrace/analyze/render/layout"
 	"ptitrace/analyze/report"
 )
 

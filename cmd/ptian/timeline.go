@@ -6,9 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/layout"
-	"ptitrace/analyze/table"
-	"ptitrace/analyze/timeline"
+	"ptitrace/analyze/render/layout"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/render/timeline"
+	"ptitrace/analyze/scan"
 )
 
 func init() { register(newTimeline) }
@@ -49,7 +50,7 @@ func addNaming(cmd *cobra.Command, naming *layout.Naming) {
 }
 
 // finishWithout is finish for an output that has no place for untimed commands.
-func finishWithout(run *analyze.Run, leftOut analyze.Untimed) error {
+func finishWithout(run *analyze.Run, leftOut scan.Untimed) error {
 	for _, line := range timeline.Notes(leftOut) {
 		note(line)
 	}

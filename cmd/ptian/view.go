@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ptitrace/analyze/output"
-	"ptitrace/analyze/view"
+	"ptitrace/analyze/render/view"
 )
 
 func init() { register(newView) }

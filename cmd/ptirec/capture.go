@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 	"ptitrace/internal/addrspace"
 	"ptitrace/internal/flagvalue"
 	"ptitrace/record"
@@ -107,11 +107,11 @@ func (in *invocation) fitCaptures() {
 	room := addrspace.Room()
 	if in.Capture.Wanted != nil && in.Capture.Budget > room/8 {
 		in.Capture.Budget = room / 8
-		say("ulimit -v lowers the capture budget to " + table.Bytes.Show(in.Capture.Budget))
+		say("ulimit -v lowers the capture budget to " + words.Bytes.Show(in.Capture.Budget))
 	}
 	// A driver that cannot be loaded is only seen as a missing device.
 	if (in.replayed != "" || in.Count.Wanted != nil) && room < roomForDriver {
-		say("ulimit -v leaves " + table.Bytes.Show(room) + " to load the driver for a replay, which may be too little")
+		say("ulimit -v leaves " + words.Bytes.Show(room) + " to load the driver for a replay, which may be too little")
 	}
 }
 
@@ -124,13 +124,13 @@ func (in *invocation) summarizeCaptures(r *record.Result) {
 	if in.Count.Wanted != nil {
 		next = "see the counts beside the source with: ptian inst --by line "
 	}
-	switch launches := table.Counted(r.Captures.Launches, "matching launch"); {
+	switch launches := words.Counted(r.Captures.Launches, "matching launch"); {
 	case in.Capture.Wanted == nil:
 	case r.Captures.Launches == 0:
 		say("nothing was captured: no kernel that was launched matches")
 	case r.Captures.Captured == 0:
 		say("captured none of " + launches)
 	case !in.quiet:
-		say(fmt.Sprintf("captured %s of %s; %s%s", table.Count.Show(r.Captures.Captured), launches, next, table.ShellWord(r.Path)))
+		say(fmt.Sprintf("captured %s of %s; %s%s", words.Count.Show(r.Captures.Captured), launches, next, words.ShellWord(r.Path)))
 	}
 }

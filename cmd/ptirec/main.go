@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 	"ptitrace/internal/addrspace"
 	"ptitrace/internal/protect"
@@ -91,7 +91,7 @@ func main() {
 	os.Exit(recorderFailed)
 }
 
-func say(line string) { fmt.Fprintln(os.Stderr, "ptirec: "+table.SafeLines(line)) }
+func say(line string) { fmt.Fprintln(os.Stderr, "ptirec: "+words.SafeLines(line)) }
 
 func (in *invocation) run(cmd *cobra.Command, args []string) error {
 	if err := in.settle(cmd.Flags()); err != nil {

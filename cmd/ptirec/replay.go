@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
 	"ptitrace/internal/flagvalue"
 	"ptitrace/record/replay"
 	"ptitrace/record/replay/worker"

@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
 	"ptitrace/record/replay"
 )
 
@@ -17,9 +18,9 @@ func replayTables(summary *replay.Summary) (tables []*table.Table) {
 		at := slices.IndexFunc(tables, func(t *table.Table) bool { return t.Title == title })
 		if at < 0 {
 			at, tables = len(tables), append(tables, &table.Table{Title: title, Columns: []table.Column{
-				{Title: "Kernel"}, {Title: "Global", Drop: 2}, {Title: "Local", Drop: 1}, {Title: "Launches", Unit: table.Count, Drop: 3},
-				{Title: "Outputs", Unit: table.Prose}, {Title: "Runs", Unit: table.Count, Drop: 4}, {Title: "Min", Unit: table.Nanoseconds},
-				{Title: "Median", Unit: table.Nanoseconds}, {Title: "Max", Unit: table.Nanoseconds},
+				{Title: "Kernel"}, {Title: "Global", Drop: 2}, {Title: "Local", Drop: 1}, {Title: "Launches", Unit: words.Count, Drop: 3},
+				{Title: "Outputs", Unit: words.Prose}, {Title: "Runs", Unit: words.Count, Drop: 4}, {Title: "Min", Unit: words.Nanoseconds},
+				{Title: "Median", Unit: words.Nanoseconds}, {Title: "Max", Unit: words.Nanoseconds},
 			}})
 		}
 		cells := []any{analyze.Demangle(row.Kernel), shape(row.Global), shape(row.Local), row.Launches, verdicts(row), 0, nil, nil, nil}

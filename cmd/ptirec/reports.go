@@ -11,11 +11,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/chrome"
-	"ptitrace/analyze/dropin"
 	"ptitrace/analyze/output"
-	"ptitrace/analyze/table"
-	"ptitrace/analyze/timeline"
+	"ptitrace/analyze/render/chrome"
+	"ptitrace/analyze/render/dropin"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/render/timeline"
+	"ptitrace/analyze/words"
 	"ptitrace/internal/flagvalue"
 	"ptitrace/internal/protect"
 	"ptitrace/record"
@@ -150,7 +151,7 @@ func (r *reports) write(result *record.Result, quiet bool) error {
 		notes = append(notes, written...)
 	}
 	for _, line := range notes {
-		say(table.Safe(line))
+		say(words.Safe(line))
 	}
 	return nil
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"ptitrace/analyze/table"
+	"ptitrace/analyze/words"
 	"ptitrace/record"
 )
 
@@ -22,9 +22,9 @@ func (in *invocation) summarize(r *record.Result) {
 	case r.Empty != "":
 		say(fmt.Sprintf("nothing was recorded in %s: %s", r.Path, r.Empty))
 	default:
-		what := table.Counted(r.Calls, "call")
+		what := words.Counted(r.Calls, "call")
 		if !in.HostOnly {
-			what += " and " + table.Counted(r.Commands, "device command")
+			what += " and " + words.Counted(r.Commands, "device command")
 		}
 		if r.Processes > 1 {
 			what += fmt.Sprintf(" from %d processes", r.Processes)
@@ -33,6 +33,6 @@ func (in *invocation) summarize(r *record.Result) {
 			what += ", up to the program's " + r.SignalName() + ","
 		}
 		say(fmt.Sprintf("recorded %s in %s (%s); read it with: ptian report %s",
-			what, r.Path, table.Bytes.Show(r.Size), table.ShellWord(r.Path)))
+			what, r.Path, words.Bytes.Show(r.Size), words.ShellWord(r.Path)))
 	}
 }

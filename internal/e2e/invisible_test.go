@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 	"ptitrace/internal/testenv"
 )
 
@@ -37,8 +37,8 @@ func TestANestedCallsTimeIsCountedOnce(t *testing.T) {
 	r := record(t, cmd, program(t, "scenes"), "callbacks")
 	run := openRun(t, cmd)
 	var builds, inner int64
-	must(t, run.Ordered(analyze.Query{Calls: analyze.All}, func(b analyze.Batch, from, to int) error {
-		c := b.(*analyze.Calls)
+	must(t, scan.Rows(run, scan.Query{Calls: scan.All}, func(b scan.Batch, from, to int) error {
+		c := b.(*scan.Calls)
 		for i := from; i < to; i++ {
 			switch name := run.Functions[c.Function[i]].Name; {
 			case name == "clBuildProgram":

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 	"ptitrace/internal/testenv"
 )
@@ -130,8 +130,8 @@ func TestDriftingClocksAreAlignedOverAnHour(t *testing.T) {
 		cmd := testenv.Cmd{Dir: t.TempDir()}.With("DRIVER_SKIP=180").With(clock...)
 		record(t, cmd, "--system-clock", rounds, "10000").expectLaunches(t, "tick", 40000)
 		var outside, last int64
-		must(t, openRun(t, cmd).Ordered(analyze.Query{Commands: analyze.All}, func(b analyze.Batch, from, to int) error {
-			c := b.(*analyze.Commands)
+		must(t, scan.Rows(openRun(t, cmd), scan.Query{Commands: scan.All}, func(b scan.Batch, from, to int) error {
+			c := b.(*scan.Commands)
 			for i := from; i < to; i++ {
 				outside, last = max(outside, c.Enqueue[i]-c.Queued[i], c.Queued[i]-c.Enqueued[i]), c.Enqueue[i]
 			}

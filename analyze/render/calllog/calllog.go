@@ -1,0 +1,91 @@
+// Package calllog prints calls as cl_tracer does: a line for each entry and
+// each exit, in time order across threads, processes and ranks.
+package calllog
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/render/calltext"
+	"ptitrace/analyze/scan"
+	"ptitrace/analyze/words"
+)
+
+// Options say which calls are printed, and how.
+type Options struct {
+	calltext.Options
+	// PID and TID put those before each function's name.
+	PID, TID bool
+	// Errors keeps the calls that failed, and adds the log of a failed build.
+	Errors bool
+}
+
+// Write prints the calls that pass the run's filter.
+func Write(w io.Writer, run *analyze.Run, o Options) error {
+	p, q := newPrinter(w, run, o), query()
+	if o.Errors {
+		window, err := failing(run)
+		if window == nil {
+			return err
+		}
+		q.Filter = window
+	}
+	return p.print(q)
+}
+
+func query() scan.Query {
+	return scan.Query{Calls: scan.All&^(scan.IDs|scan.Backends) | scan.Arguments}
+}
+
+// printer is what the sheets share.
+type printer struct {
+	Options
+	run *analyze.Run
+	// out keeps its first error, and returns it from every later write.
+	out *bufio.Writer
+	// functions and threads hold the text that stands for each.
+	functions []function
+	threads   []string
+	builds    failedBuilds
+	running   running
+	// entered is set when following.
+	entered *entered
+}
+
+type function struct {
+	name, api, succeeded string
+	hasResult, hasStatus bool
+}
+
+func newPrinter(w io.Writer, run *analyze.Run, o Options) *printer {
+	p := &printer{Options: o, run: run, out: bufio.NewWriterSize(w, 128<<10)}
+	for _, f := range run.Functions {
+		p.functions = append(p.functions, function{
+			name: words.Safe(f.Name), api: f.API, succeeded: string(calltext.AppendStatus([]byte(" -> "), f.API, 0)),
+			hasResult: f.Result != "status" && f.Result != "void", hasStatus: f.Result == "status" || f.Param("errcodeRet") >= 0,
+		})
+	}
+	return p
+}
+
+func (p *printer) print(q scan.Query) error {
+	for _, t := range p.run.Threads[len(p.threads):] {
+		label := "] "
+		if p.PID {
+			label += fmt.Sprintf("<PID:%d> ", t.PID)
+		}
+		if p.TID {
+			label += fmt.Sprintf("<TID:%d> ", t.TID)
+		}
+		p.threads, p.running.stacks = append(p.threads, label), append(p.running.stacks, nil)
+	}
+	if p.Errors {
+		p.builds = findFailedBuilds(p.run)
+	}
+	err := scan.Windows(p.run, q, func() scan.WindowStage { return &sheet{printer: p, args: calltext.New(p.run, p.Options.Options)} })
+	p.running.leaveAll(p.out)
+	return cmp.Or(err, p.out.Flush())
+}

@@ -1,0 +1,263 @@
+// Package calltext spells out calls: their arguments, their constants and their
+// result codes. Whatever it returns is safe to print, and stays on one line.
+package calltext
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/render/fasttext"
+	"ptitrace/analyze/scan"
+	"ptitrace/analyze/words"
+	"ptitrace/format"
+)
+
+// Options say how much is spelled out. With none the text is cl_tracer's.
+type Options struct {
+	// Decode adds the names of constants, every kernel's name, and all that pointers were seen to point to.
+	Decode bool
+	// Demangle gives kernels their C++ names.
+	Demangle bool
+}
+
+// Formatter spells the calls of one run, which may grow. It is for one goroutine.
+type Formatter struct {
+	Options
+	run *analyze.Run
+	// plans is by function and kernels by kernel. Both are filled on first use.
+	plans   []*plan
+	kernels []string
+	short   [format.ShortData]byte
+	memos   [1 << memoBits]memo
+	// latest holds part of the hash of the last call that fell on each memo.
+	latest [1 << memoBits]uint32
+}
+
+// plan is how the arguments of one function are written.
+type plan struct {
+	params []param
+	// shown indexes the Args.Values that the text depends on.
+	shown []int
+}
+
+// param is how one parameter is written: its label, its value, and what follows that.
+type param struct {
+	label  string
+	value  notation
+	suffix suffix
+	family *family
+	// sizeAt is where Args.Values has the size of its data.
+	sizeAt int
+}
+
+type notation uint8
+
+const (
+	asPointer notation = iota
+	asUnsigned
+	asSigned
+	asString
+)
+
+func notationOf(typ string) notation {
+	switch typ {
+	case "u32", "u64", "size", "bool":
+		return asUnsigned
+	case "i32":
+		return asSigned
+	default:
+		return asPointer
+	}
+}
+
+func (n notation) append(b []byte, v uint64) []byte {
+	switch n {
+	case asUnsigned:
+		return fasttext.Uint(b, v)
+	case asSigned:
+		return fasttext.Int(b, int64(int32(v)))
+	default:
+		return fasttext.Pointer(b, v)
+	}
+}
+
+type suffix uint8
+
+const (
+	nothing suffix = iota
+	kernelName
+	constantName
+	contents
+)
+
+// New makes a formatter.
+func New(run *analyze.Run, o Options) *Formatter {
+	return &Formatter{Options: o, run: run, plans: make([]*plan, len(run.Functions))}
+}
+
+func (f *Formatter) planOf(function uint16) *plan {
+	if f.plans[function] == nil {
+		f.plans[function] = f.newPlan(&f.run.Functions[function])
+	}
+	return f.plans[function]
+}
+
+func (f *Formatter) newPlan(fn *format.Function) *plan {
+	var shown []int
+	params, sizeAt := make([]param, len(fn.Params)), len(fn.Params)+1
+	for i, from := range fn.Params {
+		p := &params[i]
+		p.label, p.value = " "+words.Safe(from.Name)+" = ", notationOf(from.Type)
+		if f.Decode {
+			p.family = familyOf(fn, &from)
+		}
+		if from.Data != "" {
+			p.sizeAt, sizeAt = sizeAt, sizeAt+2
+		}
+		switch {
+		case from.Out:
+		case from.Data == "string":
+			p.value = asString
+		case from.Data == "size", from.Data != "" && f.Decode:
+			p.suffix = contents
+		case from.Type == "kernel" && (f.Decode || fn.Command != ""):
+			p.suffix = kernelName
+		case p.family != nil:
+			p.suffix = constantName
+		}
+		if shown = append(shown, i); p.value == asString || p.suffix == contents {
+			shown = append(shown, p.sizeAt, p.sizeAt+1)
+		}
+	}
+	return &plan{params, shown}
+}
+
+// Call spells row i of a batch that has Arguments and Kernels, as in "clFinish: commandQueue = 0x5d40".
+func (f *Formatter) Call(b *scan.Calls, i int) string {
+	return string(f.AppendArgs([]byte(words.Safe(f.run.Functions[b.Function[i]].Name)+":"), b, i))
+}
+
+func (f *Formatter) spell(text []byte, b *scan.Calls, i int, plan *plan) []byte {
+	values := b.Values(i)
+	for n := range plan.params {
+		p, v := &plan.params[n], values[n]
+		switch text = append(text, p.label...); p.value {
+		case asPointer:
+			text = fasttext.Pointer(text, v)
+		case asString:
+			text = f.appendString(text, new(b.Args(i)), n)
+		default:
+			text = p.value.append(text, v)
+		}
+		switch p.suffix {
+		case nothing:
+		case kernelName:
+			text = append(text, f.kernel(b.Kernel[i])...)
+		case constantName:
+			if named, ok := p.family.appendName(append(text, " ("...), v); ok {
+				text = append(named, ')')
+			}
+		case contents:
+			text = f.appendContents(text, " ", new(b.Args(i)), n, p)
+		}
+	}
+	return text
+}
+
+// AppendOutputs appends " name = {values}" for all that the driver wrote through the pointers of row i.
+func (f *Formatter) AppendOutputs(text []byte, b *scan.Calls, i int) []byte {
+	args, params := b.Args(i), f.planOf(b.Function[i]).params
+	for n := range params {
+		if args.Function.Params[n].Out {
+			text = f.appendContents(text, params[n].label, &args, n, &params[n])
+		}
+	}
+	return text
+}
+
+func (f *Formatter) kernel(id uint32) string {
+	if int(id) < len(f.kernels) && f.kernels[id] != "" {
+		return f.kernels[id]
+	}
+	for len(f.kernels) <= int(id) {
+		f.kernels = append(f.kernels, "")
+	}
+	if name := f.run.Kernels[id].Name; name != "" {
+		if f.Demangle {
+			name = analyze.Demangle(name)
+		}
+		f.kernels[id] = " (" + words.Safe(name) + ")"
+	}
+	return f.kernels[id]
+}
+
+func (f *Formatter) appendString(text []byte, args *format.Args, n int) []byte {
+	data, kept := args.Data(n, &f.short)
+	if !kept {
+		return fasttext.Pointer(text, args.Values[n])
+	}
+	s := string(data)
+	text = append(append(append(text, '"'), words.Safe(s)...), '"')
+	if f.Demangle && strings.HasSuffix(args.Function.Params[n].Name, "ernelName") {
+		text = append(append(append(text, " ("...), words.Safe(analyze.Demangle(s))...), ')')
+	}
+	return text
+}
+
+// mostElements is how many elements or bytes of an array are shown.
+const mostElements = 64
+
+// appendContents appends the label and, in braces, what parameter n pointed to, if that was kept.
+func (f *Formatter) appendContents(text []byte, label string, args *format.Args, n int, p *param) []byte {
+	if args.Values[p.sizeAt] <= 1 {
+		return text
+	}
+	data, _ := args.Data(n, &f.short)
+	from := &args.Function.Params[n]
+	text = append(append(text, label...), '{')
+	if fields := descriptors[from.Enum]; fields != nil {
+		return append(appendDescriptor(text, data, fields), '}')
+	}
+	size := format.SizeOf(from.Data)
+	count := len(data) / size
+	if data = data[:min(count, mostElements)*size]; size == 1 {
+		text = appendUntyped(text, data)
+	} else {
+		text = appendElements(text, data, from, p.family)
+	}
+	if count > mostElements {
+		text = append(fasttext.Int(append(text, ", ... "...), int64(count)), " in all"...)
+	}
+	return append(text, '}')
+}
+
+func appendElements(text, data []byte, from *format.Param, names *family) []byte {
+	size, element := format.SizeOf(from.Data), notationOf(from.Data)
+	pairs := strings.HasSuffix(from.Enum, "_properties")
+	var key uint64
+	for i := range len(data) / size {
+		if i > 0 {
+			text = append(text, ", "...)
+		}
+		v, in := littleEndian(data[i*size:][:size]), names
+		isValue := pairs && names != nil && i%2 == 1
+		if isValue {
+			in = families()[names.values[int64(key)]]
+		}
+		var named bool
+		if text, named = in.appendName(text, v); !named && isValue && v >= 1<<16 {
+			text = fasttext.Pointer(text, v)
+		} else if !named {
+			text = element.append(text, v)
+		}
+		key = v
+	}
+	return text
+}
+
+func littleEndian(data []byte) uint64 {
+	var word [8]byte
+	copy(word[:], data)
+	return binary.LittleEndian.Uint64(word[:])
+}

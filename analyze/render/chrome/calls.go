@@ -1,0 +1,105 @@
+package chrome
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/render/calltext"
+	"ptitrace/analyze/render/fasttext"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/scan"
+	"ptitrace/format"
+)
+
+// callTexts is the text that all workers share. Only the one whose turn it is uses out and named.
+type callTexts struct {
+	run *analyze.Run
+	ids *identities
+	// functions begin a slice, and threads place it.
+	functions, threads []string
+	out                io.Writer
+	named              []bool
+}
+
+type callWriter struct {
+	*callTexts
+	args *calltext.Formatter // nil without Options.Args
+	// text is a batch's, and spelled a call's arguments.
+	text, spelled []byte
+}
+
+// writeCalls needs no order, so chunks are spelled in parallel.
+func writeCalls(w io.Writer, run *analyze.Run, o Options, ids *identities) error {
+	shared := &callTexts{run: run, ids: ids, threads: ids.places(run), out: w, named: make([]bool, len(run.Threads))}
+	for _, f := range run.Functions {
+		shared.functions = append(shared.functions, sliceStart+table.EscapeJSON(f.Name)+`"`)
+	}
+	columns := scan.Time | scan.Durations | scan.Threads | scan.Functions | scan.IDs | scan.Statuses
+	if o.Args {
+		columns |= scan.Arguments | scan.Kernels
+	}
+	return scan.InOrder(run, scan.Query{Calls: columns}, scan.FileOrder, func() scan.Stage {
+		c := &callWriter{callTexts: shared}
+		if o.Args {
+			c.args = calltext.New(run, calltext.Options{Decode: true, Demangle: o.Demangle || o.Short})
+		}
+		return c
+	})
+}
+
+func (c *callWriter) Prepare(batch scan.Batch) error {
+	b, text := batch.(*scan.Calls), c.text[:0]
+	for i, start := range b.Start {
+		duration := b.Duration[i]
+		if duration == format.Unreturned {
+			duration = max(0, b.Trace.Offset+b.Trace.Duration-start)
+		}
+		text = append(append(text, c.functions[b.Function[i]]...), c.threads[b.Thread[i]]...)
+		text = fasttext.Thousandths(append(fasttext.Thousandths(text, start), `,"dur":`...), duration)
+		if b.Command[i] != 0 || b.Status[i] != 0 || b.Duration[i] == format.Unreturned || c.args != nil {
+			text = c.appendArgs(text, b, i)
+		}
+		text = append(text, '}')
+	}
+	c.text = text
+	return nil
+}
+
+func (c *callWriter) Emit(turn scan.Turn) error {
+	if turn.Batch == nil {
+		return nil
+	}
+	text := c.text
+	for _, id := range turn.Batch.(*scan.Calls).Thread {
+		if t := &c.run.Threads[id]; !c.named[id] {
+			c.named[id] = true
+			text = appendRowName(text, c.ids.pids[t.Process], c.ids.tids[id], fmt.Sprint("Thread ", t.TID), 0)
+		}
+	}
+	c.text = text
+	_, err := c.out.Write(text)
+	return err
+}
+
+// appendArgs appends an event's args, of which the call must have at least one.
+func (c *callWriter) appendArgs(text []byte, b *scan.Calls, i int) []byte {
+	text = append(text, `,"args":{`...)
+	if b.Command[i] != 0 {
+		text = append(fasttext.Int(append(text, `"id":"`...), b.Command[i]), `",`...)
+	}
+	if b.Status[i] != 0 {
+		text = append(calltext.AppendStatus(append(text, `"status":"`...), c.run.Functions[b.Function[i]].API, b.Status[i]), `",`...)
+	}
+	if b.Duration[i] == format.Unreturned {
+		text = append(text, `"returned":false,`...)
+	}
+	if c.args != nil {
+		c.spelled = c.args.AppendArgs(c.spelled[:0], b, i)
+		escaped := table.EscapeJSON(strings.TrimPrefix(string(c.spelled), " "))
+		text = append(append(append(text, `"arguments":"`...), escaped...), `",`...)
+	}
+	text[len(text)-1] = '}'
+	return text
+}

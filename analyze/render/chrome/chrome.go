@@ -1,0 +1,171 @@
+// Package chrome writes a run in Chrome's trace event format, for Perfetto and chrome://tracing.
+package chrome
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/klauspost/pgzip"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/output"
+	"ptitrace/analyze/render/layout"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/scan"
+)
+
+// Views is a set of the things that a file shows.
+type Views uint8
+
+// The views. The first four are cl_tracer's.
+const (
+	// Calls has a row for each thread.
+	Calls Views = 1 << iota
+	// Queues has the commands, on rows for each queue.
+	Queues
+	// Kernels has the commands, on rows for each name.
+	Kernels
+	// Stages shows each command's three stages: on the rows of Kernels if that is set, else on rows for each queue.
+	Stages
+	// Arrows lead from each call to its command. They need Calls and one of the others.
+	Arrows
+
+	Default = Calls | Queues | Arrows
+)
+
+// Options say what is written.
+type Options struct {
+	Views Views
+	layout.Naming
+	// Args gives each call its decoded arguments.
+	Args bool
+	// Bare leaves out the object around the array of events, as cl_tracer does.
+	Bare bool
+}
+
+// WriteFile is Write to a file, which is compressed if its name ends in .gz.
+func WriteFile(path string, run *analyze.Run, o Options) (leftOut scan.Untimed, err error) {
+	err = output.WriteFile(run.Output(path), func(w io.Writer) (err error) {
+		if !strings.HasSuffix(strings.ToLower(path), ".gz") {
+			leftOut, err = Write(w, run, o)
+			return err
+		}
+		zipped, err := pgzip.NewWriterLevel(w, pgzip.BestSpeed)
+		if err != nil {
+			return err
+		}
+		if leftOut, err = Write(zipped, run, o); err != nil {
+			return err
+		}
+		return zipped.Close()
+	})
+	return leftOut, err
+}
+
+// Write writes JSON with one event a line. It counts the commands that
+// it left out because they have no stamps.
+func Write(w io.Writer, run *analyze.Run, o Options) (leftOut scan.Untimed, err error) {
+	ids := newIdentities(run)
+	// Without the unit, chrome://tracing takes slices within a microsecond of each other to be nested.
+	head, foot := fmt.Sprintf(`{"displayTimeUnit":"ns","otherData":{"start_realtime_ns":"%d"},"traceEvents":[`+"\n", run.WallStart), "\n]}\n"
+	if o.Bare {
+		head, foot = "[\n", "\n]\n"
+	}
+	if _, err = w.Write(ids.appendProcesses([]byte(head), run)); err == nil && o.Views&Calls != 0 {
+		err = writeCalls(w, run, o, ids)
+	}
+	if err == nil && o.Views&(Queues|Kernels|Stages) != 0 {
+		leftOut, err = writeCommands(w, run, o, ids)
+	}
+	if err == nil {
+		_, err = io.WriteString(w, foot)
+	}
+	return leftOut, err
+}
+
+// firstMadeUp is above every pid and tid that Linux gives out.
+const firstMadeUp = 1<<22 + 1
+
+// identities gives processes and threads their numbers in the file. They are the
+// real ones, but for those of an earlier trace: ranks on two hosts may share a pid.
+type identities struct {
+	pids, tids []int
+	madeUp     int
+}
+
+func newIdentities(run *analyze.Run) *identities {
+	ids := &identities{madeUp: firstMadeUp - 1}
+	type real struct {
+		trace *analyze.Trace
+		id    int
+	}
+	given, taken := map[real]int{}, map[int]bool{}
+	number := func(r real) int {
+		if _, known := given[r]; !known {
+			if given[r] = r.id; taken[r.id] || r.id <= 0 || r.id >= firstMadeUp {
+				given[r] = ids.fresh()
+			}
+			taken[r.id] = true
+		}
+		return given[r]
+	}
+	for _, p := range run.Processes {
+		ids.pids = append(ids.pids, number(real{p.Trace, p.PID}))
+	}
+	for _, t := range run.Threads {
+		ids.tids = append(ids.tids, number(real{run.Processes[t.Process].Trace, t.TID}))
+	}
+	return ids
+}
+
+func (ids *identities) fresh() int {
+	ids.madeUp++
+	return ids.madeUp
+}
+
+// appendProcesses names the processes. It always gives an event, so each later one can begin with a comma.
+func (ids *identities) appendProcesses(text []byte, run *analyze.Run) []byte {
+	const event = `{"ph":"M","name":"process_name","pid":%d,"args":{"name":"%s"}}`
+	var events []string
+	for i := 1; i < len(run.Processes); i++ {
+		p := &run.Processes[i]
+		name := p.Name
+		if p.Trace.Header.Job != "" {
+			name += fmt.Sprintf(", rank %d", p.Rank)
+		}
+		if ids.pids[i] != p.PID {
+			name += fmt.Sprintf(", pid %d", p.PID)
+		}
+		if run.Filter.KeepsProcess(p) {
+			events = append(events, fmt.Sprintf(event, ids.pids[i], table.EscapeJSON(name)))
+		}
+	}
+	if events == nil {
+		return fmt.Appendf(text, event, ids.pids[0], "(no calls)")
+	}
+	return append(text, strings.Join(events, next)...)
+}
+
+// places returns the place of each thread's row.
+func (ids *identities) places(run *analyze.Run) (places []string) {
+	for i, t := range run.Threads {
+		places = append(places, place(ids.pids[t.Process], ids.tids[i]))
+	}
+	return places
+}
+
+const (
+	// next parts an event from the one before.
+	next       = ",\n"
+	sliceStart = next + `{"ph":"X","name":"`
+)
+
+// place is the text that puts an event on a row, up to its time.
+func place(pid, tid int) string { return fmt.Sprintf(`,"pid":%d,"tid":%d,"ts":`, pid, tid) }
+
+// appendRowName names a row and sorts it. The name is escaped already.
+func appendRowName(text []byte, pid, tid int, name string, order int) []byte {
+	text = fmt.Appendf(text, next+`{"ph":"M","name":"thread_name","pid":%d,"tid":%d,"args":{"name":"%s"}}`, pid, tid, name)
+	return fmt.Appendf(text, next+`{"ph":"M","name":"thread_sort_index","pid":%d,"tid":%d,"args":{"sort_index":%d}}`, pid, tid, order)
+}

@@ -1,0 +1,175 @@
+package chrome
+
+import (
+	"fmt"
+	"io"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/render/fasttext"
+	"ptitrace/analyze/render/layout"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/scan"
+	"ptitrace/format"
+)
+
+type commandWriter struct {
+	Options
+	run   *analyze.Run
+	ids   *identities
+	out   *fasttext.Stream
+	names *layout.Namer
+	// queues and stages are by queue; kernels by process, then name.
+	queues, stages []track
+	kernels        []map[string]*track
+	tracks         int
+	threads        []string
+	spelled        [namedAtOnce][]byte
+	// name and id are of the command being written. id is the end of its events.
+	name, id []byte
+	arrows   int64
+	leftOut  scan.Untimed
+}
+
+// writeCommands goes in time order, which lets commands that do not overlap share a row.
+func writeCommands(w io.Writer, run *analyze.Run, o Options, ids *identities) (scan.Untimed, error) {
+	c := &commandWriter{
+		Options: o, run: run, ids: ids, out: fasttext.NewStream(w), names: layout.NewNamer(run, o.Naming, table.EscapeJSON),
+		queues: make([]track, len(run.Queues)), stages: make([]track, len(run.Queues)),
+		kernels: make([]map[string]*track, len(run.Processes)), threads: ids.places(run),
+	}
+	q := scan.Query{
+		Commands:     o.Columns() | scan.Stamps | scan.Queues | scan.IDs | scan.Threads | scan.Durations,
+		CommandOrder: scan.ByStart,
+	}
+	if o.Views&Stages != 0 && o.Views&Queues == 0 {
+		q.CommandOrder = scan.ByEnqueue
+	}
+	err := scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
+		for ; from < to; from += namedAtOnce {
+			if err := c.commands(batch.(*scan.Commands), from, min(to, from+namedAtOnce)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if failed := c.out.Flush(); err == nil {
+		err = failed
+	}
+	return c.leftOut, err
+}
+
+// namedAtOnce is how many names are fetched in one loop. Among many kernels each is
+// a cache miss, and in a short loop the misses overlap.
+const namedAtOnce = 32
+
+func (c *commandWriter) commands(b *scan.Commands, from, to int) error {
+	for i := from; i < to; i++ {
+		c.spelled[i-from] = c.names.Append(c.spelled[i-from][:0], b, i)
+	}
+	for i := from; i < to; i++ {
+		c.name = c.spelled[i-from]
+		c.command(b, i)
+	}
+	return c.out.Spill()
+}
+
+func (c *commandWriter) command(b *scan.Commands, i int) {
+	if b.Timing[i] != scan.Timed {
+		c.leftOut[b.Timing[i]]++
+		return
+	}
+	c.id = append(fasttext.Int(append(c.id[:0], `,"args":{"id":"`...), b.ID[i]), `"}}`...)
+	queue := &c.run.Queues[b.Queue[i]]
+	var row string
+	switch {
+	case c.Views&(Kernels|Stages) == Kernels|Stages:
+		row = c.inStages(c.kernelTrack(queue.Process), b, i)
+	case c.Views&Kernels != 0:
+		row = c.whole(c.kernelTrack(queue.Process), b, i)
+	case c.Views&Stages != 0:
+		row = c.inStages(c.queueTrack(&c.stages[queue.ID], "Stages of queue", queue), b, i)
+	}
+	if c.Views&Queues != 0 {
+		row = c.whole(c.queueTrack(&c.queues[queue.ID], "Queue", queue), b, i)
+	}
+	if c.Views&(Arrows|Calls) == Arrows|Calls {
+		c.arrow(row, b, i)
+	}
+}
+
+func (c *commandWriter) queueTrack(t *track, title string, q *analyze.Queue) *track {
+	if t.name == "" {
+		c.begin(t, q.Process, table.EscapeJSON(fmt.Sprintf("%s %#x (%s)", title, q.Handle, c.run.Devices[q.Device].Name)))
+	}
+	return t
+}
+
+func (c *commandWriter) kernelTrack(process uint32) *track {
+	t := c.kernels[process][string(c.name)]
+	if t == nil {
+		if t = new(track); c.kernels[process] == nil {
+			c.kernels[process] = map[string]*track{}
+		}
+		c.begin(t, process, string(c.name))
+		c.kernels[process][t.name] = t
+	}
+	return t
+}
+
+func (c *commandWriter) begin(t *track, process uint32, name string) {
+	c.tracks++
+	t.name, t.pid, t.order = name, c.ids.pids[process], c.tracks
+}
+
+// row returns the place of a row of t that is free from start to end, and names it if it is new.
+func (c *commandWriter) row(t *track, start, end int64) string {
+	n := t.take(start, end)
+	if n == len(t.places) {
+		tid, name := c.ids.fresh(), t.name
+		if n > 0 {
+			name += fmt.Sprintf(" #%d", n+1)
+		}
+		t.places = append(t.places, place(t.pid, tid))
+		const sortedRows = 100 // of one track; viewers sort the rest by name
+		c.out.Text = appendRowName(c.out.Text, t.pid, tid, name, t.order*sortedRows+min(n, sortedRows-1))
+	}
+	return t.places[n]
+}
+
+func (c *commandWriter) whole(t *track, b *scan.Commands, i int) string {
+	row := c.row(t, b.Start[i], b.End[i])
+	c.slice(`"`, row, b.Start[i], b.End[i])
+	return row
+}
+
+// inStages colours the stages as cl_tracer does.
+func (c *commandWriter) inStages(t *track, b *scan.Commands, i int) string {
+	row := c.row(t, b.Queued[i], b.End[i])
+	c.slice(` (Queued)","cname":"thread_state_runnable"`, row, b.Queued[i], b.Submit[i])
+	c.slice(` (Submitted)","cname":"cq_build_running"`, row, b.Submit[i], b.Start[i])
+	c.slice(` (Executed)","cname":"thread_state_iowait"`, row, b.Start[i], b.End[i])
+	return row
+}
+
+func (c *commandWriter) slice(afterName, row string, start, end int64) {
+	text := append(append(append(append(c.out.Text, sliceStart...), c.name...), afterName...), row...)
+	text = fasttext.Thousandths(append(fasttext.Thousandths(text, start), `,"dur":`...), end-start)
+	c.out.Text = append(text, c.id...)
+}
+
+// arrow joins the enqueuing call to the command on this row. Viewers bind each
+// end to the slice around its time, so neither lies on an edge if that can be helped.
+func (c *commandWriter) arrow(row string, b *scan.Commands, i int) {
+	to := b.Start[i] + min(1, (b.End[i]-b.Start[i])/2)
+	from := b.Enqueue[i] + (min(b.Enqueued[i], to)-b.Enqueue[i])/2
+	// The call that executes a command list names no kernel, so these filters may have dropped it.
+	filtered := (c.run.Filter.Kernel != nil || c.run.Filter.Function != nil) && b.Flags[i]&format.HostClock != 0 && b.Queued[i] < b.Enqueue[i]
+	if from < b.Enqueue[i] || filtered {
+		return
+	}
+	c.arrows++
+	text := fasttext.Int(append(c.out.Text, next+`{"ph":"s","cat":"enqueue","name":"enqueue","id":`...), c.arrows)
+	text = fasttext.Thousandths(append(text, c.threads[b.Thread[i]]...), from)
+	text = fasttext.Int(append(text, "}"+next+`{"ph":"f","bp":"e","cat":"enqueue","name":"enqueue","id":`...), c.arrows)
+	c.out.Text = append(fasttext.Thousandths(append(text, row...), to), '}')
+}

@@ -1,0 +1,168 @@
+// Package dump writes the programs of a run as files: each one's source or IL,
+// and the options and log of each build.
+package dump
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/output"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
+	"ptitrace/format"
+)
+
+// Result is what was written.
+type Result struct {
+	// Files has a row for each file.
+	Files *table.Table
+	// Notes say what could not be written.
+	Notes []string
+}
+
+type dumper struct {
+	run      *analyze.Run
+	out      *output.Folder
+	files    *table.Table
+	redacted int
+	// programs numbers them by their contents, so that a program that every process
+	// and rank makes is written once. builds holds the different builds of each number.
+	programs map[string]int
+	builds   map[int]map[buildKey]bool
+}
+
+type buildKey struct {
+	options, log string
+	failed       bool
+}
+
+// Programs writes into a folder. Files are named by number alone,
+// so nothing in a trace has a say in where they go.
+func Programs(run *analyze.Run, out *output.Folder) (*Result, error) {
+	d := &dumper{run: run, out: out, programs: map[string]int{}, builds: map[int]map[buildKey]bool{}}
+	d.files = &table.Table{Name: "programs", Title: "Programs", Columns: []table.Column{
+		{Key: "file", Title: "File"}, {Key: "bytes", Title: "Size", Unit: words.Bytes}, {Key: "holds", Title: "Holds", Unit: words.Prose},
+	}}
+	kernels, builds := make([][]string, len(run.Programs)), make([][]*analyze.Build, len(run.Programs))
+	for _, k := range run.Kernels[1:] {
+		kernels[k.Program] = append(kernels[k.Program], k.Name)
+	}
+	for i := range run.Builds[1:] {
+		b := &run.Builds[i+1]
+		builds[b.Program] = append(builds[b.Program], b)
+	}
+	for i := 1; i < len(run.Programs); i++ {
+		if p := &run.Programs[i]; d.wants(p, kernels[i]) {
+			if err := d.program(p, kernels[i], builds[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	result := &Result{Files: d.files}
+	if d.redacted > 0 {
+		result.Notes = []string{fmt.Sprintf("the trace was redacted: %s could not be written", words.Counted(d.redacted, "file"))}
+	}
+	return result, nil
+}
+
+func (d *dumper) wants(p *analyze.Program, kernels []string) bool {
+	f := &d.run.Filter
+	since, until := f.Window()
+	return since <= p.Time && p.Time < until && f.KeepsProcess(&d.run.Processes[p.Process]) &&
+		(f.Kernel == nil || slices.ContainsFunc(kernels, f.KeepsKernel))
+}
+
+func (d *dumper) program(p *analyze.Program, kernels []string, builds []*analyze.Build) error {
+	number, written := d.programs[p.Hash]
+	if !written {
+		number = len(d.programs) + 1
+		d.programs[p.Hash], d.builds[number] = number, map[buildKey]bool{}
+		if data, ok := d.read(p.Trace, p.Content); ok && len(data) > 0 {
+			name := fmt.Sprintf("program%d.%s", number, extension(p.Origin, data))
+			if err := d.write(name, data, holds(p.Origin, kernels)); err != nil {
+				return err
+			}
+		}
+	}
+	for _, b := range builds {
+		if key := (buildKey{b.Options, b.Log.Hash, b.Failed}); !d.builds[number][key] {
+			d.builds[number][key] = true
+			if err := d.build(fmt.Sprintf("program%d.build%d", number, len(d.builds[number])), b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *dumper) build(name string, b *analyze.Build) error {
+	if b.Trace.Header.Redacted {
+		d.redacted += 2
+		return nil
+	}
+	of := d.run.Functions[b.Function].Name
+	if b.Failed {
+		of += ", which failed"
+	}
+	for i, input := range b.Inputs {
+		if number, written := d.programs[d.run.Programs[input].Hash]; written {
+			if of += fmt.Sprintf(", with program%d", number); i < len(b.HeaderNames) {
+				of += " as " + b.HeaderNames[i]
+			}
+		}
+	}
+	if err := d.write(name+".options", []byte(b.Options+"\n"), "options of "+of); err != nil {
+		return err
+	}
+	if log, ok := d.read(b.Trace, b.Log); ok {
+		return d.write(name+".log", log, "its log")
+	}
+	return nil
+}
+
+// read reports damage through the run's notes.
+func (d *dumper) read(t *analyze.Trace, blob format.Blob) ([]byte, bool) {
+	data, err := t.Blob(blob)
+	if errors.Is(err, format.ErrRedacted) {
+		d.redacted++
+	}
+	return data, err == nil
+}
+
+func (d *dumper) write(name string, data []byte, holds string) error {
+	d.files.Add(name, len(data), holds)
+	return d.out.WriteFile(name, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+func extension(origin format.Origin, data []byte) string {
+	switch {
+	case origin == format.FromSource:
+		return "cl"
+	case origin == format.FromBuiltIn:
+		return "txt"
+	case bytes.HasPrefix(data, []byte{0x03, 0x02, 0x23, 0x07}):
+		return "spv"
+	case origin == format.FromIL:
+		return "il"
+	default:
+		return "bin"
+	}
+}
+
+func holds(origin format.Origin, kernels []string) string {
+	text := string(origin)
+	if len(kernels) > 0 {
+		text += " of " + analyze.Demangle(kernels[0])
+	}
+	if others := len(slices.Compact(slices.Sorted(slices.Values(kernels)))) - 1; others > 0 {
+		text += " and " + words.Counted(others, "more kernel")
+	}
+	return text
+}

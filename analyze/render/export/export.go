@@ -1,0 +1,132 @@
+// Package export writes a run as Arrow or Parquet tables, streamed from the
+// batches that the reports use. docs/arrow.md describes the tables.
+package export
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/output"
+	"ptitrace/analyze/scan"
+)
+
+// Format is a kind of file, and its extension.
+type Format string
+
+// The formats.
+const (
+	Arrow   Format = "arrow"
+	Parquet Format = "parquet"
+)
+
+// Options say what to write.
+type Options struct {
+	Format Format
+	// Args adds the calls' arguments.
+	Args bool
+	// Partition adds each trace to a Hive-partitioned dataset, in files of its
+	// own that depend on no other trace. The run's traces must be of one job.
+	Partition bool
+}
+
+// Write exports the run into a folder, which it makes if need be. It replaces
+// the tables of an earlier export once all the new ones are written, and no other file.
+func Write(run *analyze.Run, dir string, o Options) error {
+	bar := takeProgress(run)
+	defer bar.end()
+	n, err := newNames(run)
+	if err != nil {
+		return err
+	}
+	whole := part{Options: o, names: n, run: run, dir: dir, traces: run.Traces, filter: run.Filter, origin: run.WallStart}
+	if bar.begin(); o.Partition {
+		return whole.writeByTrace()
+	}
+	return whole.write()
+}
+
+// part is one file for each table: the whole run, or one trace's share of a dataset.
+type part struct {
+	Options
+	*names
+	run    *analyze.Run
+	dir    string
+	traces []*analyze.Trace
+	filter analyze.Filter
+	// origin is the Unix time of the tables' time 0.
+	origin int64
+}
+
+func (p *part) holds(t *analyze.Trace) bool {
+	return t != nil && (!p.Partition || t == p.traces[0])
+}
+
+func (p *part) path(table string) string {
+	if p.Partition {
+		table = filepath.Join(table, partitionOf(p.traces[0]), "part-0")
+	}
+	return filepath.Join(p.dir, table+"."+string(p.Format))
+}
+
+// A table is filled from the batches that its query gives, or else from the
+// run's descriptions. docs/arrow.md describes every column.
+type table struct {
+	name      string
+	query     scan.Query
+	empty     scan.Batch
+	described func(*builder)
+}
+
+var tables = []table{
+	{name: "calls", query: scan.Query{Calls: scan.All}, empty: new(scan.Calls)},
+	{name: "commands", query: scan.Query{Commands: scan.All}, empty: new(scan.Commands)},
+	{name: "objects", query: scan.Query{Objects: scan.All}, empty: new(scan.Objects)},
+	{name: "marks", query: scan.Query{Marks: scan.All}, empty: new(scan.Marks)},
+	{name: "traces", described: (*builder).traceRows},
+	{name: "processes", described: (*builder).processRows},
+	{name: "devices", described: (*builder).deviceRows},
+	{name: "programs", described: (*builder).programRows},
+}
+
+func (p *part) write() error {
+	about := p.describe()
+	var files []*output.File
+	discard := func() {
+		for _, f := range files {
+			f.Discard()
+		}
+	}
+	defer discard()
+	for _, t := range tables {
+		file, err := p.create(p.path(t.name), about)
+		if err != nil {
+			return err
+		}
+		files = append(files, file)
+	}
+	for i, t := range tables {
+		if err := p.writeTable(files[i], t, about); err != nil {
+			return err
+		}
+	}
+	if about.Complete && !p.describe().Complete {
+		// A chunk passed its checksum and still did not decode. The files claim
+		// too much, and are written again now that the damage is known.
+		discard()
+		return p.write()
+	}
+	return output.CommitAll(files...)
+}
+
+func (p *part) create(path string, about description) (*output.File, error) {
+	if err := p.mayReplace(path, about); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the folder %s: %w", filepath.Dir(path), errors.Unwrap(err))
+	}
+	return output.Create(p.run.Output(path))
+}

@@ -1,0 +1,81 @@
+package layout
+
+import (
+	"cmp"
+	"slices"
+	"unicode/utf8"
+
+	"ptitrace/analyze/report"
+	"ptitrace/analyze/scan"
+	"ptitrace/analyze/words"
+)
+
+// row is what these layouts know of a function or a command: all that share a name are one.
+type row struct {
+	backend, name string
+	calls         int64
+	// measured counts the calls that time, min and max cover.
+	measured       int64
+	time, min, max int64
+	queued, submit int64
+}
+
+func (r *row) average() int64 { return r.time / max(1, r.measured) }
+
+func apiRows(r *report.Report) (rows []row) {
+	for _, from := range r.API {
+		rows = append(rows, row{
+			backend: from.Backend, name: words.Safe(from.Name), calls: from.Calls, measured: from.Calls - from.Unreturned,
+			time: from.TotalNS, min: from.MinNS, max: from.MaxNS,
+		})
+	}
+	return rows
+}
+
+func deviceRows(r *report.Report, demangle bool) (rows []row) {
+	names := NewNamer(r.Run, Naming{Demangle: demangle, Verbose: r.Options.Verbose}, words.Safe)
+	for i := range r.Device {
+		from := &r.Device[i]
+		to := row{
+			backend: from.Backend, name: names.Row(from), calls: from.Calls, measured: from.Timed,
+			time: from.TotalNS, min: from.MinNS, max: from.MaxNS, queued: from.QueuedNS, submit: from.SubmitNS,
+		}
+		// There is no column for the size of a sample, so the sums must stand for all the calls.
+		if from.Estimate != nil && from.Untimed != nil && from.Timed > 0 {
+			to.measured += from.Untimed[scan.NotSampled]
+			scale := float64(to.measured) / float64(from.Timed)
+			to.time, to.queued, to.submit = from.EstimatedTotalNS, int64(float64(to.queued)*scale), int64(float64(to.submit)*scale)
+		}
+		rows = append(rows, to)
+	}
+	return rows
+}
+
+// merged joins the rows of one name, and sorts them by it.
+func merged(rows []row) (joined []row) {
+	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.name, b.name) })
+	for _, next := range rows {
+		if len(joined) == 0 || joined[len(joined)-1].name != next.name {
+			joined = append(joined, next)
+			continue
+		}
+		r := &joined[len(joined)-1]
+		if next.measured > 0 && (r.measured == 0 || next.min < r.min) {
+			r.min = next.min
+		}
+		r.calls, r.measured, r.max = r.calls+next.calls, r.measured+next.measured, max(r.max, next.max)
+		r.time, r.queued, r.submit = r.time+next.time, r.queued+next.queued, r.submit+next.submit
+	}
+	return joined
+}
+
+// totals sums the rows, and gives the width of their names, which is at least that given.
+func totals(rows []row, width int) (sum row, widest int) {
+	for _, r := range rows {
+		sum.calls, sum.time, sum.queued, sum.submit = sum.calls+r.calls, sum.time+r.time, sum.queued+r.queued, sum.submit+r.submit
+		width = max(width, utf8.RuneCountInString(r.name))
+	}
+	return sum, width
+}
+
+func percent(part, whole int64) float64 { return 100 * float64(part) / float64(max(1, whole)) }

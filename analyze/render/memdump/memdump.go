@@ -1,0 +1,221 @@
+// Package memdump writes the memory of captured launches as NumPy arrays and
+// pictures, and finds the NaNs and infinities that a kernel introduced.
+package memdump
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/output"
+	"ptitrace/analyze/render/table"
+	"ptitrace/format"
+)
+
+// Result says what was written.
+type Result struct {
+	// Folders has one for each kernel.
+	Folders []*Folder
+	// Findings has a line for each argument that gained a NaN or an infinity.
+	// The lines are not yet safe to print.
+	Findings []string
+}
+
+// Folder holds the launches of one kernel. Bytes counts a file once however often it is linked.
+type Folder struct {
+	Path     string
+	Launches int
+	Bytes    int64
+}
+
+// Write makes a folder memory/KERNEL/launch-N under out for each captured launch. A
+// launch whose memory is damaged is left out, and leaves the run incomplete.
+func Write(run *analyze.Run, out *output.Folder, types format.Types) (Result, error) {
+	d := &dumper{out: out, written: map[content]string{}, folders: map[string]bool{}, kernels: map[string]*Folder{}}
+	launches := make([][]format.Capture, len(run.Traces))
+	for i, t := range run.Traces {
+		launches[i] = run.Captures(t).Launches
+	}
+	if err := types.Check(slices.Concat(launches...)); err != nil {
+		return d.Result, err
+	}
+	for i, t := range run.Traces {
+		d.memory = format.RegionReader{Blob: t.Blob}
+		under := "memory"
+		if len(run.Traces) > 1 {
+			under = filepath.Join(under, fmt.Sprintf("rank-%d", t.Header.Rank))
+		}
+		for _, c := range launches[i] {
+			types.Apply(&c.Launch)
+			d.enter(filepath.Join(under, fileName(c.Kernel)))
+			err := d.launch(&c, d.newFolder(filepath.Join(d.kernel.Path, fmt.Sprintf("launch-%d", c.Number))))
+			if _, damaged := errors.AsType[*format.Damage](err); err != nil && !damaged {
+				return d.Result, err
+			}
+		}
+	}
+	return d.Result, nil
+}
+
+type dumper struct {
+	Result
+	out    *output.Folder
+	memory format.RegionReader
+	// written names a file that has a content already.
+	written map[content]string
+	folders map[string]bool
+	kernels map[string]*Folder
+	kernel  *Folder
+}
+
+func (d *dumper) enter(path string) {
+	if d.kernel = d.kernels[path]; d.kernel == nil {
+		d.kernel = &Folder{Path: path}
+		d.kernels[path], d.Folders = d.kernel, append(d.Folders, d.kernel)
+	}
+}
+
+// content is equal for equal files.
+type content struct {
+	hash, extension string
+	offset, size    uint64
+	element         format.Element
+	image           format.Image
+}
+
+// newFolder keeps apart the launches of separate runs, and of names that are alike as file names.
+func (d *dumper) newFolder(path string) string {
+	free := path
+	for n := 2; d.folders[free]; n++ {
+		free = fmt.Sprintf("%s.%d", path, n)
+	}
+	d.folders[free] = true
+	return free
+}
+
+func (d *dumper) launch(c *format.Capture, folder string) error {
+	before, after, err := d.memory.Read(c)
+	if err != nil {
+		return err
+	}
+	for i := range c.Args {
+		arg := &c.Args[i]
+		if arg.Passed != format.PassedMemory {
+			continue
+		}
+		stem := filepath.Join(folder, fileStem(i, arg))
+		if err := d.argument(stem+".before", arg, c.Before[arg.Region], before[arg.Region]); err != nil {
+			return err
+		}
+		if c.Unfinished {
+			continue
+		}
+		if err := d.argument(stem+".after", arg, c.After[arg.Region], after[arg.Region]); err != nil {
+			return err
+		}
+	}
+	if !c.Unfinished {
+		d.Findings = append(d.Findings, introduced(c, before, after)...)
+	}
+	d.kernel.Launches++
+	return d.create(filepath.Join(folder, "launch.json"), func(w io.Writer) error { return table.WriteJSON(w, describe(c)) })
+}
+
+var notInFileName = regexp.MustCompile(`\W`)
+
+// fileName makes a name from a trace one harmless element of a path.
+func fileName(name string) string {
+	const longest = 100
+	return cmp.Or(notInFileName.ReplaceAllString(name[:min(len(name), longest)], "_"), "_")
+}
+
+func fileStem(index int, arg *format.LaunchArg) string {
+	if arg.Name == "" {
+		return fmt.Sprint(index)
+	}
+	return fmt.Sprintf("%d-%s", index, fileName(arg.Name))
+}
+
+func (d *dumper) argument(stem string, arg *format.LaunchArg, blob format.Blob, region []byte) error {
+	a := newArray(arg, region)
+	key := content{hash: blob.Hash, extension: ".npy", offset: arg.Offset, size: arg.Size, element: a.element}
+	if arg.Image != nil {
+		key.image = *arg.Image
+	}
+	if err := d.file(stem, key, a.writeNPY); err != nil || !hasPicture(arg) {
+		return err
+	}
+	key.extension = ".png"
+	return d.file(stem, key, func(w io.Writer) error { return a.writePNG(w, arg.Image) })
+}
+
+// file links to an equal file if there is one. An input that the trace holds
+// once would otherwise be written twice for each of a thousand launches.
+func (d *dumper) file(stem string, key content, write func(io.Writer) error) error {
+	path := stem + key.extension
+	if earlier, ok := d.written[key]; ok && d.out.Link(earlier, path) == nil {
+		return nil
+	}
+	d.written[key] = path
+	return d.create(path, write)
+}
+
+func (d *dumper) create(path string, write func(io.Writer) error) error {
+	if err := d.out.WriteFile(path, write); err != nil {
+		return err
+	}
+	info, err := os.Stat(filepath.Join(d.out.Path, path))
+	if err == nil {
+		d.kernel.Bytes += info.Size()
+	}
+	return err
+}
+
+// launchFile is launch.json.
+type launchFile struct {
+	Kernel     string    `json:"kernel"`
+	Launch     int       `json:"launch"`
+	Offset     []uint64  `json:"global_offset"`
+	Global     []uint64  `json:"global_size"`
+	Local      []uint64  `json:"local_size"`
+	Unfinished bool      `json:"unfinished"`
+	Obstacle   string    `json:"not_replayable,omitempty"`
+	Arguments  []argFile `json:"arguments"`
+}
+
+type argFile struct {
+	Name   string        `json:"name,omitempty"`
+	Type   string        `json:"type,omitempty"`
+	Passed format.Passed `json:"passed"`
+	Size   uint64        `json:"size,omitempty"`
+	// Value is text, since JSON has no NaN and no 64-bit integers.
+	Value []string `json:"value,omitempty"`
+	Hex   string   `json:"hex,omitempty"`
+	// Arguments with one Region overlap, as their Offsets say.
+	Region *int    `json:"region,omitempty"`
+	Offset *uint64 `json:"offset,omitempty"`
+	Files  string  `json:"files,omitempty"`
+}
+
+func describe(c *format.Capture) launchFile {
+	l := launchFile{c.Kernel, c.Number, c.Offset, c.Global, c.Local, c.Unfinished, c.Obstacle, []argFile{}}
+	for i, arg := range c.Args {
+		a := argFile{Name: arg.Name, Type: arg.Type, Passed: arg.Passed, Size: arg.Size, Hex: fmt.Sprintf("%x", arg.Value)}
+		if e, typed := arg.Element(); typed && len(arg.Value) == e.Size*e.Lanes {
+			for lane := range e.Lanes {
+				a.Value = append(a.Value, e.Format(arg.Value[lane*e.Size:]))
+			}
+		}
+		if arg.Passed == format.PassedMemory {
+			a.Region, a.Offset, a.Files = &arg.Region, &arg.Offset, fileStem(i, &arg)
+		}
+		l.Arguments = append(l.Arguments, a)
+	}
+	return l
+}

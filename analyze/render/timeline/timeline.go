@@ -1,0 +1,141 @@
+// Package timeline prints the four stamps of each device command, on the host's clock.
+package timeline
+
+import (
+	"fmt"
+	"io"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/render/fasttext"
+	"ptitrace/analyze/render/layout"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/scan"
+	"ptitrace/analyze/words"
+)
+
+// Options say how the timeline is written.
+type Options struct {
+	layout.Naming
+	// Format is cl_tracer's lines for table.Terminal, or if it is empty.
+	Format table.Format
+	// PID puts the process before each of those lines.
+	PID bool
+}
+
+// A form is the fixed text of one format.
+type form struct {
+	head, between, foot string
+	escape              func(string) string
+	// stamps come before the four stamps. unknown stands for one that is not known.
+	stamps  [4]string
+	unknown string
+	// queue comes first, from the rank, the pid and the queue's handle; id after
+	// the name, and timing after the stamps, from its key.
+	queue, id, timing string
+}
+
+var forms = map[table.Format]form{
+	table.JSON: {
+		head: `{"commands": [`, between: ",", foot: "\n]}\n", escape: table.EscapeJSON, unknown: "null",
+		queue:  "\n" + `  {"rank": %d, "pid": %d, "queue": "%#x", "name": "`,
+		id:     `", "id": `,
+		stamps: [4]string{`, "queued_at_ns": `, `, "submit_at_ns": `, `, "start_ns": `, `, "end_ns": `},
+		timing: `, "timing": "%s"}`,
+	},
+	table.CSV: {
+		head: "rank,pid,queue,name,id,queued_at_ns,submit_at_ns,start_ns,end_ns,timing\n", escape: table.EscapeCSV,
+		queue: `%d,%d,%#x,"`, id: `",`, stamps: [4]string{",", ",", ",", ","}, timing: ",%s\n",
+	},
+	table.Markdown: {
+		head: "| Rank | PID | Queue | Name | ID | Queued (ns) | Submit (ns) | Start (ns) | End (ns) | Timing |\n" +
+			"|--:|--:|---|---|--:|--:|--:|--:|--:|---|\n",
+		escape: func(name string) string { return table.EscapeMarkdown(words.Safe(name)) }, unknown: "-",
+		queue: "| %d | %d | %#x | ", id: " | ", stamps: [4]string{" | ", " | ", " | ", " | "}, timing: " | %s |\n",
+	},
+}
+
+// Write prints the commands that pass the run's filter, in the order in which
+// they were enqueued. cl_tracer's lines have no place for a command without
+// stamps, so those are left out and counted.
+func Write(w io.Writer, run *analyze.Run, o Options) (leftOut scan.Untimed, err error) {
+	out := fasttext.NewStream(w)
+	f, tabular := forms[o.Format]
+	row := lines(run, o, &leftOut)
+	if tabular {
+		row = f.rows(run, o)
+	}
+	out.Text = append(out.Text, f.head...)
+	q := scan.Query{Commands: o.Columns() | scan.Stamps | scan.Queues | scan.IDs}
+	err = scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
+		for i := from; i < to; i++ {
+			out.Text = row(out.Text, batch.(*scan.Commands), i)
+			if err := out.Spill(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	out.Text = append(out.Text, f.foot...)
+	if failed := out.Flush(); err == nil {
+		err = failed
+	}
+	return leftOut, err
+}
+
+type appendRow func(text []byte, b *scan.Commands, i int) []byte
+
+func lines(run *analyze.Run, o Options, leftOut *scan.Untimed) appendRow {
+	names, queues := layout.NewNamer(run, o.Naming, words.Safe), make([]string, len(run.Queues))
+	for i, q := range run.Queues {
+		if o.PID {
+			queues[i] = fmt.Sprintf("<PID:%d> ", run.Processes[q.Process].PID)
+		}
+		queues[i] += fmt.Sprintf("Device Timeline (queue: %#x): ", q.Handle)
+	}
+	return func(text []byte, b *scan.Commands, i int) []byte {
+		if b.Timing[i] != scan.Timed {
+			leftOut[b.Timing[i]]++
+			return text
+		}
+		text = names.Append(append(text, queues[b.Queue[i]]...), b, i)
+		text = fasttext.Int(append(text, " [ns] = "...), b.Queued[i])
+		text = fasttext.Int(append(text, " (queued) "...), b.Submit[i])
+		text = fasttext.Int(append(text, " (submit) "...), b.Start[i])
+		text = fasttext.Int(append(text, " (start) "...), b.End[i])
+		return append(text, " (end)\n"...)
+	}
+}
+
+func (f *form) rows(run *analyze.Run, o Options) appendRow {
+	names, queues := layout.NewNamer(run, o.Naming, f.escape), make([]string, len(run.Queues))
+	for i, q := range run.Queues {
+		queues[i] = fmt.Sprintf(f.queue, run.Processes[q.Process].Rank, run.Processes[q.Process].PID, q.Handle)
+	}
+	var timings [scan.Timings]string
+	for timing := range scan.Timings {
+		timings[timing] = fmt.Sprintf(f.timing, timing)
+	}
+	between := ""
+	return func(text []byte, b *scan.Commands, i int) []byte {
+		text, between = append(append(text, between...), queues[b.Queue[i]]...), f.between
+		text = fasttext.Int(append(names.Append(text, b, i), f.id...), b.ID[i])
+		for n, stamp := range [4]int64{b.Queued[i], b.Submit[i], b.Start[i], b.End[i]} {
+			if text = append(text, f.stamps[n]...); b.Timing[i] == scan.Timed {
+				text = fasttext.Int(text, stamp)
+			} else {
+				text = append(text, f.unknown...)
+			}
+		}
+		return append(text, timings[b.Timing[i]]...)
+	}
+}
+
+// Notes says which commands an output had to leave out, a line for each reason.
+func Notes(leftOut scan.Untimed) (notes []string) {
+	for reason, n := range leftOut {
+		if n > 0 {
+			notes = append(notes, fmt.Sprintf("%s without times not shown: %s", words.Counted(n, "command"), scan.Timing(reason).Reason()))
+		}
+	}
+	return notes
+}

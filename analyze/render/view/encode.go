@@ -1,0 +1,240 @@
+package view
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+
+	"ptitrace/analyze/explain"
+	"ptitrace/analyze/render/calltext"
+	"ptitrace/analyze/scan"
+	"ptitrace/format"
+)
+
+// timeline is the tracks as the page takes them. Times count from From.
+type timeline struct {
+	From   int64 `json:"from"`
+	Length int64 `json:"length"`
+	// Total counts the events, and Detail is how many a page takes. If Shortest is
+	// not negative, the events that last no longer are only in the bins.
+	Total    int64 `json:"total"`
+	Detail   int   `json:"detail"`
+	Shortest int64 `json:"shortest"`
+	BinWidth int64 `json:"binWidth"`
+
+	Lanes []laneHead `json:"lanes"`
+	// Names and Classes are indexed alike. Remarks are statuses and the reasons for which commands are untimed.
+	Names   []string `json:"names"`
+	Classes []string `json:"classes"`
+	Remarks []string `json:"remarks"`
+	// Gaps is, by trace, how many stretches were not collected.
+	Gaps []int `json:"gaps"`
+	// Packed is gzip of signed varints: the gaps, and then each lane's flights, bins and events. page/model.js reads it.
+	Packed []byte `json:"packed"`
+}
+
+type laneHead struct {
+	Title   string `json:"title"`
+	Process string `json:"process"`
+	Device  string `json:"device,omitempty"`
+	IsQueue bool   `json:"isQueue"`
+	Trace   int    `json:"trace"`
+	Flights int    `json:"flights"`
+	Bins    int    `json:"bins"`
+	Events  int    `json:"events"`
+}
+
+type encoder struct {
+	*tracks
+	*timeline
+	ints []byte
+	// places maps lanes to their index among those that are shown.
+	places  []int64
+	names   map[name]int64
+	remarks map[string]int64
+}
+
+func (t *tracks) timeline() *timeline {
+	t.thin()
+	out := &timeline{
+		From: t.from, Length: max(1, t.to-t.from), Detail: t.detail, Shortest: t.shortest.Load(), BinWidth: 1 << t.shift,
+		Lanes: []laneHead{}, Names: []string{""}, Classes: []string{"call"}, Remarks: []string{""},
+	}
+	// Growing it step by step would take as long as filling it.
+	ints := make([]byte, 0, 10*len(t.events)+24*len(t.commands)+4*len(t.lanes)*t.bins)
+	e := &encoder{tracks: t, timeline: out, ints: ints, names: map[name]int64{}, remarks: map[string]int64{"": 0}}
+	shown := int64(0)
+	for _, l := range t.lanes {
+		if e.places = append(e.places, noLane); l.isShown() {
+			e.places[len(e.places)-1], shown = shown, shown+1
+		}
+	}
+	for _, gaps := range t.gaps {
+		out.Gaps = append(out.Gaps, len(gaps))
+		e.putSpans(gaps)
+	}
+	for i, events := range t.byLane(len(t.lanes)) {
+		if l := t.lanes[i]; l.isShown() {
+			e.putLane(l, events)
+		}
+	}
+
+	// Very many names share a fixed room.
+	const room = 3 << 20
+	for i, name := range out.Names {
+		out.Names[i] = shorten(name, max(16, room/len(out.Names)))
+	}
+	var packed bytes.Buffer
+	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid, and a buffer takes any write
+	_, _ = zip.Write(e.ints)
+	_ = zip.Close()
+	out.Packed = packed.Bytes()
+	return out
+}
+
+func (l *lane) isShown() bool { return l.bins != nil || l.flights != nil }
+
+func (e *encoder) put(values ...int64) {
+	for _, v := range values {
+		e.ints = binary.AppendVarint(e.ints, v)
+	}
+}
+
+func (e *encoder) putSpans(spans []span) {
+	at := e.from
+	for _, s := range spans {
+		e.put(s.from-at, s.to-s.from)
+		at = s.to
+	}
+}
+
+func (e *encoder) putLane(l *lane, events []int32) {
+	head := e.head(l)
+	head.Flights, head.Events = len(l.flights), len(events)
+	e.putSpans(l.flights)
+	for _, b := range l.bins {
+		if e.Total += b.count; e.Shortest < 0 {
+			continue
+		}
+		const full = 255
+		head.Bins++
+		if e.put(b.count); b.count == 0 && b.busy == 0 {
+			e.put(0, 0)
+		} else {
+			e.put(min(full, 1+int64(full*float64(b.busy)/float64(e.BinWidth))), e.nameOf(b.name))
+		}
+	}
+	at := e.from
+	for _, i := range events {
+		v := &e.events[i]
+		e.put(v.start-at, v.duration, e.nameOf(v.name), e.remarkOn(v))
+		at = v.start
+		if !v.isCommand() {
+			e.put(e.kernelOf(v))
+		} else {
+			c := &e.commands[v.more]
+			e.put(e.placeOf(c.thread), at-c.enqueue, c.enqueued-c.enqueue)
+			if c.timing == scan.Timed {
+				e.put(at-c.queued, at-c.submit)
+			}
+			e.put(c.sizes[:]...)
+		}
+	}
+	e.Lanes = append(e.Lanes, head)
+}
+
+func (e *encoder) placeOf(thread uint32) int64 {
+	if lane := e.ofThread[thread]; lane != noLane {
+		return e.places[lane]
+	}
+	return noLane
+}
+
+func (e *encoder) kernelOf(v *event) int64 {
+	if operation := e.run.Kernels[v.more].Operation; operation != 0 {
+		return e.nameOf(operationName | name(operation))
+	}
+	return 0
+}
+
+func (e *encoder) head(l *lane) laneHead {
+	process := &e.run.Processes[l.process]
+	head := laneHead{
+		Title:   fmt.Sprintf("Thread %d", e.run.Threads[l.thread].TID),
+		Process: fmt.Sprintf("%s, pid %d", shorten(text(process.Name), longestName), process.PID), IsQueue: l.isQueue(),
+	}
+	if process.Trace != nil {
+		if head.Trace = process.Trace.Index; process.Trace.Header.Job != "" {
+			head.Process = fmt.Sprintf("Rank %d: %s", process.Rank, head.Process)
+		}
+	}
+	if !l.isQueue() {
+		return head
+	}
+	number := 1
+	for _, other := range slices.Backward(e.Lanes) {
+		if !other.IsQueue || other.Process != head.Process {
+			break
+		}
+		number++
+	}
+	q := &e.run.Queues[l.queue-1]
+	head.Title, head.Device = fmt.Sprintf("Queue %d", number), shorten(text(e.run.Devices[q.Device].Name), longestName)
+	if q.OutOfOrder {
+		head.Title += ", out of order"
+	}
+	return head
+}
+
+// nameOf numbers names from 1, as they are first used.
+func (e *encoder) nameOf(n name) int64 {
+	if index, known := e.names[n]; known {
+		return index
+	}
+	label, class := "Recorder: bookkeeping", "recorder"
+	switch id := n &^ nameKind; {
+	case n&nameKind == operationName:
+		label, class = text(e.run.Label(uint32(id))), e.run.Operations[id].Kind
+	case n&nameKind == functionName:
+		label, class = text(e.run.Functions[id].Name), classOf(&e.run.Functions[id])
+	case format.MarkKind(id) == format.Stall:
+		label = "Recorder: waiting for room in its buffer"
+	}
+	e.names[n], e.Names, e.Classes = int64(len(e.Names)), append(e.Names, label), append(e.Classes, class)
+	return e.names[n]
+}
+
+func classOf(f *format.Function) string {
+	switch {
+	case f.Command != "":
+		return "enqueue"
+	case f.Waits != "":
+		return "wait"
+	case explain.Builds(f):
+		return "build"
+	default:
+		return "call"
+	}
+}
+
+// remarkOn numbers what is amiss with an event, or returns 0.
+func (e *encoder) remarkOn(v *event) int64 {
+	var remark string
+	switch {
+	case v.isCommand() && e.commands[v.more].timing != scan.Timed:
+		remark = e.commands[v.more].timing.Reason()
+	case v.unreturned:
+		remark = "never returned"
+	case format.IsError(v.status):
+		remark = text(calltext.Status(e.run.Functions[v.name&^nameKind].API, v.status))
+	default:
+		return 0
+	}
+	if _, known := e.remarks[remark]; !known {
+		e.remarks[remark], e.Remarks = int64(len(e.Remarks)), append(e.Remarks, remark)
+	}
+	return e.remarks[remark]
+}

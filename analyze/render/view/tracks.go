@@ -1,0 +1,205 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/explain"
+	"ptitrace/analyze/words"
+	"ptitrace/format"
+)
+
+// What a timeline holds is bounded, whatever the trace.
+const (
+	mostLanes = 2048
+	// mostBins bounds the bins of one lane, and allBins those of all.
+	mostBins, allBins = 8192, 400_000
+	mostSpans         = 100_000
+)
+
+// tracks gathers the timeline. Every call and command counts in a bin of its
+// lane, and the longest are also kept as they are.
+type tracks struct {
+	run      *analyze.Run
+	from, to int64
+	// A bin is 1<<shift nanoseconds wide.
+	shift, bins int
+	lanes       []*lane
+	// ofThread and ofQueue index lanes, or are noLane. leftOut counts the lanes that had no room.
+	ofThread, ofQueue []int32
+	leftOut           int
+	// functions and kernels say which pass the filter. Each is nil if all do.
+	functions, kernels []bool
+
+	// mu guards the lanes' bins and longest.
+	mu sync.Mutex
+	longest
+
+	// gaps is by trace. Spans that are less than blur apart have been joined.
+	gaps        [][]span
+	spans, blur int64
+}
+
+const noLane = -1
+
+type lane struct {
+	process, thread, queue uint32
+	bins                   []bin
+	// flights are when untimed commands may have been running.
+	flights []span
+}
+
+type span struct{ from, to int64 }
+
+// bin sums the events of a lane that began in it, and the time in it that any took.
+type bin struct {
+	count, busy int64
+	// name is that of the longest event to touch it.
+	longest int64
+	name    name
+}
+
+// name is what an event is called: a function, an operation or a kind of mark.
+type name uint32
+
+const (
+	functionName name = iota << 30
+	operationName
+	markName
+	nameKind = 3 << 30
+)
+
+func newTracks(run *analyze.Run, detail int) *tracks {
+	t := &tracks{run: run, gaps: make([][]span, len(run.Traces))}
+	t.from, t.to = explain.Window(run)
+	t.reserve(detail, run.Rows(format.KindCalls)+run.Rows(format.KindCommands))
+	t.layOut()
+	bins := int64(min(mostBins, allBins/max(1, len(t.lanes))))
+	for (t.to-t.from)>>t.shift >= bins {
+		t.shift++
+	}
+	t.bins = int((t.to-t.from)>>t.shift) + 1
+	if filter := &run.Filter; filter.Function != nil {
+		for _, f := range run.Functions {
+			t.functions = append(t.functions, filter.Function.MatchString(f.Name))
+		}
+	}
+	if filter := &run.Filter; filter.Kernel != nil {
+		for i, k := range run.Kernels {
+			t.kernels = append(t.kernels, i > 0 && filter.KeepsKernel(k.Name))
+		}
+	}
+	return t
+}
+
+// layOut orders the lanes: for each process its threads, then its queues. A
+// queue that got the handle of a released one shares its lane.
+func (t *tracks) layOut() {
+	run := t.run
+	for i, thread := range run.Threads {
+		t.lanes = append(t.lanes, &lane{process: thread.Process, thread: uint32(i)})
+	}
+	type place struct {
+		device uint32
+		handle uint64
+	}
+	first := map[place]uint32{}
+	for i, q := range slices.Backward(run.Queues) {
+		first[place{q.Device, q.Handle}] = uint32(i)
+	}
+	for _, i := range first {
+		t.lanes = append(t.lanes, &lane{process: run.Queues[i].Process, queue: i + 1})
+	}
+	t.lanes = slices.DeleteFunc(t.lanes, func(l *lane) bool { return !run.Filter.KeepsProcess(&run.Processes[l.process]) })
+	slices.SortStableFunc(t.lanes, func(a, b *lane) int { return cmp.Or(cmp.Compare(a.process, b.process), cmp.Compare(a.queue, b.queue)) })
+	t.leftOut = max(0, len(t.lanes)-mostLanes)
+	t.lanes = t.lanes[:len(t.lanes)-t.leftOut]
+
+	t.ofThread, t.ofQueue = slices.Repeat([]int32{noLane}, len(run.Threads)), slices.Repeat([]int32{noLane}, len(run.Queues))
+	for i, l := range t.lanes {
+		if l.isQueue() {
+			t.ofQueue[l.queue-1] = int32(i)
+		} else {
+			t.ofThread[l.thread] = int32(i)
+		}
+	}
+	for i, q := range run.Queues {
+		t.ofQueue[i] = t.ofQueue[first[place{q.Device, q.Handle}]]
+	}
+}
+
+// isQueue tells the two kinds of lane apart: queue is 1 more than a queue's ID, since 0 is one too.
+func (l *lane) isQueue() bool { return l.queue != 0 }
+
+func (t *tracks) notes() []string {
+	if t.leftOut == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the timeline has room for %s threads and queues, and leaves out the last %s; choose with --rank or --process",
+		words.Count.Show(mostLanes), words.Count.Show(t.leftOut))}
+}
+
+// add takes in what one batch gave.
+func (t *tracks) add(parts []binPart, kept *eventList) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for i := range parts {
+		part := &parts[i]
+		l := t.lanes[part.lane]
+		if l.bins == nil {
+			l.bins = make([]bin, t.bins)
+		}
+		b := &l.bins[part.index]
+		b.count, b.busy = b.count+part.count, b.busy+part.busy
+		if part.longest > b.longest || part.longest == b.longest && part.name > b.name {
+			b.longest, b.name = part.longest, part.name
+		}
+	}
+	t.keep(kept)
+}
+
+func (t *tracks) inFlight(queue uint32, from, to int64) {
+	if i := t.ofQueue[queue]; i != noLane {
+		t.addSpan(&t.lanes[i].flights, span{from, to})
+	}
+}
+
+func (t *tracks) gap(trace *analyze.Trace, from, to int64) {
+	t.addSpan(&t.gaps[trace.Index], span{from, to})
+}
+
+// addSpan joins ever more distant spans when they become too many. That can
+// show idle time as unknown, but never the reverse.
+func (t *tracks) addSpan(spans *[]span, s span) {
+	t.spans += t.join(spans, s)
+	for t.spans > mostSpans+int64(len(t.lanes)+len(t.gaps)) {
+		t.blur = 2*t.blur + 1000
+		for i := range t.gaps {
+			t.rejoin(&t.gaps[i])
+		}
+		for _, l := range t.lanes {
+			t.rejoin(&l.flights)
+		}
+	}
+}
+
+// join adds a span that begins no earlier than the last, and returns by how many the spans have grown.
+func (t *tracks) join(spans *[]span, s span) int64 {
+	if last := len(*spans) - 1; last >= 0 && s.from <= (*spans)[last].to+t.blur {
+		(*spans)[last].to = max((*spans)[last].to, s.to)
+		return 0
+	}
+	*spans = append(*spans, s)
+	return 1
+}
+
+func (t *tracks) rejoin(spans *[]span) {
+	old := *spans
+	*spans, t.spans = old[:0], t.spans-int64(len(old))
+	for _, s := range old {
+		t.spans += t.join(spans, s)
+	}
+}

@@ -1,0 +1,195 @@
+// Package view writes a run as one HTML page that needs nothing else: the
+// explanation, a timeline, tables with histograms, and instruction counts. The
+// page's own code is in ./page. docs/view.md is the manual.
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/explain"
+	"ptitrace/analyze/inst"
+	"ptitrace/analyze/report"
+	"ptitrace/analyze/scan"
+	"ptitrace/analyze/words"
+	"ptitrace/format"
+)
+
+// DefaultDetail is how many calls and commands a page draws one by one. It keeps any page well under 20 MB.
+const DefaultDetail = 300_000
+
+// Options say what a page holds.
+type Options struct {
+	// Detail is the most calls and commands to draw one by one.
+	Detail int
+	// Paths are the traces as the user named them, for the command that shows more detail.
+	Paths []string
+}
+
+// Page is all that the page shows. page/data.js describes it for the other side.
+type Page struct {
+	Title     string    `json:"title"`
+	Facts     []string  `json:"facts"`
+	Complete  bool      `json:"complete"`
+	Notes     []string  `json:"notes"`
+	Breakdown []share   `json:"breakdown"`
+	Profile   profile   `json:"profile"`
+	Findings  []finding `json:"findings"`
+	Verdict   string    `json:"verdict"`
+	Logs      []log     `json:"logs"`
+	Tables    []sheet   `json:"tables"`
+	Sources   []sheet   `json:"sources"`
+	Timeline  *timeline `json:"timeline"`
+	// Command makes this page again, but for its --since, --until and -o.
+	Command string `json:"command"`
+}
+
+type share struct {
+	State   explain.State `json:"state"`
+	Key     string        `json:"key"`
+	Title   string        `json:"title"`
+	Time    string        `json:"time"`
+	Percent float64       `json:"percent"`
+}
+
+type profile struct {
+	Step int64                   `json:"step"`
+	Bins [][explain.States]int64 `json:"bins"`
+}
+
+type finding struct {
+	Rule     string   `json:"rule"`
+	Subject  string   `json:"subject"`
+	Cost     string   `json:"cost"`
+	Message  string   `json:"message"`
+	Evidence []string `json:"evidence"`
+	Fix      string   `json:"fix"`
+}
+
+type log struct {
+	Title string `json:"title"`
+	Text  string `json:"text"`
+}
+
+// Build reads the run, under its filter.
+func Build(run *analyze.Run, opt Options) (*Page, error) {
+	tracks := newTracks(run, opt.Detail)
+	why, sums, err := read(run, tracks)
+	if err != nil {
+		return nil, err
+	}
+	counts := inst.Build(run)
+	p := &Page{
+		Title: text(sums.Subject()), Facts: facts(sums), Complete: sums.Complete,
+		Profile: profile{why.Profile.Step, why.Profile.Bins}, Verdict: why.Verdict(), Findings: []finding{}, Logs: []log{},
+		Tables: sheets(sums, why), Sources: sources(counts), Timeline: tracks.timeline(), Command: command(opt.Paths, &run.Filter),
+	}
+	p.Notes = texts(slices.Concat(sums.Notes, why.Remarks, tracks.notes(), counts.Notes()))
+	for _, s := range why.Breakdown {
+		p.Breakdown = append(p.Breakdown, share{s.State, s.Key, s.Title, s.Time(), s.Percent})
+	}
+	for i := range why.Findings {
+		f := &why.Findings[i]
+		p.Findings = append(p.Findings, finding{f.Rule, text(f.Subject), why.CostShare(f), f.Message, texts(f.Lines()), f.Fix})
+	}
+	for _, l := range why.BuildLogs {
+		p.Logs = append(p.Logs, log{text(l.Title()), strings.Join(texts(l.Lines()), "\n")})
+	}
+	return p, nil
+}
+
+// read fills the tracks as it explains the run. The report shares that reading
+// too, unless a filter is set that the explanation has to look beyond.
+func read(run *analyze.Run, tracks *tracks) (why *explain.Explanation, sums *report.Report, err error) {
+	explaining := func(q scan.Query, newSums func() scan.Consumer) (err error) {
+		why, err = explain.Build(run, explain.Options{
+			Also:        func() scan.Consumer { return &collector{tracks: tracks, sums: newSums()} },
+			CallColumns: q.Calls | scan.Kernels, InFlight: tracks.inFlight, Gap: tracks.gap,
+		})
+		return err
+	}
+	opt := report.Options{Histograms: true, Scan: explaining}
+	if f := &run.Filter; f.Since != 0 || f.Kernel != nil || f.Function != nil {
+		if opt.Scan, err = nil, explaining(scan.Query{}, func() scan.Consumer { return nil }); err != nil {
+			return nil, nil, err
+		}
+	}
+	sums, err = report.Build(run, opt)
+	return why, sums, err
+}
+
+// longestText bounds one line of text from a trace, and mostTexts a list of them.
+const longestText, mostTexts = 600, 100
+
+// text shows what would be invisible in a line from a trace, or would reorder the text around it.
+func text(s string) string { return shorten(words.Safe(s), longestText) }
+
+func shorten(s string, most int) string {
+	if len(s) <= most {
+		return s
+	}
+	return strings.ToValidUTF8(s[:most/2]+"…"+s[len(s)-most/2:], "")
+}
+
+func texts(lines []string) []string {
+	safe := []string{}
+	for _, line := range lines[:min(len(lines), mostTexts)] {
+		safe = append(safe, text(strings.ReplaceAll(line, "\t", "    ")))
+	}
+	if more := len(lines) - mostTexts; more > 0 {
+		safe = append(safe, fmt.Sprintf("and %d more", more))
+	}
+	return safe
+}
+
+func facts(r *report.Report) []string {
+	var (
+		calls, commands int64
+		devices         []string
+	)
+	for _, row := range r.API {
+		calls += row.Calls
+	}
+	for _, row := range r.Device {
+		if commands += row.Calls; !slices.Contains(devices, row.Device) && len(devices) < 4 {
+			devices = append(devices, row.Device)
+		}
+	}
+	length := words.Nanoseconds.Show(r.TotalNS)
+	if from, to := explain.Window(r.Run); from > 0 || to < r.Run.End() {
+		length += fmt.Sprintf(", from %s to %s", words.Nanoseconds.Show(from), words.Nanoseconds.Show(to))
+	}
+	counts := []string{length, words.Counted(calls, "call")}
+	if r.Run.Rows(format.KindCommands) > 0 {
+		counts = append(counts, words.Counted(commands, "device command"))
+	}
+	return texts(append(counts, devices...))
+}
+
+func command(paths []string, f *analyze.Filter) string {
+	parts := []string{"ptian", "view"}
+	for _, path := range paths {
+		if path == "-" {
+			path = "TRACE"
+		}
+		parts = append(parts, path)
+	}
+	if f.Kernel != nil {
+		parts = append(parts, "--kernel", f.Kernel.String())
+	}
+	if f.Function != nil {
+		parts = append(parts, "--function", f.Function.String())
+	}
+	if f.Processes != nil {
+		parts = append(parts, "--process", strings.Join(f.Processes, ","))
+	}
+	if f.Ranks != nil {
+		parts = append(parts, "--rank", f.Ranks.String())
+	}
+	for i, word := range parts {
+		parts[i] = words.ShellWord(word)
+	}
+	return words.Safe(strings.Join(parts, " "))
+}

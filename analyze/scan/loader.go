@@ -1,0 +1,92 @@
+package scan
+
+import (
+	"errors"
+	"fmt"
+
+	"ptitrace/analyze"
+	"ptitrace/format"
+)
+
+// batches holds a batch for each table.
+type batches [format.KindMarks + 1]Batch
+
+func (s *batches) of(kind format.Kind) Batch {
+	if s[kind] == nil {
+		s[kind] = newBatch(kind)
+	}
+	return s[kind]
+}
+
+// loader decodes chunks for one goroutine, reusing its memory.
+type loader struct {
+	run           *analyze.Run
+	job           *job
+	decoder       format.Decoder
+	decoded, kept batches
+	rows          []int32
+	// These are for ordered scans.
+	keys   []int64
+	sorter Sorter
+	packer packer
+	// These hold columns that a few chunks turn out to need, though they were not asked for.
+	threads   format.Calls
+	hostTimes format.Commands
+	// earlier reads the chunks that aligning a clock needs and the scan does not.
+	earlier *loader
+}
+
+// loadKept returns those rows of a chunk that pass the filter, or nil if there are none.
+func (l *loader) loadKept(p *plan, j *job) Batch {
+	b, rows := l.load(p, j, p.query.columns(j.kind))
+	if rows == nil {
+		return b
+	}
+	kept := l.kept.of(j.kind)
+	take(kept, b, rows)
+	return kept
+}
+
+// load decodes a chunk. It returns the rows that pass the filter, or nil for
+// all. It returns no batch if there are none or the chunk is damaged.
+func (l *loader) load(p *plan, j *job, columns Columns) (Batch, []int32) {
+	l.run = p.run
+	tests := p.selection.needs(j)
+	b := l.decoded.of(j.kind)
+	if !l.begin(b, j) || !l.ok(b.decode(l, columns|tests)) {
+		return nil, nil
+	}
+	b.head().columns = columns
+	if tests == 0 {
+		return b, nil
+	}
+	switch rows := p.selection.keep(l.allRows(j.rows), b, tests); len(rows) {
+	case 0:
+		return nil, nil
+	case j.rows:
+		return b, nil
+	default:
+		return b, rows
+	}
+}
+
+// begin reads j's chunk, to be decoded into b, and reports whether its checksum holds.
+func (l *loader) begin(b Batch, j *job) bool {
+	l.job, *b.head() = j, Head{Trace: j.trace, Chunk: j.chunk, rows: j.rows}
+	return j.chunk == checkpointCalls || j.trace.Load(&l.decoder, j.chunk) == nil
+}
+
+// ok keeps an error from decoding as damage to the current chunk.
+func (l *loader) ok(err error) bool {
+	if _, known := errors.AsType[*format.Damage](err); err != nil && !known {
+		c := l.job.trace.Chunks()[l.job.chunk]
+		err = &format.Damage{Offset: c.Offset, Problem: fmt.Sprintf("chunk %d is damaged: %v", c.Seq, err), Lost: &c}
+	}
+	l.job.trace.Damaged(err)
+	return err == nil
+}
+
+func (l *loader) allRows(n int) []int32 {
+	l.rows = countUp(l.rows, n)
+	return l.rows
+}

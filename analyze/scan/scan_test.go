@@ -1,0 +1,276 @@
+package scan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"pgregory.net/rapid"
+
+	"ptitrace/analyze"
+	"ptitrace/format"
+	"ptitrace/internal/tracegen"
+)
+
+func open(t testing.TB, filter analyze.Filter, paths ...string) *analyze.Run {
+	t.Helper()
+	r, err := analyze.Open(paths, filter)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(r.Close)
+	return r
+}
+
+// event is a call or a command as the tests know it.
+type event struct {
+	time             int64
+	rank, tid        int
+	function, kernel string
+	command          bool
+	argument         uint64
+}
+
+type collector struct {
+	run    *analyze.Run
+	events []event
+}
+
+func (c *collector) Consume(b Batch) error { return c.add(b, 0, b.Len()) }
+
+func (c *collector) add(b Batch, from, to int) error {
+	k := b.keys()
+	for i := from; i < to; i++ {
+		thread := c.run.Threads[k.thread[i]]
+		e := event{k.time[i], thread.Rank, thread.TID, c.run.Functions[k.function[i]].Name, c.run.Kernels[k.kernel[i]].Name, true, 0}
+		if calls, ok := b.(*Calls); ok {
+			e.command, e.argument = false, calls.Args(i).Values[0]
+		}
+		c.events = append(c.events, e)
+	}
+	return nil
+}
+
+func sorted(events []event) []event {
+	return slices.SortedFunc(slices.Values(events), func(a, b event) int {
+		return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)))
+	})
+}
+
+// Both scans must give exactly the rows that were written and that a plain loop lets through the filter.
+func TestScansGiveTheFilteredRows(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		var (
+			written []event
+			paths   []string
+		)
+		for rank := range rapid.IntRange(1, 3).Draw(rt, "traces") {
+			offset := int64(rank * 70)
+			h := format.Header{Job: "j", Rank: rank, Ranks: 3, WallStart: tracegen.Epoch + offset}
+			paths = append(paths, tracegen.File(t, h, func(b *tracegen.Builder) {
+				b.Processes = append(b.Processes, format.Process{ID: 9, PID: 900, Name: "child"})
+				b.Threads = append(b.Threads, format.Thread{ID: 4_000_000_000, Process: 9, TID: 900})
+				for n := range rapid.IntRange(0, 60).Draw(rt, "rows") {
+					at, thread := rapid.Int64Range(0, 300).Draw(rt, "time"), uint32(1)
+					e := event{time: at + offset, rank: rank, tid: 100 + rank, function: "clSetKernelArg", argument: uint64(n)}
+					if rapid.Bool().Draw(rt, "child") {
+						thread, e.tid = 4_000_000_000, 900
+					}
+					e.kernel = rapid.SampledFrom([]string{"blur", "add", "sum"}).Draw(rt, "kernel")
+					if e.command = rapid.Bool().Draw(rt, "command"); e.command {
+						e.function, e.argument = "clEnqueueTask", 0
+						b.Command(e.function, format.Command{Enqueue: at, Thread: thread, Kernel: b.Kernel(e.kernel)})
+					} else {
+						b.Call(e.function, format.Call{Start: at, Duration: 5, Thread: thread, Kernel: b.Kernel(e.kernel)}, e.argument)
+					}
+					if written = append(written, e); rapid.IntRange(0, 7).Draw(rt, "cut") == 0 {
+						b.Flush()
+					}
+				}
+			}))
+		}
+		f := analyze.Filter{Since: time.Duration(rapid.IntRange(0, 100).Draw(rt, "since")), Until: time.Duration(rapid.IntRange(0, 500).Draw(rt, "until"))}
+		if rapid.Bool().Draw(rt, "by kernel") {
+			f.Kernel = regexp.MustCompile("u")
+		}
+		if rapid.Bool().Draw(rt, "by process") {
+			f.Processes = []string{"child"}
+		}
+		if rapid.IntRange(0, 3).Draw(rt, "by function") == 0 {
+			f.Function = regexp.MustCompile("Task")
+		}
+		want := sorted(slices.DeleteFunc(written, func(e event) bool {
+			return e.time < int64(f.Since) || f.Until != 0 && e.time >= int64(f.Until) || f.Kernel != nil && e.kernel == "add" ||
+				f.Processes != nil && e.tid != 900 || f.Function != nil && !e.command
+		}))
+
+		r, q := open(t, f, paths...), Query{Calls: All | Arguments, Commands: All}
+		defer r.Close()
+		parts, err := Each(r, q, func() *collector { return &collector{run: r} })
+		var scanned []event
+		for _, part := range parts {
+			scanned = append(scanned, part.events...)
+		}
+		if err != nil || !slices.Equal(sorted(scanned), want) {
+			rt.Fatalf("Scan gave %v, %v\nwant %v", sorted(scanned), err, want)
+		}
+		ordered := collector{run: r}
+		if err := Rows(r, q, ordered.add); err != nil || !slices.Equal(sorted(ordered.events), want) ||
+			!slices.IsSortedFunc(ordered.events, func(a, b event) int { return cmp.Compare(a.time, b.time) }) {
+			rt.Fatalf("Ordered gave %v, %v\nwant %v", ordered.events, err, want)
+		}
+		if !r.Complete() {
+			rt.Fatal(r.Notes())
+		}
+	})
+}
+
+// More chunks overlap here than are held whole, and every column must survive their packing.
+func TestOrderedPacksOverlappingChunks(t *testing.T) {
+	const traces, events = 3 * mostWhole, 1500
+	folder := t.TempDir()
+	for rank := range traces {
+		tracegen.FileAt(t, filepath.Join(folder, fmt.Sprint(rank, ".ptr")), format.Header{Job: "j", Rank: rank}, &format.End{}, func(b *tracegen.Builder) {
+			options := fmt.Sprintf("-DRANK=%d -cl-fast-relaxed-math", rank)
+			b.CallWithData(format.Call{Function: b.Function("clBuildProgram"), Start: 40_000, Thread: 1, Status: -11},
+				[]uint64{1 << 63, 0, 0, 0x70, 0, 0, 0, 0, 0, uint64(len(options) + 1)}, []byte(options))
+			tracegen.Spec{Events: events - 1, Launches: 0.2, Kernels: 5, Threads: 2, Seed: uint64(rank)}.Fill(b)
+		})
+	}
+	r, q := open(t, analyze.Filter{}, folder), Query{Calls: All | Arguments, Commands: All, CommandOrder: ByEnd}
+	want, got := &speller{}, &speller{}
+	if _, err := Each(r, q, func() *speller { return want }); err != nil {
+		t.Fatal(err)
+	}
+	var last int64
+	packed := 0
+	err := Rows(r, q, func(b Batch, from, to int) error {
+		if b.Len() <= pieceRows {
+			packed += to - from
+		}
+		times := b.keys().time
+		if commands, ok := b.(*Commands); ok {
+			times = commands.End
+		}
+		for _, time := range times[from:to] {
+			if time < last {
+				return fmt.Errorf("%d follows %d", time, last)
+			}
+			last = time
+		}
+		got.add(b, from, to)
+		return nil
+	})
+	slices.Sort(want.rows)
+	slices.Sort(got.rows)
+	if err != nil || len(got.rows) != traces*events || !slices.Equal(got.rows, want.rows) || packed < traces*events/2 {
+		t.Errorf("%v; %d rows, %d of them packed, differ from the %d of Scan", err, len(got.rows), packed, len(want.rows))
+	}
+
+	cramped := newCutter(r, q)
+	cramped.packedLimit = events
+	if err := cramped.feed([]WindowStage{&interleaver{yield: func(Batch, int, int) error { return nil }}}); !errors.Is(err, errCrowded) {
+		t.Errorf("past the limit: %v", err)
+	}
+}
+
+// speller writes out every column of each row.
+type speller struct {
+	mu   sync.Mutex
+	rows []string
+}
+
+func (s *speller) Consume(b Batch) error {
+	s.add(b, 0, b.Len())
+	return nil
+}
+
+func (s *speller) add(b Batch, from, to int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	columns := b.Record().Columns()
+	for i := from; i < to; i++ {
+		row := b.head().Trace.Path
+		for _, column := range columns {
+			row += " " + column.ValueStr(i)
+		}
+		if calls, ok := b.(*Calls); ok {
+			row += fmt.Sprint(calls.Args(i).Values, string(calls.Args(i).Long))
+		}
+		s.rows = append(s.rows, row)
+	}
+}
+
+// A window cannot end between two times here, and must end all the same.
+func TestWindowsStaySmallWhenAllTimesAreEqual(t *testing.T) {
+	const calls = 3 * format.ChunkRows
+	r := open(t, analyze.Filter{}, tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+		for n := range calls {
+			b.Call("clFlush", format.Call{Start: 7}, uint64(n))
+		}
+	}))
+	var stage numbered
+	if err := Windows(r, Query{Calls: Arguments}, func() WindowStage { return &stage }); err != nil || stage.next != calls {
+		t.Errorf("%d calls, %v", stage.next, err)
+	}
+}
+
+// numbered checks that calls whose first argument is their number come in order.
+type numbered struct{ next uint64 }
+
+func (*numbered) Prepare(*Window) {}
+
+func (n *numbered) Emit(w *Window) error {
+	first := n.next
+	for _, span := range w.Spans {
+		for _, row := range span.Rows {
+			if got := span.Batch.(*Calls).Values(int(row))[0]; got != n.next {
+				return fmt.Errorf("call %d came in place %d", got, n.next)
+			}
+			n.next++
+		}
+	}
+	if n.next-first > 2*windowRows {
+		return fmt.Errorf("a window has %d rows", n.next-first)
+	}
+	return nil
+}
+
+func TestSorterIsStable(t *testing.T) {
+	var sorter Sorter
+	rapid.Check(t, func(rt *rapid.T) {
+		times := rapid.SliceOf(rapid.OneOf(rapid.Int64Range(-3, 3), rapid.Int64())).Draw(rt, "times")
+		want := countUp(nil, len(times))
+		slices.SortStableFunc(want, func(a, b int32) int { return cmp.Compare(times[a], times[b]) })
+		if got := sorter.Order(times); !slices.Equal(got, want) {
+			rt.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func TestRecordSharesTheColumns(t *testing.T) {
+	r := open(t, analyze.Filter{}, tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+		b.Launch("blur", 0, 700)
+		b.Launch("blur", 5000, 900)
+	}))
+	batches := 0
+	err := Rows(r, Query{Commands: Stamps}, func(b Batch, _, _ int) error {
+		batches++
+		record := b.Record()
+		ends := record.Column(record.Schema().FieldIndices("end")[0]).(*array.Int64).Int64Values()
+		if want := []int64{1700, 6900}; !slices.Equal(ends, want) || &ends[0] != &b.(*Commands).End[0] {
+			t.Errorf("the record's ends are %v at %p; want %v at %p", ends, ends, want, b.(*Commands).End)
+		}
+		return ErrStop
+	})
+	if err != nil || batches != 1 {
+		t.Errorf("%d batches, %v", batches, err)
+	}
+}
