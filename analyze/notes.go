@@ -75,7 +75,8 @@ func (r *Run) Notes() []string {
 			notes = append(notes, fmt.Sprintf("%s and %d more: %s", by[0].Path, len(by)-1, remark))
 		}
 	}
-	return slices.Concat(notes, r.killedChildren(), r.missingRanks())
+	notes = append(notes, r.killedChildren()...)
+	return append(notes, r.missingRanks()...)
 }
 
 // Killed reports whether the process ended by a signal, or most likely did.
