@@ -14,6 +14,7 @@ import (
 	"ptitrace/analyze/redact"
 	"ptitrace/analyze/render/calllog"
 	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/render/tables"
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
 	"ptitrace/internal/tracegen"
@@ -64,7 +65,7 @@ func analyse(t *testing.T, path string, data []byte, thoroughly bool) *Report {
 			must(err)
 			style := table.Style{Format: table.Formats[i%len(table.Formats)], Width: 60}
 			must(split.Write(io.Discard, style, 3))
-			must(described.Write(io.Discard, style))
+			must(tables.WriteInfo(io.Discard, style, described))
 		}
 		q := scan.Query{Calls: scan.All | scan.Arguments, Commands: scan.All, Objects: scan.All, Marks: scan.All, CommandOrder: scan.ByEnd}
 		must(scan.Rows(run, q, func(scan.Batch, int, int) error { return nil }))

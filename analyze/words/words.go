@@ -178,3 +178,33 @@ func ShellWord(word string) string {
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
+
+// ShellLine joins the words of a command line, each quoted as by ShellWord.
+func ShellLine(command []string) string {
+	quoted := make([]string, len(command))
+	for i, word := range command {
+		quoted[i] = ShellWord(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
+// WorkSize writes a launch's global or local size, as in "512x512". One without dimensions was left to the driver.
+func WorkSize[N int64 | uint64](size []N) string {
+	if len(size) == 0 {
+		return "auto"
+	}
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(size), "[]"), " ", "x")
+}
+
+// UsedDimensions trims a work size as a trace holds it: there an unused dimension is 1, and a size that was left to
+// the driver is all 0.
+func UsedDimensions(size [3]int64) []int64 {
+	if size == [3]int64{} {
+		return nil
+	}
+	used := size[:]
+	for len(used) > 1 && used[len(used)-1] == 1 {
+		used = used[:len(used)-1]
+	}
+	return used
+}

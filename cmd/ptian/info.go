@@ -7,6 +7,7 @@ import (
 
 	"ptitrace/analyze/info"
 	"ptitrace/analyze/output"
+	"ptitrace/analyze/render/tables"
 )
 
 func init() { register(newInfo) }
@@ -31,7 +32,7 @@ checksum is verified.`,
 		run.Progress = output.Progress("Reading")
 		result, err := info.Build(run)
 		if err == nil {
-			err = result.Write(os.Stdout, format.style())
+			err = tables.WriteInfo(os.Stdout, format.style(), result)
 		}
 		if err != nil {
 			return err

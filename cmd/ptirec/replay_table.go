@@ -23,20 +23,13 @@ func replayTables(summary *replay.Summary) (tables []*table.Table) {
 				{Title: "Median", Unit: words.Nanoseconds}, {Title: "Max", Unit: words.Nanoseconds},
 			}})
 		}
-		cells := []any{analyze.Demangle(row.Kernel), shape(row.Global), shape(row.Local), row.Launches, verdicts(row), 0, nil, nil, nil}
+		cells := []any{analyze.Demangle(row.Kernel), words.WorkSize(row.Global), words.WorkSize(row.Local), row.Launches, verdicts(row), 0, nil, nil, nil}
 		if runs, least, median, greatest := row.Times(); runs > 0 {
 			copy(cells[len(cells)-4:], []any{runs, int64(least), int64(median), int64(greatest)})
 		}
 		tables[at].Add(cells...)
 	}
 	return tables
-}
-
-func shape(sizes []uint64) string {
-	if len(sizes) == 0 {
-		return "auto"
-	}
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(sizes), "[]"), " ", "x")
 }
 
 func verdicts(row *replay.Row) table.Colored {

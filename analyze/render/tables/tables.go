@@ -1,0 +1,33 @@
+// Package tables prints the answers to questions, with one file for each question.
+//
+// A question returns plain rows, and its JSON is those rows as they are. The file here lists the columns of
+// its tables as table.Fields, which serve the terminal, Markdown and CSV. info.go is a short example.
+package tables
+
+import "ptitrace/analyze/words"
+
+// duration writes a time for people.
+func duration(ns int64) string { return words.Nanoseconds.Show(ns) }
+
+// The functions below make cells. A nil cell is one whose value is unknown or does not apply.
+
+func cellIf(known bool, cell any) any {
+	if !known {
+		return nil
+	}
+	return cell
+}
+
+func unlessZero[T comparable](value T) any {
+	var zero T
+	return cellIf(value != zero, value)
+}
+
+func orNil[T any](pointer *T) any {
+	if pointer == nil {
+		return nil
+	}
+	return *pointer
+}
+
+func percentOf(part, whole int64) any { return cellIf(whole != 0, 100*float64(part)/float64(whole)) }
