@@ -40,7 +40,9 @@ type Function struct {
 	// Waits is "always", or the parameter that makes it wait for the device.
 	Waits string `msgpack:"waits"`
 
-	// Rules tell the generator what the wrapper must do. A trace does not hold them.
+	// Meaning is what analyses go by. A trace does not hold it: its reader takes it from the built-in table.
+	Meaning Meaning `msgpack:"-"`
+	// Rules are the row's as they are written, for the generator of the wrappers. A trace does not hold them.
 	Rules map[string]string `msgpack:"-"`
 
 	values int
@@ -94,16 +96,22 @@ func (a *API) countValues() error {
 		return errors.New("the API table has over 4096 functions")
 	}
 	for i := range a.Functions {
-		f := &a.Functions[i]
-		f.values = len(f.Params) + 1
-		for _, p := range f.Params {
-			if p.Data != "" {
-				f.values += 2
-			}
+		if err := a.Functions[i].countValues(); err != nil {
+			return err
 		}
-		if f.values > MaxValues {
-			return fmt.Errorf("%q has too many parameters", f.Name)
+	}
+	return nil
+}
+
+func (f *Function) countValues() error {
+	f.values = len(f.Params) + 1
+	for _, p := range f.Params {
+		if p.Data != "" {
+			f.values += 2
 		}
+	}
+	if f.values > MaxValues {
+		return fmt.Errorf("%q has too many parameters", f.Name)
 	}
 	return nil
 }
@@ -151,6 +159,7 @@ func (d *Decoder) api() (*API, error) {
 		if err := api.countValues(); err != nil {
 			return nil, err
 		}
+		api.adoptMeanings()
 		lastAPI.packed, lastAPI.api = string(packed), api
 	}
 	return lastAPI.api, nil

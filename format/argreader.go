@@ -42,10 +42,6 @@ const padding = "\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc1\xc
 
 // vector is the arguments of the latest call of one function and lane.
 type vector struct {
-	// Before row foldUntil, a change of the bits of foldable alone goes to foldInto.
-	foldUntil int
-	foldable  uint64
-	foldInto  *uint64
 	// sizes has a bit for each value that is the size of some data, and long sums the sizes that are not short.
 	sizes, long uint64
 	width       uint
@@ -72,17 +68,6 @@ func (r *ArgReader) Values() []uint64 { return r.current().values[:r.current().w
 
 // Long is the row's Args.Long.
 func (r *ArgReader) Long() []byte { return r.data[r.dataAt-r.current().long : r.dataAt] }
-
-// AllLong is the size of the long data of all rows.
-func (r *ArgReader) AllLong() int { return len(r.data) }
-
-// Fold has Next pass over the rows before until that differ from this one in their last
-// short data at most, and store that in into. Another row of their lane ends it.
-func (r *ArgReader) Fold(until int, into *uint64) {
-	if v := r.current(); v.long == 0 {
-		v.foldUntil, v.foldInto = until, into
-	}
-}
 
 // Next goes to the next row of a wanted function, and reports whether there is one.
 func (r *ArgReader) Next() bool {
@@ -115,10 +100,6 @@ again:
 			}
 			v.values[bits.TrailingZeros64(rest)&63] += difference
 		}
-		if row < v.foldUntil && changed&^v.foldable == 0 {
-			*v.foldInto = v.values[(v.width-1)&63]
-			continue
-		}
 		if changed&v.sizes != 0 {
 			v.sumLong()
 		}
@@ -126,7 +107,7 @@ again:
 			return r.fail()
 		}
 		if v.wanted && (r.kept == nil || r.kept[row]) {
-			r.at, r.Row, v.foldUntil = at, row, 0
+			r.at, r.Row = at, row
 			return true
 		}
 	}
@@ -168,7 +149,7 @@ func (r *ArgReader) prepare() bool {
 		r.vectors = append(r.vectors, new(vector))
 	}
 	v, f := r.vectors[r.used], &r.functions[id]
-	*v = vector{width: uint(f.values), foldable: 1 << (f.values - 1), wanted: r.wanted == nil || r.wanted[id]}
+	*v = vector{width: uint(f.values), wanted: r.wanted == nil || r.wanted[id]}
 	for i := len(f.Params) + 1; i < f.values; i += 2 {
 		v.sizes |= 1 << i
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // The stream is written by hand: for each row a lane, a mask and the differences.
-func TestAnArgReaderSkipsAndFolds(t *testing.T) {
+func TestAnArgReaderSkipsUnwantedRows(t *testing.T) {
 	api := Builtin()
 	set, flush := uint16(api.Lookup("clSetKernelArg")), uint16(api.Lookup("clFlush"))
 	wanted := make([]bool, len(api.Functions))
@@ -28,32 +28,22 @@ func TestAnArgReaderSkipsAndFolds(t *testing.T) {
 		stream = msgp.AppendInt64(stream, v)
 	}
 	column := []uint16{set, flush, set, set, set, set}
-	read := func(stream []byte, foldUntil int) (rows [][3]int64, err error) {
-		var last [6]uint64
+	read := func(stream []byte) (rows [][3]int64, err error) {
 		err = forge(t, &encoder{}, len(column), stream, "args").ReadArgs(column, api.Functions, wanted, func(r *ArgReader) {
 			for r.Next() {
-				rows, last[r.Row] = append(rows, [3]int64{int64(r.Row), int64(r.Values()[0])}), r.Values()[6]
-				r.Fold(foldUntil, &last[r.Row])
+				rows = append(rows, [3]int64{int64(r.Row), int64(r.Values()[0]), int64(r.Values()[6])})
 			}
 		})
-		for i := range rows {
-			rows[i][2] = int64(last[rows[i][0]])
-		}
 		return rows, err
 	}
 	const handle = 1 << 40
-	for foldUntil, want := range map[int][][3]int64{
-		0: {{0, handle, 300}, {2, handle, -700}, {3, handle, -700}, {4, handle, -699}, {5, handle - 1, -697}},
-		4: {{0, handle, -700}, {4, handle, -699}, {5, handle - 1, -697}},
-		6: {{0, handle, -699}, {5, handle - 1, -697}},
-	} {
-		got, err := read(stream, foldUntil)
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
-			t.Errorf("folding until row %d: %v\n%s", foldUntil, err, diff)
-		}
+	want := [][3]int64{{0, handle, 300}, {2, handle, -700}, {3, handle, -700}, {4, handle, -699}, {5, handle - 1, -697}}
+	got, err := read(stream)
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
 	}
 	for n := range stream {
-		if _, err := read(slices.Clone(stream[:n]), 0); err == nil {
+		if _, err := read(slices.Clone(stream[:n])); err == nil {
 			t.Errorf("the first %d bytes gave no error", n)
 		}
 	}

@@ -4,12 +4,6 @@ package format
 // or that was still running when recording ended.
 const Unreturned = -1
 
-// IsError reports whether a call's status is a failure. Level Zero also answers
-// questions with its status: ZE_RESULT_NOT_READY, QUERY_TRUE and QUERY_FALSE.
-func IsError(status int32) bool {
-	return status&^1 != 0 && status&^1 != 0x78000022
-}
-
 // Call is one row of Calls.
 type Call struct {
 	Start, Duration int64
@@ -20,7 +14,7 @@ type Call struct {
 	Thread  uint32
 	// Kernel is the kernel that the call's arguments name.
 	Kernel uint32
-	// Status is the result code, 0 on success. See IsError.
+	// Status is the result code, 0 on success. See Function.IsError.
 	Status int32
 	// Function indexes the header's API table.
 	Function uint16

@@ -53,6 +53,9 @@ func (d Direction) String() string {
 	return kinds[d&15]
 }
 
+// ToHost reports whether the destination is the host's memory, whether the driver knows it or not.
+func (d Direction) ToHost() bool { return d&15 == 1 || d&15 == 2 }
+
 // Command is one row of Commands.
 type Command struct {
 	ID int64

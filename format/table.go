@@ -1,7 +1,7 @@
 package format
 
 import (
-	"embed"
+	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,21 +9,23 @@ import (
 )
 
 // Each file is one API's part of the table; api/README.md gives the syntax.
-//
-//go:embed api/*.api
-var tableFiles embed.FS
+var (
+	//go:embed api/opencl.api
+	openCLTable string
+	//go:embed api/level-zero.api
+	levelZeroTable string
 
-var tableAPIs = []string{OpenCL, LevelZero}
+	tableFiles = map[string]string{OpenCL: openCLTable, LevelZero: levelZeroTable}
+)
+
+// always is the value of a rule that is written without one.
+const always = "always"
 
 // Builtin returns the table of the functions that this release records.
 var Builtin = sync.OnceValue(func() *API {
 	api := &API{}
-	for _, name := range tableAPIs {
-		text, err := tableFiles.ReadFile("api/" + name + ".api")
-		if err == nil {
-			err = api.parse(name, string(text))
-		}
-		if err != nil {
+	for _, name := range []string{OpenCL, LevelZero} {
+		if err := api.parse(name, tableFiles[name]); err != nil {
 			panic(err) // the table is part of the program, and every test reads it
 		}
 	}
@@ -36,25 +38,26 @@ func (a *API) parse(name, text string) error {
 	lines := strings.Split(text, "\n")
 	a.Functions = slices.Grow(a.Functions, len(lines))
 	for n, line := range lines {
-		if line == "" || line[0] == '#' {
+		if line == "" || line[0] == '#' || strings.HasPrefix(line, conventionsPrefix) {
 			continue
 		}
-		f, err := parseFunction(line)
+		f, err := parseFunction(name, line)
 		if err != nil {
 			return fmt.Errorf("%s.api:%d: %w", name, n+1, err)
 		}
-		f.API = name
 		a.Functions = append(a.Functions, f)
 	}
-	return a.countValues()
+	return nil
 }
 
 // parseFunction reads "RESULT NAME(PARAM, ...) RULE RULE=VALUE ...".
-func parseFunction(line string) (f Function, err error) {
+func parseFunction(api, line string) (f Function, err error) {
+	f.API = api
 	head, rest, opened := strings.Cut(line, "(")
 	params, rules, closed := strings.Cut(rest, ")")
 	var named bool
-	if f.Result, f.Name, named = strings.Cut(head, " "); !opened || !closed || !named {
+	f.Result, f.Name, named = strings.Cut(head, " ")
+	if !opened || !closed || !named {
 		return f, fmt.Errorf("want RESULT NAME(PARAMS), found %q", line)
 	}
 	if params != "" {
@@ -73,12 +76,16 @@ func parseFunction(line string) (f Function, err error) {
 		}
 		key, value, valued := strings.Cut(rule, "=")
 		if !valued {
-			value = "always"
+			value = always
 		}
 		f.Rules[key] = value
 	}
 	f.Command, f.Waits = f.Rules["command"], f.Rules["waits"]
-	return f, nil
+	if err := f.countValues(); err != nil {
+		return f, err
+	}
+	f.Meaning, err = meaningOf(&f, &f)
+	return f, err
 }
 
 // parseParam reads "TYPE NAME", where TYPE is T, T[COUNT], T[] or &T, and T may end in /ENUM.
@@ -87,7 +94,8 @@ func parseParam(text string) (p Param, err error) {
 	typ, p.Out = strings.CutPrefix(typ, "&")
 	typ, count, array := strings.Cut(typ, "[")
 	typ, p.Enum, _ = strings.Cut(typ, "/")
-	p.Name, p.Type, p.Count = name, typ, strings.TrimSuffix(count, "]")
+	p.Name, p.Type = name, typ
+	p.Count = strings.TrimSuffix(count, "]")
 	bytes := typ == "string" || typ == "bytes"
 	if !named || !bytes && !slices.Contains(scalarTypes, typ) && !slices.Contains(ObjectTypes[1:], typ) {
 		return p, fmt.Errorf("want TYPE NAME, found %q", text)

@@ -63,7 +63,7 @@ func TestTheOpenCLTableAgreesWithTheHeaders(t *testing.T) {
 func FuzzTable(f *testing.F) {
 	f.Add("mem clCreateBuffer(context context, u64/mem_flags[] list, &size[n] out) size=size hot")
 	f.Fuzz(func(t *testing.T, line string) {
-		if function, err := parseFunction(line); err == nil && !strings.Contains(line, function.Name+"(") {
+		if function, err := parseFunction(OpenCL, line); err == nil && !strings.Contains(line, function.Name+"(") {
 			t.Errorf("%q gave the name %q", line, function.Name)
 		}
 	})

@@ -2,14 +2,13 @@ package diff
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
-	"sort"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/kernelargs"
-	"ptitrace/analyze/scan"
+	"ptitrace/analyze/model"
 	"ptitrace/format"
 )
 
@@ -17,15 +16,15 @@ const (
 	// Reading arguments takes longer than all the rest. It is done if a kernel's
 	// time moved by argumentChange percent, or if the runs have at most fewCalls.
 	argumentChange, fewCalls = sameWithin, 50_000
-	// An argument of more than 8 bytes is compared in words, up to mostBytes.
-	wordSize, mostBytes = 4, 4096
+	// An argument of more than 8 bytes is compared in words.
+	wordSize = 4
 )
 
 // arguments holds, by index, the values that the launches of one operation had.
 type arguments []argument
 
 type argument struct {
-	// size is as in a setting, or mixedSizes.
+	// size is as in a model.Argument, or mixedSizes.
 	size int
 	// first is all of a value of up to 8 bytes, and rest the other words of a longer one.
 	first word
@@ -39,14 +38,13 @@ const mixedSizes = -2
 type word struct {
 	below64 uint64
 	others  *tally[scalar]
-	// wide is the last value but 0 of the 8 bytes that begin here, if they are aligned.
-	wide uint64
 	// address is set if it ever held a pointer or a handle, or a part of one.
 	address bool
 }
 
 func (c *comparison) needsArguments() bool {
-	always := c.options.Arguments || !slices.ContainsFunc(c.profiles, func(p *profile) bool { return p.run.Rows(format.KindCalls) > fewCalls })
+	isLong := func(p *profile) bool { return p.run.Rows(format.KindCalls) > fewCalls }
+	always := c.options.Arguments || !slices.ContainsFunc(c.profiles, isLong)
 	return slices.ContainsFunc(c.Rows, func(r *Row) bool {
 		return r.Section == Device && r.Kind == format.KernelCommand && r.StatsA != nil && r.StatsB != nil &&
 			(always || r.Change == nil || math.Abs(*r.Change) >= argumentChange)
@@ -58,39 +56,54 @@ func (p *profile) readArguments() error {
 	if slices.ContainsFunc(p.run.Traces, func(t *analyze.Trace) bool { return t.Header.Redacted }) {
 		return nil
 	}
-	if err := p.trackArguments(); err != nil {
-		return err
-	}
-	return p.findHandles()
-}
-
-// add tallies the settings of a kernel object.
-func (all *arguments) add(k *kernelObject) {
-	*all = reach(*all, len(k.settings)-1)
-	for index, s := range k.settings {
-		a, size := &(*all)[index], int(s.size)
-		if size == kernelargs.Unknown || a.size != size && !a.fits(size) {
-			continue
-		}
-		if size > format.ShortData {
-			a.addLong(k.long[index])
-		} else if w := &a.first; !w.address {
-			if w.address = s.pointer; size == 8 {
-				w.seeWide(s.value)
+	run := p.run
+	p.arguments = make([]arguments, len(run.Operations))
+	since, _ := run.Filter.Window()
+	return model.Walk(run, model.Options{Until: run.Filter.Until, Observer: model.Observer{
+		Collection: func(s model.Switch) { p.gaps = p.gaps || s.Off },
+		Launch: func(l *model.Launch) {
+			p.gaps = p.gaps || run.Functions[l.Function].Meaning.OwnArguments
+			if l.Kernel != 0 && l.From >= since {
+				p.arguments[run.Launched[l.Kernel]].add(l)
 			}
-			w.see(signed(s.value, size))
+		},
+	}})
+}
+
+// add tallies the arguments of a launch.
+func (all *arguments) add(l *model.Launch) {
+	*all = reach(*all, len(l.Arguments)-1)
+	for index := range l.Arguments {
+		given, a := &l.Arguments[index], &(*all)[index]
+		switch {
+		case given.Size == model.Unknown, a.size != given.Size && !a.fits(given.Size):
+		case given.Size > format.ShortData:
+			a.addLong(given.Long, l.Objects)
+		case !a.first.address:
+			a.first.address = given.Pointer
+			if given.Size == 8 {
+				a.first.seeWide(given.Value, l.Objects)
+			}
+			a.first.see(signed(given.Value, given.Size))
 		}
 	}
 }
 
-func (a *argument) addLong(value []uint64) {
+// reach lengthens a slice with zeros until it has an index.
+func reach[T any](s []T, index int) []T {
+	return append(s, make([]T, max(0, index+1-len(s)))...)
+}
+
+func (a *argument) addLong(value []byte, objects *model.Objects) {
 	for i := range a.words() {
-		w := a.word(i)
-		if i%2 == 0 && i*wordSize+8 <= a.size {
-			w.seeWide(value[i/2])
+		w, rest := a.word(i), value[i*wordSize:]
+		if i%2 == 0 && len(rest) >= 8 {
+			w.seeWide(binary.LittleEndian.Uint64(rest), objects)
 		}
 		if !a.isAddress(i) {
-			w.see(signed(value[i/2]>>(i%2*32), wordSize))
+			var padded [wordSize]byte
+			copy(padded[:], rest)
+			w.see(signed(uint64(binary.LittleEndian.Uint32(padded[:])), wordSize))
 		}
 	}
 }
@@ -100,7 +113,7 @@ func (a *argument) words() int {
 	switch {
 	case a.size > format.ShortData:
 		return (a.size + wordSize - 1) / wordSize
-	case a.size == kernelargs.Unknown || a.size == mixedSizes:
+	case a.size == model.Unknown || a.size == mixedSizes:
 		return 0
 	default:
 		return 1
@@ -130,7 +143,9 @@ func (w *word) seeOther(v scalar) {
 }
 
 func (w *word) merge(other *word) {
-	if w.below64, w.address = w.below64|other.below64, w.address || other.address; other.others != nil {
+	w.below64 |= other.below64
+	w.address = w.address || other.address
+	if other.others != nil {
 		w.others = cmp.Or(w.others, new(tally[scalar]))
 		w.others.merge(other.others)
 	}
@@ -151,71 +166,21 @@ func (w *word) equal(other *word) bool {
 	return w.below64 == other.below64 && w.others == nil && other.others == nil || w.values().equal(other.values())
 }
 
-// seeWide takes for a pointer what lies where Linux puts heaps, stacks and mappings.
-func (w *word) seeWide(v uint64) {
-	if v != 0 {
-		w.wide, w.address = v, w.address || v >= 1<<46 && v < 1<<48
-	}
+// seeWide looks at the 8 aligned bytes that begin with the word. They are an address if they
+// lie where Linux puts heaps, stacks and mappings, or if they name an object or point into one.
+func (w *word) seeWide(v uint64, objects *model.Objects) {
+	w.address = w.address || v >= 1<<46 && v < 1<<48 || v != 0 && objects.IsAddress(v)
 }
 
 // isAddress reports whether word i is an address, or the upper half of one.
 func (a *argument) isAddress(i int) bool { return a.word(i).address || a.word(i&^1).address }
 
-// findHandles marks the other words that held an object's handle, or a pointer into an allocation.
-func (p *profile) findHandles() error {
-	var suspects []*word
-	for _, all := range p.arguments {
-		for index := range all {
-			for i := range all[index].words() {
-				if w := all[index].word(i); w.wide != 0 && !w.address {
-					suspects = append(suspects, w)
-				}
-			}
-		}
-	}
-	if suspects == nil {
-		return nil
-	}
-	slices.SortFunc(suspects, func(v, w *word) int { return cmp.Compare(v.wide, w.wide) })
-	finders, err := scan.Each(p.run, scan.Query{Objects: scan.IDs | scan.Sizes | scan.Kinds, Filter: &analyze.Filter{}},
-		func() *handleFinder { return &handleFinder{suspects, make([]int, len(suspects))} })
-	for _, f := range finders {
-		end := 0
-		for i, w := range suspects {
-			end = max(end, f.ends[i])
-			w.address = w.address || i < end
-		}
-	}
-	return err
-}
-
-type handleFinder struct {
-	suspects []*word
-	// The suspects from i up to ends[i] are the addresses of one object.
-	ends []int
-}
-
-func (f *handleFinder) Consume(batch scan.Batch) error {
-	b := batch.(*scan.Objects)
-	for i, first := range b.Handle {
-		last := first
-		if b.Type[i] == format.AllocationObject {
-			last += uint64(b.Size[i])
-		} else if b.Type[i] == format.EventObject {
-			continue
-		}
-		if from := sort.Search(len(f.suspects), func(i int) bool { return f.suspects[i].wide >= first }); from < len(f.suspects) {
-			f.ends[from] = max(f.ends[from], sort.Search(len(f.suspects), func(i int) bool { return f.suspects[i].wide > last }))
-		}
-	}
-	return nil
-}
-
 // fits makes room for values of a size, and reports whether all so far have had it.
 func (a *argument) fits(size int) bool {
 	switch {
-	case a.size == kernelargs.Unknown:
-		if a.size = size; a.words() > 1 {
+	case a.size == model.Unknown:
+		a.size = size
+		if a.words() > 1 {
 			a.rest = new(make([]word, a.words()-1))
 		}
 	case a.size != size:
@@ -232,3 +197,5 @@ func signed(v uint64, size int) scalar {
 	unused := 64 - 8*size
 	return scalar(int64(v<<unused) >> unused)
 }
+
+const manyKernels = 4096

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ptitrace/analyze/kernelargs"
+	"ptitrace/analyze/model"
 	"ptitrace/analyze/words"
 )
 
@@ -60,7 +61,7 @@ func (e *entry) mergedArguments() arguments {
 			if index == len(merged) {
 				merged = append(merged, argument{})
 			}
-			if into := &merged[index]; a.size != kernelargs.Unknown && into.fits(a.size) {
+			if into := &merged[index]; a.size != model.Unknown && into.fits(a.size) {
 				for i := range a.words() {
 					into.word(i).merge(a.word(i))
 				}
@@ -74,10 +75,10 @@ func (e *entry) mergedArguments() arguments {
 func commonSize(sides [2][]arguments, index int) (size, words int) {
 	for _, runs := range sides {
 		for _, all := range runs {
-			if index >= len(all) || all[index].size == kernelargs.Unknown {
+			if index >= len(all) || all[index].size == model.Unknown {
 				continue
 			}
-			if size != kernelargs.Unknown && size != all[index].size {
+			if size != model.Unknown && size != all[index].size {
 				return 0, 0
 			}
 			size, words = all[index].size, all[index].words()
@@ -89,7 +90,7 @@ func commonSize(sides [2][]arguments, index int) (size, words int) {
 func wordChange(sides [2][]arguments, index, i int) (a, b *tally[scalar], ok bool) {
 	address := false
 	x, y, ok := differs(sides, func(all arguments) (*word, bool) {
-		if index >= len(all) || all[index].size == kernelargs.Unknown {
+		if index >= len(all) || all[index].size == model.Unknown {
 			return nil, false
 		}
 		address = address || all[index].isAddress(i)
@@ -120,7 +121,7 @@ func describe(p kernelargs.Parameter, index, size, i int) (string, func(scalar) 
 	label := fmt.Sprint("argument ", index) + only(p.Name != "", " ("+p.Name+")")
 	typ := strings.TrimRight(p.Type, "0123456789")
 	switch {
-	case size == kernelargs.LocalMemory:
+	case size == model.LocalMemory:
 		return label + ", local memory", func(v scalar) string { return words.Count.Show(int64(v)) + " B" }
 	case size == 8 && typ != p.Type && (typ == "int" || typ == "uint" || typ == "float"):
 		return label, func(v scalar) string {

@@ -1,116 +1,52 @@
 package explain
 
 import (
-	"math/bits"
-	"strings"
+	"slices"
 
-	"ptitrace/analyze/sample"
+	"ptitrace/analyze"
+	"ptitrace/analyze/model"
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
-// operation sums the commands of one kernel or enqueue function.
-type operation struct {
-	// state is Kernels, Transfers, or OwnCode for a command that is no work, such as a marker.
-	state State
-	// wanted is set if it passes --kernel and --function.
-	wanted bool
-	count  int64
-	// timed and time sum the commands with stamps, and countedTime those of them in the window.
-	timed, time, countedTime int64
-	estimator                sample.Estimator
-	// skipped is set if some were not sampled.
-	skipped bool
-
-	// overhead is the delay of each launch but the first, and calls the time of their enqueuing calls.
-	overhead mean
-	calls    int64
-	// first is the first launch in the process that launched it last.
-	first  *firstLaunch
-	synced syncSums
-	narrow narrowSums
-	// sizes sums transfers by the number of bits in their size.
-	sizes *[64]sizeSums
+// command is a launch or a transfer, with what it cost.
+type command struct {
+	*model.Command
+	op *operation
+	// counted is set if it was enqueued within the window, and first if it is a kernel's first launch in its process.
+	counted, first bool
+	// delay is the time before its start in which it was on its way and the device did nothing. The duration
+	// of an untimed command is the mean of its operation so far. how says whether the two were measured.
+	delay, duration int64
+	how             knowledge
+	// pause is its thread's waits since the command before, if it resumes after some.
+	resumes bool
+	pause   pause
+	// idle sums the time in which no timed command ran, from the start of the trace up to this one.
+	idle int64
 }
 
-// mean sums a cost that is not known for every command.
-type mean struct {
-	count, known, sum int64
-	// guessed is set if some cost was taken from the host's side alone.
-	guessed bool
-}
-
-func (m *mean) add(cost int64, how knowledge) {
-	if m.count++; how != unknown {
-		m.known, m.sum = m.known+1, m.sum+cost
+// launchDelay is the delay, or the time of the call where that cannot be measured.
+func (c *command) launchDelay() int64 {
+	if c.how == guessed {
+		return c.Enqueue.Length()
 	}
-	m.guessed = m.guessed || how != measured
+	return c.delay
 }
 
-func (m *mean) merge(other mean) {
-	*m = mean{m.count + other.count, m.known + other.known, m.sum + other.sum, m.guessed || other.guessed}
+// undisturbed reports whether it is a launch that counts and whose times are its own.
+func (c *command) undisturbed() bool {
+	return c.counted && c.op.state == Kernels && c.Flags&format.Captured == 0
 }
 
-func (m *mean) each() int64 { return m.sum / max(1, m.known) }
-
-func (m *mean) total() int64 { return scale(m.sum, m.count, m.known) }
-
-// scale returns v*by/over, or 0 if over is 0.
-func scale(v, by, over int64) int64 {
-	if over == 0 {
-		return 0
-	}
-	return int64(float64(v) * (float64(by) / float64(over)))
+// pause is one or more waits of a thread.
+type pause struct {
+	end, time int64
+	// transfers is set if one was a blocking transfer, which brings the host something.
+	transfers bool
 }
 
-type knowledge uint8
-
-const (
-	measured knowledge = iota
-	guessed
-	unknown
-)
-
-type sizeSums struct {
-	bytes int64
-	// cost is the time that the transfers and their overhead added to the run.
-	cost mean
-}
-
-func sizeClass(bytes int64) int { return bits.Len64(uint64(bytes)) & 63 }
-
-func (op *operation) sized(bytes int64) *sizeSums {
-	if op.sizes == nil {
-		op.sizes = new([64]sizeSums)
-	}
-	return &op.sizes[sizeClass(bytes)]
-}
-
-func (p *pass) describeOperations() {
-	filter := &p.run.Filter
-	// --function keeps every kernel if it keeps a function that launches them.
-	launchable := false
-	for i, f := range p.run.Functions {
-		launchable = launchable || f.Command == format.KernelCommand && p.waited[i].wanted
-	}
-	p.operations, p.firsts = make([]operation, len(p.run.Operations)), map[launchKey]*firstLaunch{}
-	for i, described := range p.run.Operations {
-		op := &p.operations[i]
-		switch {
-		case described.Kind == format.KernelCommand, containsAny(described.Name, "NativeKernel", "KernelsIndirect", "CommandBuffer", "Graph"):
-			op.state = Kernels
-		case described.Kind == format.TransferCommand, strings.Contains(described.Name, "Objects"):
-			op.state = Transfers
-		default:
-			op.state = OwnCode
-		}
-		if described.Kernel != 0 {
-			op.wanted = launchable && filter.KeepsKernel(described.Name)
-		} else {
-			op.wanted = filter.Kernel == nil && (filter.Function == nil || filter.Function.MatchString(described.Name))
-		}
-	}
-}
+func (a pause) plus(b pause) pause { return pause{b.end, a.time + b.time, a.transfers || b.transfers} }
 
 const (
 	// longestOverhead bounds what one command counts as the cost of launching it. A
@@ -118,113 +54,207 @@ const (
 	longestOverhead = 1_000_000
 	// Idle time up to longestPreparation before an enqueue goes on preparing it, as by setting arguments.
 	longestPreparation = 20_000
+	// mostPauses is how many of a thread's waits are kept apart until its next command.
+	mostPauses = 4
 )
 
-// walkerOf returns what takes these commands in turn. Where the operations are too many for the
-// cache, it loads those of a block ahead, in short loops in which the processor overlaps the misses.
-func (p *pass) walkerOf(commands []command) func(int64, *command) {
-	const manyOperations, block = 4096, 128
-	if len(p.operations) < manyOperations {
-		return p.command
-	}
-	warmed := 0
-	return func(start int64, c *command) {
-		if warmed == 0 {
-			warmed = min(block, len(commands))
-			for i := range commands[:warmed] {
-				op := &p.operations[commands[i].operation]
-				p.touched += int64(op.state) + op.countedTime + op.overhead.count + op.calls
-			}
-			for i := range commands[:warmed] {
-				if first := p.operations[commands[i].operation].first; first != nil {
-					p.touched += int64(first.process) + first.durations.sum
-				}
-			}
-			commands = commands[warmed:]
-		}
-		warmed--
-		p.command(start, c)
-	}
+// commands works out what each command cost, sums that by operation, and hands the command on to the rules.
+type commands struct {
+	*analysis
+	timeline *timeline
+	waits    *waits
+	// watchers are the rules that look at each command. current is what they are given.
+	watchers []func(*command)
+	current  command
+
+	operations []operation
+	firsts     map[launchKey]*firstLaunch
+	devices    []struct{ busyUntil, busy int64 }
+	// pauses is by thread. Commands come by their start, so one that was enqueued before a wait may be seen after it.
+	pauses [][]pause
+	// active sums the time from each trace's first command in the window to its last.
+	active int64
+
+	traceActivity
 }
 
-func (p *pass) command(start int64, c *command) {
-	op, q, t := &p.operations[c.operation], p.queues[c.queue], &p.threads[c.thread]
-	timed := c.timing == scan.Timed
-	if timed && !q.outOfOrder {
-		q.land(c.enqueue, start)
+// traceActivity is what the devices of the current trace have done so far.
+type traceActivity struct {
+	// busyUntil is the latest end of a command, and idle sums the time before it in which none ran.
+	busyUntil, idle int64
+	// woke is when the latest blocking transfer returned. The time up to it is in that one's cost.
+	woke int64
+	// stall is the latest time that the recorder took.
+	stall span
+	// work runs from the first command in the window to the last.
+	work span
+}
+
+func newCommands(a *analysis, timeline *timeline, waits *waits) *commands {
+	s := &commands{
+		analysis: a, timeline: timeline, waits: waits, operations: describeOperations(a),
+		firsts: map[launchKey]*firstLaunch{}, pauses: make([][]pause, len(a.Run.Threads)),
+		devices: make([]struct{ busyUntil, busy int64 }, len(a.Run.Devices)),
 	}
+	a.observer.Add(model.Observer{
+		Command: s.add,
+		Wait:    s.addPause,
+		Begin:   func(*analyze.Trace) { s.traceActivity = traceActivity{work: span{From: model.Never}} },
+		Horizon: func(horizon int64) {
+			if horizon == model.Never {
+				s.active += max(0, min(s.work.To, s.window.To)-s.work.From)
+			}
+		},
+		Stall: func(stall model.Stall) {
+			if stall.To > s.stall.To {
+				s.stall = stall.Span
+			}
+		},
+	})
+	return s
+}
+
+// watch has a rule look at each command.
+func (s *commands) watch(watcher func(*command)) { s.watchers = append(s.watchers, watcher) }
+
+func (s *commands) add(raw *model.Command) {
+	if q := s.timeline.inFlight.queues[raw.Queue]; raw.Timed() && q.InOrder {
+		q.ended(raw.Enqueue.From, raw.From)
+	}
+	op := &s.operations[raw.Operation]
 	if op.state == OwnCode {
 		return
 	}
-	// delay is the time before its start in which it was on its way and the device did nothing.
-	var delay, duration, exposed int64
-	how := measured
-	if timed {
-		ready := c.enqueue
-		if p.busyUntil > max(0, ready-longestPreparation) {
-			ready = max(p.busyUntil, min(p.woke, c.enqueue))
-		}
-		delay = max(0, start-ready-max(0, min(start, p.stall.to)-max(ready, p.stall.from)))
-		duration, exposed = c.end-start, max(0, c.end-max(start, p.busyUntil))
-		if p.unsureUntil > ready || len(p.flying) > 0 && p.mayBeBusy(ready) {
-			how = guessed
-		}
-		p.occupy(start, c, op)
-		p.begins(running{c.enqueue, start, c.end, c.operation}, q, t.process)
+	c := &s.current
+	*c = command{}
+	c.Command, c.op = raw, op
+	c.counted = s.counts(c.Enqueue.From)
+	c.first = op.state == Kernels && s.isFirst(c)
+	s.takePauses(c)
+
+	// exposed is the part of its duration in which no other command ran.
+	var exposed int64
+	if c.Timed() {
+		exposed = max(0, c.To-max(c.From, s.busyUntil))
+		s.measure(c)
+		s.occupy(c)
+		s.waits.start(raw)
 	} else {
-		how, duration = guessed, op.time/max(1, op.timed)
-		exposed = duration
-		p.takeOff(c, q)
+		c.duration, c.how = op.time/max(1, op.timed), guessed
+		exposed = c.duration
+		s.timeline.inFlight.add(raw)
 	}
-	resumes := p.continueRound(t, c, op, duration)
-
-	first := op.state == Kernels && p.isFirst(t, c, op)
-	if !p.counts(c.enqueue) {
-		return
+	c.idle = s.idle
+	if c.counted {
+		s.count(c, exposed)
 	}
-	p.work = span{min(p.work.from, c.enqueue), max(p.work.to, c.enqueued, start+duration)}
-	op.count, op.skipped = op.count+1, op.skipped || c.timing == scan.NotSampled
-	if op.estimator.Add(c.timing, c.flags, duration); timed {
-		op.countedTime += duration
+	for _, watcher := range s.watchers {
+		watcher(c)
 	}
-	if op.state == Kernels {
-		p.launched(c, op, launch{first, resumes, how, delay, duration})
-		return
-	}
-
-	// A blocking call also costs the time that it takes to wake up.
-	cost := min(delay, longestOverhead) + exposed
-	switch blocked := timed && c.enqueued > c.end; {
-	case blocked && how == measured:
-		cost, p.woke = cost+min(c.enqueued-c.end, longestOverhead), c.enqueued
-	case blocked:
-		cost = c.enqueued - start
-	case how == guessed && timed:
-		cost = max(exposed, c.enqueued-c.enqueue)
-	case how == guessed:
-		how = unknown
-	}
-	sums := op.sized(c.size)
-	sums.bytes += c.size
-	sums.cost.add(cost, how)
 }
 
-// mayBeBusy reports whether untimed commands may have been running after a time.
-func (p *pass) mayBeBusy(time int64) bool {
-	for _, q := range p.flying {
-		if q.flight.to > time {
-			return true
-		}
+func (s *commands) isFirst(c *command) bool {
+	key, op := launchKey{c.Process, c.Operation}, c.op
+	if op.first == nil || op.first.launchKey != key {
+		op.first = s.firsts[key]
 	}
-	return false
+	if op.first != nil {
+		return false
+	}
+	op.first = &firstLaunch{launchKey: key}
+	s.firsts[key] = op.first
+	return true
+}
+
+func (s *commands) addPause(w *model.Wait) {
+	pauses := s.pauses[w.Thread]
+	if len(pauses) == mostPauses {
+		pauses = slices.Replace(pauses, 0, 2, pauses[0].plus(pauses[1]))
+	}
+	s.pauses[w.Thread] = append(pauses, pause{w.To, w.Length(), s.meaning(w.Function).Enqueues})
+}
+
+// takePauses gives a command the waits that its thread ended before enqueuing it.
+func (s *commands) takePauses(c *command) {
+	pauses, taken := s.pauses[c.Thread], 0
+	for ; taken < len(pauses) && pauses[taken].end <= c.Enqueue.From; taken++ {
+		c.pause = c.pause.plus(pauses[taken])
+	}
+	if taken > 0 {
+		c.resumes = true
+		s.pauses[c.Thread] = slices.Delete(pauses, 0, taken)
+	}
+}
+
+// measure finds the delay and the duration of a timed command.
+func (s *commands) measure(c *command) {
+	ready := c.Enqueue.From
+	if s.busyUntil > max(0, ready-longestPreparation) {
+		ready = max(s.busyUntil, min(s.woke, c.Enqueue.From))
+	}
+	stalled := max(0, min(c.From, s.stall.To)-max(ready, s.stall.From))
+	c.delay = max(0, c.From-ready-stalled)
+	c.duration = c.Length()
+	if inFlight := s.timeline.inFlight; inFlight.told > ready || inFlight.busyAfter(ready) {
+		c.how = guessed
+	}
 }
 
 // occupy counts a timed command's time as the device's.
-func (p *pass) occupy(start int64, c *command, op *operation) {
-	op.timed, op.time = op.timed+1, op.time+c.end-start
-	p.layers[op.state].Add(start, c.end)
-	p.idle, p.busyUntil = p.idle+max(0, start-p.busyUntil), max(p.busyUntil, c.end)
-	d := &p.devices[p.run.Queues[c.queue].Device]
-	d.busy += max(0, min(c.end, p.window.to)-max(start, d.busyUntil, p.window.from))
-	d.busyUntil = max(d.busyUntil, c.end)
+func (s *commands) occupy(c *command) {
+	c.op.timed++
+	c.op.time += c.duration
+	s.timeline.add(c.op.state, c.Span)
+	s.idle += max(0, c.From-s.busyUntil)
+	s.busyUntil = max(s.busyUntil, c.To)
+	d := &s.devices[s.Run.Queues[c.Queue].Device]
+	d.busy += max(0, min(c.To, s.window.To)-max(c.From, d.busyUntil, s.window.From))
+	d.busyUntil = max(d.busyUntil, c.To)
+}
+
+// count adds a command of the window to its operation's sums.
+func (s *commands) count(c *command, exposed int64) {
+	s.work.From = min(s.work.From, c.Enqueue.From)
+	s.work.To = max(s.work.To, c.Enqueue.To, c.From+c.duration)
+	op := c.op
+	op.count++
+	op.skipped = op.skipped || c.Timing == scan.NotSampled
+	op.estimator.Add(c.Timing, c.Flags, c.duration)
+	if c.Timed() {
+		op.countedTime += c.duration
+	}
+	if c.undisturbed() {
+		op.first.add(c)
+	} else if op.state == Transfers {
+		s.countTransfer(c, exposed)
+	}
+}
+
+func (s *commands) countTransfer(c *command, exposed int64) {
+	cost, how := min(c.delay, longestOverhead)+exposed, c.how
+	blocked := c.Timed() && c.Enqueue.To > c.To
+	switch {
+	case blocked && how == measured:
+		// A blocking call also costs the time that it takes to wake up.
+		cost += min(c.Enqueue.To-c.To, longestOverhead)
+		s.woke = c.Enqueue.To
+	case blocked:
+		cost = c.Enqueue.To - c.From
+	case how == guessed && c.Timed():
+		cost = max(exposed, c.Enqueue.Length())
+	case how == guessed:
+		how = unknown
+	}
+	c.op.addTransfer(c.Size, cost, how)
+}
+
+func (s *commands) busyDevices() []Device {
+	busy := []Device{}
+	for i, d := range s.devices {
+		if d.busy > 0 {
+			process := &s.Run.Processes[s.Run.Devices[i].Process]
+			busy = append(busy, Device{s.Run.Devices[i].Name, process.Rank, process.PID, d.busy})
+		}
+	}
+	return busy
 }

@@ -1,10 +1,9 @@
 // Package explain says where a run's wall time went, what its waits were for,
 // and what to fix. docs/explain.md defines each state and rule.
 //
-// One reading serves nearly all of it. Workers boil chunks down to steps and commands in
-// parallel (extract.go); in their turns they walk through these in time order
-// (pass.go), as far as no later chunk can reach back. The rules then judge the sums.
-// Only repeated uploads (accesses.go, uploads.go) and leaks take readings of their own.
+// It observes one walk of the model. timeline.go shares the time out among the states, waits.go gives
+// each wait's time to commands, and commands.go works out what each command cost. The rules (rules.go)
+// watch the same walk, and judge when it is over. Only the search for repeated uploads takes a walk of its own.
 package explain
 
 import (
@@ -12,9 +11,11 @@ import (
 	"slices"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/model"
 	"ptitrace/analyze/sample"
 	"ptitrace/analyze/scan"
 	"ptitrace/analyze/words"
+	"ptitrace/format"
 )
 
 // Options let another analysis share the reading.
@@ -83,116 +84,105 @@ type Device struct {
 	BusyNS int64  `json:"busy_ns"`
 }
 
+// analysis is what the parts of one explanation share. Each part keeps its own sums.
+//
+// The walk passes through all that happened, since a command that --since, --kernel or
+// --function leaves out still keeps the device busy. Those only decide what is counted.
+type analysis struct {
+	*Explanation
+	window    span
+	selection analyze.Selection
+	// observer is told of the walk. The parts add themselves to it.
+	observer model.Observer
+
+	calls    *calls
+	commands *commands
+	// states is the time that was measured of each, once the walk is over.
+	states [States]int64
+}
+
 // Build reads the run, under its filter.
 func Build(run *analyze.Run, opt Options) (*Explanation, error) {
 	// Damage must be known beforehand, or lost commands would be taken for idle time.
 	run.Verify()
-	p := newPass(run, opt)
-	if err := p.read(); err != nil {
+	e := &Explanation{Run: run, Findings: []Finding{}, BuildLogs: []BuildLog{}}
+	a := &analysis{Explanation: e, selection: run.Select(&run.Filter), calls: newCalls()}
+	a.window.From, a.window.To = Window(run)
+	e.Profile = newProfile(a.window)
+
+	timeline := newTimeline(a, opt)
+	waits := newWaits(a, timeline.inFlight)
+	a.commands = newCommands(a, timeline, waits)
+	judges := startRules(a)
+	if err := a.walk(opt); err != nil {
 		return nil, err
-	}
-	e := &Explanation{Profile: p.profile, Run: run, Waits: p.waits(), Devices: []Device{}, BuildLogs: []BuildLog{}}
-	var states [States]int64
-	for _, bin := range p.profile.Bins {
-		for state, ns := range bin {
-			states[state], e.WallNS = states[state]+ns, e.WallNS+ns
-		}
-	}
-	e.share(states, p)
-	for i, d := range p.devices {
-		if process := &run.Processes[run.Devices[i].Process]; d.busy > 0 {
-			e.Devices = append(e.Devices, Device{run.Devices[i].Name, process.Rank, process.PID, d.busy})
-		}
-	}
-	e.qualify(states)
-	if n := p.unreturned.Load(); n > 0 {
-		e.remark("%s never returned; such a call counts until its trace ends, and ptian report names it", words.Counted(n, "call"))
 	}
 
-	failed, err := e.apiErrors(p.failing)
-	if err != nil {
+	for _, bin := range e.Profile.Bins {
+		for state, ns := range bin {
+			a.states[state] += ns
+			e.WallNS += ns
+		}
+	}
+	e.share(a.states, a.commands.operations)
+	e.Devices = a.commands.busyDevices()
+	e.Waits = waits.list()
+	e.qualify(a.states)
+	if n := a.calls.unreturned; n > 0 {
+		e.remark("%s never returned; such a call counts until its trace ends, and ptian report names it",
+			words.Counted(n, "call"))
+	}
+	if err := a.judge(judges); err != nil {
 		return nil, err
 	}
-	leaked, err := e.leaks()
-	if err != nil {
-		return nil, err
-	}
-	slow, err := p.slownesses(e.WallNS, states)
-	if err != nil {
-		return nil, err
-	}
-	if p.uploadsUntil > 0 {
-		e.remark("repeated uploads were looked for up to %s only; add --since to look further on", show(p.uploadsUntil))
-	}
-	e.Findings = rank(append(slow, failed, leaked))
-	e.readBuildLogs(p.window)
-	e.Complete, e.Notes = run.Complete(), append(run.Notes(), e.Remarks...)
+	a.readBuildLogs()
+	e.Complete = run.Complete()
+	e.Notes = append(run.Notes(), e.Remarks...)
 	return e, nil
+}
+
+func (a *analysis) walk(opt Options) error {
+	return model.Walk(a.Run, model.Options{
+		Observer: a.observer, Until: a.Run.Filter.Until,
+		Also: func() scan.Stage {
+			stage := &callStage{calls: a.calls}
+			if opt.Also != nil {
+				stage.also = opt.Also()
+			}
+			return stage
+		},
+		CallColumns: callColumns | opt.CallColumns,
+	})
+}
+
+// Window returns the part of the run that --since and --until leave.
+func Window(run *analyze.Run) (from, to int64) {
+	since, until := run.Filter.Window()
+	return max(0, since), max(0, since, min(until, run.End()))
+}
+
+// counts reports whether what began at a time is counted. The walk itself ends at --until.
+func (a *analysis) counts(time int64) bool { return time >= a.window.From }
+
+func (a *analysis) keepsFunction(function uint16) bool {
+	return a.selection.Functions == nil || a.selection.Functions[function]
+}
+
+// choosesKernels reports whether --kernel is given, which leaves out all that concerns no kernel.
+func (a *analysis) choosesKernels() bool { return a.selection.Kernels != nil }
+
+func (a *analysis) meaning(function uint16) *format.Meaning {
+	return &a.Run.Functions[function].Meaning
+}
+
+func isHostOnly(t *analyze.Trace) bool { return t.Header.HostOnly }
+
+func allHostOnly(run *analyze.Run) bool {
+	return !slices.ContainsFunc(run.Traces, func(t *analyze.Trace) bool { return !isHostOnly(t) })
 }
 
 func (e *Explanation) remark(format string, args ...any) {
 	e.Remarks = append(e.Remarks, fmt.Sprintf(format, args...))
-}
-
-// share makes the breakdown. The states that every run has are there even if they had no time.
-func (e *Explanation) share(states [States]int64, p *pass) {
-	estimates := p.estimate(&states)
-	for state, ns := range states {
-		s := Share{State: State(state), Key: stateNames[state].key, Title: stateNames[state].title, TimeNS: ns}
-		if allHostOnly(e.Run) {
-			s.Title = stateNames[state].hostOnly
-		}
-		if estimate, found := estimates[s.State]; found {
-			if s.Estimated = true; estimate.ErrorNS != sample.Unbounded {
-				s.ErrorNS = &estimate.ErrorNS
-			}
-		}
-		if rare := s.State >= NotCollected && s.State <= Recorder; ns > 0 || !rare && s.Title != "" {
-			e.Breakdown = append(e.Breakdown, s)
-		}
-	}
-	// Each gets its whole thousandths, and those with the largest remainders get the rest.
-	const whole = 1000
-	parts, left := make([]float64, len(e.Breakdown)), whole
-	for i, s := range e.Breakdown {
-		parts[i] = whole * float64(s.TimeNS) / float64(max(1, e.WallNS))
-		e.Breakdown[i].Percent, left = float64(int(parts[i])), left-int(parts[i])
-		parts[i] -= e.Breakdown[i].Percent
-	}
-	for ; left > 0 && e.WallNS > 0; left-- {
-		i := slices.Index(parts, slices.Max(parts))
-		e.Breakdown[i].Percent, parts[i] = e.Breakdown[i].Percent+1, -1
-	}
-	for i := range e.Breakdown {
-		e.Breakdown[i].Percent /= whole / 100
-	}
-}
-
-// estimate moves the likely time of the commands that were not sampled out of
-// Untimed. It returns, for each state that this changed, by how much.
-func (p *pass) estimate(states *[States]int64) map[State]sample.Estimate {
-	moved := map[State]sample.Estimate{}
-	for i := range p.operations {
-		if op := &p.operations[i]; op.skipped {
-			skipped := op.estimator.Total()
-			skipped.TotalNS -= op.countedTime
-			moved[op.state] = moved[op.state].Plus(skipped)
-		}
-	}
-	if len(moved) == 0 {
-		return moved
-	}
-	// Commands that overlapped add up to more than the time in which they were in flight.
-	all, room := moved[Kernels].Plus(moved[Transfers]), states[Untimed]
-	for state, estimate := range moved {
-		if all.TotalNS > room {
-			estimate.TotalNS = scale(estimate.TotalNS, room, all.TotalNS)
-		}
-		ns := min(estimate.TotalNS, states[Untimed])
-		states[state], states[Untimed] = states[state]+ns, states[Untimed]-ns
-	}
-	moved[Untimed] = all
-	return moved
 }
 
 // qualify says what a reader must know to take the breakdown rightly.
@@ -200,7 +190,8 @@ func (e *Explanation) qualify(states [States]int64) {
 	run := e.Run
 	switch {
 	case allHostOnly(e.Run):
-		e.remark("recorded with --host-only: what the device did is not known, and the rules on commands cannot apply")
+		e.remark("recorded with --host-only: what the device did is not known, " +
+			"and the rules on commands cannot apply")
 	case slices.ContainsFunc(run.Traces, isHostOnly):
 		e.remark("some traces were recorded with --host-only: their time counts as not collected")
 	}
@@ -208,7 +199,8 @@ func (e *Explanation) qualify(states [States]int64) {
 		e.remark("recorded with --device-sample: device times are estimates, with a 95%% error bound; " +
 			"time in which untimed commands were in flight is never counted as idle")
 	} else if states[Untimed] > 0 {
-		e.remark("some commands have no times, so the device may have been busy while they were in flight; ptian report says why")
+		e.remark("some commands have no times, so the device may have been busy while they were in flight; " +
+			"ptian report says why")
 	}
 	if n := len(run.Traces); n > 1 {
 		e.remark("times and costs are summed over %s", words.Counted(n, "trace"))

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/render/calltext"
@@ -69,7 +68,7 @@ func FindIn(run *analyze.Run, only func(t *analyze.Trace, chunk int) bool) ([]Gr
 func (t *tally) Consume(batch scan.Batch) error {
 	b := batch.(*scan.Calls)
 	for i, status := range b.Status {
-		if format.IsError(status) {
+		if status != 0 && t.run.Functions[b.Function[i]].IsError(status) {
 			t.add(Group{
 				Cause: Cause{b.Function[i], t.run.Kernels[b.Kernel[i]].Operation, status},
 				Calls: 1, TotalNS: max(0, b.Duration[i]), First: b.Start[i], Last: b.Start[i], Thread: b.Thread[i],
@@ -85,30 +84,12 @@ func (t *tally) add(more Group) {
 		g = &Group{Cause: more.Cause, First: more.First, Last: more.Last, Thread: more.Thread}
 		t.groups[more.Cause] = g
 	}
-	g.Calls, g.TotalNS, g.Last = g.Calls+more.Calls, g.TotalNS+more.TotalNS, max(g.Last, more.Last)
+	g.Calls += more.Calls
+	g.TotalNS += more.TotalNS
+	g.Last = max(g.Last, more.Last)
 	if more.First < g.First {
 		g.First, g.Thread = more.First, more.Thread
 	}
-}
-
-// Example spells the group's first call with its decoded arguments. It reads one chunk.
-func (g *Group) Example(run *analyze.Run) (string, error) {
-	q := scan.Query{
-		Calls:  scan.Arguments | scan.Kernels | scan.Threads | scan.Statuses,
-		Filter: &analyze.Filter{Since: time.Duration(g.First), Until: time.Duration(g.First + 1)},
-	}
-	var text string
-	err := scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
-		b := batch.(*scan.Calls)
-		for i := from; i < to; i++ {
-			if b.Thread[i] == g.Thread && b.Function[i] == g.Function && b.Status[i] == g.Status {
-				text = calltext.New(run, calltext.Options{Decode: true, Demangle: true}).Call(b, i)
-				return scan.ErrStop
-			}
-		}
-		return nil
-	})
-	return text, err
 }
 
 // BuildLog returns a build's log, or says in parentheses why there is none.

@@ -30,7 +30,4 @@ func TestFind(t *testing.T) {
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Fatalf("%v (-want +got):\n%s", err, diff)
 	}
-	if example, err := got[0].Example(run); example != "clFlush: commandQueue = 0x4" {
-		t.Errorf("the example is %q: %v", example, err)
-	}
 }

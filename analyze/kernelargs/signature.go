@@ -1,3 +1,4 @@
+// Package kernelargs reads what the source of kernels says of their arguments.
 package kernelargs
 
 import (

@@ -5,10 +5,9 @@ package leaks
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/scan"
+	"ptitrace/analyze/model"
 	"ptitrace/format"
 )
 
@@ -49,118 +48,113 @@ type source struct {
 	function uint16
 }
 
-type tracker struct {
+// Finder follows the objects that a walk of the model tells it of.
+type Finder struct {
 	run *analyze.Run
-	// alive is by process and ID: a forked child that releases its copy does not release
-	// the parent's. It also holds a release whose creation has not been seen.
-	alive []map[int64]format.Object
-	// created is by function and type, onHost by function, held and peaks by process.
-	created      [][format.OtherObject + 1]int64
-	onHost       []bool
-	held         []int64
-	peaks        []Peak
+	// since and until choose objects by when they were created.
 	since, until int64
+	// created is by function and type, and held and peaks are by process.
+	created [][format.OtherObject + 1]int64
+	held    []int64
+	peaks   []Peak
+	// unreleased has the groups of each trace.
+	unreleased map[*analyze.Trace]map[source]*Group
 }
 
 // Find reads the objects of a run. Its filter chooses processes, and objects by
 // when they were created; a release counts whenever it came.
 func Find(run *analyze.Run) (*Report, error) {
-	t := &tracker{
-		run: run, alive: make([]map[int64]format.Object, len(run.Processes)), created: make([][format.OtherObject + 1]int64, len(run.Functions)),
-		held: make([]int64, len(run.Processes)), peaks: make([]Peak, len(run.Processes)),
-	}
-	t.since, t.until = run.Filter.Window()
-	for _, f := range run.Functions {
-		t.onHost = append(t.onHost, strings.Contains(f.Name, "HostMemAlloc") || strings.Contains(f.Name, "AllocHost"))
-	}
-	for process := range t.alive {
-		t.alive[process] = map[int64]format.Object{}
-	}
-	q := scan.Query{Objects: scan.All, Filter: &analyze.Filter{Processes: run.Filter.Processes}}
-	err := scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
-		b := batch.(*scan.Objects)
-		for i := from; i < to; i++ {
-			t.add(&format.Object{
-				Time: b.Time[i], ID: b.ID[i], Handle: b.Handle[i], Size: b.Size[i], Thread: b.Thread[i],
-				Function: b.Function[i], Type: min(b.Type[i], format.OtherObject), Change: b.Change[i],
-			})
-		}
-		return nil
-	})
-	if err != nil {
+	f := NewFinder(run)
+	if err := model.Walk(run, model.Options{Observer: f.Observer()}); err != nil {
 		return nil, err
 	}
-	return t.report(), nil
+	return f.Report(), nil
 }
 
-func (t *tracker) inWindow(o *format.Object) bool { return t.since <= o.Time && o.Time < t.until }
-
-func (t *tracker) add(o *format.Object) {
-	process := t.run.Threads[o.Thread].Process
-	if o.Change == format.Created && t.inWindow(o) {
-		t.created[o.Function][o.Type]++
+// NewFinder is for one who walks the whole run anyway.
+func NewFinder(run *analyze.Run) *Finder {
+	f := &Finder{
+		run: run, created: make([][format.OtherObject + 1]int64, len(run.Functions)),
+		held: make([]int64, len(run.Processes)), peaks: make([]Peak, len(run.Processes)),
+		unreleased: map[*analyze.Trace]map[source]*Group{},
 	}
-	other, paired := t.alive[process][o.ID]
-	switch {
-	case !paired:
-		if t.alive[process][o.ID] = *o; o.Change == format.Created {
-			t.hold(process, o, o.Size)
-		}
-	case other.Change != o.Change:
-		if delete(t.alive[process], o.ID); other.Change == format.Created {
-			other.Time = o.Time
-			t.hold(process, &other, -other.Size)
-		}
+	f.since, f.until = run.Filter.Window()
+	return f
+}
+
+// Observer is to be told of the walk.
+func (f *Finder) Observer() model.Observer {
+	return model.Observer{
+		Created: func(o *model.Object) {
+			if f.inWindow(o.Time) {
+				f.created[o.Function][o.Type]++
+			}
+			f.hold(o, o.Time, o.Size)
+		},
+		Released:   func(o *model.Object) { f.hold(o, o.ReleaseTime, -o.Size) },
+		Unreleased: f.addUnreleased,
 	}
 }
 
-// hold changes a process's memory at o's time. What it held just before counts
-// too, since that may have been allocated before the filter's window.
-func (t *tracker) hold(process uint32, o *format.Object, bytes int64) {
-	if bytes == 0 || t.onHost[o.Function] {
+func (f *Finder) inWindow(time int64) bool { return f.since <= time && time < f.until }
+
+// hold changes the device memory of an object's process at a time.
+func (f *Finder) hold(o *model.Object, time, bytes int64) {
+	if bytes == 0 || time >= f.until || f.run.Functions[o.Function].Meaning.HostMemory {
 		return
 	}
-	if o.Time >= t.since {
-		t.reach(process, t.since)
+	if time < f.since {
+		f.held[o.Process] += bytes
+		return
 	}
-	if t.held[process] += bytes; t.inWindow(o) {
-		t.reach(process, o.Time)
-	} else if o.Time >= t.until {
-		t.held[process] -= bytes
+	// What it held just before counts too, since that may have been allocated before the window.
+	f.notePeak(o.Process, f.since)
+	f.held[o.Process] += bytes
+	f.notePeak(o.Process, time)
+}
+
+func (f *Finder) notePeak(process uint32, time int64) {
+	if f.held[process] > f.peaks[process].Bytes {
+		f.peaks[process] = Peak{process, f.held[process], time}
 	}
 }
 
-func (t *tracker) reach(process uint32, time int64) {
-	if t.held[process] > t.peaks[process].Bytes {
-		t.peaks[process] = Peak{process, t.held[process], time}
+func (f *Finder) addUnreleased(o *model.Object) {
+	if !f.inWindow(o.Time) {
+		return
 	}
+	trace := f.run.Processes[o.Process].Trace
+	if f.unreleased[trace] == nil {
+		f.unreleased[trace] = map[source]*Group{}
+	}
+	f.group(f.unreleased[trace], source{o.Type, o.Function}).add(1, o.Size, o.Object)
 }
 
-func (t *tracker) report() *Report {
-	t.run.Verify()
-	decided := map[*analyze.Trace]bool{}
-	for _, trace := range t.run.Traces {
-		decided[trace] = Doubt(trace) == ""
+func (f *Finder) group(groups map[source]*Group, from source) *Group {
+	if groups[from] == nil {
+		groups[from] = &Group{Type: from.typ, Function: from.function}
 	}
+	groups[from].Created = f.created[from.function][from.typ]
+	return groups[from]
+}
+
+// Report is for when the walk is over.
+func (f *Finder) Report() *Report {
+	f.run.Verify()
 	leaked, undecided := map[source]*Group{}, map[source]*Group{}
-	for process, alive := range t.alive {
-		groups := undecided
-		if decided[t.run.Processes[process].Trace] {
-			groups = leaked
+	for trace, groups := range f.unreleased {
+		into := undecided
+		if trace != nil && Doubt(trace) == "" {
+			into = leaked
 		}
-		for _, o := range alive {
-			if o.Change != format.Created || !t.inWindow(&o) {
-				continue
-			}
-			from := source{o.Type, o.Function}
-			if groups[from] == nil {
-				groups[from] = &Group{Type: o.Type, Function: o.Function, Created: t.created[o.Function][o.Type]}
-			}
-			groups[from].add(o)
+		for from, g := range groups {
+			f.group(into, from).add(g.Count, g.Bytes, g.Largest...)
 		}
-		t.reach(uint32(process), t.since)
 	}
-	peaks := slices.DeleteFunc(t.peaks, func(p Peak) bool { return p.Bytes == 0 })
+	for process := range f.peaks {
+		f.notePeak(uint32(process), f.since)
+	}
+	peaks := slices.DeleteFunc(f.peaks, func(p Peak) bool { return p.Bytes == 0 })
 	slices.SortStableFunc(peaks, func(a, b Peak) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return &Report{sorted(leaked), sorted(undecided), peaks}
 }
@@ -177,14 +171,21 @@ func Doubt(t *analyze.Trace) string {
 	}
 }
 
-func (g *Group) add(o format.Object) {
-	g.Count, g.Bytes = g.Count+1, g.Bytes+o.Size
-	at, _ := slices.BinarySearchFunc(g.Largest, o, func(a, b format.Object) int {
-		return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Time, b.Time), cmp.Compare(a.Thread, b.Thread), cmp.Compare(a.ID, b.ID))
-	})
-	if at < examples {
-		g.Largest = slices.Insert(g.Largest[:min(len(g.Largest), examples-1)], at, o)
+// add counts objects, of which those that are given may be among the largest.
+func (g *Group) add(count, bytes int64, objects ...format.Object) {
+	g.Count += count
+	g.Bytes += bytes
+	for _, o := range objects {
+		if at, _ := slices.BinarySearchFunc(g.Largest, o, largestFirst); at < examples {
+			g.Largest = slices.Insert(g.Largest[:min(len(g.Largest), examples-1)], at, o)
+		}
 	}
+}
+
+func largestFirst(a, b format.Object) int {
+	return cmp.Or(
+		cmp.Compare(b.Size, a.Size), cmp.Compare(a.Time, b.Time), cmp.Compare(a.Thread, b.Thread), cmp.Compare(a.ID, b.ID),
+	)
 }
 
 func sorted(groups map[source]*Group) (all []Group) {
@@ -192,7 +193,10 @@ func sorted(groups map[source]*Group) (all []Group) {
 		all = append(all, *g)
 	}
 	slices.SortFunc(all, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Count, a.Count), cmp.Compare(a.Type, b.Type), cmp.Compare(a.Function, b.Function))
+		return cmp.Or(
+			cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Count, a.Count),
+			cmp.Compare(a.Type, b.Type), cmp.Compare(a.Function, b.Function),
+		)
 	})
 	return all
 }

@@ -126,7 +126,7 @@ func (s *callSums) addOne(table []*callSum, b *scan.Calls, i int) {
 		s.unreturned[chunkKey{b.Trace, b.Chunk}] = true
 		return
 	}
-	if format.IsError(b.Status[i]) {
+	if s.run.Functions[b.Function[i]].IsError(b.Status[i]) {
 		sum.errors++
 	}
 	if sum.times.Add(b.Duration[i] - b.Nested[i]); sum.times.Count == hotAfter && len(s.hot) < mostHot {

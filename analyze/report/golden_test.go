@@ -148,7 +148,7 @@ func plainRows(t *testing.T, path string) map[string]*plain {
 		must(d.Table(&c))
 		for i, f := range c.Function {
 			if p := row("call " + functions[f].Name); c.Duration[i] != format.Unreturned {
-				if p.times = append(p.times, c.Duration[i]-c.Nested[i]); format.IsError(c.Status[i]) {
+				if p.times = append(p.times, c.Duration[i]-c.Nested[i]); functions[f].IsError(c.Status[i]) {
 					p.errors++
 				}
 			}

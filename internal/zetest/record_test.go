@@ -227,7 +227,7 @@ func checkMistakes(t *testing.T, tr *trace) {
 	failed := map[string]int{}
 	for name, calls := range tr.calls {
 		for _, c := range calls {
-			if format.IsError(c.Status) {
+			if format.Builtin().Functions[c.Function].IsError(c.Status) {
 				failed[name]++
 			}
 		}

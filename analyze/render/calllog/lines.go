@@ -59,7 +59,7 @@ func (s *sheet) Prepare(w *scan.Window) {
 func (s *sheet) call(b *scan.Calls, i int) {
 	var build *analyze.Build
 	if s.Errors {
-		if build = s.builds.of(b, i); build == nil && !format.IsError(b.Status[i]) {
+		if build = s.builds.of(b, i); build == nil && !s.run.Functions[b.Function[i]].IsError(b.Status[i]) {
 			return
 		}
 	}

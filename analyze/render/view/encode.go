@@ -8,7 +8,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"ptitrace/analyze/explain"
 	"ptitrace/analyze/render/calltext"
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
@@ -213,7 +212,7 @@ func classOf(f *format.Function) string {
 		return "enqueue"
 	case f.Waits != "":
 		return "wait"
-	case explain.Builds(f):
+	case f.Meaning.Builds:
 		return "build"
 	default:
 		return "call"
@@ -228,7 +227,7 @@ func (e *encoder) remarkOn(v *event) int64 {
 		remark = e.commands[v.more].timing.Reason()
 	case v.unreturned:
 		remark = "never returned"
-	case format.IsError(v.status):
+	case v.status != 0 && e.run.Functions[v.name&^nameKind].IsError(v.status):
 		remark = text(calltext.Status(e.run.Functions[v.name&^nameKind].API, v.status))
 	default:
 		return 0

@@ -1,20 +1,10 @@
-// Package merge puts in time order what the workers of a scan make of its batches.
-// Unlike Run.Ordered, it lets them boil the rows down first, in parallel.
-//
-// The scan's query sets ByTime. Each worker fills a List from its batch and
-// sorts it. In its turn it pushes that onto the Stream, and takes what lies
-// before the batch's Horizon. After the scan, Take(Never) gives what is left.
-package merge
+package model
 
 import (
-	"math"
 	"slices"
 
 	"ptitrace/analyze/scan"
 )
-
-// Never is later than any time.
-const Never = math.MaxInt64
 
 // List is items with their times.
 type List[T any] struct {
@@ -43,9 +33,11 @@ func (l *List[T]) merge(more List[T]) {
 	l.Append(more)
 	for times, items := l.Times, l.Items; b > 0; {
 		if a >= 0 && times[a] > more.Times[b-1] {
-			times[a+b], items[a+b], a = times[a], items[a], a-1
+			times[a+b], items[a+b] = times[a], items[a]
+			a--
 		} else {
-			times[a+b], items[a+b], b = more.Times[b-1], more.Items[b-1], b-1
+			times[a+b], items[a+b] = more.Times[b-1], more.Items[b-1]
+			b--
 		}
 	}
 }
@@ -76,7 +68,8 @@ func (s *Sorter[T]) Sort(l *List[T]) {
 	*l, s.spare = s.spare, *l
 }
 
-// Stream merges sorted lists, as far as they are known to be complete.
+// Stream puts in time order what the stages of a scan make of their batches. Each stage fills and sorts a
+// List in parallel with the others, and pushes it in its turn. What lies before the turn's horizon can then be taken.
 type Stream[T any] struct {
 	parts  []part[T]
 	merged List[T]
@@ -95,7 +88,8 @@ func (s *Stream[T]) Push(l *List[T]) {
 	if len(l.Times) == 0 {
 		return
 	}
-	s.parts, *l = append(s.parts, part[T]{List: *l}), List[T]{}
+	s.parts = append(s.parts, part[T]{List: *l})
+	*l = List[T]{}
 	if last := len(s.spare) - 1; last >= 0 {
 		*l, s.spare = s.spare[last], s.spare[:last]
 		l.Clear()
@@ -113,7 +107,8 @@ func (s *Stream[T]) Take(horizon int64) (taken List[T]) {
 		}
 		head := p.Slice(p.taken, p.taken+n)
 		p.taken += n
-		if sources++; sources == 1 {
+		sources++
+		if sources == 1 {
 			taken = head
 			continue
 		}
@@ -131,18 +126,4 @@ func (s *Stream[T]) Take(horizon int64) (taken List[T]) {
 		return p.taken == len(p.Times)
 	})
 	return taken
-}
-
-// Interleave yields the items of two sorted lists in time order, the first list's first at equal times.
-func Interleave[A, B any](a List[A], b List[B], yieldA func(int64, *A), yieldB func(int64, *B)) {
-	next := 0
-	for i, at := range b.Times {
-		for ; next < len(a.Times) && a.Times[next] <= at; next++ {
-			yieldA(a.Times[next], &a.Items[next])
-		}
-		yieldB(at, &b.Items[i])
-	}
-	for ; next < len(a.Times); next++ {
-		yieldA(a.Times[next], &a.Items[next])
-	}
 }

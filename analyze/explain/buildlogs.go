@@ -1,0 +1,39 @@
+package explain
+
+import (
+	"ptitrace/analyze/failures"
+	"ptitrace/analyze/words"
+)
+
+// BuildLog is what the compiler said of a build that failed.
+type BuildLog struct {
+	Function string `json:"function"`
+	TimeNS   int64  `json:"time_ns"`
+	Options  string `json:"options"`
+	Log      string `json:"log"`
+}
+
+// mostLogs bounds the logs that are shown.
+const mostLogs = 5
+
+// readBuildLogs takes the log of the first failed build of each program and options.
+func (a *analysis) readBuildLogs() {
+	run, threads := a.Run, a.selection.Threads
+	seen := map[string]bool{}
+	for i := range run.Builds {
+		b := &run.Builds[i]
+		kept := a.counts(b.Time) && b.Time <= a.window.To && !a.choosesKernels() && a.keepsFunction(b.Function) &&
+			(threads == nil || threads[b.Thread])
+		key := run.Programs[b.Program].Hash + b.Options
+		if !b.Failed || !kept || seen[key] {
+			continue
+		}
+		seen[key] = true
+		if len(a.BuildLogs) < mostLogs {
+			a.BuildLogs = append(a.BuildLogs, BuildLog{run.Functions[b.Function].Name, b.Time, b.Options, failures.BuildLog(b)})
+		}
+	}
+	if more := len(seen) - mostLogs; more > 0 {
+		a.remark("%s failed; ptian dump writes every log", words.Counted(more, "more build"))
+	}
+}

@@ -1,0 +1,180 @@
+package explain
+
+import (
+	"iter"
+	"math/bits"
+
+	"ptitrace/analyze/sample"
+	"ptitrace/format"
+)
+
+// operation sums the commands of one kernel or enqueue function, as far as more than one rule needs them.
+type operation struct {
+	// state is Kernels, Transfers, or OwnCode for a command that is no work, such as a marker.
+	state State
+	// wanted is set if it passes --kernel and --function.
+	wanted bool
+	// skipped is set if some commands were not sampled.
+	skipped bool
+	count   int64
+	// timed and time sum the commands with stamps, and countedTime those of them in the window.
+	timed, time, countedTime int64
+	estimator                sample.Estimator
+
+	// first is the first launch in the process that launched it last.
+	first *firstLaunch
+	// sizes sums transfers by sizeClass.
+	sizes *[sizeClasses]sizeSums
+}
+
+func describeOperations(a *analysis) []operation {
+	run := a.Run
+	operations := make([]operation, len(run.Operations))
+	for i := range operations {
+		operations[i].state = OwnCode
+	}
+	// --function keeps every kernel if it keeps a function that launches them.
+	launchable := false
+	for function, id := range run.Enqueued {
+		kept := a.keepsFunction(uint16(function))
+		launchable = launchable || kept && run.Functions[function].Command == format.KernelCommand
+		operations[id].wanted = kept && !a.choosesKernels()
+		switch a.meaning(uint16(function)).Work {
+		case format.KernelCommand:
+			operations[id].state = Kernels
+		case format.TransferCommand:
+			operations[id].state = Transfers
+		}
+	}
+	for kernel, id := range run.Launched {
+		if kernel != 0 {
+			operations[id].state = Kernels
+			operations[id].wanted = launchable && (!a.choosesKernels() || a.selection.Kernels[kernel])
+		}
+	}
+	return operations
+}
+
+// wanted yields the operations of one kind that ran and pass the filters.
+func (a *analysis) wanted(state State) iter.Seq2[uint32, *operation] {
+	return func(yield func(uint32, *operation) bool) {
+		for i := range a.commands.operations {
+			op := &a.commands.operations[i]
+			if op.state == state && op.wanted && op.count > 0 && !yield(uint32(i), op) {
+				return
+			}
+		}
+	}
+}
+
+// knowledge says how well a cost is known.
+type knowledge uint8
+
+const (
+	measured knowledge = iota
+	// guessed is taken from the host's side alone.
+	guessed
+	unknown
+)
+
+// mean sums a cost that is not known for every command.
+type mean struct {
+	count, known, sum int64
+	// guessed is set if some cost was not measured.
+	guessed bool
+}
+
+func (m *mean) add(cost int64, how knowledge) {
+	m.count++
+	if how != unknown {
+		m.known++
+		m.sum += cost
+	}
+	m.guessed = m.guessed || how != measured
+}
+
+func (m *mean) merge(other mean) {
+	*m = mean{m.count + other.count, m.known + other.known, m.sum + other.sum, m.guessed || other.guessed}
+}
+
+func (m *mean) each() int64 { return m.sum / max(1, m.known) }
+
+func (m *mean) total() int64 { return scale(m.sum, m.count, m.known) }
+
+// scale returns v*by/over, or 0 if over is 0.
+func scale(v, by, over int64) int64 {
+	if over == 0 {
+		return 0
+	}
+	return int64(float64(v) * (float64(by) / float64(over)))
+}
+
+type sizeSums struct {
+	bytes int64
+	// cost is the time that the transfers and their overhead added to the run.
+	cost mean
+}
+
+const sizeClasses = 64
+
+// sizeClass is the number of bits in a size.
+func sizeClass(bytes int64) int { return bits.Len64(uint64(bytes)) % sizeClasses }
+
+func (op *operation) addTransfer(bytes, cost int64, how knowledge) {
+	if op.sizes == nil {
+		op.sizes = new([sizeClasses]sizeSums)
+	}
+	sums := &op.sizes[sizeClass(bytes)]
+	sums.bytes += bytes
+	sums.cost.add(cost, how)
+}
+
+type launchKey struct{ process, operation uint32 }
+
+// firstLaunch compares a kernel's first launch in a process with the later ones.
+type firstLaunch struct {
+	launchKey
+	// counted is set if it was timed, undisturbed and within the window.
+	counted               bool
+	delay, duration, size int64
+	// secondAt is when the second launch was enqueued.
+	secondAt int64
+	// delays covers the later launches, and durations those that were no smaller.
+	delays, durations mean
+}
+
+func (f *firstLaunch) add(c *command) {
+	if c.first {
+		f.counted = c.Timed()
+		f.delay, f.duration = c.launchDelay(), c.duration
+		f.size = c.Size
+		return
+	}
+	if f.delays.count == 0 {
+		f.secondAt = c.Enqueue.From
+	}
+	f.delays.add(c.launchDelay(), c.how)
+	if c.Timed() && c.Size >= f.size {
+		f.durations.add(c.duration, measured)
+	}
+}
+
+// A first launch is slow if it is this many times as long in coming, or in running, as the later ones.
+const (
+	slowDelay    = 10
+	slowDuration = 3
+)
+
+// excess is how much longer a slow first launch took than the later ones.
+func (f *firstLaunch) excess() (ns int64) {
+	if !f.counted || f.delays.count == 0 {
+		return 0
+	}
+	if usual := f.delays.each(); f.delay > slowDelay*usual+longestOverhead {
+		ns += f.delay - usual
+	}
+	if usual := f.durations.each(); f.durations.count > 1 && f.duration > slowDuration*usual+longestOverhead {
+		ns += f.duration - usual
+	}
+	return ns
+}

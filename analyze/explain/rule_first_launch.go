@@ -1,0 +1,39 @@
+package explain
+
+import "fmt"
+
+var slowFirstLaunch = rule{
+	name:    "first-launch",
+	message: "A kernel's first launch took far longer than its later ones. Drivers compile, load and page in at that point.",
+	fix:     "Keep the driver's kernel cache between runs, or load binaries saved after a launch.",
+	basis:   Measured,
+	least: func(a *analysis) float64 {
+		// An empty kernel cache makes builds slow too, and they must not hide the first launches.
+		return max(10*leastCost, leastOfActive*float64(a.collected()-a.states[Building]))
+	},
+	start: startFirstLaunch,
+}
+
+func startFirstLaunch(a *analysis) judge {
+	return func(f *Finding) error {
+		// A kernel's cost is summed over the processes, and the worst of them is shown.
+		worst, costs := map[uint32]*firstLaunch{}, map[uint32]int64{}
+		var steadyFrom int64
+		for _, first := range a.slowFirstLaunches() {
+			costs[first.operation] += first.excess()
+			steadyFrom = max(steadyFrom, first.secondAt)
+			if other := worst[first.operation]; other == nil || first.excess() > other.excess() {
+				worst[first.operation] = first
+			}
+		}
+		for op, first := range worst {
+			evidence := fmt.Sprintf("%s to start, later %s", show(first.delay), show(first.delays.each()))
+			if first.duration-first.durations.each() > first.delay && first.durations.count > 0 {
+				evidence = fmt.Sprintf("%s to run, later %s", show(first.duration), show(first.durations.each()))
+			}
+			f.add(a.Run.Label(op), costs[op], "first took "+evidence)
+		}
+		f.Fix += fmt.Sprintf(" To see the steady state alone, add --since %dms.", steadyFrom/1e6+1)
+		return nil
+	}
+}

@@ -1,0 +1,43 @@
+package explain
+
+import (
+	"fmt"
+
+	"ptitrace/analyze/words"
+)
+
+var poorLocalSize = rule{
+	name: "poor-local-size",
+	message: "Work-groups fill half of the device's SIMD width or less. " +
+		"The cost is the share of the kernel's time in which lanes were unused.",
+	basis: Estimated,
+	least: leastInSteadyState,
+	start: startPoorLocalSize,
+}
+
+func startPoorLocalSize(a *analysis) judge {
+	// group and simd are those of an operation's latest narrow launch.
+	narrow := make([]struct{ count, unused, group, simd int64 }, len(a.Run.Operations))
+	a.commands.watch(func(c *command) {
+		group, simd := int64(c.Group), int64(c.SIMD)
+		if c.counted && group > 0 && 2*group <= simd && c.Size >= 2*simd {
+			n := &narrow[c.Operation]
+			n.count++
+			n.unused += scale(c.duration, simd-group, simd)
+			n.group, n.simd = group, simd
+		}
+	})
+
+	return func(f *Finding) error {
+		widest := int64(1)
+		for id := range a.wanted(Kernels) {
+			if n := narrow[id]; n.count > 0 {
+				widest = max(widest, n.simd)
+				f.add(a.Run.Label(id), n.unused, fmt.Sprintf("%s with %s in a group, where the SIMD width is %d",
+					words.Counted(n.count, "launch"), words.Counted(n.group, "work-item"), n.simd))
+			}
+		}
+		f.Fix = fmt.Sprintf("Use a local size that is a multiple of %d, such as %d.", widest, max(1, 64/widest)*widest)
+		return nil
+	}
+}

@@ -1,0 +1,155 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/model"
+	"ptitrace/analyze/words"
+	"ptitrace/format"
+)
+
+var repeatedBuild = rule{
+	name:    "repeated-build",
+	message: "A process built a program again from the same source with the same options.",
+	fix:     "Build it once, and keep the program and its kernels for as long as they are needed.",
+	basis:   Measured,
+	least:   func(a *analysis) float64 { return max(leastCost, leastOfWall*float64(a.collected())) },
+	start:   startRepeatedBuild,
+}
+
+func startRepeatedBuild(a *analysis) judge {
+	b := newBuildCalls(a.Run)
+	a.observer.Add(model.Observer{Build: b.add, Specialize: func(*model.Call) { b.specialized = true }})
+
+	return func(f *Finding) error {
+		kernels := kernelsByProgram(a.Run)
+		isWanted := func(op uint32) bool { return a.commands.operations[op].wanted }
+		for r, again := range b.repeats(a) {
+			if a.choosesKernels() && !slices.ContainsFunc(kernels[r.hash], isWanted) {
+				continue
+			}
+			evidence := fmt.Sprintf("%s was repeated %s, %s each on average, first at %s", a.Run.Functions[r.function].Name,
+				words.Counted(again.count, "time"), show(again.time/again.count), show(again.first))
+			f.add(programName(a.Run, r.hash, kernels[r.hash]), again.time, evidence)
+		}
+		return nil
+	}
+}
+
+// buildCalls finds the call of each build.
+type buildCalls struct {
+	// ahead holds, by thread, the builds whose calls are still to come, in order.
+	ahead map[uint32][]*analyze.Build
+	// calls is by build.
+	calls []span
+	// specialized is set if programs were given specialisation constants, which their content does not show.
+	specialized bool
+}
+
+func newBuildCalls(run *analyze.Run) *buildCalls {
+	b := &buildCalls{ahead: map[uint32][]*analyze.Build{}, calls: make([]span, len(run.Builds))}
+	for i := 1; i < len(run.Builds); i++ {
+		build := &run.Builds[i]
+		b.ahead[build.Thread] = append(b.ahead[build.Thread], build)
+	}
+	for _, builds := range b.ahead {
+		slices.SortStableFunc(builds, func(x, y *analyze.Build) int { return cmp.Compare(x.Time, y.Time) })
+	}
+	return b
+}
+
+func (b *buildCalls) add(call *model.Call) {
+	ahead := b.ahead[call.Thread]
+	for len(ahead) > 0 && ahead[0].Time < call.From {
+		ahead = ahead[1:]
+	}
+	if len(ahead) > 0 && ahead[0].Time <= call.To {
+		b.calls[ahead[0].ID] = call.Span
+		ahead = ahead[1:]
+	}
+	b.ahead[call.Thread] = ahead
+}
+
+// recipe is all that decides what a build makes.
+type recipe struct {
+	function               uint16
+	hash, options, headers string
+}
+
+// repeats sums builds of one recipe. The first of them was at the time first.
+type repeats struct{ count, time, first int64 }
+
+// repeats sums, by recipe, the builds that a process had already done for each of its devices.
+func (b *buildCalls) repeats(a *analysis) map[recipe]*repeats {
+	type key struct {
+		process uint32
+		recipe
+	}
+	run, devices := a.Run, devicesInUse(a.Run)
+	done, all := map[key]int{}, map[recipe]*repeats{}
+	for i, call := range b.calls {
+		build := &run.Builds[i]
+		program := &run.Programs[build.Program]
+		if build.Failed || program.Hash == "" || b.specialized && program.Origin == format.FromIL {
+			continue
+		}
+		k := key{program.Process, recipe{function: build.Function, hash: program.Hash, options: build.Options}}
+		for _, input := range build.Inputs {
+			k.headers += run.Programs[input].Hash
+		}
+		done[k]++
+		needed := done[k] <= max(1, devices[program.Process])
+		if needed || call.To == 0 || !a.counts(call.From) || !a.keepsFunction(build.Function) {
+			continue
+		}
+		if all[k.recipe] == nil {
+			all[k.recipe] = &repeats{first: build.Time}
+		}
+		all[k.recipe].count++
+		all[k.recipe].time += call.Length()
+	}
+	return all
+}
+
+// devicesInUse counts, by process, the devices that have a queue.
+func devicesInUse(run *analyze.Run) map[uint32]int {
+	counts, seen := map[uint32]int{}, map[[2]uint32]bool{}
+	for _, q := range run.Queues {
+		if key := [2]uint32{q.Process, q.Device}; !seen[key] {
+			seen[key] = true
+			counts[q.Process]++
+		}
+	}
+	return counts
+}
+
+// kernelsByProgram lists the operations of each program, by its hash.
+func kernelsByProgram(run *analyze.Run) map[string][]uint32 {
+	kernels := map[string][]uint32{}
+	for i, op := range run.Operations {
+		if op.Kind == format.KernelCommand {
+			kernels[op.Program] = append(kernels[op.Program], uint32(i))
+		}
+	}
+	return kernels
+}
+
+// programName names a program as its author would: by its kernels.
+func programName(run *analyze.Run, hash string, kernels []uint32) string {
+	const most = 3
+	var names []string
+	for _, op := range kernels[:min(len(kernels), most)] {
+		names = append(names, run.Label(op))
+	}
+	if len(kernels) > most {
+		names = append(names, "...")
+	}
+	if names == nil {
+		return strings.TrimSpace(fmt.Sprintf("program %.8s", hash))
+	}
+	return strings.Join(names, ", ")
+}

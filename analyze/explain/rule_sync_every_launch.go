@@ -1,0 +1,87 @@
+package explain
+
+import (
+	"fmt"
+
+	"ptitrace/analyze/model"
+	"ptitrace/analyze/words"
+)
+
+var syncEveryLaunch = rule{
+	name: "sync-every-launch",
+	message: "The host waits after each launch and reads nothing back, " +
+		"so the device stands idle until the next one arrives.",
+	fix: "Enqueue the launches back to back and wait once, where the host needs a result. " +
+		"An in-order queue keeps their order.",
+	basis: Estimated,
+	least: leastInSteadyState,
+	start: startSyncEveryLaunch,
+}
+
+// round is what a thread has enqueued since it last waited.
+type round struct {
+	launches int
+	// busy is the device time of its commands.
+	busy int64
+	// These are of its last launch, with the thread's stalls and the device's idle time up to that.
+	operation              uint32
+	timed                  bool
+	enqueue, stalled, idle int64
+}
+
+// syncSums is the launches that were waited for alone, with nothing read back before the next command.
+type syncSums struct{ count, waited, saving int64 }
+
+func startSyncEveryLaunch(a *analysis) judge {
+	threads := make([]struct {
+		round round
+		// stalled sums the time up to stalledUntil that the recorder took.
+		stalled, stalledUntil int64
+	}, len(a.Run.Threads))
+	synced := make([]syncSums, len(a.Run.Operations))
+
+	a.observer.Add(model.Observer{Stall: func(s model.Stall) {
+		t := &threads[s.Thread]
+		t.stalled += max(0, s.To-max(s.From, t.stalledUntil))
+		t.stalledUntil = max(t.stalledUntil, s.To)
+	}})
+	a.commands.watch(func(c *command) {
+		t := &threads[c.Thread]
+		r := &t.round
+		if c.resumes {
+			if r.launches == 1 && !c.pause.transfers && !c.ToHost && a.counts(r.enqueue) {
+				synced[r.operation].add(r, c, t.stalled)
+			}
+			*r = round{}
+		}
+		r.busy += c.duration
+		if c.op.state == Kernels {
+			*r = round{r.launches + 1, r.busy, c.Operation, c.Timed(), c.Enqueue.From, t.stalled, c.idle}
+		}
+	})
+
+	return func(f *Finding) error {
+		var count int64
+		for id, op := range a.wanted(Kernels) {
+			if s := synced[id]; 2*s.count >= op.count {
+				count += s.count
+				f.add(a.Run.Label(id), s.saving, fmt.Sprintf("%s of %s were waited for alone, %s each on average",
+					words.Count.Show(s.count), words.Counted(op.count, "launch"), show(s.waited/s.count)))
+			}
+		}
+		f.dropUnless(count >= manyCommands)
+		return nil
+	}
+}
+
+// add counts a round, given the command after it and its thread's stalls up to that.
+// Without the wait, a round would last as long as the host's or the device's part, whichever is longer.
+func (s *syncSums) add(r *round, next *command, stalled int64) {
+	idle := next.Enqueue.From - r.enqueue - r.busy
+	if r.timed && next.Timed() {
+		idle = min(idle, next.idle-r.idle)
+	}
+	s.count++
+	s.waited += next.pause.time
+	s.saving += max(0, min(next.pause.time, idle-(stalled-r.stalled)))
+}

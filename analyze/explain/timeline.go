@@ -1,0 +1,167 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/model"
+	"ptitrace/format"
+)
+
+// timeline gathers the spans of each state as the walk goes on, and has a sweep share the time out among them.
+type timeline struct {
+	*analysis
+	options  Options
+	inFlight *inFlight
+	// layers are the spans that have begun since the last horizon.
+	layers [OwnCode]spans
+	// hasQueue marks the processes that can keep a device busy.
+	hasQueue map[uint32]bool
+
+	// The rest is of the current trace.
+	trace *analyze.Trace
+	sweep sweep
+	// gaps are the stretches still to come that damage or an early end left unknown, in order.
+	gaps []span
+	// off holds the processes whose collection is off. That of some has been since offSince.
+	off      map[uint32]bool
+	offSince int64
+}
+
+func newTimeline(a *analysis, options Options) *timeline {
+	t := &timeline{analysis: a, options: options, hasQueue: map[uint32]bool{}, off: map[uint32]bool{}}
+	t.inFlight = newInFlight(a.Run, t.addUntimed)
+	for _, q := range a.Run.Queues {
+		t.hasQueue[q.Process] = true
+	}
+	a.observer.Add(model.Observer{
+		Begin:      t.begin,
+		Horizon:    t.advance,
+		Collection: t.switchCollection,
+		Wait:       func(w *model.Wait) { t.add(Waiting, w.Span) },
+		Build:      func(c *model.Call) { t.add(Building, c.Span) },
+		Stall:      func(s model.Stall) { t.add(Recorder, s.Span) },
+	})
+	return t
+}
+
+func (t *timeline) add(state State, s span) { t.layers[state].Add(s.From, s.To) }
+
+func (t *timeline) begin(trace *analyze.Trace) {
+	whole := span{From: max(trace.Offset, t.window.From), To: min(trace.Offset+trace.Duration, t.window.To)}
+	if !t.keepsTrace(trace) {
+		whole = span{}
+	}
+	t.trace = trace
+	t.sweep = sweep{profile: &t.Profile, left: whole}
+	t.inFlight.begin(min(trace.Offset+trace.Duration, t.window.To))
+	t.gaps = gapsOf(trace)
+	if isHostOnly(trace) && !allHostOnly(t.Run) {
+		t.gaps = []span{whole}
+	}
+	clear(t.off)
+}
+
+// keepsTrace reports whether any of a trace's processes passes --process.
+func (a *analysis) keepsTrace(t *analyze.Trace) bool {
+	filter := &a.Run.Filter
+	return filter.Processes == nil || slices.ContainsFunc(a.Run.Processes, func(p analyze.Process) bool {
+		return p.Trace == t && filter.KeepsProcess(&p)
+	})
+}
+
+// gapsOf returns the stretches of a trace whose calls or commands may be missing.
+func gapsOf(t *analyze.Trace) (gaps []span) {
+	// A command may run until the next chunk's begin, long after its enqueue.
+	nextCommand := func(time int64) int64 {
+		next := t.Duration
+		for _, c := range t.Chunks() {
+			if c.Kind == format.KindCommands && c.From > time {
+				next = min(next, c.From)
+			}
+		}
+		return next
+	}
+	for _, c := range t.Lost() {
+		if c.Kind == format.KindCommands {
+			c.To = nextCommand(c.To)
+		}
+		if c.Kind == format.KindCalls || c.Kind == format.KindCommands {
+			gaps = append(gaps, span{From: t.Offset + c.From, To: t.Offset + c.To})
+		}
+	}
+	// A command is written once it has ended, so those in flight where the trace stops are missing.
+	cutOff := t.End == nil && (t.Checkpoint == nil || t.Checkpoint.Pending > 0)
+	if cutOff || t.End != nil && t.End.Stopped != "" {
+		last, kind := int64(0), format.KindCommands
+		if t.Header.HostOnly {
+			kind = format.KindCalls
+		}
+		for _, c := range t.Chunks() {
+			if c.Kind == kind {
+				last = max(last, c.To)
+			}
+		}
+		gaps = append(gaps, span{From: t.Offset + last, To: model.Never})
+	}
+	slices.SortFunc(gaps, func(a, b span) int { return cmp.Compare(a.From, b.From) })
+	return gaps
+}
+
+// switchCollection follows the processes that have a queue. While collection is off in any, the device may be busy unseen.
+func (t *timeline) switchCollection(s model.Switch) {
+	if !t.hasQueue[s.Process] || t.off[s.Process] == s.Off {
+		return
+	}
+	if s.Off {
+		if len(t.off) == 0 {
+			t.offSince = s.Time
+		}
+		t.off[s.Process] = true
+		return
+	}
+	delete(t.off, s.Process)
+	if len(t.off) == 0 {
+		t.add(NotCollected, span{From: t.offSince, To: s.Time})
+	}
+}
+
+func (t *timeline) addUntimed(queue uint32, s span) {
+	t.add(Untimed, s)
+	if t.options.InFlight != nil && s.To > t.window.From {
+		t.options.InFlight(queue, max(s.From, t.window.From), s.To)
+	}
+}
+
+// advance shares out the time before the horizon.
+func (t *timeline) advance(horizon int64) {
+	if len(t.off) > 0 {
+		t.add(NotCollected, span{From: t.offSince, To: horizon})
+	}
+	for ; len(t.gaps) > 0 && t.gaps[0].From < horizon; t.gaps = t.gaps[1:] {
+		t.add(NotCollected, t.gaps[0])
+	}
+	t.inFlight.advance(horizon)
+	// These two kinds of span are added when they end, and so are not in order.
+	var sorter model.Sorter[int64]
+	sorter.Sort(&t.layers[NotCollected])
+	sorter.Sort(&t.layers[Untimed])
+	t.tellGaps()
+
+	t.layers[Calling] = t.calls.spans.Take(horizon)
+	t.sweep.advance(horizon, &t.layers)
+	for state := range Calling {
+		t.layers[state].Clear()
+	}
+}
+
+func (t *timeline) tellGaps() {
+	gaps := &t.layers[NotCollected]
+	for i := range gaps.Times {
+		from, to := max(gaps.Times[i], t.window.From), min(gaps.Items[i], t.sweep.left.To)
+		if from < to && t.options.Gap != nil {
+			t.options.Gap(t.trace, from, to)
+		}
+	}
+}

@@ -1,0 +1,242 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+
+	"ptitrace/analyze/scan"
+	"ptitrace/format"
+)
+
+// Object is an object that the program holds a reference to. Its row is that of its creation.
+type Object struct {
+	format.Object
+	Process uint32
+	// ReleaseTime is set for Observer.Released.
+	ReleaseTime int64
+}
+
+// Allocation is the creation or the release of memory, as its Change says.
+type Allocation struct {
+	*Object
+	// Took is the duration of the call that did it, or 0 if that call was not collected.
+	Took int64
+}
+
+// Memory is a buffer, an image, or an allocation that pointers lead into. An observer may keep a pointer to it.
+type Memory struct {
+	// Handle is the address of an allocation.
+	Handle, Size uint64
+	// ReadOnly is set if kernels may not write it, and OnHost if it is the host's memory.
+	ReadOnly, OnHost bool
+	// Released is set once the program has let go of it.
+	Released bool
+	// Whole is the memory that this is a view of, or else itself.
+	Whole *Memory
+}
+
+// Transfer is a call that enqueues a command which may change memory.
+type Transfer struct {
+	Call
+	// Target is the handle or the address of that memory.
+	Target uint64
+	// Source is not 0 if the command copies Size bytes from that address to Offset in the Target.
+	Source, Offset, Size uint64
+	// Objects tell which memory the Target and the Source are.
+	Objects *Objects
+}
+
+// Objects are those that are alive in one process.
+type Objects struct {
+	// byID is for lifetimes, since a trace that lost a release has two objects of one handle. It also holds the
+	// releases whose creation has not been seen, such as a forked child's of its copy of an object.
+	byID map[int64]format.Object
+	// byHandle has all but events. allocations has those that pointers lead into, by address.
+	byHandle    map[uint64]namedObject
+	allocations []*Memory
+}
+
+// namedObject is the object that a handle names. Its memory is nil unless it is memory.
+type namedObject struct {
+	id     int64
+	memory *Memory
+}
+
+func newObjects() Objects {
+	return Objects{byID: map[int64]format.Object{}, byHandle: map[uint64]namedObject{}}
+}
+
+// Memory returns the memory that a handle names or that a pointer leads into, or nil.
+func (o *Objects) Memory(value uint64) *Memory {
+	if memory := o.byHandle[value].memory; memory != nil {
+		return memory
+	}
+	if memory := o.allocationBelow(value); memory != nil && value-memory.Handle < memory.Size {
+		return memory
+	}
+	return nil
+}
+
+// IsAddress reports whether a value is the handle of an object other than an event, or points into or just past an allocation.
+func (o *Objects) IsAddress(value uint64) bool {
+	_, isHandle := o.byHandle[value]
+	memory := o.allocationBelow(value)
+	return isHandle || memory != nil && value-memory.Handle <= memory.Size
+}
+
+// allocationBelow returns the last allocation that begins before an address, or nil.
+func (o *Objects) allocationBelow(address uint64) *Memory {
+	if i, _ := o.search(address); i > 0 {
+		return o.allocations[i-1]
+	}
+	return nil
+}
+
+func (o *Objects) search(address uint64) (index int, found bool) {
+	return slices.BinarySearchFunc(o.allocations, address, func(m *Memory, address uint64) int {
+		return cmp.Compare(m.Handle, address)
+	})
+}
+
+// memoryCall is a call that makes or frees memory. It knows some things that the object's row does not.
+type memoryCall struct {
+	Call
+	readOnly bool
+	parent   uint64
+}
+
+// rowSlack is how long after its call's end the row of a new object can be stamped.
+const rowSlack = 20_000
+
+// IsMemory reports whether objects of a type hold memory.
+func IsMemory(t format.ObjectType) bool {
+	return t == format.MemoryObject || t == format.AllocationObject
+}
+
+func transferOf(call Call, args format.Args) Transfer {
+	m, values := &args.Function.Meaning, args.Values
+	return Transfer{
+		Call: call, Target: m.Target.In(values),
+		Source: m.Source.In(values), Offset: m.Offset.In(values), Size: m.Size.In(values),
+	}
+}
+
+func (w *walker) applyTransfer(t *Transfer) {
+	t.Objects = &w.thread(t.Thread).process.Objects
+	w.Transfer(t)
+}
+
+func (r *reducer) addObjects(b *scan.Objects) {
+	if !r.needs.objects {
+		return
+	}
+	for row, typ := range b.Type[:b.Len()] {
+		// Nearly all rows are of events, and only the release of one bears on anything but lifetimes.
+		if typ == format.EventObject && !r.needs.lifetimes && !(r.needs.ordering && b.Change[row] == format.Released) {
+			continue
+		}
+		o := Object{Object: format.Object{
+			Time: b.Time[row], ID: b.ID[row], Handle: b.Handle[row], Size: b.Size[row], Thread: b.Thread[row],
+			Function: b.Function[row], Type: min(typ, format.OtherObject), Change: b.Change[row],
+		}}
+		add(r, orderOf(o.Time, objectsLast), objectStep, &r.records.objects, o)
+	}
+}
+
+func (w *walker) applyObject(o *Object) {
+	t := w.thread(o.Thread)
+	p := t.process
+	o.Process = p.id
+	var call memoryCall
+	if IsMemory(o.Type) && t.memoryCall.Function == o.Function && o.Time <= t.memoryCall.To+rowSlack {
+		call = t.memoryCall
+	}
+	if IsMemory(o.Type) && w.Allocation != nil {
+		w.Allocation(&Allocation{o, call.Length()})
+	}
+	switch {
+	case o.Change == format.Released:
+		p.forget(o)
+	case w.needs.handles && o.Type != format.EventObject:
+		p.name(o, &call, w.run.Functions[o.Function].Meaning.HostMemory)
+	}
+	if w.needs.lifetimes {
+		w.followLifetime(p, o)
+	}
+}
+
+// name makes a new object known by its handle.
+func (o *Objects) name(object *Object, call *memoryCall, onHost bool) {
+	o.unname(object.Handle)
+	named := namedObject{id: object.ID}
+	if IsMemory(object.Type) {
+		named.memory = &Memory{Handle: object.Handle, Size: uint64(object.Size), ReadOnly: call.readOnly, OnHost: onHost}
+		named.memory.Whole = named.memory
+		if parent := o.byHandle[call.parent].memory; parent != nil {
+			named.memory.Whole = parent.Whole
+		}
+	}
+	o.byHandle[object.Handle] = named
+	if object.Type == format.AllocationObject {
+		at, _ := o.search(object.Handle)
+		o.allocations = slices.Insert(o.allocations, at, named.memory)
+	}
+}
+
+func (o *Objects) unname(handle uint64) {
+	if memory := o.byHandle[handle].memory; memory != nil {
+		memory.Released = true
+	}
+	delete(o.byHandle, handle)
+	if at, found := o.search(handle); found {
+		o.allocations = slices.Delete(o.allocations, at, at+1)
+	}
+}
+
+// forget drops all that is known of a released object, whose handle the driver may give to another.
+func (p *process) forget(o *Object) {
+	switch o.Type {
+	case format.EventObject:
+		delete(p.events, o.Handle)
+		return
+	case format.KernelObject:
+		delete(p.kernelObjects, o.Handle)
+	case format.CommandListObject:
+		delete(p.lists, o.Handle)
+	default:
+		delete(p.events, o.Handle) // it may be a fence
+	}
+	if p.byHandle[o.Handle].id == o.ID {
+		p.unname(o.Handle)
+	}
+}
+
+// followLifetime pairs the two rows of an object. Those of different threads can come in either order.
+func (w *walker) followLifetime(p *process, o *Object) {
+	if o.Change == format.Created {
+		tell(w.Created, o)
+	}
+	other, seen := p.byID[o.ID]
+	if !seen {
+		p.byID[o.ID] = o.Object
+		return
+	}
+	if other.Change == o.Change {
+		return
+	}
+	delete(p.byID, o.ID)
+	o.ReleaseTime = o.Time
+	if other.Change == format.Created {
+		o.Object = other
+	}
+	tell(w.Released, o)
+}
+
+func (w *walker) tellUnreleased(p *process) {
+	o := &Object{Process: p.id}
+	for _, o.Object = range p.byID {
+		if o.Change == format.Created {
+			tell(w.Unreleased, o)
+		}
+	}
+}

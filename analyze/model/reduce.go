@@ -1,0 +1,272 @@
+package model
+
+import (
+	"math"
+	"slices"
+
+	"ptitrace/analyze/scan"
+	"ptitrace/format"
+)
+
+// step is one thing that happened. It points to an element of the list of its records that its kind selects.
+type step struct {
+	records *records
+	index   int32
+	kind    stepKind
+}
+
+type stepKind uint8
+
+const (
+	commandStep stepKind = iota
+	commandIDStep
+	orderStep
+	settingsStep
+	kernelStep
+	transferStep
+	memoryStep
+	objectStep
+	buildStep
+	specializeStep
+	markStep
+)
+
+// records hold what the steps of one batch say. Steps stay small that way, and are cheap to sort.
+type records struct {
+	commands    []Command
+	commandIDs  []commandID
+	orderCalls  []orderCall
+	settingRuns []settingRun
+	kernelCalls []kernelCall
+	transfers   []Transfer
+	memoryCalls []memoryCall
+	objects     []Object
+	calls       []Call
+	marks       []format.Mark
+	// The lists above refer to parts of these.
+	handles  []uint64
+	settings []setting
+	long     []byte
+
+	// unapplied counts the steps that are still to be applied. After the last, the memory is used again.
+	unapplied int
+}
+
+func (r *records) reset() {
+	*r = records{
+		commands: r.commands[:0], commandIDs: r.commandIDs[:0], orderCalls: r.orderCalls[:0],
+		settingRuns: r.settingRuns[:0], kernelCalls: r.kernelCalls[:0], transfers: r.transfers[:0],
+		memoryCalls: r.memoryCalls[:0], objects: r.objects[:0], calls: r.calls[:0], marks: r.marks[:0],
+		handles: r.handles[:0], settings: r.settings[:0], long: r.long[:0],
+	}
+}
+
+// A rank orders the steps of one time.
+const (
+	// A blocking call waits for its own command, so that must have been seen.
+	commandsFirst = iota
+	callsNext
+	// An object is released at the time at which the call began that releases it.
+	objectsLast
+)
+
+// orderOf joins a time and a rank in one number to sort by. Only a damaged trace has times beyond the limit.
+func orderOf(time, rank int64) int64 {
+	const limit = 1 << 60
+	return min(max(time, -limit), limit)*4 + rank
+}
+
+// reducer is one stage of a walk. It reduces a batch to steps in parallel with the others, and applies them in its turn.
+type reducer struct {
+	*walker
+	also scan.Stage
+
+	list    List[step]
+	records *records
+	sorter  Sorter[step]
+}
+
+// add appends a record to one of the lists of r.records, and a step for it.
+func add[T any](r *reducer, order int64, kind stepKind, list *[]T, record T) {
+	r.list.Add(order, step{r.records, int32(len(*list)), kind})
+	*list = append(*list, record)
+}
+
+func (r *reducer) Prepare(batch scan.Batch) error {
+	if r.also != nil {
+		if err := r.also.Prepare(batch); err != nil {
+			return err
+		}
+	}
+	switch b := batch.(type) {
+	case *scan.Calls:
+		r.addCalls(b)
+	case *scan.Commands:
+		r.addCommands(b)
+	case *scan.Objects:
+		r.addObjects(b)
+	case *scan.Marks:
+		r.addMarks(b)
+	}
+	r.sorter.Sort(&r.list)
+	return nil
+}
+
+func (r *reducer) Emit(turn scan.Turn) error {
+	r.enter(turn.Trace.Index)
+	if r.also != nil {
+		if err := r.also.Emit(turn); err != nil {
+			return err
+		}
+	}
+	r.records.unapplied = len(r.list.Items)
+	handedOver := r.records.unapplied > 0
+	r.steps.Push(&r.list)
+	r.advance(turn.Horizon)
+	if handedOver {
+		r.records = r.spareRecords()
+	}
+	return nil
+}
+
+func (w *walker) spareRecords() *records {
+	last := len(w.spare) - 1
+	if last < 0 {
+		return new(records)
+	}
+	r := w.spare[last]
+	w.spare = w.spare[:last]
+	r.reset()
+	return r
+}
+
+func (r *reducer) addCalls(b *scan.Calls) {
+	needed := r.needs.functions
+	if !r.needs.anyCalls || !slices.ContainsFunc(b.Function[:b.Len()], func(f uint16) bool { return needed[f] }) {
+		return
+	}
+	if b.Running() {
+		for row := range b.Len() {
+			if needed[b.Function[row]] {
+				r.addCall(b, row, b.Args(row))
+			}
+		}
+		return
+	}
+	b.ReadArgs(needed, func(b *scan.Calls, reader *format.ArgReader) {
+		for reader.Next() {
+			f := &r.run.Functions[b.Function[reader.Row]]
+			if f.Meaning.Sets != nil {
+				r.addSetting(b, reader, &f.Meaning)
+			}
+			if f.Meaning.Sets == nil || f.Meaning.Indirect {
+				r.addCall(b, reader.Row, format.Args{Function: f, Values: reader.Values(), Long: reader.Long()})
+			}
+		}
+	})
+}
+
+func (r *reducer) addCall(b *scan.Calls, row int, args format.Args) {
+	m, all := &args.Function.Meaning, r.records
+	order := orderOf(b.Start[row], callsNext)
+	if r.needs.ordering && concernsOrder(m) {
+		r.addOrderCall(b, row, args)
+	}
+	if r.Build != nil && m.Builds {
+		add(r, order, buildStep, &all.calls, r.callOf(b, row))
+	}
+	if r.Specialize != nil && m.Specializes {
+		add(r, order, specializeStep, &all.calls, r.callOf(b, row))
+	}
+	if r.needs.memoryCalls && (m.MakesMemory || m.FreesMemory) {
+		call := memoryCall{r.callOf(b, row), m.ReadOnly.IsSet(args), m.Parent.In(args.Values)}
+		add(r, order, memoryStep, &all.memoryCalls, call)
+	}
+	if !r.needs.handles || !succeeded(b, row) {
+		return
+	}
+	if r.Launch != nil && concernsArguments(m) {
+		r.addKernelCall(b, row, args)
+	}
+	if r.Transfer != nil && m.Target != 0 {
+		add(r, order, transferStep, &all.transfers, transferOf(r.callOf(b, row), args))
+	}
+}
+
+func succeeded(b *scan.Calls, row int) bool { return b.Status[row] == 0 && b.Duration[row] >= 0 }
+
+// EndOf is when a call returned, or else the end of its trace.
+func EndOf(b *scan.Calls, row int) int64 {
+	if end := b.Start[row] + b.Duration[row]; end >= b.Start[row] {
+		return end
+	}
+	return b.Trace.Offset + b.Trace.Duration
+}
+
+func (r *reducer) callOf(b *scan.Calls, row int) Call {
+	thread := b.Thread[row]
+	return Call{Span{b.Start[row], EndOf(b, row)}, r.run.Threads[thread].Process, thread, b.Function[row]}
+}
+
+func (r *reducer) addCommands(b *scan.Commands) {
+	if r.Dependency != nil {
+		for row, id := range b.ID[:b.Len()] {
+			record := commandID{id, b.Enqueue[row], b.Thread[row]}
+			add(r, orderOf(record.enqueue, commandsFirst), commandIDStep, &r.records.commandIDs, record)
+		}
+	}
+	if r.Command == nil {
+		return
+	}
+	commands := slices.Grow(r.records.commands, b.Len())[:b.Len()]
+	r.records.commands = commands
+	for row := range commands {
+		c := &commands[row]
+		r.fillCommand(c, b, row)
+		r.list.Add(orderOf(c.From, commandsFirst), step{r.records, int32(row), commandStep})
+	}
+}
+
+func (r *reducer) fillCommand(c *Command, b *scan.Commands, row int) {
+	*c = Command{}
+	if r.Dependency != nil {
+		c.ID = b.ID[row]
+	}
+	c.Enqueue = Span{b.Enqueue[row], b.Enqueued[row]}
+	c.Thread = b.Thread[row]
+	c.Process = r.run.Threads[c.Thread].Process
+	c.Queue = b.Queue[row]
+	c.Operation = b.Operation[row]
+	c.Timing = b.Timing[row]
+	c.Flags = b.Flags[row]
+
+	switch {
+	case c.Timed():
+		// A coarse device timer can put a start before the enqueue, and so before the horizon.
+		c.From = max(b.Start[row], c.Enqueue.From)
+		c.To = c.From + b.End[row] - b.Start[row]
+	case c.Timing == scan.Pending || c.Timing == scan.NotSampled || b.Seen[row] < c.Enqueue.To:
+		c.Span = Span{c.Enqueue.From, Never}
+	default:
+		c.Span = Span{c.Enqueue.From, b.Seen[row]}
+	}
+
+	if b.Kernel[row] == 0 {
+		c.Size = b.Bytes[row]
+		c.ToHost = r.run.Functions[b.Function[row]].Meaning.ToHost || b.Direction[row].ToHost()
+		return
+	}
+	c.Size = b.Global[0][row] * b.Global[1][row] * b.Global[2][row]
+	c.Group = uint32(b.Local[0][row] * b.Local[1][row] * b.Local[2][row])
+	c.SIMD = uint16(min(b.SIMD[row], math.MaxUint16))
+}
+
+func (r *reducer) addMarks(b *scan.Marks) {
+	if !r.needs.marks {
+		return
+	}
+	for row, kind := range b.Kind[:b.Len()] {
+		mark := format.Mark{Start: b.Start[row], Duration: b.Duration[row], Thread: b.Thread[row], Kind: kind}
+		add(r, orderOf(mark.Start, objectsLast), markStep, &r.records.marks, mark)
+	}
+}
