@@ -28,7 +28,7 @@ type notices struct {
 func (r *recording) newNotices() notices {
 	write := func(ending format.Ending) { r.drain.Ended(ending) }
 	return notices{
-		unreached: unreached{},
+		unreached: newUnreached(),
 		endings:   endings{region: r.region, write: write, open: map[uint32]*recorded{}},
 		noted:     map[format.Note]bool{},
 		first:     map[uint32]string{},
@@ -57,6 +57,10 @@ func (r *recording) readNotices() {
 func (r *recording) followProcess(n ring.Notice) bool {
 	started := child{path: n.Text, shutOut: n.Status != 0}
 	replaces := n.Other != 0
+	childPID := 0
+	if replaces {
+		childPID = n.PID
+	}
 	exit := exitOf(syscall.WaitStatus(n.Status))
 	switch n.Kind {
 	case ring.NoticeSocket:
@@ -64,23 +68,24 @@ func (r *recording) followProcess(n ring.Notice) bool {
 		r.region.SocketTried()
 	case ring.NoticeStarting:
 		if started.path != "" {
-			r.unreached.expect(started)
+			r.unreached.expect(started, childPID)
 		}
 		if replaces {
 			r.endings.heard(n.Process, format.Ending{How: format.ByExec})
 		}
 	case ring.NoticeNotStarted:
-		r.unreached.cancel(started)
+		r.unreached.cancel(started, childPID)
 		if replaces {
 			r.endings.heard(n.Process, format.Ending{})
 		}
 	case ring.NoticeLoaded:
-		r.unreached.arrived(n.Text)
+		r.unreached.arrived(n.Text, n.PID)
 	case ring.NoticeBegan:
 		r.endings.began(n)
 	case ring.NoticeExited:
 		r.endings.heard(n.Process, exit.ending())
 	case ring.NoticeReaped:
+		delete(r.unreached.becoming, n.Other)
 		r.endings.reaped(n.PID, n.Other, exit)
 	default:
 		return false
@@ -184,7 +189,7 @@ func (r *recording) whyEmpty(processes int) string {
 		return "there was no OpenCL library to forward to (" + r.first[ring.NoticeNoLibrary] + "); name one with --opencl-library"
 	case r.first[ring.NoticeUncalled] != "":
 		return "the program loaded " + r.first[ring.NoticeUncalled] + " but made no call to it"
-	case len(r.unreached) > 0 || r.session.nested.Load():
+	case len(r.unreached.expected) > 0 || r.session.nested.Load():
 		return "no call was made in a process that the recorder could reach"
 	default:
 		return "no OpenCL or Level Zero library was loaded"

@@ -15,14 +15,9 @@ import (
 )
 
 // preload returns the settings that put the shim into the program.
-func (r *recording) preload() []string {
+func (r *recording) preload(obstacle obstacle) []string {
 	if r.Debug != nil {
 		r.Debug("preloading " + r.shim)
-	}
-	path := locate(r.Command[0])
-	obstacle := inspect(path).obstacle
-	if obstacle != "" {
-		r.unreached.expect(child{path: path})
 	}
 	// The dynamic linker would complain, on the program's stderr, of a library of the wrong class.
 	if obstacle == thirtyTwoBit {

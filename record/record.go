@@ -106,8 +106,13 @@ func Run(o Options) (*Result, error) {
 	r.session = newSession(r.region.File, r.shim)
 	defer r.session.close()
 	tellOuterRecorder()
-	if r.program, err = r.start(append(r.preload(), r.session.variable), relay); err != nil {
+	path := locate(o.Command[0])
+	obstacle := inspect(path).obstacle
+	if r.program, err = r.start(append(r.preload(obstacle), r.session.variable), relay); err != nil {
 		return nil, err
+	}
+	if obstacle != "" {
+		r.unreached.expect(child{path: path}, r.program.pid)
 	}
 
 	result := &Result{PID: r.program.pid, Path: r.target.path}

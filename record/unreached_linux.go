@@ -16,7 +16,16 @@ import (
 // unreached finds the programs that ran without the shim. A process tells of each that it is about to
 // start, and the shim tells when it has started in one. They are matched by the file's
 // name, since a pid means nothing outside its namespace.
-type unreached map[string]map[child]int
+type unreached struct {
+	// expected counts, by file name, the starts that the shim has not answered.
+	expected map[string]map[child]int
+	// becoming has, by pid, the program that last took a process's place.
+	becoming map[int]child
+}
+
+func newUnreached() unreached {
+	return unreached{expected: map[string]map[child]int{}, becoming: map[int]child{}}
+}
 
 type child struct {
 	path string
@@ -24,42 +33,51 @@ type child struct {
 	shutOut bool
 }
 
-func (u unreached) expect(c child) {
-	name := filepath.Base(c.path)
-	if u[name] == nil {
-		u[name] = map[child]int{}
+// expect takes the pid that the child will have, or 0 if that is not known.
+func (u unreached) expect(c child, pid int) {
+	if pid != 0 {
+		u.becoming[pid] = c
 	}
-	u[name][c]++
+	name := filepath.Base(c.path)
+	if u.expected[name] == nil {
+		u.expected[name] = map[child]int{}
+	}
+	u.expected[name][c]++
 }
 
-func (u unreached) cancel(c child) {
+func (u unreached) cancel(c child, pid int) {
+	delete(u.becoming, pid)
 	name := filepath.Base(c.path)
-	if u[name][c] > 1 {
-		u[name][c]--
+	if u.expected[name][c] > 1 {
+		u.expected[name][c]--
 		return
 	}
-	delete(u[name], c)
-	if len(u[name]) == 0 {
-		delete(u, name)
+	delete(u.expected[name], c)
+	if len(u.expected[name]) == 0 {
+		delete(u.expected, name)
 	}
 }
 
 // arrived takes the path as exec was given it, which may be relative.
-func (u unreached) arrived(path string) {
+func (u unreached) arrived(path string, pid int) {
 	var best child
-	for c := range u[filepath.Base(path)] {
+	for c := range u.expected[filepath.Base(path)] {
 		if !c.shutOut && (best.path == "" || strings.HasSuffix(c.path, path)) {
 			best = c
 		}
 	}
-	u.cancel(best)
+	// An emulator, or a dynamic linker that is run by name, loads the shim under its program's name.
+	if best.path == "" {
+		best = u.becoming[pid]
+	}
+	u.cancel(best, pid)
 }
 
 // notes names each such program, and why.
 func (u unreached) notes() []format.Note {
 	var notes []format.Note
-	for _, name := range slices.Sorted(maps.Keys(u)) {
-		for c := range u[name] {
+	for _, name := range slices.Sorted(maps.Keys(u.expected)) {
+		for c := range u.expected[name] {
 			file := inspect(c.path)
 			if c.shutOut && file.obstacle == "" {
 				file.obstacle = shutOut

@@ -126,6 +126,15 @@ func TestAChildThatCannotBeReachedIsNamed(t *testing.T) {
 	})
 }
 
+func TestAProgramThatItsDynamicLinkerRunsIsReached(t *testing.T) {
+	linker := testenv.File(t, "/lib*/ld-linux-*64.so.*", "libc6")
+	for _, launcher := range [][]string{{linker}, {"env", linker}} {
+		r := recordUnchanged(t, testenv.PoCL.Cmd(t), append(launcher, program(t, "work"))...)
+		expectWork(t, r, 1)
+		expect(t, "something is said to be missing", strings.Contains(r.notes(), "not in the trace"), false)
+	}
+}
+
 func TestHowEachProcessEnded(t *testing.T) {
 	type ending struct {
 		Ended, Signal string

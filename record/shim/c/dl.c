@@ -69,7 +69,8 @@ static void *wrapped_symbol(void *handle, unsigned function, const void *caller)
 static void *other_symbol(void *handle, const char *name, int function) {
   void *address = real_dlsym(handle, name);
   if (!address) return NULL;
-  if (is_loader(address, api_of_name(name)))
+  /* Level Zero's loader has functions of its own, with which runtimes set it up. */
+  if (is_loader(address, api_of_name(name)) && strncmp(name, "zeLoader", strlen("zeLoader")) != 0)
     address = function < 0 ? counting_thunk(name, address) : thunk_for(library_at(address, function), function, address);
   dlerror();
   return address;

@@ -3,7 +3,7 @@
 
 #include <sys/syscall.h>
 
-uintptr_t readable_pages[1 << 12];
+uintptr_t readable_pages[1 << MEMO_BITS];
 
 /* The kernel reads the new signal mask before it sees that "how" is invalid, so this call changes
  * nothing. Unlike process_vm_readv it is allowed by every sandbox, since libc cannot do without it. */
@@ -26,10 +26,12 @@ size_t readable_bytes(const void *data, size_t size) {
 }
 
 static bool page_was_readable(uintptr_t address) {
-  uintptr_t *memo = page_memo(address), last = address | (PAGE_BYTES - 1);
-  if (*memo == last) return true;
+  uintptr_t last = address | (PAGE_BYTES - 1);
+  uintptr_t *first = &readable_pages[memo_place(address)], *second = &readable_pages[memo_place(address) ^ 1];
+  if (*first == last || *second == last) return true;
   if (!page_is_readable(address)) return false;
-  *memo = last;
+  if (*first) *second = *first;
+  *first = last;
   return true;
 }
 

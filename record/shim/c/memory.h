@@ -5,10 +5,12 @@
 /* Access rights change at most this often. */
 enum { PAGE_BYTES = 4096 };
 
-/* The last address of each of some pages that have been found readable. */
-extern uintptr_t readable_pages[1 << 12];
+/* The last address of each of some pages that have been found readable. Each page has two places here. */
+enum { MEMO_BITS = 12 };
+extern uintptr_t readable_pages[1 << MEMO_BITS];
 
-INLINE uintptr_t *page_memo(uintptr_t address) { return &readable_pages[address / PAGE_BYTES % COUNT(readable_pages)]; }
+/* The address is hashed, because the heaps of different threads lie at the same offsets. */
+INLINE size_t memo_place(uintptr_t address) { return (uint32_t)(address / PAGE_BYTES) * 0x9e3779b1u >> (32 - MEMO_BITS); }
 
 bool readable_slowly(const void *data, size_t size);
 
@@ -16,7 +18,8 @@ bool readable_slowly(const void *data, size_t size);
  * because a page that was readable once is taken to be so still. */
 INLINE bool readable(const void *data, size_t size) {
   uintptr_t first = (uintptr_t)data, last = first + size - 1;
-  return (size <= PAGE_BYTES && *page_memo(first) == (last | (PAGE_BYTES - 1))) || readable_slowly(data, size);
+  bool known = size <= PAGE_BYTES && readable_pages[memo_place(first)] == (last | (PAGE_BYTES - 1));
+  return known || readable_slowly(data, size);
 }
 
 /* The rest ask the kernel every time, and so do for any pointer at all. */
