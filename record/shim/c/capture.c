@@ -30,7 +30,7 @@ bool capture_declined(uint32_t kernel) { return !kernel || lookup(DECLINED_KERNE
 static uint64_t ask(struct capture_message message, const char *name) {
   uint64_t answer;
   if (!capture_exchange(message, &(struct iovec){(void *)name, strlen(name)}, 1, &answer, sizeof answer)) return CAPTURE_NEVER;
-  if (answer == CAPTURE_NEVER) intern(DECLINED_KERNELS, message.kernel);
+  if (answer == CAPTURE_NEVER) cached(DECLINED_KERNELS, message.kernel);
   return answer;
 }
 
@@ -102,6 +102,8 @@ bool capture_arguments(struct capture *cap, const struct kernel_args *args) {
     cap->sources[i].value = arg->value;
     if (arg->kind == ARG_POINTER && !capture_pointer(cap, i, arg->address))
       capture_refuse(cap, i, "a pointer outside any SVM or USM allocation");
+    else if (arg->kind == ARG_OTHER)
+      capture_refuse(cap, i, "a value that is shorter than the size given for it");
     else if (o && (o->serial != arg->serial || LOAD(o->refs) <= 0))
       capture_refuse(cap, i, "an object that the program had released");
   }

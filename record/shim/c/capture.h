@@ -13,8 +13,11 @@
 
 /* ---- capture_args.c: the arguments of kernels ---- */
 
+/* A driver that accepts more than this has not looked at the index. */
+enum { MAX_ARGS = 1 << 12 };
+
 struct kernel_arg {
-  uint32_t kind; /* ARG_UNSET, ARG_VALUE, ARG_SIZE or ARG_POINTER */
+  uint32_t kind; /* ARG_UNSET, ARG_VALUE, ARG_SIZE, ARG_POINTER, or ARG_OTHER for a value that is unreadable */
   size_t size;
   void *value;
   void *address;     /* the pointer, or an 8-byte value as one */
@@ -28,6 +31,8 @@ struct kernel_args {
   bool indirect;
   uint32_t offset[3]; /* Level Zero's global offset */
   struct kernel_arg *at;
+  struct object *home; /* its entry in the table */
+  struct kernel_args *next;
 };
 
 struct kernel_args *args_of(const void *kernel);

@@ -4,18 +4,50 @@
 
 #include <stdlib.h>
 
-/* A driver that accepts more than this has not looked at the index. */
-enum { MAX_ARGS = 1 << 12 };
+/* No hook runs when a kernel is released. Instead the arguments of released kernels
+ * are dropped each time that this list has doubled. The process lock guards it. */
+static struct kernel_args *all;
+static size_t count, next_sweep;
+
+static void clear(struct kernel_args *args, uint64_t serial) {
+  for (uint32_t i = 0; i < args->count; i++) free(args->at[i].value);
+  free(args->at);
+  *args = (struct kernel_args){.serial = serial, .home = args->home, .next = args->next};
+}
+
+static void sweep(void) {
+  for (struct kernel_args **link = &all, *args; (args = *link);) {
+    struct object *kernel = find_typed((void *)key_of(args->home), TYPE_KERNEL);
+    if (kernel && LOAD(kernel->refs) > 0) {
+      link = &args->next;
+      continue;
+    }
+    *link = args->next;
+    STORE(args->home->state, NULL);
+    clear(args, 0);
+    free(args);
+    count--;
+  }
+  next_sweep = 2 * count + 64;
+}
+
+static struct kernel_args *add(struct object *home) {
+  if (count >= next_sweep) sweep();
+  struct kernel_args *args = malloc(sizeof *args);
+  if (!args) return NULL;
+  *args = (struct kernel_args){.home = home, .next = all};
+  count++;
+  return home->state = all = args;
+}
 
 struct kernel_args *args_of(const void *kernel) {
-  struct object *o = find_typed(kernel, TYPE_KERNEL), *home = o ? intern(KERNEL_ARGS, key_of(o)) : NULL;
-  if (!home || (!home->state && !(home->state = calloc(1, sizeof(struct kernel_args))))) return NULL;
-  struct kernel_args *args = home->state;
-  if (args->serial != o->serial) {
-    for (uint32_t i = 0; i < args->count; i++) free(args->at[i].value);
-    free(args->at);
-    *args = (struct kernel_args){.serial = o->serial};
-  }
+  struct object *o = find_typed(kernel, TYPE_KERNEL);
+  if (!o) return NULL;
+  lock_process();
+  struct object *home = cached(KERNEL_ARGS, key_of(o));
+  struct kernel_args *args = home ? home->state ?: add(home) : NULL;
+  if (args && args->serial != o->serial) clear(args, o->serial);
+  unlock_process();
   return args;
 }
 
@@ -30,7 +62,7 @@ static void store(void *kernel, uint32_t index, struct kernel_arg arg) {
     args->count = index + 1;
   }
   const void *value = arg.value;
-  if (value && !readable(value, arg.size)) arg = (struct kernel_arg){.kind = ARG_UNSET};
+  if (value && !readable(value, arg.size)) arg = (struct kernel_arg){.kind = ARG_OTHER};
   if (arg.value && !(arg.value = malloc(arg.size))) arg.kind = ARG_UNSET;
   if (arg.value) copy_unseen(arg.value, value, arg.size);
   free(args->at[index].value);

@@ -48,7 +48,9 @@ struct ze_module_desc;
 void ze_launch_begins(struct call *c, void *list, void *kernel, const uint32_t *groups, void **event, uint32_t waits,
                       void *wait_list);
 void ze_launch_returned(struct call *c, void *list);
-void ze_arguments_replaced(struct call *c, void *list, void *kernel);
+void ze_packed_launch_begins(struct call *c, void *list, void *kernel, uint64_t groups_xy, uint32_t groups_z,
+                             uint64_t size_xy, uint32_t size_z, void **arguments, void **event, uint32_t waits,
+                             void *wait_list);
 void ze_lists_begin(struct call *c, uint32_t count, void **lists);
 void ze_lists_returned(struct call *c);
 void ze_sites_ending(struct call *c);

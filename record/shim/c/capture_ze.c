@@ -23,8 +23,11 @@ static bool waited_in_vain;
 /* ---- What a pending run involves: its site, its allocations and the program's event ---- */
 
 static void involve(const void *key, int change) {
-  struct object *o = key ? intern(IN_CAPTURE, (uintptr_t)key) : NULL;
-  if (o) ADD(o->refs, change);
+  if (!key) return;
+  lock_process();
+  struct object *o = intern(IN_CAPTURE, (uintptr_t)key);
+  if (o && ADD(o->refs, change) == 0) forget(o);
+  unlock_process();
 }
 
 static void involve_all(struct site *site, int change) {
@@ -105,7 +108,7 @@ static void end_runs(struct call *c, bool patient) {
 
 /* A regular list's sites hang from an entry of their own: state is the first, and owner the last. */
 static struct object *sites_of(const struct object *list) {
-  struct object *home = list && list->type == TYPE_COMMANDS ? intern(LIST_SITES, key_of(list)) : NULL;
+  struct object *home = list && list->type == TYPE_COMMANDS ? cached(LIST_SITES, key_of(list)) : NULL;
   /* A list can end with its context, unseen. */
   if (home && home->serial != list->serial) home->state = home->owner = NULL, home->serial = list->serial;
   return home;
@@ -128,7 +131,7 @@ void ze_launch_begins(struct call *c, void *list_handle, void *kernel, const uin
   bool runs_now = !list || list->track;
   uint64_t start = tick(), budget = UINT64_MAX;
   if (capture_declined(c->kernel) || (runs_now && !c->on) || session.stopped) return;
-  struct site *site = new_site(c, list, kernel, groups);
+  struct site *site = new_site(c, list, kernel, groups, ze_records(c, waits, wait_list));
   if (!site) return;
   struct run *run = runs_now ? new_run(c, site, list ? list->track : NULL) : NULL;
   if (!runs_now) budget = capture_budget(site->kernel, site->name);
@@ -146,7 +149,7 @@ void ze_launch_begins(struct call *c, void *list_handle, void *kernel, const uin
 
 static void relay(struct call *c, void *list, void *event) {
   struct ze_append a;
-  ze_appending(c, &a, ZE_SIGNAL, event);
+  ze_appending(c, &a, ZE_SIGNAL, event, false);
   (void)ZE(c->lib, zeCommandListAppendBarrier, list, event, 0, NULL);
   ze_appended(c, &a);
 }
@@ -164,6 +167,16 @@ void ze_launch_returned(struct call *c, void *list_handle) {
   if (sites->owner) ((struct site *)sites->owner)->next = site;
   sites->state = sites->state ?: site;
   sites->owner = site;
+}
+
+void ze_packed_launch_begins(struct call *c, void *list, void *kernel, uint64_t groups_xy, uint32_t groups_z,
+                             uint64_t size_xy, uint32_t size_z, void **arguments, void **event, uint32_t waits,
+                             void *wait_list) {
+  if (!capture_declined(c->kernel) && !session.stopped) {
+    remember_arguments(c, kernel, arguments);
+    ze_packed_size_set(kernel, size_xy, size_z);
+  }
+  ze_launch_begins(c, list, kernel, (uint32_t[]){groups_xy, groups_xy >> 32, groups_z}, event, waits, wait_list);
 }
 
 /* ---- Executing regular lists ---- */
@@ -217,12 +230,6 @@ void ze_captures_seen(struct call *c, void *event) {
   if (!c->status) await_runs(event);
 }
 
-void ze_arguments_replaced(struct call *c, void *list, void *kernel) {
-  struct kernel_args *args = c->status ? NULL : args_of(kernel);
-  for (uint32_t i = 0; args && i < args->count; i++) args->at[i].kind = ARG_UNSET;
-  ze_launch_returned(c, list);
-}
-
 void ze_offset_set(struct call *c, void *kernel, uint32_t x, uint32_t y, uint32_t z) {
   struct kernel_args *args = c->status ? NULL : args_of(kernel);
   if (args) memcpy(args->offset, (uint32_t[]){x, y, z}, sizeof args->offset);
@@ -231,9 +238,9 @@ void ze_offset_set(struct call *c, void *kernel, uint32_t x, uint32_t y, uint32_
 void ze_constants_set(struct call *c, const struct ze_module_desc *desc, void **module) {
   if (c->status) return;
   const struct ze_program_desc *parts = ze_extension(desc, ZE_PROGRAM_DESC);
-  const struct ze_constants *const *each = parts ? parts->constants : (const void *)&desc->constants;
-  const struct ze_constants *constants = each ? each[0] : NULL;
+  const void *const *each = parts ? ZE_READ(parts)->constants : &desc->constants;
+  const struct ze_constants *constants = ZE_READ((const struct ze_constants *)*ZE_READ(each));
   /* Their sizes are in the module, where ptirec finds them. */
-  for (uint32_t i = 0; constants && i < constants->count; i++)
-    remember_constant(c, *module, constants->ids[i], sizeof(uint64_t), constants->values[i]);
+  for (uint32_t i = 0; i < constants->count && readable(&constants->ids[i], sizeof *constants->ids); i++)
+    remember_constant(c, *module, constants->ids[i], sizeof(uint64_t), *ZE_READ(&constants->values[i]));
 }

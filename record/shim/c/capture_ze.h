@@ -26,8 +26,10 @@ struct site {
 
 /* ---- capture_ze_site.c ---- */
 
+/* For a launch that brings its arguments, which the kernel then keeps. */
+void remember_arguments(struct call *c, void *kernel, void **arguments);
 /* Returns a site for a launch that is being appended, with its arguments described. groups may be NULL. */
-struct site *new_site(struct call *c, struct ze_list *list, void *kernel, const uint32_t *groups);
+struct site *new_site(struct call *c, struct ze_list *list, void *kernel, const uint32_t *groups, bool in_graph);
 void drop_site(struct site *site);
 /* Appends the copies before the launch, if their memory fits in budget with that of all other sites. */
 void open_site(struct site *site, void *list, uint32_t waits, void *wait_list, uint64_t budget);

@@ -15,6 +15,39 @@ static char *kernel_name(struct library *lib, void *kernel) {
   return name;
 }
 
+/* Only Intel's extension gives the sizes of a kernel's arguments. The call's subject is a list. */
+static zexKernelGetArgumentSize_fn *argument_sizer(struct call *c) {
+  struct ze_list *list = ze_state(c->subject, TYPE_COMMANDS);
+  void *driver = list ? list->device->driver : NULL, *sizer = NULL;
+  if (!driver) return NULL;
+  return ZE(list->context->lib, zeDriverGetExtensionFunctionAddress, driver, "zexKernelGetArgumentSize", &sizer) ? NULL : sizer;
+}
+
+/* The size that Intel's driver gives for a pointer that the kernel does not get as an address. */
+enum { NOT_AN_ADDRESS = 255 };
+
+static void remember_argument(struct call *c, void *kernel, uint32_t index, uint32_t size, const void *value) {
+  uint64_t word = 0;
+  peek(&word, value, sizeof word);
+  /* For local memory the value is its size, which is less than any address of an allocation. */
+  if (size == NOT_AN_ADDRESS && word && word <= UINT32_MAX) return remember_value(c, kernel, index, word, NULL);
+  bool is_handle = size == NOT_AN_ADDRESS || find_typed((void *)word, TYPE_SAMPLER);
+  remember_value(c, kernel, index, is_handle ? sizeof word : size, value);
+}
+
+void remember_arguments(struct call *c, void *kernel, void **arguments) {
+  struct kernel_args *args = args_of(kernel);
+  if (!args) return;
+  for (uint32_t i = 0; i < args->count; i++) args->at[i].kind = ARG_UNSET;
+  zexKernelGetArgumentSize_fn *sizer = argument_sizer(c);
+  c->status = 0; /* the driver has yet to answer */
+  for (uint32_t i = 0, size; sizer && i < MAX_ARGS && !sizer(kernel, i, &size); i++) {
+    void *value = NULL;
+    if (peek(&value, arguments + i, sizeof value) < sizeof value) return;
+    remember_argument(c, kernel, i, size, value);
+  }
+}
+
 static void describe_sizes(struct call *c, struct site *site, void *kernel, const uint32_t *groups) {
   struct capture_launch *launch = &site->model.launch;
   struct command shape = {0};
@@ -50,22 +83,22 @@ static void describe_values(struct capture *model, const struct kernel_args *arg
   }
 }
 
-static const char *obstacle(struct call *c, struct ze_list *list, const uint32_t *groups) {
+static const char *obstacle(struct call *c, struct ze_list *list, const uint32_t *groups, bool in_graph) {
   if (!list) return session.host_only ? "Level Zero launches cannot be captured under --host-only" : "their command list is unknown";
-  if (c->function == FN_zeCommandListAppendLaunchKernelWithArguments)
-    return "they pass their arguments with the launch, which does not give their sizes";
+  if (c->function == FN_zeCommandListAppendLaunchKernelWithArguments && !argument_sizer(c))
+    return "they pass their arguments with the launch, and the driver does not give their sizes";
   if (!groups) return "their group count is in device memory";
-  if (list->next_is_mutable || list->as_asked || ze_in_graph(c, list))
+  if (list->next_is_mutable || list->as_asked || in_graph)
     return "they are in a mutable, cloneable or graph command list";
   return NULL;
 }
 
-struct site *new_site(struct call *c, struct ze_list *list, void *kernel, const uint32_t *groups) {
+struct site *new_site(struct call *c, struct ze_list *list, void *kernel, const uint32_t *groups, bool in_graph) {
   struct site *site = calloc(1, sizeof *site);
   if (!site || !(site->name = kernel_name(c->lib, kernel))) return free(site), NULL;
   site->owners = 1;
   site->kernel = c->kernel;
-  if ((site->model.failure = obstacle(c, list, groups))) return site;
+  if ((site->model.failure = obstacle(c, list, groups, in_graph))) return site;
   site->context = list->context;
   site->generation = list->generation;
   if (capture_arguments(&site->model, args_of(kernel))) {

@@ -457,6 +457,34 @@ zeGetExecutableGraphProcAddrTable_fn wrap_zeGetExecutableGraphProcAddrTable;
 zeExecutableGraphGetSourceGraphExt_fn wrap_zeExecutableGraphGetSourceGraphExt;
 zeExecutableGraphDestroyExt_fn wrap_zeExecutableGraphDestroyExt;
 zexCounterBasedEventCreate2_fn wrap_zexCounterBasedEventCreate2;
+zexCounterBasedEventCreate_fn wrap_zexCounterBasedEventCreate;
+zexEventGetDeviceAddress_fn wrap_zexEventGetDeviceAddress;
+zexCommandListAppendWaitOnMemory_fn wrap_zexCommandListAppendWaitOnMemory;
+zexCommandListAppendWaitOnMemory64_fn wrap_zexCommandListAppendWaitOnMemory64;
+zexCommandListAppendWriteToMemory_fn wrap_zexCommandListAppendWriteToMemory;
+zexCommandListAppendMemoryCopyWithParameters_fn wrap_zexCommandListAppendMemoryCopyWithParameters;
+zexCommandListAppendMemoryFillWithParameters_fn wrap_zexCommandListAppendMemoryFillWithParameters;
+zexCommandListAppendCustomOperation_fn wrap_zexCommandListAppendCustomOperation;
+zexKernelGetArgumentSize_fn wrap_zexKernelGetArgumentSize;
+zexDriverImportExternalPointer_fn wrap_zexDriverImportExternalPointer;
+zexDriverReleaseImportedPointer_fn wrap_zexDriverReleaseImportedPointer;
+zeIntelGetDriverVersionString_fn wrap_zeIntelGetDriverVersionString;
+zeGraphCreateExp_fn wrap_zeGraphCreateExp;
+zeCommandListBeginGraphCaptureExp_fn wrap_zeCommandListBeginGraphCaptureExp;
+zeCommandListBeginCaptureIntoGraphExp_fn wrap_zeCommandListBeginCaptureIntoGraphExp;
+zeCommandListGetGraphExp_fn wrap_zeCommandListGetGraphExp;
+zeCommandListEndGraphCaptureExp_fn wrap_zeCommandListEndGraphCaptureExp;
+zeCommandListInstantiateGraphExp_fn wrap_zeCommandListInstantiateGraphExp;
+zeCommandListAppendGraphExp_fn wrap_zeCommandListAppendGraphExp;
+zeGraphDestroyExp_fn wrap_zeGraphDestroyExp;
+zeExecutableGraphDestroyExp_fn wrap_zeExecutableGraphDestroyExp;
+zeAppendGraphInitialize_fn wrap_zeAppendGraphInitialize;
+zeAppendGraphExecute_fn wrap_zeAppendGraphExecute;
+zeCommandListAppendSignalEventWithParameters_fn wrap_zeCommandListAppendSignalEventWithParameters;
+zeCommandListAppendWaitOnEventsWithParameters_fn wrap_zeCommandListAppendWaitOnEventsWithParameters;
+zeGraphGetIdExt_fn wrap_zeGraphGetIdExt;
+zeGraphPauseCaptureExt_fn wrap_zeGraphPauseCaptureExt;
+zeGraphResumeCaptureExt_fn wrap_zeGraphResumeCaptureExt;
 
 const struct function functions[FUNCTION_COUNT] = {
   {"clGetPlatformIDs", wrap_clGetPlatformIDs, API_OPENCL, true},
@@ -915,4 +943,32 @@ const struct function functions[FUNCTION_COUNT] = {
   {"zeExecutableGraphGetSourceGraphExt", wrap_zeExecutableGraphGetSourceGraphExt, API_LEVEL_ZERO, true},
   {"zeExecutableGraphDestroyExt", wrap_zeExecutableGraphDestroyExt, API_LEVEL_ZERO, true},
   {"zexCounterBasedEventCreate2", wrap_zexCounterBasedEventCreate2, API_LEVEL_ZERO, false},
+  {"zexCounterBasedEventCreate", wrap_zexCounterBasedEventCreate, API_LEVEL_ZERO, false},
+  {"zexEventGetDeviceAddress", wrap_zexEventGetDeviceAddress, API_LEVEL_ZERO, false},
+  {"zexCommandListAppendWaitOnMemory", wrap_zexCommandListAppendWaitOnMemory, API_LEVEL_ZERO, false},
+  {"zexCommandListAppendWaitOnMemory64", wrap_zexCommandListAppendWaitOnMemory64, API_LEVEL_ZERO, false},
+  {"zexCommandListAppendWriteToMemory", wrap_zexCommandListAppendWriteToMemory, API_LEVEL_ZERO, false},
+  {"zexCommandListAppendMemoryCopyWithParameters", wrap_zexCommandListAppendMemoryCopyWithParameters, API_LEVEL_ZERO, false},
+  {"zexCommandListAppendMemoryFillWithParameters", wrap_zexCommandListAppendMemoryFillWithParameters, API_LEVEL_ZERO, false},
+  {"zexCommandListAppendCustomOperation", wrap_zexCommandListAppendCustomOperation, API_LEVEL_ZERO, false},
+  {"zexKernelGetArgumentSize", wrap_zexKernelGetArgumentSize, API_LEVEL_ZERO, false},
+  {"zexDriverImportExternalPointer", wrap_zexDriverImportExternalPointer, API_LEVEL_ZERO, false},
+  {"zexDriverReleaseImportedPointer", wrap_zexDriverReleaseImportedPointer, API_LEVEL_ZERO, false},
+  {"zeIntelGetDriverVersionString", wrap_zeIntelGetDriverVersionString, API_LEVEL_ZERO, false},
+  {"zeGraphCreateExp", wrap_zeGraphCreateExp, API_LEVEL_ZERO, false},
+  {"zeCommandListBeginGraphCaptureExp", wrap_zeCommandListBeginGraphCaptureExp, API_LEVEL_ZERO, false},
+  {"zeCommandListBeginCaptureIntoGraphExp", wrap_zeCommandListBeginCaptureIntoGraphExp, API_LEVEL_ZERO, false},
+  {"zeCommandListGetGraphExp", wrap_zeCommandListGetGraphExp, API_LEVEL_ZERO, false},
+  {"zeCommandListEndGraphCaptureExp", wrap_zeCommandListEndGraphCaptureExp, API_LEVEL_ZERO, false},
+  {"zeCommandListInstantiateGraphExp", wrap_zeCommandListInstantiateGraphExp, API_LEVEL_ZERO, false},
+  {"zeCommandListAppendGraphExp", wrap_zeCommandListAppendGraphExp, API_LEVEL_ZERO, false},
+  {"zeGraphDestroyExp", wrap_zeGraphDestroyExp, API_LEVEL_ZERO, false},
+  {"zeExecutableGraphDestroyExp", wrap_zeExecutableGraphDestroyExp, API_LEVEL_ZERO, false},
+  {"zeAppendGraphInitialize", wrap_zeAppendGraphInitialize, API_LEVEL_ZERO, false},
+  {"zeAppendGraphExecute", wrap_zeAppendGraphExecute, API_LEVEL_ZERO, false},
+  {"zeCommandListAppendSignalEventWithParameters", wrap_zeCommandListAppendSignalEventWithParameters, API_LEVEL_ZERO, true},
+  {"zeCommandListAppendWaitOnEventsWithParameters", wrap_zeCommandListAppendWaitOnEventsWithParameters, API_LEVEL_ZERO, true},
+  {"zeGraphGetIdExt", wrap_zeGraphGetIdExt, API_LEVEL_ZERO, true},
+  {"zeGraphPauseCaptureExt", wrap_zeGraphPauseCaptureExt, API_LEVEL_ZERO, true},
+  {"zeGraphResumeCaptureExt", wrap_zeGraphResumeCaptureExt, API_LEVEL_ZERO, true},
 };

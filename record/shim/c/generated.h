@@ -511,6 +511,34 @@ enum {
   FN_zeExecutableGraphGetSourceGraphExt,
   FN_zeExecutableGraphDestroyExt,
   FN_zexCounterBasedEventCreate2,
+  FN_zexCounterBasedEventCreate,
+  FN_zexEventGetDeviceAddress,
+  FN_zexCommandListAppendWaitOnMemory,
+  FN_zexCommandListAppendWaitOnMemory64,
+  FN_zexCommandListAppendWriteToMemory,
+  FN_zexCommandListAppendMemoryCopyWithParameters,
+  FN_zexCommandListAppendMemoryFillWithParameters,
+  FN_zexCommandListAppendCustomOperation,
+  FN_zexKernelGetArgumentSize,
+  FN_zexDriverImportExternalPointer,
+  FN_zexDriverReleaseImportedPointer,
+  FN_zeIntelGetDriverVersionString,
+  FN_zeGraphCreateExp,
+  FN_zeCommandListBeginGraphCaptureExp,
+  FN_zeCommandListBeginCaptureIntoGraphExp,
+  FN_zeCommandListGetGraphExp,
+  FN_zeCommandListEndGraphCaptureExp,
+  FN_zeCommandListInstantiateGraphExp,
+  FN_zeCommandListAppendGraphExp,
+  FN_zeGraphDestroyExp,
+  FN_zeExecutableGraphDestroyExp,
+  FN_zeAppendGraphInitialize,
+  FN_zeAppendGraphExecute,
+  FN_zeCommandListAppendSignalEventWithParameters,
+  FN_zeCommandListAppendWaitOnEventsWithParameters,
+  FN_zeGraphGetIdExt,
+  FN_zeGraphPauseCaptureExt,
+  FN_zeGraphResumeCaptureExt,
   FUNCTION_COUNT
 };
 
@@ -970,3 +998,31 @@ typedef int32_t zeGetExecutableGraphProcAddrTable_fn(uint32_t version, void *pDd
 typedef int32_t zeExecutableGraphGetSourceGraphExt_fn(void *hGraph, void *phSourceGraph);
 typedef int32_t zeExecutableGraphDestroyExt_fn(void *hGraph);
 typedef int32_t zexCounterBasedEventCreate2_fn(void *hContext, void *hDevice, void *desc, void *phEvent);
+typedef int32_t zexCounterBasedEventCreate_fn(void *hContext, void *hDevice, void *deviceAddress, void *hostAddress, uint64_t completionValue, void *desc, void *phEvent);
+typedef int32_t zexEventGetDeviceAddress_fn(void *hEvent, void *completionValue, void *address);
+typedef int32_t zexCommandListAppendWaitOnMemory_fn(void *hCommandList, void *desc, void *ptr, uint32_t data, void *hSignalEvent);
+typedef int32_t zexCommandListAppendWaitOnMemory64_fn(void *hCommandList, void *desc, void *ptr, uint64_t data, void *hSignalEvent);
+typedef int32_t zexCommandListAppendWriteToMemory_fn(void *hCommandList, void *desc, void *ptr, uint64_t data);
+typedef int32_t zexCommandListAppendMemoryCopyWithParameters_fn(void *hCommandList, void *dstptr, void *srcptr, size_t size, void *pNext, uint32_t numWaitEvents, void *phWaitEvents, void *hSignalEvent);
+typedef int32_t zexCommandListAppendMemoryFillWithParameters_fn(void *hCommandList, void *ptr, void *pattern, size_t patternSize, size_t size, void *pNext, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents);
+typedef int32_t zexCommandListAppendCustomOperation_fn(void *hCommandList, void *pNext, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents);
+typedef int32_t zexKernelGetArgumentSize_fn(void *hKernel, uint32_t argIndex, void *pArgSize);
+typedef int32_t zexDriverImportExternalPointer_fn(void *hDriver, void *ptr, size_t size);
+typedef int32_t zexDriverReleaseImportedPointer_fn(void *hDriver, void *ptr);
+typedef int32_t zeIntelGetDriverVersionString_fn(void *hDriver, void *pDriverVersion, void *pVersionSize);
+typedef int32_t zeGraphCreateExp_fn(void *hContext, void *phGraph, void *pNext);
+typedef int32_t zeCommandListBeginGraphCaptureExp_fn(void *hCommandList, void *pNext);
+typedef int32_t zeCommandListBeginCaptureIntoGraphExp_fn(void *hCommandList, void *hGraph, void *pNext);
+typedef int32_t zeCommandListGetGraphExp_fn(void *hCommandList, void *phGraph);
+typedef int32_t zeCommandListEndGraphCaptureExp_fn(void *hCommandList, void *phGraph, void *pNext);
+typedef int32_t zeCommandListInstantiateGraphExp_fn(void *hGraph, void *phExecutableGraph, void *pNext);
+typedef int32_t zeCommandListAppendGraphExp_fn(void *hCommandList, void *hGraph, void *pNext, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents);
+typedef int32_t zeGraphDestroyExp_fn(void *hGraph);
+typedef int32_t zeExecutableGraphDestroyExp_fn(void *hGraph);
+typedef int32_t zeAppendGraphInitialize_fn(void *hCommandList, void *hGraph, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents);
+typedef int32_t zeAppendGraphExecute_fn(void *hCommandList, void *hGraph, void *hProfilingQuery, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents);
+typedef int32_t zeCommandListAppendSignalEventWithParameters_fn(void *hCommandList, void *pNext, void *hEvent);
+typedef int32_t zeCommandListAppendWaitOnEventsWithParameters_fn(void *hCommandList, void *pNext, uint32_t numEvents, void *phEvents);
+typedef int32_t zeGraphGetIdExt_fn(void *hGraph, void *pGraphId);
+typedef int32_t zeGraphPauseCaptureExt_fn(void *hGraph);
+typedef int32_t zeGraphResumeCaptureExt_fn(void *hGraph);

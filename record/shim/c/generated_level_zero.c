@@ -79,6 +79,9 @@ int32_t wrap_zeInitDrivers(void *pCount, void *phDrivers, void *desc) {
   about(c, NULL);
   c->kernel = 0;
   clear_hook(c);
+  hooks_begin(c);
+  ze_listing(c, pCount);
+  hooks_end(c);
   if (c->on) enter(c, FN_zeInitDrivers, words, 3);
   forwarding();
   int32_t result = real(pCount, phDrivers, desc);
@@ -145,6 +148,9 @@ int32_t wrap_zeDriverGet(void *pCount, void *phDrivers) {
   about(c, NULL);
   c->kernel = 0;
   clear_hook(c);
+  hooks_begin(c);
+  ze_listing(c, pCount);
+  hooks_end(c);
   if (c->on) enter(c, FN_zeDriverGet, words, 2);
   forwarding();
   int32_t result = real(pCount, phDrivers);
@@ -478,6 +484,9 @@ int32_t wrap_zeDeviceGet(void *hDriver, void *pCount, void *phDevices) {
   about(c, hDriver);
   c->kernel = 0;
   clear_hook(c);
+  hooks_begin(c);
+  ze_listing(c, pCount);
+  hooks_end(c);
   if (c->on) enter(c, FN_zeDeviceGet, words, 3);
   forwarding();
   int32_t result = real(hDriver, pCount, phDevices);
@@ -511,6 +520,9 @@ int32_t wrap_zeDeviceGetSubDevices(void *hDevice, void *pCount, void *phSubdevic
   about(c, hDevice);
   c->kernel = 0;
   clear_hook(c);
+  hooks_begin(c);
+  ze_listing(c, pCount);
+  hooks_end(c);
   if (c->on) enter(c, FN_zeDeviceGetSubDevices, words, 3);
   forwarding();
   int32_t result = real(hDevice, pCount, phSubdevices);
@@ -1797,6 +1809,7 @@ int32_t wrap_zeCommandQueueCreate(void *hContext, void *hDevice, void *desc, voi
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  ze_context_used(c, hContext, hDevice);
   if (c->on) {
     struct kept kept[2];
     kept[0] = keep(c, 5, (void *)words[2], (size_t)36 * 1);
@@ -1826,6 +1839,7 @@ int32_t wrap_zeCommandQueueDestroy(void *hCommandQueue) {
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
+  ze_never_returned(c);
   releasing(c, c->subject, TYPE_QUEUE);
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandQueueDestroy, words, 1);
@@ -2147,6 +2161,7 @@ int32_t wrap_zeCommandListCreate(void *hContext, void *hDevice, void *desc, void
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  ze_context_used(c, hContext, hDevice);
   if (c->on) {
     struct kept kept[2];
     kept[0] = keep(c, 5, (void *)words[2], (size_t)24 * 1);
@@ -2154,7 +2169,7 @@ int32_t wrap_zeCommandListCreate(void *hContext, void *hDevice, void *desc, void
     leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)phCommandList, TYPE_COMMANDS, 0);
-  ze_list_created(c, hContext, desc, phCommandList);
+  ze_list_created(c, hContext, hDevice, desc, phCommandList);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -2182,6 +2197,7 @@ int32_t wrap_zeCommandListCreateImmediate(void *hContext, void *hDevice, void *a
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  ze_context_used(c, hContext, hDevice);
   if (c->on) {
     struct kept kept[2];
     kept[0] = keep(c, 5, (void *)words[2], (size_t)36 * 1);
@@ -2216,7 +2232,7 @@ int32_t wrap_zeCommandListDestroy(void *hCommandList) {
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListDestroy, words, 1);
   forwarding();
-  int32_t result = real(hCommandList);
+  int32_t result = ze_destroy_list(c, real, hCommandList);
   forwarded();
   if (c->on) c->end = tick();
   c->status = result;
@@ -2313,7 +2329,7 @@ int32_t wrap_zeCommandListAppendWriteGlobalTimestamp(void *hCommandList, void *d
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendWriteGlobalTimestamp, words, 5);
   forwarding();
@@ -2350,7 +2366,7 @@ int32_t wrap_zeCommandListAppendBarrier(void *hCommandList, void *hSignalEvent, 
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendBarrier, words, 4);
   forwarding();
@@ -2387,7 +2403,7 @@ int32_t wrap_zeCommandListAppendMemoryRangesBarrier(void *hCommandList, uint32_t
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryRangesBarrier, words, 7);
   forwarding();
@@ -2426,7 +2442,7 @@ int32_t wrap_zeCommandListAppendMemoryCopy(void *hCommandList, void *dstptr, voi
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryCopy, words, 7);
   forwarding();
@@ -2471,7 +2487,7 @@ int32_t wrap_zeCommandListAppendMemoryFill(void *hCommandList, void *ptr, void *
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryFill, words, 8);
   forwarding();
@@ -2517,7 +2533,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyRegion(void *hCommandList, void *dstpt
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryCopyRegion, words, 12);
   forwarding();
@@ -2564,7 +2580,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyFromContext(void *hCommandList, void *
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryCopyFromContext, words, 8);
   forwarding();
@@ -2609,7 +2625,7 @@ int32_t wrap_zeCommandListAppendImageCopy(void *hCommandList, void *hDstImage, v
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopy, words, 6);
   forwarding();
@@ -2654,7 +2670,7 @@ int32_t wrap_zeCommandListAppendImageCopyRegion(void *hCommandList, void *hDstIm
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopyRegion, words, 8);
   forwarding();
@@ -2701,7 +2717,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemory(void *hCommandList, void *dstp
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopyToMemory, words, 7);
   forwarding();
@@ -2747,7 +2763,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemory(void *hCommandList, void *hD
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopyFromMemory, words, 7);
   forwarding();
@@ -2859,7 +2875,7 @@ int32_t wrap_zeCommandListAppendSignalEvent(void *hCommandList, void *hEvent) {
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hEvent = ze_appending(c, &a, ZE_SIGNAL, hEvent);
+  hEvent = ze_appending(c, &a, ZE_SIGNAL, hEvent, ze_records(c, 0, NULL));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendSignalEvent, words, 2);
   forwarding();
@@ -2888,27 +2904,26 @@ int32_t wrap_zeCommandListAppendWaitOnEvents(void *hCommandList, uint32_t numEve
     if (real) return real(hCommandList, numEvents, phEvents);
     return LEVEL_ZERO_MISSING;
   }
-  if (!c->on) {
-    forwarding();
-    int32_t result = real(hCommandList, numEvents, phEvents);
-    forwarded();
-    finish(c);
-    return result;
-  }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numEvents, (uint64_t)phEvents};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, FN_zeCommandListAppendWaitOnEvents, words, 3);
+  clear_hook(c);
+  hooks_begin(c);
+  ze_records(c, numEvents, phEvents);
+  hooks_end(c);
+  if (c->on) enter(c, FN_zeCommandListAppendWaitOnEvents, words, 3);
   forwarding();
   int32_t result = real(hCommandList, numEvents, phEvents);
   forwarded();
-  c->end = tick();
+  if (c->on) c->end = tick();
   c->status = result;
-  {
+  hooks_begin(c);
+  if (c->on) {
     struct kept kept[1];
     kept[0] = keep(c, 4, (void *)words[2], (size_t)numEvents * 8);
     leave(c, kept, 1, 0);
   }
+  hooks_end(c);
   finish(c);
   return result;
 }
@@ -2929,7 +2944,7 @@ int32_t wrap_zeCommandListAppendEventReset(void *hCommandList, void *hEvent) {
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hEvent = ze_appending(c, &a, ZE_RESET, hEvent);
+  hEvent = ze_appending(c, &a, ZE_RESET, hEvent, ze_records(c, 0, NULL));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendEventReset, words, 2);
   forwarding();
@@ -2963,8 +2978,9 @@ int32_t wrap_zeCommandListAppendQueryKernelTimestamps(void *hCommandList, uint32
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
+  ze_ask_stand_ins(c, numEvents, &phEvents);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendQueryKernelTimestamps, words, 8);
   forwarding();
@@ -2980,6 +2996,7 @@ int32_t wrap_zeCommandListAppendQueryKernelTimestamps(void *hCommandList, uint32
     leave(c, kept, 2, 0);
   }
   ze_appended(c, &a);
+  ze_stand_ins_asked(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3003,7 +3020,7 @@ int32_t wrap_zeCommandListAppendLaunchKernel(void *hCommandList, void *hKernel, 
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pLaunchFuncArgs, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchKernel, words, 6);
   forwarding();
@@ -3050,7 +3067,7 @@ int32_t wrap_zeCommandListAppendLaunchCooperativeKernel(void *hCommandList, void
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pLaunchFuncArgs, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchCooperativeKernel, words, 6);
   forwarding();
@@ -3097,7 +3114,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelIndirect(void *hCommandList, void *h
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, NULL, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchKernelIndirect, words, 6);
   forwarding();
@@ -3142,7 +3159,7 @@ int32_t wrap_zeCommandListAppendLaunchMultipleKernelsIndirect(void *hCommandList
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchMultipleKernelsIndirect, words, 8);
   forwarding();
@@ -3186,7 +3203,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemoryExt(void *hCommandList, void *d
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopyToMemoryExt, words, 9);
   forwarding();
@@ -3232,7 +3249,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemoryExt(void *hCommandList, void 
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendImageCopyFromMemoryExt, words, 9);
   forwarding();
@@ -3488,7 +3505,7 @@ int32_t wrap_zeCommandListAppendSignalExternalSemaphoreExt(void *hCommandList, u
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendSignalExternalSemaphoreExt, words, 7);
   forwarding();
@@ -3526,7 +3543,7 @@ int32_t wrap_zeCommandListAppendWaitExternalSemaphoreExt(void *hCommandList, uin
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendWaitExternalSemaphoreExt, words, 7);
   forwarding();
@@ -3565,7 +3582,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithParameters(void *hCommandList, v
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pGroupCounts, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchKernelWithParameters, words, 7);
   forwarding();
@@ -3609,10 +3626,10 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
   about(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
   clear_hook(c);
-  CAPTURE(ze_launch_begins(c, hCommandList, hKernel, NULL, &hSignalEvent, numWaitEvents, phWaitEvents));
+  CAPTURE(ze_packed_launch_begins(c, hCommandList, hKernel, groupCountsXY, groupCountsZ, groupSizesXY, groupSizesZ, pArguments, &hSignalEvent, numWaitEvents, phWaitEvents));
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendLaunchKernelWithArguments, words, 11);
   forwarding();
@@ -3634,7 +3651,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
   result = ze_relay(c, &a, hCommandList);
   if (!c->status && a.wanted) ze_packed_shape(c, &a.step.command, hKernel, groupCountsXY, groupCountsZ, groupSizesXY, groupSizesZ);
   ze_appended(c, &a);
-  CAPTURE(ze_arguments_replaced(c, hCommandList, hKernel));
+  CAPTURE(ze_launch_returned(c, hCommandList));
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3657,7 +3674,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyWithParameters(void *hCommandList, voi
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryCopyWithParameters, words, 8);
   forwarding();
@@ -3702,7 +3719,7 @@ int32_t wrap_zeCommandListAppendMemoryFillWithParameters(void *hCommandList, voi
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendMemoryFillWithParameters, words, 9);
   forwarding();
@@ -3925,9 +3942,6 @@ int32_t wrap_zeCommandListBeginGraphCaptureExt(void *hCommandList, void *pNext) 
   about(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
-  hooks_begin(c);
-  ze_graphs_used(c);
-  hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListBeginGraphCaptureExt, words, 2);
   forwarding();
   int32_t result = real(hCommandList, pNext);
@@ -3938,6 +3952,8 @@ int32_t wrap_zeCommandListBeginGraphCaptureExt(void *hCommandList, void *pNext) 
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
+  ze_recording_begun(c, hCommandList, NULL);
+  mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -3957,9 +3973,6 @@ int32_t wrap_zeCommandListBeginCaptureIntoGraphExt(void *hCommandList, void *hGr
   about(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
-  hooks_begin(c);
-  ze_graphs_used(c);
-  hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListBeginCaptureIntoGraphExt, words, 3);
   forwarding();
   int32_t result = real(hCommandList, hGraph, pNext);
@@ -3970,6 +3983,8 @@ int32_t wrap_zeCommandListBeginCaptureIntoGraphExt(void *hCommandList, void *hGr
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
+  ze_recording_begun(c, hCommandList, hGraph);
+  mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -4018,27 +4033,25 @@ int32_t wrap_zeCommandListEndGraphCaptureExt(void *hCommandList, void *pNext, vo
     if (real) return real(hCommandList, pNext, phGraph);
     return LEVEL_ZERO_MISSING;
   }
-  if (!c->on) {
-    forwarding();
-    int32_t result = real(hCommandList, pNext, phGraph);
-    forwarded();
-    finish(c);
-    return result;
-  }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext, (uint64_t)phGraph};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, FN_zeCommandListEndGraphCaptureExt, words, 3);
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeCommandListEndGraphCaptureExt, words, 3);
   forwarding();
   int32_t result = real(hCommandList, pNext, phGraph);
   forwarded();
-  c->end = tick();
+  if (c->on) c->end = tick();
   c->status = result;
-  {
+  hooks_begin(c);
+  if (c->on) {
     struct kept kept[1];
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
+  ze_recording_ended(c, hCommandList, phGraph);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish(c);
   return result;
 }
@@ -4053,27 +4066,25 @@ int32_t wrap_zeCommandListGetGraphExt(void *hCommandList, void *phGraph) {
     if (real) return real(hCommandList, phGraph);
     return LEVEL_ZERO_MISSING;
   }
-  if (!c->on) {
-    forwarding();
-    int32_t result = real(hCommandList, phGraph);
-    forwarded();
-    finish(c);
-    return result;
-  }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phGraph};
   about(c, hCommandList);
   c->kernel = 0;
-  enter(c, FN_zeCommandListGetGraphExt, words, 2);
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeCommandListGetGraphExt, words, 2);
   forwarding();
   int32_t result = real(hCommandList, phGraph);
   forwarded();
-  c->end = tick();
+  if (c->on) c->end = tick();
   c->status = result;
-  {
+  hooks_begin(c);
+  if (c->on) {
     struct kept kept[1];
     kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
+  ze_recording_named(c, phGraph);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish(c);
   return result;
 }
@@ -4093,8 +4104,9 @@ int32_t wrap_zeCommandListAppendGraphExt(void *hCommandList, void *hGraph, void 
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
+  ze_graph_appending(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendGraphExt, words, 6);
   forwarding();
@@ -4115,6 +4127,7 @@ int32_t wrap_zeCommandListAppendGraphExt(void *hCommandList, void *hGraph, void 
   }
   result = ze_relay(c, &a, hCommandList);
   ze_appended(c, &a);
+  ze_graph_appended(c, hGraph);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -4137,7 +4150,7 @@ int32_t wrap_zeCommandListAppendHostFunction(void *hCommandList, void *pfnHostFu
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeCommandListAppendHostFunction, words, 7);
   forwarding();
@@ -4592,6 +4605,8 @@ int32_t wrap_zeEventPoolDestroy(void *hEventPool) {
     leave(c, NULL, 0, 0);
   }
   released(c);
+  ze_destroyed(c);
+  mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -4692,6 +4707,8 @@ int32_t wrap_zeEventPoolCloseIpcHandle(void *hEventPool) {
     leave(c, NULL, 0, 0);
   }
   released(c);
+  ze_destroyed(c);
+  mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -4894,6 +4911,8 @@ int32_t wrap_zeEventDestroy(void *hEvent) {
     leave(c, NULL, 0, 0);
   }
   released(c);
+  ze_destroyed(c);
+  mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -4955,7 +4974,7 @@ int32_t wrap_zeEventHostSynchronize(void *hEvent, uint64_t timeout) {
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
-  ze_event_seen(c);
+  ze_event_awaited(c);
   CAPTURE(ze_captures_seen(c, hEvent));
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -5041,6 +5060,9 @@ int32_t wrap_zeEventQueryKernelTimestamp(void *hEvent, void *dstptr) {
   about(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
+  hooks_begin(c);
+  ze_ask_stand_in(c, &hEvent);
+  hooks_end(c);
   if (c->on) enter(c, FN_zeEventQueryKernelTimestamp, words, 2);
   forwarding();
   int32_t result = real(hEvent, dstptr);
@@ -5074,6 +5096,9 @@ int32_t wrap_zeEventQueryKernelTimestampsExt(void *hEvent, void *hDevice, void *
   about(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
+  hooks_begin(c);
+  ze_ask_stand_in(c, &hEvent);
+  hooks_end(c);
   if (c->on) enter(c, FN_zeEventQueryKernelTimestampsExt, words, 4);
   forwarding();
   int32_t result = real(hEvent, hDevice, pCount, pResults);
@@ -5341,28 +5366,26 @@ int32_t wrap_zeEventCounterBasedGetDeviceAddress(void *hEvent, void *completionV
     if (real) return real(hEvent, completionValue, deviceAddress);
     return LEVEL_ZERO_MISSING;
   }
-  if (!c->on) {
-    forwarding();
-    int32_t result = real(hEvent, completionValue, deviceAddress);
-    forwarded();
-    finish(c);
-    return result;
-  }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)completionValue, (uint64_t)deviceAddress};
   about(c, hEvent);
   c->kernel = 0;
-  enter(c, FN_zeEventCounterBasedGetDeviceAddress, words, 3);
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeEventCounterBasedGetDeviceAddress, words, 3);
   forwarding();
   int32_t result = real(hEvent, completionValue, deviceAddress);
   forwarded();
-  c->end = tick();
+  if (c->on) c->end = tick();
   c->status = result;
-  {
+  hooks_begin(c);
+  if (c->on) {
     struct kept kept[2];
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 2, 0);
   }
+  ze_address_asked(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish(c);
   return result;
 }
@@ -5444,27 +5467,26 @@ int32_t wrap_zeEventQueryTimestampsExp(void *hEvent, void *hDevice, void *pCount
     if (real) return real(hEvent, hDevice, pCount, pTimestamps);
     return LEVEL_ZERO_MISSING;
   }
-  if (!c->on) {
-    forwarding();
-    int32_t result = real(hEvent, hDevice, pCount, pTimestamps);
-    forwarded();
-    finish(c);
-    return result;
-  }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pTimestamps};
   about(c, hEvent);
   c->kernel = 0;
-  enter(c, FN_zeEventQueryTimestampsExp, words, 4);
+  clear_hook(c);
+  hooks_begin(c);
+  ze_ask_stand_in(c, &hEvent);
+  hooks_end(c);
+  if (c->on) enter(c, FN_zeEventQueryTimestampsExp, words, 4);
   forwarding();
   int32_t result = real(hEvent, hDevice, pCount, pTimestamps);
   forwarded();
-  c->end = tick();
+  if (c->on) c->end = tick();
   c->status = result;
-  {
+  hooks_begin(c);
+  if (c->on) {
     struct kept kept[1];
     kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[2], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
+  hooks_end(c);
   finish(c);
   return result;
 }
@@ -5564,6 +5586,8 @@ int32_t wrap_zeFenceDestroy(void *hFence) {
     leave(c, NULL, 0, 0);
   }
   released(c);
+  ze_destroyed(c);
+  mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -5725,6 +5749,7 @@ int32_t wrap_zeMemAllocShared(void *hContext, void *deviceDesc, void *hostDesc, 
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  ze_context_used(c, hContext, hDevice);
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 8, (void *)words[1], (size_t)24 * 1);
@@ -5733,6 +5758,7 @@ int32_t wrap_zeMemAllocShared(void *hContext, void *deviceDesc, void *hostDesc, 
     leave(c, kept, 3, 0);
   }
   if (!c->status) created(c, *(void **)pptr, TYPE_ALLOCATION, size);
+  mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -5759,6 +5785,7 @@ int32_t wrap_zeMemAllocDevice(void *hContext, void *deviceDesc, size_t size, siz
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  ze_context_used(c, hContext, hDevice);
   if (c->on) {
     struct kept kept[2];
     kept[0] = keep(c, 7, (void *)words[1], (size_t)24 * 1);
@@ -5766,6 +5793,7 @@ int32_t wrap_zeMemAllocDevice(void *hContext, void *deviceDesc, size_t size, siz
     leave(c, kept, 2, 0);
   }
   if (!c->status) created(c, *(void **)pptr, TYPE_ALLOCATION, size);
+  mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -6804,6 +6832,7 @@ int32_t wrap_zeImageCreate(void *hContext, void *hDevice, void *desc, void *phIm
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  ze_context_used(c, hContext, hDevice);
   if (c->on) {
     struct kept kept[2];
     kept[0] = keep(c, 5, (void *)words[2], (size_t)72 * 1);
@@ -6846,6 +6875,8 @@ int32_t wrap_zeImageDestroy(void *hImage) {
     leave(c, NULL, 0, 0);
   }
   released(c);
+  ze_destroyed(c);
+  mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -7208,6 +7239,7 @@ int32_t wrap_zeModuleCreate(void *hContext, void *hDevice, void *desc, void *phM
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  ze_context_used(c, hContext, hDevice);
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 6, (void *)words[2], (size_t)56 * 1);
@@ -7239,6 +7271,7 @@ int32_t wrap_zeModuleDestroy(void *hModule) {
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
+  ze_never_returned(c);
   releasing(c, c->subject, TYPE_PROGRAM);
   hooks_end(c);
   if (c->on) enter(c, FN_zeModuleDestroy, words, 1);
@@ -7702,6 +7735,8 @@ int32_t wrap_zeKernelDestroy(void *hKernel) {
     leave(c, NULL, 0, 0);
   }
   released(c);
+  ze_destroyed(c);
+  mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -8372,7 +8407,7 @@ int32_t wrap_zeRTASBuilderCommandListAppendCopyExt(void *hCommandList, void *dst
   clear_hook(c);
   hooks_begin(c);
   struct ze_append a;
-  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent);
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
   hooks_end(c);
   if (c->on) enter(c, FN_zeRTASBuilderCommandListAppendCopyExt, words, 7);
   forwarding();
@@ -9414,27 +9449,25 @@ int32_t wrap_zeGraphCreateExt(void *hContext, void *pNext, void *phGraph) {
     if (real) return real(hContext, pNext, phGraph);
     return LEVEL_ZERO_MISSING;
   }
-  if (!c->on) {
-    forwarding();
-    int32_t result = real(hContext, pNext, phGraph);
-    forwarded();
-    finish(c);
-    return result;
-  }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)pNext, (uint64_t)phGraph};
   about(c, hContext);
   c->kernel = 0;
-  enter(c, FN_zeGraphCreateExt, words, 3);
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeGraphCreateExt, words, 3);
   forwarding();
   int32_t result = real(hContext, pNext, phGraph);
   forwarded();
-  c->end = tick();
+  if (c->on) c->end = tick();
   c->status = result;
-  {
+  hooks_begin(c);
+  if (c->on) {
     struct kept kept[1];
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
+  ze_graph_created(c, phGraph);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish(c);
   return result;
 }
@@ -9517,27 +9550,25 @@ int32_t wrap_zeGraphInstantiateExt(void *hGraph, void *pNext, void *phExecutable
     if (real) return real(hGraph, pNext, phExecutableGraph);
     return LEVEL_ZERO_MISSING;
   }
-  if (!c->on) {
-    forwarding();
-    int32_t result = real(hGraph, pNext, phExecutableGraph);
-    forwarded();
-    finish(c);
-    return result;
-  }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)pNext, (uint64_t)phExecutableGraph};
   about(c, hGraph);
   c->kernel = 0;
-  enter(c, FN_zeGraphInstantiateExt, words, 3);
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeGraphInstantiateExt, words, 3);
   forwarding();
   int32_t result = real(hGraph, pNext, phExecutableGraph);
   forwarded();
-  c->end = tick();
+  if (c->on) c->end = tick();
   c->status = result;
-  {
+  hooks_begin(c);
+  if (c->on) {
     struct kept kept[1];
     kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
+  ze_graph_instantiated(c, hGraph, phExecutableGraph);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
   finish(c);
   return result;
 }
@@ -9620,25 +9651,24 @@ int32_t wrap_zeGraphDestroyExt(void *hGraph) {
     if (real) return real(hGraph);
     return LEVEL_ZERO_MISSING;
   }
-  if (!c->on) {
-    forwarding();
-    int32_t result = real(hGraph);
-    forwarded();
-    finish(c);
-    return result;
-  }
   const uint64_t words[] = {(uint64_t)hGraph};
   about(c, hGraph);
   c->kernel = 0;
-  enter(c, FN_zeGraphDestroyExt, words, 1);
+  clear_hook(c);
+  hooks_begin(c);
+  ze_graph_ending(c, hGraph);
+  hooks_end(c);
+  if (c->on) enter(c, FN_zeGraphDestroyExt, words, 1);
   forwarding();
   int32_t result = real(hGraph);
   forwarded();
-  c->end = tick();
+  if (c->on) c->end = tick();
   c->status = result;
-  {
+  hooks_begin(c);
+  if (c->on) {
     leave(c, NULL, 0, 0);
   }
+  hooks_end(c);
   finish(c);
   return result;
 }
@@ -9720,25 +9750,24 @@ int32_t wrap_zeExecutableGraphDestroyExt(void *hGraph) {
     if (real) return real(hGraph);
     return LEVEL_ZERO_MISSING;
   }
-  if (!c->on) {
-    forwarding();
-    int32_t result = real(hGraph);
-    forwarded();
-    finish(c);
-    return result;
-  }
   const uint64_t words[] = {(uint64_t)hGraph};
   about(c, hGraph);
   c->kernel = 0;
-  enter(c, FN_zeExecutableGraphDestroyExt, words, 1);
+  clear_hook(c);
+  hooks_begin(c);
+  ze_graph_ending(c, hGraph);
+  hooks_end(c);
+  if (c->on) enter(c, FN_zeExecutableGraphDestroyExt, words, 1);
   forwarding();
   int32_t result = real(hGraph);
   forwarded();
-  c->end = tick();
+  if (c->on) c->end = tick();
   c->status = result;
-  {
+  hooks_begin(c);
+  if (c->on) {
     leave(c, NULL, 0, 0);
   }
+  hooks_end(c);
   finish(c);
   return result;
 }
@@ -9777,4 +9806,979 @@ int32_t wrap_zexCounterBasedEventCreate2(void *hContext, void *hDevice, void *de
   finish(c);
   return result;
 }
+
+__attribute__((cold))
+int32_t wrap_zexCounterBasedEventCreate(void *hContext, void *hDevice, void *deviceAddress, void *hostAddress, uint64_t completionValue, void *desc, void *phEvent) {
+  struct call call, *c = &call;
+  bool track;
+  zexCounterBasedEventCreate_fn *real = begin(c, FN_zexCounterBasedEventCreate, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hContext, hDevice, deviceAddress, hostAddress, completionValue, desc, phEvent);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)deviceAddress, (uint64_t)hostAddress, (uint64_t)completionValue, (uint64_t)desc, (uint64_t)phEvent};
+  about(c, hContext);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_zexCounterBasedEventCreate, words, 7);
+  forwarding();
+  int32_t result = real(hContext, hDevice, deviceAddress, hostAddress, completionValue, desc, phEvent);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[2];
+    kept[0] = keep(c, 8, (void *)words[5], (size_t)28 * 1);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[6], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
+  }
+  if (!c->status) created(c, *(void **)phEvent, TYPE_EVENT, 0);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zexEventGetDeviceAddress(void *hEvent, void *completionValue, void *address) {
+  struct call call, *c = &call;
+  bool track;
+  zexEventGetDeviceAddress_fn *real = begin(c, FN_zexEventGetDeviceAddress, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hEvent, completionValue, address);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)completionValue, (uint64_t)address};
+  about(c, hEvent);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_zexEventGetDeviceAddress, words, 3);
+  forwarding();
+  int32_t result = real(hEvent, completionValue, address);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[2];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
+  }
+  ze_address_asked(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zexCommandListAppendWaitOnMemory(void *hCommandList, void *desc, void *ptr, uint32_t data, void *hSignalEvent) {
+  struct call call, *c = &call;
+  bool track;
+  zexCommandListAppendWaitOnMemory_fn *real = begin(c, FN_zexCommandListAppendWaitOnMemory, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, desc, ptr, data, hSignalEvent);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc, (uint64_t)ptr, (uint64_t)data, (uint64_t)hSignalEvent};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct ze_append a;
+  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent, ze_records(c, 0, NULL));
+  hooks_end(c);
+  if (c->on) enter(c, FN_zexCommandListAppendWaitOnMemory, words, 5);
+  forwarding();
+  int32_t result = real(hCommandList, desc, ptr, data, hSignalEvent);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  ze_appended(c, &a);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zexCommandListAppendWaitOnMemory64(void *hCommandList, void *desc, void *ptr, uint64_t data, void *hSignalEvent) {
+  struct call call, *c = &call;
+  bool track;
+  zexCommandListAppendWaitOnMemory64_fn *real = begin(c, FN_zexCommandListAppendWaitOnMemory64, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, desc, ptr, data, hSignalEvent);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc, (uint64_t)ptr, (uint64_t)data, (uint64_t)hSignalEvent};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct ze_append a;
+  hSignalEvent = ze_appending(c, &a, ZE_SIGNAL, hSignalEvent, ze_records(c, 0, NULL));
+  hooks_end(c);
+  if (c->on) enter(c, FN_zexCommandListAppendWaitOnMemory64, words, 5);
+  forwarding();
+  int32_t result = real(hCommandList, desc, ptr, data, hSignalEvent);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  ze_appended(c, &a);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zexCommandListAppendWriteToMemory(void *hCommandList, void *desc, void *ptr, uint64_t data) {
+  struct call call, *c = &call;
+  bool track;
+  zexCommandListAppendWriteToMemory_fn *real = begin(c, FN_zexCommandListAppendWriteToMemory, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, desc, ptr, data);
+    return LEVEL_ZERO_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(hCommandList, desc, ptr, data);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc, (uint64_t)ptr, (uint64_t)data};
+  about(c, hCommandList);
+  c->kernel = 0;
+  enter(c, FN_zexCommandListAppendWriteToMemory, words, 4);
+  forwarding();
+  int32_t result = real(hCommandList, desc, ptr, data);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    leave(c, NULL, 0, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zexCommandListAppendMemoryCopyWithParameters(void *hCommandList, void *dstptr, void *srcptr, size_t size, void *pNext, uint32_t numWaitEvents, void *phWaitEvents, void *hSignalEvent) {
+  struct call call, *c = &call;
+  bool track;
+  zexCommandListAppendMemoryCopyWithParameters_fn *real = begin(c, FN_zexCommandListAppendMemoryCopyWithParameters, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, dstptr, srcptr, size, pNext, numWaitEvents, phWaitEvents, hSignalEvent);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)srcptr, (uint64_t)size, (uint64_t)pNext, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents, (uint64_t)hSignalEvent};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct ze_append a;
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
+  hooks_end(c);
+  if (c->on) enter(c, FN_zexCommandListAppendMemoryCopyWithParameters, words, 8);
+  forwarding();
+  int32_t result = real(hCommandList, dstptr, srcptr, size, pNext, numWaitEvents, phWaitEvents, hSignalEvent);
+  forwarded();
+  /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
+  if (UNLIKELY(result) && ze_added_event(&a)) {
+    hSignalEvent = ze_append_as_asked(c, &a);
+    result = real(hCommandList, dstptr, srcptr, size, pNext, numWaitEvents, phWaitEvents, hSignalEvent);
+  }
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[1];
+    kept[0] = keep(c, 9, (void *)words[6], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
+  }
+  result = ze_relay(c, &a, hCommandList);
+  if (!c->status && a.wanted) a.step.command.bytes = size;
+  if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, dstptr, srcptr);
+  ze_appended(c, &a);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zexCommandListAppendMemoryFillWithParameters(void *hCommandList, void *ptr, void *pattern, size_t patternSize, size_t size, void *pNext, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents) {
+  struct call call, *c = &call;
+  bool track;
+  zexCommandListAppendMemoryFillWithParameters_fn *real = begin(c, FN_zexCommandListAppendMemoryFillWithParameters, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, ptr, pattern, patternSize, size, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)ptr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct ze_append a;
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
+  hooks_end(c);
+  if (c->on) enter(c, FN_zexCommandListAppendMemoryFillWithParameters, words, 9);
+  forwarding();
+  int32_t result = real(hCommandList, ptr, pattern, patternSize, size, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
+  /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
+  if (UNLIKELY(result) && ze_added_event(&a)) {
+    hSignalEvent = ze_append_as_asked(c, &a);
+    result = real(hCommandList, ptr, pattern, patternSize, size, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  }
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[2];
+    kept[0] = keep(c, 10, (void *)words[2], (size_t)patternSize * 1);
+    kept[1] = keep(c, 12, (void *)words[8], (size_t)numWaitEvents * 8);
+    leave(c, kept, 2, c->status ? 0 : a.id);
+  }
+  result = ze_relay(c, &a, hCommandList);
+  if (!c->status && a.wanted) a.step.command.bytes = size;
+  if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, ptr, NULL);
+  ze_appended(c, &a);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zexCommandListAppendCustomOperation(void *hCommandList, void *pNext, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents) {
+  struct call call, *c = &call;
+  bool track;
+  zexCommandListAppendCustomOperation_fn *real = begin(c, FN_zexCommandListAppendCustomOperation, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  ze_add_no_event(c);
+  struct ze_append a;
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
+  hooks_end(c);
+  if (c->on) enter(c, FN_zexCommandListAppendCustomOperation, words, 5);
+  forwarding();
+  int32_t result = real(hCommandList, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
+  /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
+  if (UNLIKELY(result) && ze_added_event(&a)) {
+    hSignalEvent = ze_append_as_asked(c, &a);
+    result = real(hCommandList, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  }
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[1];
+    kept[0] = keep(c, 6, (void *)words[4], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
+  }
+  result = ze_relay(c, &a, hCommandList);
+  ze_appended(c, &a);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zexKernelGetArgumentSize(void *hKernel, uint32_t argIndex, void *pArgSize) {
+  struct call call, *c = &call;
+  bool track;
+  zexKernelGetArgumentSize_fn *real = begin(c, FN_zexKernelGetArgumentSize, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hKernel, argIndex, pArgSize);
+    return LEVEL_ZERO_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(hKernel, argIndex, pArgSize);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)argIndex, (uint64_t)pArgSize};
+  about(c, hKernel);
+  c->kernel = kernel_id(c->subject);
+  enter(c, FN_zexKernelGetArgumentSize, words, 3);
+  forwarding();
+  int32_t result = real(hKernel, argIndex, pArgSize);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zexDriverImportExternalPointer(void *hDriver, void *ptr, size_t size) {
+  struct call call, *c = &call;
+  bool track;
+  zexDriverImportExternalPointer_fn *real = begin(c, FN_zexDriverImportExternalPointer, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hDriver, ptr, size);
+    return LEVEL_ZERO_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(hDriver, ptr, size);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)ptr, (uint64_t)size};
+  about(c, hDriver);
+  c->kernel = 0;
+  enter(c, FN_zexDriverImportExternalPointer, words, 3);
+  forwarding();
+  int32_t result = real(hDriver, ptr, size);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    leave(c, NULL, 0, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zexDriverReleaseImportedPointer(void *hDriver, void *ptr) {
+  struct call call, *c = &call;
+  bool track;
+  zexDriverReleaseImportedPointer_fn *real = begin(c, FN_zexDriverReleaseImportedPointer, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hDriver, ptr);
+    return LEVEL_ZERO_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(hDriver, ptr);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)ptr};
+  about(c, hDriver);
+  c->kernel = 0;
+  enter(c, FN_zexDriverReleaseImportedPointer, words, 2);
+  forwarding();
+  int32_t result = real(hDriver, ptr);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    leave(c, NULL, 0, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeIntelGetDriverVersionString(void *hDriver, void *pDriverVersion, void *pVersionSize) {
+  struct call call, *c = &call;
+  bool track;
+  zeIntelGetDriverVersionString_fn *real = begin(c, FN_zeIntelGetDriverVersionString, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hDriver, pDriverVersion, pVersionSize);
+    return LEVEL_ZERO_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(hDriver, pDriverVersion, pVersionSize);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pDriverVersion, (uint64_t)pVersionSize};
+  about(c, hDriver);
+  c->kernel = 0;
+  enter(c, FN_zeIntelGetDriverVersionString, words, 3);
+  forwarding();
+  int32_t result = real(hDriver, pDriverVersion, pVersionSize);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[2], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeGraphCreateExp(void *hContext, void *phGraph, void *pNext) {
+  struct call call, *c = &call;
+  bool track;
+  zeGraphCreateExp_fn *real = begin(c, FN_zeGraphCreateExp, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hContext, phGraph, pNext);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hContext, (uint64_t)phGraph, (uint64_t)pNext};
+  about(c, hContext);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeGraphCreateExp, words, 3);
+  forwarding();
+  int32_t result = real(hContext, phGraph, pNext);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  ze_graph_created(c, phGraph);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeCommandListBeginGraphCaptureExp(void *hCommandList, void *pNext) {
+  struct call call, *c = &call;
+  bool track;
+  zeCommandListBeginGraphCaptureExp_fn *real = begin(c, FN_zeCommandListBeginGraphCaptureExp, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, pNext);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeCommandListBeginGraphCaptureExp, words, 2);
+  forwarding();
+  int32_t result = real(hCommandList, pNext);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  ze_recording_begun(c, hCommandList, NULL);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeCommandListBeginCaptureIntoGraphExp(void *hCommandList, void *hGraph, void *pNext) {
+  struct call call, *c = &call;
+  bool track;
+  zeCommandListBeginCaptureIntoGraphExp_fn *real = begin(c, FN_zeCommandListBeginCaptureIntoGraphExp, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, hGraph, pNext);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)pNext};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeCommandListBeginCaptureIntoGraphExp, words, 3);
+  forwarding();
+  int32_t result = real(hCommandList, hGraph, pNext);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  ze_recording_begun(c, hCommandList, hGraph);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeCommandListGetGraphExp(void *hCommandList, void *phGraph) {
+  struct call call, *c = &call;
+  bool track;
+  zeCommandListGetGraphExp_fn *real = begin(c, FN_zeCommandListGetGraphExp, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, phGraph);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phGraph};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeCommandListGetGraphExp, words, 2);
+  forwarding();
+  int32_t result = real(hCommandList, phGraph);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  ze_recording_named(c, phGraph);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeCommandListEndGraphCaptureExp(void *hCommandList, void *phGraph, void *pNext) {
+  struct call call, *c = &call;
+  bool track;
+  zeCommandListEndGraphCaptureExp_fn *real = begin(c, FN_zeCommandListEndGraphCaptureExp, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, phGraph, pNext);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phGraph, (uint64_t)pNext};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeCommandListEndGraphCaptureExp, words, 3);
+  forwarding();
+  int32_t result = real(hCommandList, phGraph, pNext);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  ze_recording_ended(c, hCommandList, phGraph);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeCommandListInstantiateGraphExp(void *hGraph, void *phExecutableGraph, void *pNext) {
+  struct call call, *c = &call;
+  bool track;
+  zeCommandListInstantiateGraphExp_fn *real = begin(c, FN_zeCommandListInstantiateGraphExp, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hGraph, phExecutableGraph, pNext);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)phExecutableGraph, (uint64_t)pNext};
+  about(c, hGraph);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeCommandListInstantiateGraphExp, words, 3);
+  forwarding();
+  int32_t result = real(hGraph, phExecutableGraph, pNext);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 4, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  ze_graph_instantiated(c, hGraph, phExecutableGraph);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeCommandListAppendGraphExp(void *hCommandList, void *hGraph, void *pNext, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents) {
+  struct call call, *c = &call;
+  bool track;
+  zeCommandListAppendGraphExp_fn *real = begin(c, FN_zeCommandListAppendGraphExp, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, hGraph, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  ze_graph_appending(c);
+  struct ze_append a;
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
+  hooks_end(c);
+  if (c->on) enter(c, FN_zeCommandListAppendGraphExp, words, 6);
+  forwarding();
+  int32_t result = real(hCommandList, hGraph, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
+  /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
+  if (UNLIKELY(result) && ze_added_event(&a)) {
+    hSignalEvent = ze_append_as_asked(c, &a);
+    result = real(hCommandList, hGraph, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
+  }
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[1];
+    kept[0] = keep(c, 7, (void *)words[5], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
+  }
+  result = ze_relay(c, &a, hCommandList);
+  ze_appended(c, &a);
+  ze_graph_appended(c, hGraph);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeGraphDestroyExp(void *hGraph) {
+  struct call call, *c = &call;
+  bool track;
+  zeGraphDestroyExp_fn *real = begin(c, FN_zeGraphDestroyExp, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hGraph);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hGraph};
+  about(c, hGraph);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  ze_graph_ending(c, hGraph);
+  hooks_end(c);
+  if (c->on) enter(c, FN_zeGraphDestroyExp, words, 1);
+  forwarding();
+  int32_t result = real(hGraph);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeExecutableGraphDestroyExp(void *hGraph) {
+  struct call call, *c = &call;
+  bool track;
+  zeExecutableGraphDestroyExp_fn *real = begin(c, FN_zeExecutableGraphDestroyExp, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hGraph);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hGraph};
+  about(c, hGraph);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  ze_graph_ending(c, hGraph);
+  hooks_end(c);
+  if (c->on) enter(c, FN_zeExecutableGraphDestroyExp, words, 1);
+  forwarding();
+  int32_t result = real(hGraph);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeAppendGraphInitialize(void *hCommandList, void *hGraph, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents) {
+  struct call call, *c = &call;
+  bool track;
+  zeAppendGraphInitialize_fn *real = begin(c, FN_zeAppendGraphInitialize, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, hGraph, hSignalEvent, numWaitEvents, phWaitEvents);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  ze_add_no_event(c);
+  struct ze_append a;
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
+  hooks_end(c);
+  if (c->on) enter(c, FN_zeAppendGraphInitialize, words, 5);
+  forwarding();
+  int32_t result = real(hCommandList, hGraph, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
+  /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
+  if (UNLIKELY(result) && ze_added_event(&a)) {
+    hSignalEvent = ze_append_as_asked(c, &a);
+    result = real(hCommandList, hGraph, hSignalEvent, numWaitEvents, phWaitEvents);
+  }
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[1];
+    kept[0] = keep(c, 6, (void *)words[4], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
+  }
+  result = ze_relay(c, &a, hCommandList);
+  ze_appended(c, &a);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeAppendGraphExecute(void *hCommandList, void *hGraph, void *hProfilingQuery, void *hSignalEvent, uint32_t numWaitEvents, void *phWaitEvents) {
+  struct call call, *c = &call;
+  bool track;
+  zeAppendGraphExecute_fn *real = begin(c, FN_zeAppendGraphExecute, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, hGraph, hProfilingQuery, hSignalEvent, numWaitEvents, phWaitEvents);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)hProfilingQuery, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  ze_add_no_event(c);
+  struct ze_append a;
+  hSignalEvent = ze_appending(c, &a, ZE_COMMAND, hSignalEvent, ze_records(c, numWaitEvents, phWaitEvents));
+  hooks_end(c);
+  if (c->on) enter(c, FN_zeAppendGraphExecute, words, 6);
+  forwarding();
+  int32_t result = real(hCommandList, hGraph, hProfilingQuery, hSignalEvent, numWaitEvents, phWaitEvents);
+  forwarded();
+  /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
+  if (UNLIKELY(result) && ze_added_event(&a)) {
+    hSignalEvent = ze_append_as_asked(c, &a);
+    result = real(hCommandList, hGraph, hProfilingQuery, hSignalEvent, numWaitEvents, phWaitEvents);
+  }
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[1];
+    kept[0] = keep(c, 7, (void *)words[5], (size_t)numWaitEvents * 8);
+    leave(c, kept, 1, c->status ? 0 : a.id);
+  }
+  result = ze_relay(c, &a, hCommandList);
+  ze_appended(c, &a);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_zeCommandListAppendSignalEventWithParameters(void *hCommandList, void *pNext, void *hEvent) {
+  struct call call, *c = &call;
+  bool track;
+  zeCommandListAppendSignalEventWithParameters_fn *real = begin(c, FN_zeCommandListAppendSignalEventWithParameters, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, pNext, hEvent);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext, (uint64_t)hEvent};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct ze_append a;
+  hEvent = ze_appending(c, &a, ZE_SIGNAL, hEvent, ze_records(c, 0, NULL));
+  hooks_end(c);
+  if (c->on) enter(c, FN_zeCommandListAppendSignalEventWithParameters, words, 3);
+  forwarding();
+  int32_t result = real(hCommandList, pNext, hEvent);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  ze_appended(c, &a);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+EXPORT zeCommandListAppendSignalEventWithParameters_fn zeCommandListAppendSignalEventWithParameters __attribute__((alias("wrap_zeCommandListAppendSignalEventWithParameters"), cold));
+
+__attribute__((cold))
+int32_t wrap_zeCommandListAppendWaitOnEventsWithParameters(void *hCommandList, void *pNext, uint32_t numEvents, void *phEvents) {
+  struct call call, *c = &call;
+  bool track;
+  zeCommandListAppendWaitOnEventsWithParameters_fn *real = begin(c, FN_zeCommandListAppendWaitOnEventsWithParameters, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hCommandList, pNext, numEvents, phEvents);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext, (uint64_t)numEvents, (uint64_t)phEvents};
+  about(c, hCommandList);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  ze_records(c, numEvents, phEvents);
+  hooks_end(c);
+  if (c->on) enter(c, FN_zeCommandListAppendWaitOnEventsWithParameters, words, 4);
+  forwarding();
+  int32_t result = real(hCommandList, pNext, numEvents, phEvents);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[1];
+    kept[0] = keep(c, 5, (void *)words[3], (size_t)numEvents * 8);
+    leave(c, kept, 1, 0);
+  }
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+EXPORT zeCommandListAppendWaitOnEventsWithParameters_fn zeCommandListAppendWaitOnEventsWithParameters __attribute__((alias("wrap_zeCommandListAppendWaitOnEventsWithParameters"), cold));
+
+__attribute__((cold))
+int32_t wrap_zeGraphGetIdExt(void *hGraph, void *pGraphId) {
+  struct call call, *c = &call;
+  bool track;
+  zeGraphGetIdExt_fn *real = begin(c, FN_zeGraphGetIdExt, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hGraph, pGraphId);
+    return LEVEL_ZERO_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(hGraph, pGraphId);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)pGraphId};
+  about(c, hGraph);
+  c->kernel = 0;
+  enter(c, FN_zeGraphGetIdExt, words, 2);
+  forwarding();
+  int32_t result = real(hGraph, pGraphId);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 3, (void *)words[1], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+EXPORT zeGraphGetIdExt_fn zeGraphGetIdExt __attribute__((alias("wrap_zeGraphGetIdExt"), cold));
+
+__attribute__((cold))
+int32_t wrap_zeGraphPauseCaptureExt(void *hGraph) {
+  struct call call, *c = &call;
+  bool track;
+  zeGraphPauseCaptureExt_fn *real = begin(c, FN_zeGraphPauseCaptureExt, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hGraph);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hGraph};
+  about(c, hGraph);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeGraphPauseCaptureExt, words, 1);
+  forwarding();
+  int32_t result = real(hGraph);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  ze_recording_paused(c, hGraph, true);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+EXPORT zeGraphPauseCaptureExt_fn zeGraphPauseCaptureExt __attribute__((alias("wrap_zeGraphPauseCaptureExt"), cold));
+
+__attribute__((cold))
+int32_t wrap_zeGraphResumeCaptureExt(void *hGraph) {
+  struct call call, *c = &call;
+  bool track;
+  zeGraphResumeCaptureExt_fn *real = begin(c, FN_zeGraphResumeCaptureExt, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(hGraph);
+    return LEVEL_ZERO_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)hGraph};
+  about(c, hGraph);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_zeGraphResumeCaptureExt, words, 1);
+  forwarding();
+  int32_t result = real(hGraph);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  ze_recording_paused(c, hGraph, false);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+EXPORT zeGraphResumeCaptureExt_fn zeGraphResumeCaptureExt __attribute__((alias("wrap_zeGraphResumeCaptureExt"), cold));
 

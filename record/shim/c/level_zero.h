@@ -3,11 +3,12 @@
  *
  * Only --capture (capture_ze.h) departs from the first two.
  *
- * 1. Nothing here waits for the device, or makes the device wait.
+ * 1. Nothing here waits for the device, except inside a call that does so itself, or makes the device wait.
  * 2. A command is timed by its signal event. The only thing ever added to a list is
  *    the signal of a program's event that gave its place to ours on an in-order list.
  * 3. Stamps are read on the host, and only when they can be nobody's but the command's.
- * 4. A context's lock guards its events, tracks and pending commands. It is held across
+ * 4. The program's memory is read through ZE_READ, or after another check of memory.h.
+ * 5. A context's lock guards its events, tracks and pending commands. It is held across
  *    driver calls that neither block nor call back. A list is its caller's to guard. */
 #pragma once
 #include "shim.h"
@@ -19,28 +20,64 @@
 /* Calls the driver, which need not have every function. */
 #define ZE(lib, name, ...) (REAL(lib, name) ? REAL(lib, name)(__VA_ARGS__) : ZE_UNINITIALIZED)
 
-/* ---- ze_devices.c ---- */
+/* For a pointer of the program's: returns it if its target is readable, and else a pointer to zeros. */
+#define ZE_READ(p) ((__typeof__(*(p)) const *)ze_readable_or_zeros(p, sizeof *(p)))
 
-struct ze_device {
-  void *handle, *driver;
-  uint32_t id, bits;
-  uint64_t resolution; /* in whichever unit the driver chose */
-};
+INLINE const void *ze_readable_or_zeros(const void *data, size_t size) {
+  static const uint64_t zeros[16];
+  return readable(data, size) ? data : zeros;
+}
 
-/* Gives an object its state. The memory belongs to the handle's address and is never
- * freed, so a stale pointer to it is harmless. It is zero only the first time. */
-void *ze_attach(struct object *o, unsigned kind, size_t size);
-enum { ZE_A_DEVICE, ZE_A_CONTEXT, ZE_A_KERNEL, ZE_AN_IMAGE, ZE_A_POOL, ZE_AN_EVENT, ZE_A_FENCE };
+/* Returns the next link of a descriptor's chain of extensions, or NULL. */
+INLINE const struct ze_base *ze_next_link(const void *link) { return ZE_READ((const struct ze_base *)link)->next; }
+
+INLINE const void *ze_extension(const void *desc, uint32_t type) {
+  enum { MOST_LINKS = 64 }; /* a chain that the driver ignores may be a loop */
+  const struct ze_base *link = ze_next_link(desc);
+  for (int i = 0; link && i < MOST_LINKS; i++, link = ze_next_link(link))
+    if (ZE_READ(link)->type == type) return link;
+  return NULL;
+}
+
+/* ---- ze_states.c ---- */
+
+enum ze_kind { ZE_A_DEVICE, ZE_A_CONTEXT, ZE_A_KERNEL, ZE_AN_IMAGE, ZE_A_POOL, ZE_AN_EVENT, ZE_A_FENCE, ZE_KINDS };
+
+/* Gives an object its state. The memory is only ever used again for another of the same
+ * kind, so a stale pointer to it is harmless. It is zero only the first time. */
+void *ze_attach(struct object *o, enum ze_kind kind, size_t size);
+/* Takes state out of an entry, unless another thread's object has the address by now. */
+void ze_disconnect(struct object *o, void *state);
+/* Disconnects what ze_attach gave, and keeps it for reuse. */
+void ze_detach(struct object *o, void *state);
+void ze_destroyed(struct call *c);
+/* For the kinds of object whose entries objects.c keeps after their release: no query gives one back here. */
+void ze_never_returned(struct call *c);
 
 INLINE void *ze_state(const struct object *o, enum object_type type) { return o && o->type == type ? o->state : NULL; }
 
 /* The object that a successful call has just returned through out. */
 INLINE struct object *ze_made(struct call *c, void **out) { return c->status || !out ? NULL : find(*out); }
 
-const void *ze_extension(const void *desc, uint32_t type);
-struct ze_device *ze_device(struct call *c, void *handle, void *driver);
+/* ---- ze_functions.c ---- */
+
 void ze_table_filled(struct call *c, uint32_t version, void **table, unsigned entries);
 void ze_wrap_extension(struct call *c, void *driver, const char *name, void **address);
+
+/* ---- ze_devices.c ---- */
+
+struct ze_device {
+  void *handle, *driver;
+  uint32_t id, bits;
+  uint64_t resolution; /* in whichever unit the driver chose */
+  bool intel_gpu;
+  bool query_waits; /* zeEventQueryStatus waits for a kernel on an in-order list, if the event has timestamps */
+  bool clock_tried, clock_waits;
+};
+
+struct ze_device *ze_device(struct call *c, void *handle, void *driver);
+void ze_devices_forked(void);
+void ze_listing(struct call *c, const uint32_t *count);
 void ze_drivers_listed(struct call *c, const uint32_t *count, void **drivers);
 void ze_devices_listed(struct call *c, const uint32_t *count, void **devices);
 
@@ -54,6 +91,7 @@ void ze_set_shape(struct command *command, const uint32_t *groups, const uint32_
 void ze_launch_shape(struct call *c, struct command *command, void *kernel, const uint32_t *groups);
 void ze_packed_shape(struct call *c, struct command *command, void *kernel, uint64_t groups_xy, uint32_t groups_z,
                      uint64_t size_xy, uint32_t size_z);
+void ze_packed_size_set(void *kernel, uint64_t size_xy, uint32_t size_z);
 uint64_t ze_simd_width(void *kernel);
 
 /* ---- ze_memory.c ---- */
@@ -67,14 +105,30 @@ uint64_t ze_volume(const struct ze_region *region);
 uint64_t ze_image_size(const struct ze_image_desc *desc);
 uint64_t ze_image_bytes(void *image, const struct ze_region *region);
 void ze_image_created(struct call *c, const struct ze_image_desc *desc, void **image);
-INLINE uint64_t ze_physical_size(const struct ze_physical_desc *desc) { return desc->size; }
+INLINE uint64_t ze_physical_size(const struct ze_physical_desc *desc) { return ZE_READ(desc)->size; }
 
-/* ---- ze_collect.c ---- */
+/* ---- ze_clock.c ---- */
 
 /* The host's and a device's clock at one moment: age nanoseconds before the tick. */
 struct ze_anchor {
   uint64_t tick, age, device;
 };
+
+struct ze_clock {
+  struct ze_clock *next;
+  struct ze_device *device;
+  struct ze_anchor anchor; /* all zeros if the device has no clock that can be read */
+  uint64_t asked;
+};
+
+struct ze_context;
+struct ze_track;
+/* These need the context's lock. */
+struct ze_clock *ze_clock_of(struct ze_context *context, struct ze_device *device);
+/* Returns whether the anchor was old. Reading a device's clock is a system call. */
+bool ze_refresh_anchor(struct ze_track *track, uint64_t now);
+
+/* ---- ze_collect.c ---- */
 
 struct ze_context {
   void *handle;
@@ -82,8 +136,8 @@ struct ze_context {
   struct lock lock;
   bool inherited;  /* it is the parent process's */
   uint64_t serial; /* counts accepted submissions */
-  uint32_t generation; /* counts the contexts that have ended at this address */
-  struct ze_track *tracks, *active;
+  uint32_t generation; /* counts the contexts that have ended in this memory */
+  struct ze_track *tracks, *active, *spare_tracks;
   struct ze_clock *clocks;
   struct ze_own_pool *pools;
   struct ze_event *spare;
@@ -95,13 +149,14 @@ struct ze_context {
 struct ze_track {
   struct ze_context *context;
   struct ze_clock *clock;
+  void *handle; /* NULL once it is retired */
   uint32_t id;
-  bool in_order, synchronous, retired, listed;
+  bool in_order, synchronous, listed;
   uint64_t finished; /* every submission up to this serial has ended */
   struct ze_pending *first, **last;
   uint64_t count, next_poll;
   struct ze_event *parked;
-  struct ze_track *next, *next_active;
+  struct ze_track *next, *next_active, *next_spare;
 };
 
 /* One execution of a command, from its submission until its outcome is in the trace. */
@@ -122,7 +177,8 @@ bool ze_lock(struct ze_context *context);
 void ze_unlock(struct ze_context *context);
 struct ze_track *ze_new_track(struct call *c, void *context, void *device, const struct ze_queue_desc *desc,
                               void *handle, bool immediate);
-void ze_retire(struct ze_track *track);
+void ze_retire(struct ze_track *track, const void *handle);
+void ze_drain(struct ze_track *track);
 struct ze_track *ze_track_of(const struct object *o);
 uint32_t ze_track_device(const struct ze_track *track);
 /* These need the lock. */
@@ -133,6 +189,8 @@ void ze_poll(struct ze_context *context);
 void ze_finished(struct ze_track *track, uint64_t serial);
 
 void ze_context_borrowed(struct call *c, void *context);
+void ze_context_used(struct call *c, void *context, void *device);
+void ze_contexts_forked(void);
 void ze_context_ending(struct call *c);
 void ze_queue_created(struct call *c, void *context, void *device, const struct ze_queue_desc *desc, void **queue);
 void ze_queue_destroyed(struct call *c);
@@ -154,7 +212,7 @@ struct ze_event {
   bool own, counter_based;
   bool stamped;     /* the host can ask it for stamps */
   bool replaceable; /* the program reads no stamps from it, so a later signal serves as well */
-  bool stands_in;   /* it is ours, in the place of one of the program's */
+  bool forwardable; /* the program reads its stamps, but can be given those of a stand-in */
   bool crowded;     /* a command has lost its stamps here before */
 
   /* The last signal that was submitted. */
@@ -167,12 +225,28 @@ struct ze_event {
   bool has_old;     /* the event may still show these, from the signal before */
   uint64_t old_start, old_end;
 
+  /* A stand-in is an event of ours that a command got in the place of the program's.
+   * The program's holds it until its own next signal, to answer for the command. */
+  struct ze_event *stand_in;
+  uint32_t generation; /* the context's, at the time; the stand-in ends with it */
+
+  /* Only for ours. */
+  uint32_t holders;
+  bool of_kernel;
   struct ze_event *next_spare;
 };
 
+/* The program may ask for the address of an event, which Intel's driver refuses if it has timestamps. */
+extern bool ze_event_addresses_wanted;
+/* The program may read or signal an event where we cannot forward to its stand-in. */
+extern bool ze_stamps_stay_put;
+
 /* These need the lock. */
 struct ze_event *ze_own_event(struct ze_context *context);
+/* Gives up one hold on an event of ours, which may be NULL. After the last, the device must be done with it. */
 void ze_recycle(struct ze_event *e);
+/* Hands one hold on stand_in, which may be NULL, to an event of the program's. */
+void ze_set_stand_in(struct ze_event *e, struct ze_event *stand_in);
 void ze_return_event(struct ze_event *e);
 void ze_destroy_own_events(struct ze_context *context);
 bool ze_landed(struct ze_event *e);
@@ -189,6 +263,11 @@ void ze_hide_pool_flags(struct call *c, uint32_t *flags);
 void ze_event_created(struct call *c, void **event);
 void ze_counter_event_created(struct call *c, void *context, const struct ze_pool_desc *desc, void **event);
 void ze_event_seen(struct call *c);
+void ze_event_awaited(struct call *c);
+void ze_ask_stand_in(struct call *c, void **event);
+void ze_ask_stand_ins(struct call *c, uint32_t count, void **events);
+void ze_stand_ins_asked(struct call *c);
+void ze_address_asked(struct call *c);
 void ze_host_signalling(struct call *c);
 void ze_host_resetting(struct call *c);
 void ze_event_ending(struct call *c);
@@ -209,6 +288,14 @@ struct ze_step {
   bool is_mutable;
 };
 
+struct ze_steps {
+  struct ze_step *at;
+  size_t count, room;
+};
+
+void ze_push_step(struct ze_steps *steps, const struct ze_step *step);
+struct ze_steps ze_copy_steps(const struct ze_steps *steps);
+
 struct ze_list {
   struct ze_context *context;
   struct ze_track *track; /* set if it is immediate */
@@ -217,8 +304,8 @@ struct ze_list {
   bool as_asked; /* it gets no event of ours */
   bool next_is_mutable;
   uint64_t next_mutable_id;
-  struct ze_step *steps;
-  size_t count, room;
+  struct ze_device *device;
+  struct ze_steps steps;
 };
 
 /* The commands that one call hands to the device. */
@@ -235,26 +322,54 @@ struct ze_append {
   void *asked; /* the program's event */
   uint64_t id; /* the command, if this call submits one */
   bool wanted, retried;
+  bool recorded; /* it goes into a graph, and does not run now */
 };
 
 /* These two return the event to give the driver. */
-void *ze_appending(struct call *c, struct ze_append *a, enum ze_step_kind kind, void *event);
+void *ze_appending(struct call *c, struct ze_append *a, enum ze_step_kind kind, void *event, bool recorded);
 void *ze_append_as_asked(struct call *c, struct ze_append *a);
 INLINE bool ze_added_event(const struct ze_append *a) { return a->step.event && a->step.event->own; }
 int32_t ze_relay(struct call *c, struct ze_append *a, void *list);
 void ze_appended(struct call *c, struct ze_append *a);
+void ze_append_from_graph(struct call *c, const struct ze_step *step);
+/* A hook for a command that must get no event of ours. */
+INLINE void ze_add_no_event(struct call *c) { c->hook.value = true; }
 void ze_executing(struct call *c, uint32_t count, void **lists, void *event);
 void ze_executed(struct call *c, void *fence);
 
-void ze_list_created(struct call *c, void *context, const struct ze_list_desc *desc, void **list);
+void ze_list_created(struct call *c, void *context, void *device, const struct ze_list_desc *desc, void **list);
 void ze_immediate_list_created(struct call *c, void *context, void *device, const struct ze_queue_desc *desc,
                                void **list);
 void ze_list_cloned(struct call *c, void **clone);
 void ze_list_emptied(struct call *c);
+int32_t ze_destroy_list(struct call *c, zeCommandListDestroy_fn *real, void *list);
 void ze_list_destroyed(struct call *c);
-void ze_graphs_used(struct call *c);
-bool ze_in_graph(struct call *c, struct ze_list *list);
 void ze_next_is_mutable(struct call *c, const uint64_t *id);
 void ze_shapes_updated(struct call *c, const struct ze_base *desc);
 void ze_signal_updated(struct call *c, uint64_t id, void *event);
 void ze_kernels_updated(struct call *c, uint32_t count, const uint64_t *ids, void **kernels);
+
+/* ---- ze_graphs.c ---- */
+
+extern struct ze_recording *ze_recordings;
+bool ze_records_slowly(struct call *c, uint32_t waits, void **wait_list);
+
+/* Returns whether an append with this wait list goes into a graph. The call's subject is the list. */
+INLINE bool ze_records(struct call *c, uint32_t waits, void **wait_list) {
+  return UNLIKELY(LOAD(ze_recordings)) && ze_records_slowly(c, waits, wait_list);
+}
+
+void ze_record(struct call *c, struct ze_step step, void *event);
+/* Ends the recording, if any, that has this handle as its first list or as its graph. */
+void ze_end_recording(void *handle);
+void ze_graphs_forked(void);
+
+void ze_recording_begun(struct call *c, void *list, void *graph);
+void ze_recording_named(struct call *c, void **graph);
+void ze_recording_paused(struct call *c, void *graph, bool paused);
+void ze_recording_ended(struct call *c, void *list, void **graph);
+void ze_graph_created(struct call *c, void **graph);
+void ze_graph_instantiated(struct call *c, void *graph, void **executable);
+void ze_graph_appending(struct call *c);
+void ze_graph_appended(struct call *c, void *executable);
+void ze_graph_ending(struct call *c, void *graph);

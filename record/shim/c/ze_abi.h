@@ -7,7 +7,8 @@
 enum {
   ZE_NOT_READY = 1,
   ZE_UNINITIALIZED = 0x78000001,
-  ZE_QUERY_TRUE = 0x78000022,
+  ZE_UNJOINED_FORKS = 0x78000029,
+  ZE_INVALID_GRAPH_EXP = 0x7fff0002, /* Intel's own */
   ZE_BUILD_FAILURE = 0x70000004,
 
   ZE_DRIVER_PROPERTIES = 0x1,
@@ -37,7 +38,8 @@ enum {
   ZE_POOL_TIMESTAMP = 1 << 2,
   ZE_POOL_MAPPED_TIMESTAMP = 1 << 3,
   ZE_COUNTER_HOST_VISIBLE = 1 << 2,
-  ZE_COUNTER_TIMESTAMPS = 1 << 4 | 1 << 5,
+  ZE_COUNTER_TIMESTAMP = 1 << 4,
+  ZE_COUNTER_MAPPED_TIMESTAMP = 1 << 5,
   ZE_SCOPE_HOST = 1 << 2,
 };
 
@@ -57,7 +59,7 @@ struct ze_driver_properties {
 
 struct ze_device_properties {
   ZE_BASE;
-  uint32_t kind, vendor, unused0[4];
+  uint32_t kind, vendor, model, unused0[3];
   uint64_t max_allocation;
   uint32_t unused1[4], units_per_subslice, subslices_per_slice, slices;
   uint64_t resolution;

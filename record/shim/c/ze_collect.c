@@ -5,17 +5,7 @@
 
 #include <stdlib.h>
 
-enum {
-  POLL_EVERY = 64,  /* commands */
-  ANCHOR_AGE = 500, /* times brief_ticks: 10 ms, in which a clock drifts by under 1 us */
-};
-
-struct ze_clock {
-  struct ze_clock *next;
-  struct ze_device *device;
-  struct ze_anchor anchor;
-  uint64_t asked;
-};
+enum { POLL_EVERY = 64 }; /* commands */
 
 struct fence {
   struct ze_track *track;
@@ -33,42 +23,11 @@ bool ze_lock(struct ze_context *context) {
 
 void ze_unlock(struct ze_context *context) { drop_lock(&context->lock); }
 
-/* ---- Clocks ---- */
-
-static uint64_t raw_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-/* Returns whether the anchor was old. Reading a device's clock is a system call. */
-static bool refresh_anchor(struct ze_track *track, uint64_t now) {
-  struct ze_clock *clock = track->clock;
-  if (clock->asked && (int64_t)(now - clock->asked) < (int64_t)(ANCHOR_AGE * LOAD(session.control->brief_ticks)))
-    return false;
-  uint64_t host = 0, device = 0, before = raw_ns();
-  int32_t status = ZE(track->context->lib, zeDeviceGetGlobalTimestamps, clock->device->handle, &host, &device);
-  uint64_t after = raw_ns();
-  clock->asked = tick();
-  /* Older versions do not say which of the host's clocks the driver reads. */
-  if (host < before || host > after) host = before + (after - before) / 2;
-  clock->anchor = status ? (struct ze_anchor){0} : (struct ze_anchor){clock->asked, after - host, device};
-  return true;
-}
-
-static struct ze_clock *clock_of(struct ze_context *context, struct ze_device *device) {
-  struct ze_clock *clock = context->clocks;
-  while (clock && clock->device != device) clock = clock->next;
-  if (clock || !(clock = malloc(sizeof *clock))) return clock;
-  *clock = (struct ze_clock){.next = context->clocks, .device = device};
-  return context->clocks = clock;
-}
-
 /* ---- Pending commands ---- */
 
 static void report(const struct ze_pending *p) {
   if (p->outcome != OUTCOME_STAMPED) return put_stamps(p->id, p->outcome, p->seen, (uint64_t[4]){0});
-  refresh_anchor(p->track, p->seen);
+  ze_refresh_anchor(p->track, p->seen);
   const struct ze_device *d = p->track->clock->device;
   const struct ze_anchor *a = &p->anchor, *b = &p->track->clock->anchor;
   DESCRIBE(TOPIC_ZE_STAMPS, p->id, p->seen, p->appended, p->start, p->end, d->id, d->resolution, d->bits, a->tick, a->age,
@@ -107,7 +66,7 @@ static void collect(struct ze_track *track) {
 
 /* Comes before the driver's call, which on a synchronous queue outlasts the command. */
 void ze_submitting(struct ze_pending *p) {
-  if (refresh_anchor(p->track, tick())) p->track->next_poll = 0; /* it is long since the last look */
+  if (ze_refresh_anchor(p->track, tick())) p->track->next_poll = 0; /* it is long since the last look */
   p->anchor = p->track->clock->anchor;
 }
 
@@ -127,6 +86,19 @@ void ze_watch(struct ze_pending *p) {
   if (++track->count >= track->next_poll) collect(track);
 }
 
+/* A track can be used again once its handle is gone and its last command has an outcome. */
+static void spare_if_idle(struct ze_track *track) {
+  if (track->handle || track->listed) return;
+  track->next_spare = track->context->spare_tracks;
+  track->context->spare_tracks = track;
+}
+
+static void retire(struct ze_track *track) {
+  if (!track->handle) return;
+  track->handle = NULL;
+  spare_if_idle(track);
+}
+
 void ze_poll(struct ze_context *context) {
   for (struct ze_track **link = &context->active, *track; (track = *link);) {
     collect(track);
@@ -134,6 +106,7 @@ void ze_poll(struct ze_context *context) {
       link = &track->next_active;
     else
       STORE(*link, track->next_active);
+    spare_if_idle(track);
   }
 }
 
@@ -174,53 +147,70 @@ static void sweep_at_exit(void) {
 }
 
 /* The parent's commands are the parent's to report, and its lists may have been in mid-change. */
-static void forget_after_fork(void) {
+void ze_contexts_forked(void) {
   for (struct ze_context *context = contexts; context; context = context->next) context->inherited = true;
 }
 
+/* A context may come from a function that is not recorded, such as zerGetDefaultContext. */
+static struct object *context_entry(void *handle, enum backend backend) {
+  return find_typed(handle, TYPE_CONTEXT) ?: adopt(handle, TYPE_CONTEXT, backend);
+}
+
 struct ze_context *ze_context(struct call *c, void *handle) {
-  struct object *o = find_typed(handle, TYPE_CONTEXT);
   lock_process();
+  struct object *o = context_entry(handle, c->backend);
   bool known = o && o->state;
   struct ze_context *context = known ? o->state : ze_attach(o, ZE_A_CONTEXT, sizeof *context);
   bool first = context && !contexts;
   if (context && !context->handle) {
-    context->handle = handle;
     context->next = contexts;
     STORE(contexts, context);
   }
-  if (context && !known) context->lib = c->lib;
-  unlock_process();
-  if (first) {
-    /* Registered after the driver has started, so it runs before the driver's own. */
-    atexit(sweep_at_exit);
-    on_fork(forget_after_fork);
+  if (context && !known) {
+    context->handle = handle;
+    context->lib = c->lib;
   }
+  unlock_process();
+  /* Registered after the driver has started, so it runs before the driver's own. */
+  if (first) atexit(sweep_at_exit);
   return context;
 }
 
 void ze_context_borrowed(struct call *c, void *context) {
-  if (!find_typed(context, TYPE_CONTEXT)) adopt(context, TYPE_CONTEXT, c->backend);
+  lock_process();
+  context_entry(context, c->backend);
+  unlock_process();
+}
+
+/* Gives a context whose creation was not seen, and the call, the backend of a device that it is used with. */
+void ze_context_used(struct call *c, void *context, void *device) {
+  if (c->status || c->backend || !device || !ze_device(c, device, NULL)) return;
+  c->backend = find(device)->backend;
+  ze_context_borrowed(c, context);
+  c->subject = find(context);
+  if (c->subject) c->subject->backend = c->backend;
 }
 
 void ze_context_ending(struct call *c) {
   struct ze_context *context = ze_state(c->subject, TYPE_CONTEXT);
+  ze_never_returned(c);
   if (!context || !ze_lock(context)) return;
   for (struct ze_track *track = context->tracks; track; track = track->next) {
     ze_finished(track, context->serial);
-    track->retired = true;
+    retire(track);
   }
   ze_destroy_own_events(context);
   context->generation++;
   ze_unlock(context);
+  ze_detach(c->subject, context);
 }
 
 /* ---- Queues and fences ---- */
 
 static struct ze_track *spare_track(struct ze_context *context) {
-  struct ze_track *track = context->tracks;
-  while (track && (!track->retired || track->first)) track = track->next;
+  struct ze_track *track = context->spare_tracks;
   if (track) {
+    context->spare_tracks = track->next_spare;
     ze_finished(track, context->serial);
   } else if ((track = malloc(sizeof *track))) {
     *track = (struct ze_track){.context = context, .last = &track->first, .next = context->tracks};
@@ -234,27 +224,47 @@ struct ze_track *ze_new_track(struct call *c, void *context_handle, void *device
   struct ze_device *device = ze_device(c, device_handle, NULL);
   struct ze_context *context = ze_context(c, context_handle);
   if (!device || !context || !ze_lock(context)) return NULL;
-  struct ze_clock *clock = clock_of(context, device);
+  struct ze_clock *clock = ze_clock_of(context, device);
   struct ze_track *track = clock ? spare_track(context) : NULL;
   if (track) {
     track->clock = clock;
     track->id = new_id();
-    track->retired = false;
+    track->handle = handle;
     track->next_poll = POLL_EVERY;
-    track->in_order = immediate && desc->flags & ZE_QUEUE_IN_ORDER;
-    track->synchronous = desc->mode == ZE_SYNCHRONOUS;
+    track->in_order = immediate && ZE_READ(desc)->flags & ZE_QUEUE_IN_ORDER;
+    track->synchronous = ZE_READ(desc)->mode == ZE_SYNCHRONOUS;
     DESCRIBE(TOPIC_QUEUE, track->id, (uintptr_t)handle, device->id, !track->in_order);
   }
   ze_unlock(context);
   return track;
 }
 
-/* Programs do destroy queues that are still at work, so its commands stay pending. */
-void ze_retire(struct ze_track *track) {
+/* Programs do destroy queues that are still at work, so its commands stay pending.
+ * If its context has ended first, the track may be another handle's by now. */
+void ze_retire(struct ze_track *track, const void *handle) {
   if (!track || !ze_lock(track->context)) return;
   ze_poll(track->context);
-  track->retired = true;
+  if (track->handle == handle) retire(track);
   ze_unlock(track->context);
+}
+
+static void note_finished(struct ze_track *track, uint64_t serial) {
+  if (!ze_lock(track->context)) return;
+  ze_finished(track, serial);
+  ze_unlock(track->context);
+}
+
+/* Waits for an immediate list that is being destroyed, and reads its stamps. Intel's GPU driver is about
+ * to wait in the same way. Afterwards its events still point to the list, and a query writes there. */
+void ze_drain(struct ze_track *track) {
+  struct ze_context *context = track->context;
+  if (!track->clock->device->intel_gpu || context->inherited || !LOAD(track->first)) return;
+  uint64_t serial = LOAD(context->serial);
+  if (ZE(context->lib, zeCommandListHostSynchronize, track->handle, UINT64_MAX)) return;
+  struct call errand;
+  struct call *outer = errand_begins(&errand, context->lib);
+  note_finished(track, serial);
+  errand_ends(&errand, outer);
 }
 
 struct ze_track *ze_track_of(const struct object *o) {
@@ -270,7 +280,10 @@ void ze_queue_created(struct call *c, void *context, void *device, const struct 
 }
 
 void ze_queue_destroyed(struct call *c) {
-  if (!c->status) ze_retire(ze_state(&c->hook.last, TYPE_QUEUE));
+  struct ze_track *track = c->status ? NULL : ze_state(&c->hook.last, TYPE_QUEUE);
+  if (!track) return;
+  ze_disconnect(c->subject, track);
+  ze_retire(track, (void *)key_of(&c->hook.last));
 }
 
 /* A wait speaks only for what was accepted before it began. */
@@ -285,10 +298,7 @@ void ze_fence_awaiting(struct call *c) {
 }
 
 void ze_queue_awaited(struct call *c) {
-  struct ze_track *track = c->status ? NULL : c->hook.state;
-  if (!track || !ze_lock(track->context)) return;
-  ze_finished(track, c->hook.value);
-  ze_unlock(track->context);
+  if (!c->status && c->hook.state) note_finished(c->hook.state, c->hook.value);
 }
 
 void ze_device_awaited(struct call *c) {

@@ -1,41 +1,20 @@
-/* The loader's tables, drivers and devices. */
+/* Drivers and devices. */
 #include "level_zero.h"
 
-#include <stdlib.h>
+/* Unlike the process lock, this one may be held across the queries, so a device is never seen half described. */
+static struct lock describing;
 
-void *ze_attach(struct object *o, unsigned kind, size_t size) {
-  struct object *home = o ? intern(ZE_STATES, mix(mix(0, key_of(o)), kind)) : NULL;
-  if (!home) return NULL;
-  void *state = LOAD(home->state), *fresh = state ? NULL : calloc(1, size);
-  if (fresh && !CAS(home->state, &state, fresh)) free(fresh);
-  return o->state = LOAD(home->state);
-}
+void ze_devices_forked(void) { describing = (struct lock){0}; }
 
-const void *ze_extension(const void *desc, uint32_t type) {
-  const struct ze_base *link = ((const struct ze_base *)desc)->next;
-  while (link && link->type != type) link = link->next;
-  return link;
-}
+/* A driver that is given the count 0 changes the count, and leaves the array as it was. */
+void ze_listing(struct call *c, const uint32_t *count) { peek(&c->hook.value, count, sizeof *count); }
 
-/* The caller's table is as long as its own headers made it. Fetching it again, into
- * blank room of ours, shows which entries are there without reading past its end. */
-void ze_table_filled(struct call *c, uint32_t version, void **table, unsigned entries) {
-  static const char tables_key;
-  void *filled[512] = {0};
-  if (c->status || ((zeGetGlobalProcAddrTable_fn *)c->lib->fn[c->function])(version, filled)) return;
-  /* Our own calls must go the same way: the loader's exports do not work until its zeInit has been called. */
-  struct library *lib = library_variant(c->lib, &tables_key);
-  for (unsigned i = 0; lib && i < entries; i++)
-    if (filled[i] && table[i] == filled[i]) table[i] = thunk_for(lib, c->function + 1 + i, filled[i]);
-}
-
-void ze_wrap_extension(struct call *c, void *driver, const char *name, void **address) {
-  int function = !c->status && *address ? function_named(name) : -1;
-  if (function >= 0) *address = thunk_for(library_variant(c->lib, driver), function, *address);
+static uint32_t listed(struct call *c, const uint32_t *count, void **handles) {
+  return c->status || !handles ? 0 : MIN(c->hook.value, *ZE_READ(count));
 }
 
 void ze_drivers_listed(struct call *c, const uint32_t *count, void **drivers) {
-  for (uint32_t i = 0; !c->status && drivers && i < *count; i++)
+  for (uint32_t i = 0; i < listed(c, count, drivers); i++)
     if (!find_typed(drivers[i], TYPE_PLATFORM)) adopt(drivers[i], TYPE_PLATFORM, NO_BACKEND);
 }
 
@@ -50,6 +29,9 @@ static uint64_t total_memory(struct library *lib, void *device) {
   for (uint32_t i = 0; i < count; i++) total += parts[i].size;
   return total;
 }
+
+/* A PCI vendor ID, and the high bytes of two families of device IDs. */
+enum { INTEL = 0x8086, PONTE_VECCHIO = 0x0b, BATTLEMAGE = 0xe2 };
 
 static void describe_device(struct library *lib, struct object *o, struct ze_device *d) {
   uint32_t api = 0;
@@ -69,6 +51,8 @@ static void describe_device(struct library *lib, struct object *o, struct ze_dev
   uint64_t memory = total_memory(lib, d->handle);
 
   o->backend = p.kind == ZE_GPU ? BACKEND_GPU : p.kind == ZE_CPU ? BACKEND_CPU : BACKEND_ACCELERATOR;
+  d->intel_gpu = p.vendor == INTEL && p.kind == ZE_GPU;
+  d->query_waits = d->intel_gpu && (p.model >> 8 == PONTE_VECCHIO || p.model >> 8 == BATTLEMAGE);
   d->resolution = p.resolution;
   d->bits = (p.clock_bits & 0xff) << 8 | (p.stamp_bits & 0xff);
   put_data(0, p.name, strnlen(p.name, sizeof p.name));
@@ -78,13 +62,11 @@ static void describe_device(struct library *lib, struct object *o, struct ze_dev
 }
 
 struct ze_device *ze_device(struct call *c, void *handle, void *driver) {
-  /* Unlike the process lock, this one may be held across the queries, so a device is never seen half described. */
-  static struct lock describing;
   struct object *o = find_typed(handle, TYPE_DEVICE);
   if (o && LOAD(o->id)) return o->state;
   take_lock(&describing);
   if (!(o = find_typed(handle, TYPE_DEVICE))) o = adopt(handle, TYPE_DEVICE, NO_BACKEND);
-  struct ze_device *d = ze_attach(o, ZE_A_DEVICE, sizeof *d);
+  struct ze_device *d = o && o->state ? o->state : ze_attach(o, ZE_A_DEVICE, sizeof *d);
   if (d && !o->id) {
     *d = (struct ze_device){.handle = handle, .driver = driver, .id = new_id()};
     describe_device(c->lib, o, d);
@@ -98,7 +80,7 @@ struct ze_device *ze_device(struct call *c, void *handle, void *driver) {
 void ze_devices_listed(struct call *c, const uint32_t *count, void **devices) {
   struct ze_device *parent = ze_state(c->subject, TYPE_DEVICE);
   void *driver = parent ? parent->driver : c->subject ? (void *)key_of(c->subject) : NULL;
-  for (uint32_t i = 0; !c->status && devices && i < *count; i++) {
+  for (uint32_t i = 0; i < listed(c, count, devices); i++) {
     if (!ze_device(c, devices[i], driver) || c->backend) continue;
     c->backend = find(devices[i])->backend;
     if (c->subject) c->subject->backend = c->backend;

@@ -7,7 +7,17 @@
 
 #include <stdlib.h>
 
+bool ze_event_addresses_wanted, ze_stamps_stay_put;
+
 /* ---- Whose stamps an event holds ---- */
+
+/* Asks whether an event is signalled, in the way that does not wait. With Intel's driver that depends on the
+ * GPU: on most, a wait of no time may wait for all submitted work, and on the rest a query may wait for the event. */
+static int32_t status_of(const struct ze_event *e) {
+  struct library *lib = e->context->lib;
+  bool query_waits = e->track && e->track->clock->device->query_waits;
+  return query_waits ? ZE(lib, zeEventHostSynchronize, e->handle, 0) : ZE(lib, zeEventQueryStatus, e->handle);
+}
 
 static bool is_over(const struct ze_event *e) { return e->track && e->serial <= e->track->finished; }
 
@@ -17,12 +27,10 @@ static bool look(struct ze_event *e, bool over) {
   if (e->landed && !e->reader) return true;
   /* Until the driver has the new command, a counter-based event stands for the one before. */
   if (!over && (!e->trusted || (e->counter_based && e->serial == ZE_UNACCEPTED))) return false;
-  struct library *lib = e->context->lib;
   struct ze_stamps s = {0};
-  /* Intel's driver prints a kernel's output in a wait for its event, even one of no time, and not in a query. */
-  int32_t status = e->stands_in ? ZE(lib, zeEventHostSynchronize, e->handle, 0) : ZE(lib, zeEventQueryStatus, e->handle);
+  int32_t status = status_of(e);
   bool failed = status && status != ZE_NOT_READY;
-  if (!status) status = ZE(lib, zeEventQueryKernelTimestamp, e->handle, &s);
+  if (!status) status = ZE(e->context->lib, zeEventQueryKernelTimestamp, e->handle, &s);
   /* A device writes the start and the end apart, so either may be left from before. */
   bool stale = !status && e->has_old && (s.start == e->old_start || s.end == e->old_end);
   if (!over && (stale || status == ZE_NOT_READY)) return false;
@@ -83,7 +91,8 @@ void ze_claim_reset(struct ze_event *e) {
 /* For an event that will be signalled where we cannot see it. */
 void ze_disown(struct ze_event *e) {
   if (e->stamped) vacate(e);
-  e->stamped = e->replaceable = false;
+  e->stamped = e->forwardable = false;
+  ze_set_stand_in(e, NULL);
 }
 
 /* ---- Our own events ---- */
@@ -124,13 +133,12 @@ struct ze_event *ze_own_event(struct ze_context *context) {
     if (ZE(context->lib, zeEventCreate, pool->handle, &desc, &handle)) return NULL;
     e = &pool->events[pool->used++];
   }
-  *e = (struct ze_event){.handle = handle, .context = context, .own = true, .stamped = true, .landed = true};
+  *e = (struct ze_event){handle, context, .own = true, .stamped = true, .landed = true, .holders = 1};
   return e;
 }
 
-/* The device must be done with it. */
 void ze_recycle(struct ze_event *e) {
-  if (!e || ((e->track || e->has_old) && !reset(e))) return;
+  if (!e || --e->holders || ((e->track || e->has_old) && !reset(e))) return;
   e->next_spare = e->context->spare;
   e->context->spare = e;
 }
@@ -157,6 +165,55 @@ void ze_destroy_own_events(struct ze_context *context) {
   context->pool_count = 0;
 }
 
+/* ---- Stand-ins ---- */
+
+static struct ze_event *stand_in_of(const struct ze_event *e) {
+  return e && e->generation == LOAD(e->context->generation) ? LOAD(e->stand_in) : NULL;
+}
+
+void ze_set_stand_in(struct ze_event *e, struct ze_event *stand_in) {
+  ze_recycle(stand_in_of(e));
+  e->generation = e->context->generation;
+  STORE(e->stand_in, stand_in);
+}
+
+/* Returns the event that has the stamps which the program expects in e, or NULL if e itself has. */
+static struct ze_event *keeper_of_stamps(const struct ze_event *e) {
+  return e && e->forwardable ? stand_in_of(e) : NULL;
+}
+
+void ze_ask_stand_in(struct call *c, void **event) {
+  struct ze_event *keeper = keeper_of_stamps(ze_state(c->subject, TYPE_EVENT));
+  if (keeper) *event = keeper->handle;
+}
+
+/* For a query that the device runs. Nothing says when it has, so these stand-ins are never used again.
+ * There are only so many, because from now on an event that the program reads keeps its own stamps. */
+void ze_ask_stand_ins(struct call *c, uint32_t count, void **events) {
+  STORE(ze_stamps_stay_put, true);
+  void **asked = *events;
+  size_t size = count * sizeof *asked;
+  if (!readable(asked, size)) return;
+  for (uint32_t i = 0; i < count; i++) {
+    struct ze_event *keeper = keeper_of_stamps(ze_state(find(asked[i]), TYPE_EVENT));
+    if (!keeper || !ze_lock(keeper->context)) continue;
+    keeper->holders++;
+    ze_unlock(keeper->context);
+    if (!c->hook.state && (c->hook.state = malloc(size))) *events = memcpy(c->hook.state, asked, size);
+    if (c->hook.state) ((void **)c->hook.state)[i] = keeper->handle;
+  }
+}
+
+void ze_stand_ins_asked(struct call *c) { free(c->hook.state); }
+
+/* Intel's driver prints a kernel's output in a wait for the kernel's own event, which has ended by now. */
+void ze_event_awaited(struct call *c) {
+  ze_event_seen(c);
+  struct ze_event *stand_in = c->status ? NULL : stand_in_of(ze_state(c->subject, TYPE_EVENT));
+  if (stand_in && stand_in->of_kernel && !stand_in->context->inherited)
+    (void)ZE(stand_in->context->lib, zeEventHostSynchronize, stand_in->handle, 0);
+}
+
 /* ---- The program's events ---- */
 
 struct pool {
@@ -166,13 +223,23 @@ struct pool {
 
 enum { ANY_TIMESTAMP = ZE_POOL_TIMESTAMP | ZE_POOL_MAPPED_TIMESTAMP };
 
-/* Gives a plain pool timestamps. One that other processes open, or that has an extension,
- * is left alone. If the driver refuses our version of the call, it gets the program's. */
+/* A pool that other processes open, or that has an extension, is left alone. */
+static bool may_change(const struct ze_pool_desc *desc) {
+  static bool told;
+  if (desc->next || desc->flags & ZE_POOL_IPC) return false;
+  if (desc->flags & ANY_TIMESTAMP || !LOAD(ze_event_addresses_wanted)) return true;
+  if (!SWAP(told, true))
+    notify(NOTICE_REMARK, "the program fetched zexEventGetDeviceAddress, so its events were given no timestamps: "
+                          "a command that signals one is timed only on an in-order list");
+  return false;
+}
+
+/* Gives a plain pool timestamps. If the driver refuses our version of the call, it gets the program's. */
 int32_t ze_create_pool(struct call *c, zeEventPoolCreate_fn *real, void *context, struct ze_pool_desc *desc,
                        uint32_t count, void *devices, void **pool) {
-  if (c->subject && desc && !desc->next && !(desc->flags & ZE_POOL_IPC) && !session.host_only && !session.stopped) {
-    struct ze_pool_desc ours = *desc;
-    ours.flags |= ZE_POOL_HOST_VISIBLE | (desc->flags & ANY_TIMESTAMP ? 0 : ZE_POOL_TIMESTAMP);
+  struct ze_pool_desc ours;
+  if (!session.host_only && !session.stopped && peek(&ours, desc, sizeof ours) == sizeof ours && may_change(&ours)) {
+    ours.flags |= ZE_POOL_HOST_VISIBLE | (ours.flags & ANY_TIMESTAMP ? 0 : ZE_POOL_TIMESTAMP);
     if (ours.flags != desc->flags && !real(context, &ours, count, devices, pool)) {
       c->hook.value = ours.flags ^ desc->flags;
       return 0;
@@ -185,19 +252,29 @@ int32_t ze_create_pool(struct call *c, zeEventPoolCreate_fn *real, void *context
 void ze_pool_created(struct call *c, void *context, const struct ze_pool_desc *desc, void **pool) {
   struct pool *p = session.host_only ? NULL : ze_attach(ze_made(c, pool), ZE_A_POOL, sizeof *p);
   if (!p) return;
-  uint32_t flags = desc ? desc->flags | c->hook.value : 0;
+  uint32_t asked = ZE_READ(desc)->flags, flags = asked | c->hook.value;
+  bool counter_based = ze_extension(desc, ZE_COUNTER_POOL_DESC);
   p->added_flags = c->hook.value;
   p->model = (struct ze_event){
       .context = ze_context(c, context),
-      .counter_based = desc && ze_extension(desc, ZE_COUNTER_POOL_DESC),
+      .counter_based = counter_based,
       .stamped = flags & ANY_TIMESTAMP && flags & ZE_POOL_HOST_VISIBLE && !(flags & ZE_POOL_IPC),
-      .replaceable = desc && !(desc->flags & ANY_TIMESTAMP),
+      .replaceable = desc && !(asked & ANY_TIMESTAMP),
+      .forwardable = counter_based && asked & ZE_POOL_TIMESTAMP,
   };
 }
 
 void ze_hide_pool_flags(struct call *c, uint32_t *flags) {
   struct pool *p = c->status ? NULL : ze_state(c->subject, TYPE_OBJECT);
   if (p) *flags &= ~p->added_flags;
+}
+
+void ze_address_asked(struct call *c) {
+  static bool told;
+  struct ze_event *e = c->status ? ze_state(c->subject, TYPE_EVENT) : NULL;
+  if (e && e->stamped && e->replaceable && !SWAP(told, true))
+    notify(NOTICE_REMARK, "the driver refused the program an event's address, because the recorder had given "
+                          "the event timestamps; --host-only leaves events as they are");
 }
 
 static void adopt_event(struct call *c, void **event, const struct ze_event *model) {
@@ -215,13 +292,15 @@ void ze_event_created(struct call *c, void **event) {
 
 void ze_counter_event_created(struct call *c, void *context, const struct ze_pool_desc *desc, void **event) {
   /* An extension ties the event to memory that others write or add to. */
-  if (c->status || session.host_only || (desc && desc->next)) return;
-  uint32_t flags = desc ? desc->flags : 0;
+  if (c->status || session.host_only || ze_next_link(desc)) return;
+  uint32_t flags = ZE_READ(desc)->flags;
+  bool has_timestamps = flags & (ZE_COUNTER_TIMESTAMP | ZE_COUNTER_MAPPED_TIMESTAMP);
   struct ze_event model = {
       .context = ze_context(c, context),
       .counter_based = true,
-      .stamped = flags & ZE_COUNTER_TIMESTAMPS && flags & ZE_COUNTER_HOST_VISIBLE,
-      .replaceable = !(flags & ZE_COUNTER_TIMESTAMPS),
+      .stamped = has_timestamps && flags & ZE_COUNTER_HOST_VISIBLE,
+      .replaceable = !has_timestamps,
+      .forwardable = flags & ZE_COUNTER_TIMESTAMP,
   };
   adopt_event(c, event, &model);
 }
@@ -254,7 +333,7 @@ void ze_host_resetting(struct call *c) {
   if (!e) return;
   /* A signal that is still to come will bring its stamps with it. But a program that
    * resets a signalled event expects no more, though we cannot say whose this one was. */
-  if (!ze_landed(e) && !ZE(e->context->lib, zeEventQueryStatus, e->handle)) {
+  if (!ze_landed(e) && !status_of(e)) {
     vacate(e);
     e->landed = true;
   }
@@ -263,9 +342,10 @@ void ze_host_resetting(struct call *c) {
 }
 
 void ze_event_ending(struct call *c) {
-  struct ze_event *e = lock_stamped(c);
-  if (!e) return;
+  struct ze_event *e = ze_state(c->subject, TYPE_EVENT);
+  if (!e || !(e->stamped || e->stand_in) || !ze_lock(e->context)) return;
   if (e->reader) ze_conclude(e);
   e->stamped = false;
+  ze_set_stand_in(e, NULL);
   ze_unlock(e->context);
 }

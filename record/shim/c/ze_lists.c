@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-static bool graphs_used;
-
 static struct ze_list *list_of(const struct object *o) {
   struct ze_list *list = ze_state(o, TYPE_COMMANDS);
   return list && list->generation == list->context->generation ? list : NULL;
@@ -17,6 +15,26 @@ static bool has_stamps(const struct ze_event *e, const struct ze_context *contex
   return e && e->stamped && e->context == context;
 }
 
+void ze_push_step(struct ze_steps *steps, const struct ze_step *step) {
+  if (steps->count == steps->room) {
+    size_t room = 2 * steps->room + 4;
+    struct ze_step *grown = realloc(steps->at, room * sizeof *grown);
+    if (!grown) return notify(NOTICE_LOST, "it ran out of memory");
+    steps->at = grown;
+    steps->room = room;
+  }
+  steps->at[steps->count++] = *step;
+}
+
+struct ze_steps ze_copy_steps(const struct ze_steps *steps) {
+  struct ze_steps copy = {0};
+  for (size_t i = 0; i < steps->count; i++) ze_push_step(&copy, &steps->at[i]);
+  return copy;
+}
+
+/* A graph, or a command inside one. No stamps would span its work. */
+static bool is_batch(const struct ze_step *step) { return step->command.flags & COMMAND_BATCH; }
+
 /* ---- Submitting steps ---- */
 
 static void begin_submission(struct ze_submission *s, struct ze_track *track) {
@@ -27,10 +45,17 @@ static void begin_submission(struct ze_submission *s, struct ze_track *track) {
 static struct ze_pending *add_command(struct call *c, struct ze_submission *s, const struct ze_step *step) {
   struct ze_pending *p = c->on && step->kind == ZE_COMMAND ? malloc(sizeof *p) : NULL;
   if (!p) return NULL;
-  struct command started;
-  bool timed = start_command(&started, step->function, step->kernel);
-  *p = (struct ze_pending){.track = s->track, .step = step, .id = started.id, .flags = started.flags};
-  p->outcome = timed ? OUTCOME_PENDING : OUTCOME_NOT_SAMPLED;
+  *p = (struct ze_pending){.track = s->track, .step = step};
+  if (is_batch(step)) {
+    /* Readers ignore the stamps of a batch, and give that as the reason why it has no times. */
+    p->outcome = OUTCOME_STAMPED;
+    p->id = next_in_block(&self.commands, &session.control->next_command);
+  } else {
+    struct command started;
+    p->outcome = start_command(&started, step->function, step->kernel) ? OUTCOME_PENDING : OUTCOME_NOT_SAMPLED;
+    p->id = started.id;
+    p->flags = started.flags;
+  }
   *s->last = p;
   s->last = &p->next;
   return p;
@@ -43,6 +68,7 @@ static void claim_step(struct ze_submission *s, const struct ze_step *step, stru
   if (e && step->kind == ZE_RESET) return ze_claim_reset(e);
   bool distinct = e && ze_claim(e, s->track, in_order);
   if (has_stamps(step->relayed, context)) ze_claim(step->relayed, s->track, in_order);
+  if (step->relayed) step->event->holders++; /* for hand_over */
   if (!p || p->outcome != OUTCOME_PENDING) return;
   if (!distinct) {
     p->outcome = e ? OUTCOME_OVERWRITTEN : OUTCOME_NO_STAMPS;
@@ -54,8 +80,17 @@ static void claim_step(struct ze_submission *s, const struct ze_step *step, stru
   ze_submitting(p);
 }
 
+/* Tells the program's event which of ours, if any, stood in for it this time. */
+static void hand_over(const struct ze_step *step, struct ze_context *context, bool accepted) {
+  struct ze_event *theirs = step->relayed ?: step->event, *stand_in = step->relayed ? step->event : NULL;
+  if (accepted && theirs && theirs->context == context && (stand_in || theirs->stand_in))
+    ze_set_stand_in(theirs, stand_in);
+  else
+    ze_recycle(stand_in);
+}
+
 /* serial is 0 if the driver refused the step. */
-static void close_step(const struct ze_step *step, uint64_t serial) {
+static void close_step(const struct ze_submission *s, const struct ze_step *step, uint64_t serial) {
   for (int i = 0; i < 2 && step->kind != ZE_RESET; i++) {
     struct ze_event *e = i ? step->relayed : step->event;
     if (!e || e->serial != ZE_UNACCEPTED) continue;
@@ -64,6 +99,7 @@ static void close_step(const struct ze_step *step, uint64_t serial) {
     e->track = NULL;
     e->landed = e->trusted;
   }
+  hand_over(step, s->track->context, serial);
 }
 
 static void write_command(struct call *c, const struct ze_step *step, const struct ze_pending *p) {
@@ -101,8 +137,11 @@ static uint64_t next_serial(struct call *c, struct ze_context *context) {
 static bool wants_own_event(const struct ze_list *list, void *asked, const struct ze_event *theirs) {
   if (list->as_asked || session.stopped) return false;
   if (!asked) return true;
-  if (!list->in_order || list->next_is_mutable) return false;
-  return theirs && theirs->replaceable && (!theirs->stamped || theirs->crowded || !list->track);
+  if (!theirs || !list->in_order || list->next_is_mutable) return false;
+  /* SYCL gives such an event to the next command as soon as the program lets go of it, which destroys its stamps. */
+  if (theirs->forwardable) return list->track && theirs->context == list->context && !LOAD(ze_stamps_stay_put);
+  /* Where a query waits, the timestamps that we gave the program's event would make the program's queries wait. */
+  return theirs->replaceable && (!theirs->stamped || theirs->crowded || !list->track || list->device->query_waits);
 }
 
 static void *plan(struct call *c, struct ze_append *a, bool may_add) {
@@ -123,7 +162,7 @@ static void *plan(struct call *c, struct ze_append *a, bool may_add) {
     uint64_t start = list->context->spare ? 0 : tick();
     struct ze_event *own = ze_own_event(list->context);
     if (own) {
-      own->stands_in = step->event != NULL;
+      own->of_kernel = step->kernel;
       step->relayed = step->event;
       step->event = own;
     }
@@ -134,37 +173,35 @@ static void *plan(struct call *c, struct ze_append *a, bool may_add) {
   return ze_added_event(a) ? step->event->handle : a->asked;
 }
 
-/* What goes onto a list that is being captured runs only as part of the graph. */
-bool ze_in_graph(struct call *c, struct ze_list *list) {
-  return LOAD(graphs_used) && list->track &&
-         ZE(list->context->lib, zeCommandListIsGraphCaptureEnabledExt, (void *)key_of(c->subject)) == ZE_QUERY_TRUE;
-}
-
-void *ze_appending(struct call *c, struct ze_append *a, enum ze_step_kind kind, void *event) {
-  *a = (struct ze_append){.asked = event, .step = {.kind = kind, .function = c->function, .kernel = c->kernel}};
-  a->step.command.flags = c->hook.command_flags;
-  if (session.host_only || (kind != ZE_COMMAND && !event)) return event;
+static void *begin_append(struct call *c, struct ze_append *a) {
+  struct ze_step *step = &a->step;
+  if (a->recorded) a->wanted = step->kind == ZE_COMMAND;
+  if (a->recorded || session.host_only || (step->kind != ZE_COMMAND && !a->asked)) return a->asked;
   struct ze_list *list = list_of(c->subject);
-  if (list && list->track && !c->on && !event) return event;
+  if (list && list->track && !c->on && !a->asked) return NULL;
   if (!list || !ze_lock(list->context)) {
-    struct command started;
-    if ((a->wanted = c->on && kind == ZE_COMMAND)) start_command(&started, c->function, c->kernel), a->id = started.id;
-    return event;
+    a->wanted = c->on && step->kind == ZE_COMMAND;
+    if (a->wanted) a->id = next_in_block(&self.commands, &session.control->next_command);
+    return a->asked;
   }
-  if (!ze_in_graph(c, list)) {
-    a->list = list;
-    event = plan(c, a, true);
-  } else if (event_of(event)) {
-    ze_disown(event_of(event));
-  }
+  a->list = list;
+  bool may_add = !is_batch(step) && !c->hook.value; /* see ze_add_no_event */
+  void *event = plan(c, a, may_add);
   ze_unlock(list->context);
   return event;
+}
+
+void *ze_appending(struct call *c, struct ze_append *a, enum ze_step_kind kind, void *event, bool recorded) {
+  *a = (struct ze_append){.asked = event, .step = {.kind = kind, .function = c->function, .kernel = c->kernel}};
+  a->step.command.flags = c->hook.command_flags;
+  a->recorded = recorded;
+  return begin_append(c, a);
 }
 
 /* Undoes plan. The lock is held. */
 static void withdraw(struct call *c, struct ze_append *a) {
   if (a->list->track) {
-    close_step(&a->step, 0);
+    close_step(&a->submission, &a->step, 0);
     end_submission(c, &a->submission, 0);
   }
   if (ze_added_event(a)) ze_recycle(a->step.event);
@@ -192,20 +229,22 @@ static void keep_step(struct call *c, struct ze_list *list, struct ze_step *step
   step->mutable_id = list->next_mutable_id;
   list->next_is_mutable &= !step->is_mutable;
   if (step->kind != ZE_COMMAND && !has_stamps(step->event, list->context)) return;
-  if (list->count == list->room) {
-    size_t room = 2 * list->room + 4;
-    struct ze_step *grown = realloc(list->steps, room * sizeof *grown);
-    if (!grown) return notify(NOTICE_LOST, "it ran out of memory");
-    list->steps = grown;
-    list->room = room;
-  }
   step->appended = c->on ? c->start : tick();
-  list->steps[list->count++] = *step;
+  ze_push_step(&list->steps, step);
+}
+
+static void record(struct call *c, struct ze_append *a) {
+  if (c->status) return;
+  ze_record(c, a->step, a->asked);
+  struct ze_event *e = event_of(a->asked);
+  if (!e || !ze_lock(e->context)) return;
+  ze_disown(e);
+  ze_unlock(e->context);
 }
 
 void ze_appended(struct call *c, struct ze_append *a) {
   struct ze_list *list = a->list;
-  if (c->function == FN_zeCommandListAppendGraphExt) a->step.command.flags |= COMMAND_BATCH;
+  if (a->recorded) return record(c, a);
   if (!list) {
     static bool told;
     if (c->status || !a->id) return;
@@ -219,10 +258,16 @@ void ze_appended(struct call *c, struct ze_append *a) {
     withdraw(c, a);
   } else {
     uint64_t serial = next_serial(c, list->context);
-    close_step(&a->step, serial);
+    close_step(&a->submission, &a->step, serial);
     end_submission(c, &a->submission, serial);
   }
   ze_unlock(list->context);
+}
+
+void ze_append_from_graph(struct call *c, const struct ze_step *step) {
+  struct ze_append a = {.step = *step, .recorded = ze_records(c, 0, NULL)};
+  begin_append(c, &a);
+  ze_appended(c, &a);
 }
 
 /* ---- Executing regular lists ---- */
@@ -235,7 +280,7 @@ struct execution {
 };
 
 void ze_executing(struct call *c, uint32_t count, void **lists, void *event) {
-  struct ze_track *track = session.host_only || !lists ? NULL : ze_track_of(c->subject);
+  struct ze_track *track = session.host_only || !readable(lists, count * sizeof *lists) ? NULL : ze_track_of(c->subject);
   struct execution *x = track ? malloc(sizeof *x + count * sizeof *x->lists) : NULL;
   uint64_t start = tick();
   if (!x || !ze_lock(track->context)) return free(x);
@@ -245,7 +290,7 @@ void ze_executing(struct call *c, uint32_t count, void **lists, void *event) {
     struct ze_list *list = list_of(find(lists[i]));
     if (!list || list->context != track->context) continue;
     x->lists[x->count++] = list;
-    for (struct ze_step *step = list->steps; step < list->steps + list->count; step++) {
+    for (struct ze_step *step = list->steps.at; step < list->steps.at + list->steps.count; step++) {
       struct ze_pending *p = add_command(c, &x->submission, step);
       /* The time from an append to its first execution is counted once. */
       if (p && !list->executed) p->appended = step->appended;
@@ -268,10 +313,10 @@ void ze_executed(struct call *c, void *fence) {
   ze_lock(context);
   uint64_t serial = next_serial(c, context);
   for (struct ze_list **list = x->lists; list < x->lists + x->count; list++) {
-    for (size_t i = 0; i < (*list)->count; i++) close_step(&(*list)->steps[i], serial);
+    for (size_t i = 0; i < (*list)->steps.count; i++) close_step(&x->submission, &(*list)->steps.at[i], serial);
     (*list)->executed |= serial != 0;
   }
-  close_step(&x->signal, serial);
+  close_step(&x->submission, &x->signal, serial);
   if (serial && fence) ze_fence_submitted(fence, serial);
   end_submission(c, &x->submission, serial);
   ze_unlock(context);
@@ -281,7 +326,7 @@ void ze_executed(struct call *c, void *fence) {
 /* ---- The lives of lists ---- */
 
 static struct ze_list *new_list(struct call *c, void **handle, struct ze_list model) {
-  struct object *o = model.context ? ze_made(c, handle) : NULL;
+  struct object *o = model.context && model.device ? ze_made(c, handle) : NULL;
   struct ze_list *list = o ? malloc(sizeof *list) : NULL;
   if (!list) return NULL;
   *list = model;
@@ -290,43 +335,43 @@ static struct ze_list *new_list(struct call *c, void **handle, struct ze_list mo
 }
 
 /* A clone would share our events with its original, and neither would know of the other's signals. */
-void ze_list_created(struct call *c, void *context, const struct ze_list_desc *desc, void **list) {
+void ze_list_created(struct call *c, void *context, void *device, const struct ze_list_desc *desc, void **list) {
   if (c->status || session.host_only) return;
+  uint32_t flags = ZE_READ(desc)->flags;
   new_list(c, list,
-           (struct ze_list){ze_context(c, context), .in_order = desc->flags & ZE_LIST_IN_ORDER,
-                            .as_asked = desc->flags & ZE_LIST_CLONEABLE});
+           (struct ze_list){ze_context(c, context), .in_order = flags & ZE_LIST_IN_ORDER,
+                            .as_asked = flags & ZE_LIST_CLONEABLE, .device = ze_device(c, device, NULL)});
 }
 
 void ze_immediate_list_created(struct call *c, void *context, void *device, const struct ze_queue_desc *desc,
                                void **list) {
   struct ze_track *track = c->status ? NULL : ze_new_track(c, context, device, desc, *list, true);
-  if (track) new_list(c, list, (struct ze_list){track->context, track, .in_order = track->in_order});
+  if (!track) return;
+  new_list(c, list, (struct ze_list){track->context, track, .in_order = track->in_order, .device = track->clock->device});
 }
 
 void ze_list_cloned(struct call *c, void **clone) {
   struct ze_list *original = list_of(c->subject), *list = original ? new_list(c, clone, *original) : NULL;
-  if (!list) return;
-  list->steps = malloc(list->room * sizeof *list->steps);
-  if (list->steps)
-    memcpy(list->steps, original->steps, list->count * sizeof *list->steps);
-  else
-    list->count = list->room = 0;
+  if (list) list->steps = ze_copy_steps(&original->steps);
 }
 
-/* The specification has the device done with a list by now. An event that does not bear that out is not reused. */
+/* Takes back a step's event, if it is ours. The specification has the
+ * device done with it by now. One that does not bear that out is not reused. */
+static void take_back_event(struct ze_step *step) {
+  struct ze_event *e = step->event;
+  if (!e || !e->own) return;
+  bool done = ze_landed(e);
+  ze_conclude(e);
+  if (done) ze_recycle(e);
+}
+
 static void empty(struct ze_list *list) {
   if (list->generation == list->context->generation && ze_lock(list->context)) {
-    for (size_t i = 0; i < list->count; i++) {
-      struct ze_event *e = list->steps[i].event;
-      if (!e || !e->own) continue;
-      bool done = ze_landed(e);
-      ze_conclude(e);
-      if (done) ze_recycle(e);
-    }
+    for (size_t i = 0; i < list->steps.count; i++) take_back_event(&list->steps.at[i]);
     ze_poll(list->context);
     ze_unlock(list->context);
   }
-  list->count = 0;
+  list->steps.count = 0;
   list->executed = list->next_is_mutable = false;
 }
 
@@ -335,56 +380,70 @@ void ze_list_emptied(struct call *c) {
   if (list) empty(list);
 }
 
+/* This is no hook, so that the time of the wait is the call's, as it is untraced. */
+int32_t ze_destroy_list(struct call *c, zeCommandListDestroy_fn *real, void *handle) {
+  struct ze_list *list = list_of(&c->hook.last);
+  if (list && list->track) ze_drain(list->track);
+  return real(handle);
+}
+
 void ze_list_destroyed(struct call *c) {
   struct ze_list *list = c->status ? NULL : ze_state(&c->hook.last, TYPE_COMMANDS);
   if (!list) return;
-  /* Unless another thread's list has the address by now, a stale handle must find nothing. */
-  void *state = list;
-  CAS(c->subject->state, &state, NULL);
+  void *handle = (void *)key_of(&c->hook.last);
+  ze_disconnect(c->subject, list);
+  if (c->hook.last.owner) ze_end_recording(handle);
   empty(list);
-  if (list->generation == list->context->generation) ze_retire(list->track);
-  free(list->steps);
+  if (list->generation == list->context->generation) ze_retire(list->track, handle);
+  free(list->steps.at);
   free(list);
-}
-
-void ze_graphs_used(struct call *c) {
-  (void)c;
-  STORE(graphs_used, true);
 }
 
 /* ---- Commands that change after they were appended ---- */
 
 void ze_next_is_mutable(struct call *c, const uint64_t *id) {
   struct ze_list *list = c->status ? NULL : list_of(c->subject);
-  if (list) list->next_is_mutable = true, list->next_mutable_id = *id;
+  if (list) list->next_is_mutable = true, list->next_mutable_id = *ZE_READ(id);
 }
 
 /* Returns a step to no effect if there is none. */
 static struct ze_step *mutable_step(struct call *c, uint64_t id, struct ze_step *none) {
   struct ze_list *list = c->status ? NULL : list_of(c->subject);
-  for (size_t i = 0; list && i < list->count; i++)
-    if (list->steps[i].is_mutable && list->steps[i].mutable_id == id) return &list->steps[i];
+  for (size_t i = 0; list && i < list->steps.count; i++)
+    if (list->steps.at[i].is_mutable && list->steps.at[i].mutable_id == id) return &list->steps.at[i];
   return none;
 }
 
+/* The driver has followed this chain to its end, so it is no loop. */
 void ze_shapes_updated(struct call *c, const struct ze_base *desc) {
-  for (struct ze_step none = {0}; !c->status && (desc = desc->next);) {
+  for (struct ze_step none = {0}; !c->status && (desc = ze_next_link(desc));) {
+    /* One with a group count is shorter than the structure, so each member is read by itself. */
     const struct ze_mutable_shape *change = (const void *)desc;
-    if (desc->type == ZE_MUTABLE_GROUP_COUNT)
-      ze_set_shape(&mutable_step(c, change->command, &none)->command, change->groups, NULL);
-    if (desc->type == ZE_MUTABLE_GROUP_SIZE)
-      ze_set_shape(&mutable_step(c, change->command, &none)->command, NULL, change->size);
+    uint32_t type = ZE_READ(desc)->type;
+    if (type != ZE_MUTABLE_GROUP_COUNT && type != ZE_MUTABLE_GROUP_SIZE) continue;
+    struct command *command = &mutable_step(c, *ZE_READ(&change->command), &none)->command;
+    if (type == ZE_MUTABLE_GROUP_COUNT)
+      ze_set_shape(command, *ZE_READ(&change->groups), NULL);
+    else
+      ze_set_shape(command, NULL, *ZE_READ(&change->size));
   }
 }
 
 void ze_signal_updated(struct call *c, uint64_t id, void *event) {
-  mutable_step(c, id, &(struct ze_step){0})->event = event_of(event);
+  struct ze_step *step = mutable_step(c, id, &(struct ze_step){0});
+  struct ze_context *context = step->event ? list_of(c->subject)->context : NULL;
+  if (context && ze_lock(context)) {
+    take_back_event(step);
+    ze_unlock(context);
+  }
+  step->event = event_of(event);
 }
 
 void ze_kernels_updated(struct call *c, uint32_t count, const uint64_t *ids, void **kernels) {
   for (uint32_t i = 0; !c->status && i < count; i++) {
-    struct ze_step none, *step = mutable_step(c, ids[i], &none);
-    step->kernel = kernel_id(find(kernels[i]));
-    step->command.simd = ze_simd_width(kernels[i]);
+    struct ze_step none, *step = mutable_step(c, *ZE_READ(&ids[i]), &none);
+    void *kernel = *ZE_READ(&kernels[i]);
+    step->kernel = kernel_id(find(kernel));
+    step->command.simd = ze_simd_width(kernel);
   }
 }

@@ -30,7 +30,8 @@ static uint64_t at_least_1(uint64_t n) { return n ? n : 1; }
 
 /* A flat region has the depth 0. */
 uint64_t ze_volume(const struct ze_region *region) {
-  return region ? (uint64_t)region->width * at_least_1(region->height) * at_least_1(region->depth) : 0;
+  region = ZE_READ(region);
+  return (uint64_t)region->width * at_least_1(region->height) * at_least_1(region->depth);
 }
 
 /* By ze_image_format_layout_t. The media formats, many of them planar, have no one size. */
@@ -41,6 +42,7 @@ static uint64_t pixel_bytes(const struct ze_image_desc *desc) {
 
 uint64_t ze_image_size(const struct ze_image_desc *desc) {
   enum { IMAGE_1D, IMAGE_1D_ARRAY, IMAGE_2D, IMAGE_2D_ARRAY, IMAGE_3D };
+  desc = ZE_READ(desc);
   uint64_t size = pixel_bytes(desc) * desc->width;
   if (desc->kind >= IMAGE_2D && desc->kind <= IMAGE_3D) size *= at_least_1(desc->height);
   if (desc->kind == IMAGE_3D) size *= at_least_1(desc->depth);
@@ -54,7 +56,7 @@ struct image {
 
 void ze_image_created(struct call *c, const struct ze_image_desc *desc, void **image) {
   struct image *i = ze_attach(ze_made(c, image), ZE_AN_IMAGE, sizeof *i);
-  if (i) *i = (struct image){pixel_bytes(desc), ze_image_size(desc)};
+  if (i) *i = (struct image){pixel_bytes(ZE_READ(desc)), ze_image_size(desc)};
 }
 
 uint64_t ze_image_bytes(void *image, const struct ze_region *region) {

@@ -20,19 +20,19 @@ static char *log_text(struct library *lib, void *log) {
 }
 
 static void describe_module(struct call *c, struct object *o, const struct ze_module_desc *desc, const char *log) {
-  struct ze_module_desc in = *desc;
+  struct ze_module_desc in = *ZE_READ(desc);
   /* With this extension the descriptor's own input is ignored, and SYCL's runtime makes it a wild pointer. */
   const struct ze_program_desc *parts = ze_extension(desc, ZE_PROGRAM_DESC);
-  bool linked = parts && parts->count != 1;
+  bool linked = parts && ZE_READ(parts)->count != 1;
   if (parts && !linked) {
-    in.input = parts->inputs[0];
-    in.size = parts->sizes[0];
-    in.options = parts->options ? parts->options[0] : NULL;
+    in.input = *ZE_READ(parts->inputs);
+    in.size = *ZE_READ(parts->sizes);
+    in.options = *ZE_READ(parts->options);
   }
-  if (!linked) put_data(0, in.input, in.size);
+  if (!linked) put_data(0, in.input, readable_bytes(in.input, in.size));
   describe_program(o, linked ? FROM_LINK : in.format == ZE_FORMAT_SPIRV ? FROM_IL : FROM_BINARY);
   o->build = new_id();
-  put_string(0, in.options);
+  put_data(0, in.options, readable_length(in.options, SIZE_MAX));
   put_string(1, log);
   DESCRIBE(TOPIC_BUILD, o->build, o->id, self.id, c->function, c->on ? c->end : tick(), c->status != 0);
 }
@@ -54,12 +54,21 @@ void ze_kernel_created(struct call *c, const struct ze_kernel_desc *desc, void *
   (void)ZE(c->lib, zeKernelGetProperties, *kernel, &p);
   memcpy(k->group, p.required_group, sizeof k->group);
   k->simd = p.max_subgroup;
-  name_kernel(o, c->subject, desc->name);
+  name_kernel(o, c->subject, desc->name); /* the driver has read all of it to find the kernel */
+}
+
+static void set_group_size(struct object *kernel, uint32_t x, uint32_t y, uint32_t z) {
+  struct kernel *k = ze_state(kernel, TYPE_KERNEL);
+  if (k) memcpy(k->group, (uint32_t[]){x, y, z}, sizeof k->group);
 }
 
 void ze_group_size_set(struct call *c, uint32_t x, uint32_t y, uint32_t z) {
-  struct kernel *k = c->status ? NULL : ze_state(c->subject, TYPE_KERNEL);
-  if (k) memcpy(k->group, (uint32_t[]){x, y, z}, sizeof k->group);
+  if (!c->status) set_group_size(c->subject, x, y, z);
+}
+
+/* A launch that brings its group size leaves the kernel with it. */
+void ze_packed_size_set(void *kernel, uint64_t size_xy, uint32_t size_z) {
+  set_group_size(find(kernel), size_xy, size_xy >> 32, size_z);
 }
 
 uint64_t ze_simd_width(void *kernel) {
@@ -69,6 +78,7 @@ uint64_t ze_simd_width(void *kernel) {
 
 /* Changes the group count, the group size or both. The trace counts work-items, as OpenCL does. */
 void ze_set_shape(struct command *command, const uint32_t *groups, const uint32_t *size) {
+  if (groups && !readable(groups, 3 * sizeof *groups)) groups = NULL;
   for (int d = 0; d < 3; d++) {
     uint64_t count = groups ? groups[d] : command->local[d] ? command->global[d] / command->local[d] : 0;
     if (size) command->local[d] = size[d];
@@ -86,6 +96,6 @@ void ze_launch_shape(struct call *c, struct command *command, void *kernel, cons
 
 void ze_packed_shape(struct call *c, struct command *command, void *kernel, uint64_t groups_xy, uint32_t groups_z,
                      uint64_t size_xy, uint32_t size_z) {
-  ze_launch_shape(c, command, kernel, NULL);
-  ze_set_shape(command, (uint32_t[]){groups_xy, groups_xy >> 32, groups_z}, (uint32_t[]){size_xy, size_xy >> 32, size_z});
+  ze_packed_size_set(kernel, size_xy, size_z);
+  ze_launch_shape(c, command, kernel, (uint32_t[]){groups_xy, groups_xy >> 32, groups_z});
 }

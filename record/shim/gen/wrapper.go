@@ -155,18 +155,23 @@ func (w wrapper) Creates() string {
 // Enqueues is true for a function that hands an OpenCL queue a command.
 func (w wrapper) Enqueues() bool { return w.Command != "" && w.API == format.OpenCL }
 
-// A step is what a Level Zero function appends to a list: its kind, and the parameter with its event.
-type step struct{ Kind, Event string }
+// A step is what a Level Zero function appends to a list: its kind, the parameter with its event,
+// and the arguments for its wait list.
+type step struct{ Kind, Event, WaitList string }
 
 // Appends is nil for a function that appends nothing that the shim follows.
 func (w wrapper) Appends() *step {
+	waitList := "0, NULL"
+	if w.Has("phWaitEvents") {
+		waitList = "numWaitEvents, phWaitEvents"
+	}
 	switch {
 	case w.Command != "" && w.API == format.LevelZero:
-		return &step{"ZE_COMMAND", "hSignalEvent"}
+		return &step{"ZE_COMMAND", "hSignalEvent", waitList}
 	case w.Rules["signals"] != "":
-		return &step{"ZE_SIGNAL", w.Rules["signals"]}
+		return &step{"ZE_SIGNAL", w.Rules["signals"], waitList}
 	case w.Rules["resets"] != "":
-		return &step{"ZE_RESET", w.Rules["resets"]}
+		return &step{"ZE_RESET", w.Rules["resets"], waitList}
 	}
 	return nil
 }
