@@ -1,6 +1,7 @@
 package zetest
 
 import (
+	"fmt"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -32,6 +33,12 @@ func TestWaysToTheLoader(t *testing.T) {
 			same(t, "output", record(t, cmd, program, way).result.Stdout, cmd.OK(t, program, way).Stdout)
 		})
 	}
+	t.Run("a count of 0 with an array, and a fork while a device is described", func(t *testing.T) {
+		cmd := Cmd(t, driver, testenv.PoCL).With("ZETEST_FAULTS=signals-in-query")
+		tr := record(t, cmd, testenv.CC(t, Source("devices.c"), "-lze_loader"))
+		same(t, "output", tr.result.Stdout, "the child ended with 0\n")
+		same(t, "devices, of the parent and the child", len(tr.Devices), 2)
+	})
 	t.Run("beside OpenCL", func(t *testing.T) {
 		both := testenv.CC(t, Source("both.c"), "-lze_loader", "-lOpenCL")
 		tr := record(t, Cmd(t, driver, testenv.PoCL), both, Source("kernels.cl"))
@@ -104,6 +111,26 @@ func TestUnifiedRuntime(t *testing.T) {
 			sameCalls(tr.callCounts(), validated(tr.result), func(name string) bool { return strings.Contains(name, "Get") })
 		})
 	}
+	for _, v2 := range []string{"0", "1"} {
+		t.Run("profiling, v2="+v2, func(t *testing.T) {
+			// The runtime takes the timer's step for a whole number of nanoseconds.
+			cmd := Cmd(t, driver, testenv.PoCL).With(NewLoader(t), "SYCL_UR_USE_LEVEL_ZERO_V2="+v2,
+				"ZETEST_KERNEL_US=1000", "ZETEST_HZ=12500000")
+			tr := record(t, cmd, program, Source("kernels.cl"), "profiling")
+			ran := Executions(t, cmd)
+			same(t, "outcomes", tr.outcomes(), timed(12))
+			checkAgainstDriver(t, tr, ran, true)
+			same(t, "output", tr.result.Stdout, fmt.Sprintf("%d\n10\n", ran[10].Duration))
+			same(t, "notes", len(tr.Notes), 0)
+		})
+	}
+	t.Run("capture", func(t *testing.T) {
+		cmd := Cmd(t, driver, testenv.PoCL).With(NewLoader(t), "SYCL_UR_USE_LEVEL_ZERO_V2=1")
+		r := cmd.OK(t, testenv.Ptirec(t), "--capture", "one", program, Source("kernels.cl"))
+		if r.Stdout != "10\n" || !strings.Contains(r.Stderr, "captured 10 of 10") {
+			t.Errorf("got %+v", r)
+		}
+	})
 	t.Run("Intel's driver", func(t *testing.T) {
 		tr := record(t, IntelGPU(t).With(NewLoader(t)), program, SPIRV(t, Source("kernels.cl")))
 		same(t, "exit code", tr.result.Code, 0)

@@ -24,8 +24,12 @@ type scene struct {
 	newLoader        bool
 	// unpaired is set where the trace's commands are not the driver's executions, one for one and in order.
 	unpaired bool
-	also     func(*testing.T, *trace)
+	// note is part of the one note that the trace must have.
+	note string
+	also func(*testing.T, *trace)
 }
+
+const estimated = "when they started is an estimate"
 
 func timed(n int) string { return strings.Repeat("T", n) }
 
@@ -59,8 +63,8 @@ var scenes = []scene{
 	{name: "steady", env: "ZETEST_FAULTS=instant", prints: "8", outcomes: timed(8)},
 	{name: "steady", env: "ZETEST_API=1 ZETEST_HZ=12500000", prints: "8", outcomes: timed(8)},
 	{name: "steady", env: "ZETEST_BITS=64 ZETEST_HZ=1000000000", prints: "8", outcomes: timed(8)},
-	{name: "steady", env: "ZETEST_FAULTS=no-clock", prints: "8", outcomes: timed(8), also: checkEstimateIsNoted},
-	{name: "steady", env: "ZETEST_FAULTS=other-clock", prints: "8", outcomes: timed(8), also: checkEstimateIsNoted},
+	{name: "steady", env: "ZETEST_FAULTS=no-clock", prints: "8", outcomes: timed(8), note: estimated},
+	{name: "steady", env: "ZETEST_FAULTS=other-clock", prints: "8", outcomes: timed(8), note: estimated},
 	{name: "late", env: "ZETEST_BITS=20", prints: "1", outcomes: "W"},
 
 	{name: "conditional", flags: "--conditional-collection", prints: "6006", outcomes: timed(4), unpaired: true, also: checkConditional},
@@ -75,14 +79,13 @@ var scenes = []scene{
 	{name: "newer", newLoader: true, prints: "1002", outcomes: "TTT", also: checkPackedShape},
 	{name: "cloned", newLoader: true, prints: "3", outcomes: "NNN"},
 	{name: "mutated", newLoader: true, prints: "1001", outcomes: "TTT", also: checkMutatedShape},
-	{name: "graph", newLoader: true, prints: "2001", outcomes: "TTT", unpaired: true, also: checkGraph},
 }
 
 func TestScenes(t *testing.T) {
 	t.Parallel()
 	driver, program := Driver(t), testenv.CC(t, Source("scenes.c"), "-lze_loader")
 	for _, loader := range []string{"distribution", "new"} {
-		for _, s := range scenes {
+		for _, s := range slices.Concat(scenes, intelScenes) {
 			if s.newLoader && loader != "new" {
 				continue
 			}
@@ -105,12 +108,11 @@ func (s *scene) check(t *testing.T, cmd testenv.Cmd, tr *trace) {
 	if got := tr.outcomes(); got != s.outcomes && s.outcomes != "*" {
 		t.Fatalf("the outcomes are %q, want %q", got, s.outcomes)
 	}
-	estimated := strings.Contains(s.env, "-clock")
-	if len(tr.Notes) > 0 && !estimated {
-		t.Errorf("the trace has notes: %v", tr.Notes)
+	if s.note == "" && len(tr.Notes) > 0 || s.note != "" && (len(tr.Notes) != 1 || !strings.Contains(tr.Notes[0].Text, s.note)) {
+		t.Errorf("the notes are %v, want %q", tr.Notes, s.note)
 	}
 	if !s.unpaired {
-		checkAgainstDriver(t, tr, Executions(t, cmd), !estimated)
+		checkAgainstDriver(t, tr, Executions(t, cmd), s.note != estimated)
 	}
 	if s.also != nil {
 		s.also(t, tr)
@@ -128,7 +130,7 @@ func checkAgainstDriver(t *testing.T, tr *trace, ran []Execution, placed bool) {
 		if c.name != ran[i].Name {
 			t.Errorf("command %d is %s, but the driver ran %s", i, c.name, ran[i].Name)
 		}
-		if c.Outcome != format.Stamped {
+		if c.Outcome != format.Stamped || c.Flags&format.Batch != 0 {
 			continue
 		}
 		if off := c.End - c.Start - ran[i].Duration; off < -1 || off > 1 { // half a nanosecond rounds either way
@@ -202,12 +204,6 @@ func checkAppendIntervals(t *testing.T, tr *trace) {
 	}
 }
 
-func checkEstimateIsNoted(t *testing.T, tr *trace) {
-	if len(tr.Notes) != 1 || !strings.Contains(tr.Notes[0].Text, "is an estimate") {
-		t.Errorf("the notes are %v", tr.Notes)
-	}
-}
-
 func checkConditional(t *testing.T, tr *trace) {
 	same(t, "calls", tr.callCounts(), map[string]int{
 		"zeCommandQueueExecuteCommandLists": 2, "zeCommandQueueSynchronize": 2, "zeCommandListAppendLaunchKernel": 2})
@@ -256,8 +252,4 @@ func checkPackedShape(t *testing.T, tr *trace) {
 
 func checkMutatedShape(t *testing.T, tr *trace) {
 	same(t, "shape", shapes(tr)[2], "thousand [32 1 1] [16 1 1] SIMD16")
-}
-
-func checkGraph(t *testing.T, tr *trace) {
-	same(t, "shapes", shapes(tr), []string{"GraphExt  0", "GraphExt  0", "one [64 1 1] [16 1 1] SIMD16"})
 }

@@ -130,7 +130,13 @@ func TestNewLoaderExportsTheWholeTable(t *testing.T) {
 			found--
 		}
 	}
-	if want := strings.Count(fmt.Sprint(format.Builtin().Functions), format.LevelZero) - 1; found != want {
+	want := 0
+	for _, f := range format.Builtin().Functions {
+		if f.API == format.LevelZero && f.Rules["unexported"] == "" {
+			want++
+		}
+	}
+	if found != want {
 		t.Errorf("the loader exports %d of the table's %d functions", found, want)
 	}
 }

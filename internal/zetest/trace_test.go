@@ -119,11 +119,15 @@ func (tr *trace) callCounts() map[string]int {
 }
 
 // outcomes has a letter for each command, in the order of submission: Timed, Pending,
-// Failed, No stamps, not Sampled, Overwritten, Wrapped.
+// Failed, No stamps, not Sampled, Overwritten, Wrapped, or a Graph or part of one.
 func (tr *trace) outcomes() string {
 	var letters []byte
 	for _, c := range tr.commands {
-		letters = append(letters, "TPFNSOW"[c.Outcome])
+		letter := "TPFNSOW"[c.Outcome]
+		if c.Outcome == format.Stamped && c.Flags&format.Batch != 0 {
+			letter = 'G'
+		}
+		letters = append(letters, letter)
 	}
 	return string(letters)
 }

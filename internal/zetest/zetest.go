@@ -19,6 +19,16 @@
 //	  in-order-drops     in-order lists signal counter-based events only
 //	  in-order-waits     in-order lists wait for each command's event, and must find it signalled
 //	  in-order-refuses   in-order lists accept counter-based events only
+//	  signals-in-query   zeDeviceGetProperties raises SIGUSR1
+//	  fresh-handles      no handle has the address of an earlier one
+//
+// These faults do as the source of Intel's driver does, on some GPUs or systems:
+//
+//	copy-offload     a wait for a copy's event, however short, also waits for all submitted work
+//	query-waits      the device is a Battlemage, where a query of a kernel's event with timestamps may wait
+//	submitted-clock  zeDeviceGetGlobalTimestamps waits for all submitted work
+//	remembers-list   an event points to its immediate list until it is seen signalled, or reset
+//	prints           a kernel's output, which is its name, appears in a wait for its event
 package zetest
 
 import (

@@ -64,7 +64,15 @@ func TestLevelZero(t *testing.T) {
 	play("executions that overlap", func(s stage) {
 		s.expect(s.record("--capture .", "overlap"), 0, "not captured (4 of one): their command list was executed again")
 	})
-	for scene, reason := range map[string]string{"newer": "does not give their sizes", "cloned": "cloneable", "graph": "graph"} {
+	play("launches that bring their arguments", func(s stage) {
+		s.Env = append(s.Env, zetest.NewLoader(s.T))
+		s.expect(s.record("--inst-count", "with_arguments"), 0, "captured 3 of 3", "=== mixed(runs 3 times) ===\n[  192]")
+		holds(s, 0, 0, all(0), all(5))
+		holds(s, 1, 0, all(5), all(75))
+		holds(s, 2, 0, all(75), all(145))
+		s.replaysIdentically()
+	})
+	for scene, reason := range map[string]string{"cloned": "cloneable", "graph": "graph"} {
 		play(scene, func(s stage) {
 			s.Env = append(s.Env, zetest.NewLoader(s.T))
 			s.expect(s.record("--capture .", scene), 0, reason)

@@ -27,6 +27,20 @@ void require(bool kept, const char *rule) {
 	}
 }
 
+void *new_handle(size_t size) {
+	if (!fault("fresh-handles"))
+		return calloc(1, size);
+	return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+ze_result_t free_handle(void *handle, size_t size) {
+	if (!fault("fresh-handles"))
+		free(handle);
+	else // The addresses stay taken.
+		mmap(handle, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	return ZE_RESULT_SUCCESS;
+}
+
 uint64_t host_now(void) {
 	struct timespec t;
 	clock_gettime(CLOCK_MONOTONIC_RAW, &t);
@@ -121,11 +135,6 @@ static ze_result_t extensions(ze_driver_handle_t driver, uint32_t *count, ze_dri
 	return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t extension_function(ze_driver_handle_t driver, const char *name, void **function) {
-	*function = strcmp(name, "zexCounterBasedEventCreate2") ? NULL : (void *)counter_event_create;
-	return *function ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_ARGUMENT;
-}
-
 void fill_driver(ze_driver_dditable_t *t, ze_api_version_t version) {
 	t->pfnGet = driver_get;
 	t->pfnGetApiVersion = api_version;
@@ -146,9 +155,12 @@ static ze_result_t sub_devices(ze_device_handle_t device, uint32_t *count, ze_de
 }
 
 static ze_result_t device_properties(ze_device_handle_t device, ze_device_properties_t *p) {
+	if (fault("signals-in-query"))
+		raise(SIGUSR1);
 	blank(p);
 	p->type = ZE_DEVICE_TYPE_GPU;
 	p->vendorId = 0x8086;
+	p->deviceId = fault("query-waits") ? 0xe20b : 0;
 	p->maxMemAllocSize = 1 << 30;
 	p->numSlices = p->numSubslicesPerSlice = p->numThreadsPerEU = 1;
 	p->numEUsPerSubslice = p->physicalEUSimdWidth = 8;
@@ -195,6 +207,10 @@ static ze_result_t memory_properties(ze_device_handle_t device, uint32_t *count,
 static ze_result_t global_timestamps(ze_device_handle_t device, uint64_t *host, uint64_t *ticks) {
 	if (fault("no-clock"))
 		return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+	if (fault("submitted-clock")) {
+		await(&all_idle, UINT64_MAX);
+		errno = EOPNOTSUPP;
+	}
 	*host = host_now();
 	*ticks = (ticks_at(*host) + (fault("other-clock") ? 1u << 30 : 0)) & ((1ull << 36) - 1);
 	return ZE_RESULT_SUCCESS;
@@ -212,14 +228,13 @@ void fill_device(ze_device_dditable_t *t, ze_api_version_t version) {
 }
 
 static ze_result_t context_create(ze_driver_handle_t driver, const ze_context_desc_t *desc, ze_context_handle_t *out) {
-	*out = calloc(1, sizeof **out);
+	*out = new_handle(sizeof **out);
 	return ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t context_destroy(ze_context_handle_t context) {
 	require(!context->pools, "a context outlives its event pools");
-	free(context);
-	return ZE_RESULT_SUCCESS;
+	return free_handle(context, sizeof *context);
 }
 
 static ze_result_t make_resident(ze_context_handle_t context, ze_device_handle_t device, void *p, size_t size) {
@@ -231,3 +246,11 @@ void fill_context(ze_context_dditable_t *t, ze_api_version_t version) {
 	t->pfnDestroy = context_destroy;
 	t->pfnMakeMemoryResident = make_resident;
 }
+
+static ze_context_handle_t default_context(void) {
+	static struct _ze_context_handle_t context;
+	return &context;
+}
+
+// This is the table of the zer* functions.
+void fill_runtime(void *t, ze_api_version_t version) { newer_slot(t, version, 14, 3, default_context); }

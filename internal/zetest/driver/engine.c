@@ -13,6 +13,10 @@ struct job {
 	} waits[];
 };
 
+// all_idle is set while no engine has a job.
+static size_t jobs;
+bool all_idle = true;
+
 // A wait for a counter-based event is a wait for the command that had it at submission.
 static bool over(struct wait w) { return w.event->counter_based ? w.event->reached >= w.serial : w.event->signalled; }
 
@@ -34,6 +38,9 @@ static const char *work(const struct job *job) {
 		return "zeCommandListAppendMemoryFill";
 	case TIMESTAMP:
 		*(uint64_t *)c->dst = ticks_at(host_now());
+		return NULL;
+	case QUERY:
+		*(ze_kernel_timestamp_result_t *)c->dst = (ze_kernel_timestamp_result_t){c->target->stamps, c->target->stamps};
 		return NULL;
 	default:
 		return NULL;
@@ -97,6 +104,7 @@ static void *run(void *arg) {
 			engine->idle = true;
 		}
 		free(job);
+		all_idle = --jobs == 0;
 		pthread_cond_broadcast(&changed);
 	}
 	pthread_mutex_unlock(&lock);
@@ -126,7 +134,8 @@ void engine_submit(struct engine *engine, const struct command *commands, size_t
 		}
 		*engine->last = job;
 		engine->last = &job->next;
-		engine->idle = false;
+		engine->idle = all_idle = false;
+		jobs++;
 	}
 	pthread_cond_broadcast(&changed);
 	pthread_mutex_unlock(&lock);

@@ -35,10 +35,11 @@ static ze_result_t pool_create(ze_context_handle_t context, const ze_event_pool_
 		if (fault("no-stamps"))
 			return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
 	}
-	ze_event_pool_handle_t pool = *out = calloc(1, sizeof *pool + desc->count);
+	ze_event_pool_handle_t pool = *out = new_handle(sizeof *pool + desc->count);
 	pool->context = context, pool->flags = desc->flags, pool->count = desc->count;
-	for (const ze_base_desc_t *next = desc->pNext; next; next = next->pNext)
-		pool->counter_based |= (int)next->stype == STYPE_COUNTER_BASED_POOL;
+	// Like Intel's driver, it looks no further than the first extension.
+	const ze_base_desc_t *next = desc->pNext;
+	pool->counter_based = next && (int)next->stype == STYPE_COUNTER_BASED_POOL;
 	context->pools++;
 	return ZE_RESULT_SUCCESS;
 }
@@ -46,8 +47,7 @@ static ze_result_t pool_create(ze_context_handle_t context, const ze_event_pool_
 static ze_result_t pool_destroy(ze_event_pool_handle_t pool) {
 	require(!pool->live, "a pool outlives its events");
 	pool->context->pools--;
-	free(pool);
-	return ZE_RESULT_SUCCESS;
+	return free_handle(pool, sizeof *pool + pool->count);
 }
 
 static ze_result_t pool_flags(ze_event_pool_handle_t pool, uint32_t *flags) {
@@ -65,7 +65,7 @@ static ze_result_t event_create(ze_event_pool_handle_t pool, const ze_event_desc
 	require(desc->index < pool->count && !pool->used[desc->index], "an event has a free place in its pool");
 	pool->used[desc->index] = true;
 	__atomic_add_fetch(&pool->live, 1, __ATOMIC_SEQ_CST);
-	*out = malloc(sizeof **out);
+	*out = new_handle(sizeof **out);
 	**out = (struct _ze_event_handle_t){pool->context, pool, desc->index, .counter_based = pool->counter_based,
 		.signalled = pool->counter_based,
 		.stamped = pool->flags & (ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP | POOL_FLAG_MAPPED_TIMESTAMP)};
@@ -76,7 +76,7 @@ ze_result_t counter_event_create(ze_context_handle_t context, ze_device_handle_t
 		ze_event_handle_t *out) {
 	// Its flags lie where a pool's do.
 	uint32_t flags = ((const ze_event_pool_desc_t *)desc)->flags;
-	*out = malloc(sizeof **out);
+	*out = new_handle(sizeof **out);
 	**out = (struct _ze_event_handle_t){context, .counter_based = true, .signalled = true,
 		.stamped = flags & COUNTER_FLAG_TIMESTAMP};
 	return ZE_RESULT_SUCCESS;
@@ -90,16 +90,26 @@ static ze_result_t event_destroy(ze_event_handle_t e) {
 		e->pool->used[e->index] = false;
 		__atomic_sub_fetch(&e->pool->live, 1, __ATOMIC_SEQ_CST);
 	}
-	free(e);
-	return ZE_RESULT_SUCCESS;
+	return free_handle(e, sizeof *e);
 }
 
 static ze_result_t event_signal(ze_event_handle_t e) { return set(&e->signalled, true); }
-static ze_result_t event_wait(ze_event_handle_t e, uint64_t timeout) { return await(&e->signalled, timeout); }
-static ze_result_t event_status(ze_event_handle_t e) { return await(&e->signalled, 0); }
+
+static ze_result_t event_wait(ze_event_handle_t e, uint64_t timeout) {
+	ze_result_t status = await(&e->signalled, timeout);
+	after_wait(e, status);
+	return status;
+}
+
+static ze_result_t event_status(ze_event_handle_t e) {
+	ze_result_t status = await(&e->signalled, 0);
+	after_query(e, status);
+	return status;
+}
 
 static ze_result_t event_reset(ze_event_handle_t e) {
 	require(!e->counter_based, "a counter-based event is never reset");
+	forget_list(e);
 	pthread_mutex_lock(&lock);
 	e->signalled = false;
 	e->stamps = (ze_kernel_timestamp_data_t){0};
@@ -129,14 +139,11 @@ void fill_event(ze_event_dditable_t *t, ze_api_version_t version) {
 }
 
 static ze_result_t fence_create(ze_command_queue_handle_t queue, const ze_fence_desc_t *desc, ze_fence_handle_t *out) {
-	*out = calloc(1, sizeof **out);
+	*out = new_handle(sizeof **out);
 	return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t fence_destroy(ze_fence_handle_t f) {
-	free(f);
-	return ZE_RESULT_SUCCESS;
-}
+static ze_result_t fence_destroy(ze_fence_handle_t f) { return free_handle(f, sizeof *f); }
 
 static ze_result_t fence_wait(ze_fence_handle_t f, uint64_t timeout) { return await(&f->signalled, timeout); }
 static ze_result_t fence_status(ze_fence_handle_t f) { return await(&f->signalled, 0); }

@@ -3,15 +3,14 @@
 
 static ze_result_t queue_create(ze_context_handle_t context, ze_device_handle_t device,
 		const ze_command_queue_desc_t *desc, ze_command_queue_handle_t *out) {
-	*out = malloc(sizeof **out);
+	*out = new_handle(sizeof **out);
 	engine_start(&(*out)->engine, desc);
 	return ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t queue_destroy(ze_command_queue_handle_t queue) {
 	engine_stop(&queue->engine);
-	free(queue);
-	return ZE_RESULT_SUCCESS;
+	return free_handle(queue, sizeof *queue);
 }
 
 static ze_result_t submit_lists(struct engine *engine, uint32_t count, ze_command_list_handle_t *lists) {
@@ -42,16 +41,16 @@ void fill_command_queue(ze_command_queue_dditable_t *t, ze_api_version_t version
 		.pfnExecuteCommandLists = execute, .pfnSynchronize = queue_wait};
 }
 
-static ze_result_t list_create(ze_context_handle_t context, ze_device_handle_t device,
+ze_result_t list_create(ze_context_handle_t context, ze_device_handle_t device,
 		const ze_command_list_desc_t *desc, ze_command_list_handle_t *out) {
-	*out = malloc(sizeof **out);
+	*out = new_handle(sizeof **out);
 	**out = (struct _ze_command_list_handle_t){context, .in_order = desc->flags & LIST_FLAG_IN_ORDER};
 	return ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t list_create_immediate(ze_context_handle_t context, ze_device_handle_t device,
 		const ze_command_queue_desc_t *desc, ze_command_list_handle_t *out) {
-	*out = malloc(sizeof **out);
+	*out = new_handle(sizeof **out);
 	**out = (struct _ze_command_list_handle_t){context, .immediate = true, .in_order = desc->flags & QUEUE_FLAG_IN_ORDER};
 	engine_start(&(*out)->engine, desc);
 	return ZE_RESULT_SUCCESS;
@@ -67,12 +66,13 @@ static ze_result_t list_reset(ze_command_list_handle_t list) {
 	return ZE_RESULT_SUCCESS;
 }
 
-static ze_result_t list_destroy(ze_command_list_handle_t list) {
+ze_result_t list_destroy(ze_command_list_handle_t list) {
 	if (list->immediate)
 		engine_stop(&list->engine);
+	if (list->is_gone)
+		*list->is_gone = true;
 	list_reset(list);
-	free(list);
-	return ZE_RESULT_SUCCESS;
+	return free_handle(list, sizeof *list);
 }
 
 static ze_result_t list_close(ze_command_list_handle_t list) { return ZE_RESULT_SUCCESS; }
@@ -90,9 +90,7 @@ static void keep(ze_command_list_handle_t list, struct command c) {
 	list->commands[list->count++] = c;
 }
 
-#define EVENTS ze_event_handle_t signal, uint32_t wait_count, ze_event_handle_t *waits
-
-static ze_result_t append(ze_command_list_handle_t list, struct command c, EVENTS) {
+ze_result_t append(ze_command_list_handle_t list, struct command c, EVENTS) {
 	if (signal) {
 		require(signal->context == list->context, "a list and its events are of one context");
 		if (signal->counter_based && !list->in_order)
@@ -103,12 +101,14 @@ static ze_result_t append(ze_command_list_handle_t list, struct command c, EVENT
 		c.awaits_signal = list->in_order && !signal->counter_based && fault("in-order-waits");
 	}
 	c.signal = signal, c.wait_count = wait_count, c.waits = waits;
-	if (list->graph)
-		keep(list->graph, c);
-	else if (list->immediate)
-		engine_submit(&list->engine, &c, 1);
-	else
+	list = recorded_into(list, signal, wait_count, waits) ?: list;
+	if (!list->immediate) {
 		keep(list, c);
+		return ZE_RESULT_SUCCESS;
+	}
+	if (signal)
+		note_signal(list, &c);
+	engine_submit(&list->engine, &c, 1);
 	return ZE_RESULT_SUCCESS;
 }
 
@@ -119,17 +119,14 @@ static ze_result_t append_kernel(ze_command_list_handle_t list, ze_kernel_handle
 	return append(list, (struct command){KERNEL, .kernel = kernel, .groups = *groups}, signal, wait_count, waits);
 }
 
-// The arguments' sizes are not passed. The test programs' kernels take one pointer.
 static ze_result_t append_kernel_with_arguments(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
 		ze_group_count_t groups, ze_group_count_t size, void **arguments, const void *next, EVENTS) {
-	require(kernel->arguments.count == 1, "a kernel that is launched with its arguments has one");
 	memcpy(kernel->group, &size, sizeof size);
-	kernel->arguments.at[0].size = sizeof(void *);
-	memcpy(kernel->arguments.at[0].value, arguments[0], sizeof(void *));
+	set_arguments(kernel, arguments);
 	return append_kernel(list, kernel, &groups, signal, wait_count, waits);
 }
 
-static ze_result_t append_copy(ze_command_list_handle_t list, void *dst, const void *src, size_t size, EVENTS) {
+ze_result_t append_copy(ze_command_list_handle_t list, void *dst, const void *src, size_t size, EVENTS) {
 	if (!dst || !src)
 		return ZE_RESULT_ERROR_INVALID_NULL_POINTER;
 	return append(list, (struct command){COPY, .dst = dst, .src = src, .size = size}, signal, wait_count, waits);
@@ -165,35 +162,19 @@ static ze_result_t append_reset(ze_command_list_handle_t list, ze_event_handle_t
 	return append(list, (struct command){RESET, .target = event}, NULL, 0, NULL);
 }
 
-// On Intel's driver this hangs an in-order list. Ending the process is quicker to test for.
+// On Intel's driver a signal hangs an in-order list. Ending the process is quicker to test for.
 static ze_result_t append_query(ze_command_list_handle_t list, uint32_t count, ze_event_handle_t *events, void *dst,
 		const size_t *offsets, EVENTS) {
 	require(!list->in_order || !signal, "a timestamp query on an in-order list signals no event");
-	return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+	if (count != 1 || offsets)
+		return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+	return append(list, (struct command){QUERY, .dst = dst, .target = events[0]}, signal, wait_count, waits);
 }
 
 static ze_result_t append_lists(ze_command_list_handle_t list, uint32_t count, ze_command_list_handle_t *lists, EVENTS) {
 	append_wait(list, wait_count, waits);
 	ze_result_t status = submit_lists(&list->engine, count, lists);
 	return status ? status : append_signal(list, signal);
-}
-
-// A graph is a regular list, and can be appended without being instantiated.
-static ze_result_t begin_capture(ze_command_list_handle_t list, void *next) {
-	return list_create(list->context, NULL, &(ze_command_list_desc_t){0}, &list->graph);
-}
-
-// ZE_RESULT_QUERY_TRUE or QUERY_FALSE.
-static ze_result_t is_capturing(ze_command_list_handle_t list) { return list->graph ? 0x78000022 : 0x78000023; }
-
-static ze_result_t end_capture(ze_command_list_handle_t list, void *next, ze_command_list_handle_t *graph) {
-	*graph = list->graph;
-	list->graph = NULL;
-	return ZE_RESULT_SUCCESS;
-}
-
-static ze_result_t append_graph(ze_command_list_handle_t list, ze_command_list_handle_t graph, void *next, EVENTS) {
-	return append_lists(list, 1, &graph, signal, wait_count, waits);
 }
 
 void fill_command_list(ze_command_list_dditable_t *t, ze_api_version_t version) {
@@ -213,14 +194,11 @@ void fill_command_list(ze_command_list_dditable_t *t, ze_api_version_t version) 
 	t->pfnAppendQueryKernelTimestamps = append_query;
 	newer_slot(t, version, 6, 28, list_wait);
 	newer_slot(t, version, 14, 37, append_kernel_with_arguments);
-	newer_slot(t, version, 17, 45, begin_capture);
-	newer_slot(t, version, 17, 47, is_capturing);
-	newer_slot(t, version, 17, 48, end_capture);
-	newer_slot(t, version, 17, 50, append_graph);
+	fill_graph_entries(t, version);
 }
 
-static ze_result_t list_clone(ze_command_list_handle_t list, ze_command_list_handle_t *out) {
-	*out = malloc(sizeof **out);
+ze_result_t list_clone(ze_command_list_handle_t list, ze_command_list_handle_t *out) {
+	*out = new_handle(sizeof **out);
 	**out = (struct _ze_command_list_handle_t){list->context, .in_order = list->in_order};
 	for (size_t i = 0; i < list->count; i++)
 		keep(*out, list->commands[i]);

@@ -1,4 +1,4 @@
-// Allocations. All three kinds are OpenCL shared virtual memory, which on a CPU is plain memory.
+// Allocations and images. All three kinds are OpenCL shared virtual memory, which on a CPU is plain memory.
 #include "driver.h"
 
 static struct allocation {
@@ -117,4 +117,18 @@ void fill_mem(ze_mem_dditable_t *t, ze_api_version_t version) {
 	t->pfnGetAddressRange = address_range;
 	t->pfnGetIpcHandle = get_ipc_handle;
 	t->pfnOpenIpcHandle = open_ipc_handle;
+}
+
+// An image is only a handle.
+static ze_result_t image_create(ze_context_handle_t context, ze_device_handle_t device, const ze_image_desc_t *desc,
+		ze_image_handle_t *out) {
+	*out = new_handle(1);
+	return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t image_destroy(ze_image_handle_t image) { return free_handle(image, 1); }
+
+void fill_image(ze_image_dditable_t *t, ze_api_version_t version) {
+	t->pfnCreate = image_create;
+	t->pfnDestroy = image_destroy;
 }

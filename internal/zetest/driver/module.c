@@ -34,7 +34,7 @@ static ze_result_t module_create(ze_context_handle_t context, ze_device_handle_t
 		program = cl->clCreateProgramWithSource(cl_ctx, 1, &input, &desc->inputSize, NULL);
 	else if (cl->clCreateProgramWithIL)
 		program = cl->clCreateProgramWithIL(cl_ctx, input, desc->inputSize, NULL);
-	bool failed = !program || cl->clBuildProgram(program, 1, &cl_device, "", NULL, NULL);
+	bool failed = !program || cl->clBuildProgram(program, 1, &cl_device, "-cl-kernel-arg-info", NULL, NULL);
 	if (log)
 		*log = build_log(program, failed);
 	if (failed) {
@@ -78,22 +78,29 @@ void fill_module_build_log(ze_module_build_log_dditable_t *t, ze_api_version_t v
 	t->pfnGetString = log_string;
 }
 
+static cl_kernel_arg_address_qualifier address_space(ze_kernel_handle_t k, uint32_t index) {
+	cl_kernel_arg_address_qualifier space = 0;
+	cl->clGetKernelArgInfo(k->cl, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL);
+	return space;
+}
+
 static ze_result_t kernel_create(ze_module_handle_t module, const ze_kernel_desc_t *desc, ze_kernel_handle_t *out) {
 	cl_kernel kernel = cl->clCreateKernel(module->cl, desc->pKernelName, NULL);
 	if (!kernel)
 		return ZE_RESULT_ERROR_INVALID_KERNEL_NAME;
-	ze_kernel_handle_t k = *out = malloc(sizeof *k);
+	ze_kernel_handle_t k = *out = new_handle(sizeof *k);
 	*k = (struct _ze_kernel_handle_t){.cl = kernel, .name = strdup(desc->pKernelName), .group = {1, 1, 1}};
 	cl->clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof k->arguments.count, &k->arguments.count, NULL);
 	require(k->arguments.count <= MAX_ARGS, "a kernel has few enough arguments for the test driver");
+	for (int i = 0; i < k->arguments.count; i++)
+		k->arguments.at[i].declared_local = address_space(k, i) == CL_KERNEL_ARG_ADDRESS_LOCAL;
 	return ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t kernel_destroy(ze_kernel_handle_t k) {
 	cl->clReleaseKernel(k->cl);
 	free(k->name);
-	free(k);
-	return ZE_RESULT_SUCCESS;
+	return free_handle(k, sizeof *k);
 }
 
 static ze_result_t set_group_size(ze_kernel_handle_t k, uint32_t x, uint32_t y, uint32_t z) {
@@ -114,6 +121,9 @@ static ze_result_t suggest_group_size(ze_kernel_handle_t k, uint32_t nx, uint32_
 static ze_result_t set_argument(ze_kernel_handle_t k, uint32_t index, size_t size, const void *value) {
 	if (index >= (uint32_t)k->arguments.count)
 		return ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX;
+	// Intel's driver takes only the size for local memory, whatever the value.
+	if (k->arguments.at[index].declared_local)
+		value = NULL;
 	if (value && size > MAX_ARG_SIZE)
 		return ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE;
 	k->arguments.at[index].size = size;
@@ -121,6 +131,21 @@ static ze_result_t set_argument(ze_kernel_handle_t k, uint32_t index, size_t siz
 	if (value)
 		memcpy(k->arguments.at[index].value, value, size);
 	return ZE_RESULT_SUCCESS;
+}
+
+// For local memory Intel's driver gives 255, its mark for a size that was never set. A value here is always an int.
+ze_result_t argument_size(ze_kernel_handle_t k, uint32_t index, uint32_t *size) {
+	if (index >= (uint32_t)k->arguments.count)
+		return ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX;
+	bool is_value = address_space(k, index) == CL_KERNEL_ARG_ADDRESS_PRIVATE;
+	*size = k->arguments.at[index].declared_local ? 255 : is_value ? sizeof(int) : sizeof(void *);
+	return ZE_RESULT_SUCCESS;
+}
+
+// Each argument points to its value, which for local memory is a size.
+void set_arguments(ze_kernel_handle_t k, void **arguments) {
+	for (uint32_t i = 0, size; !argument_size(k, i, &size); i++)
+		set_argument(k, i, k->arguments.at[i].declared_local ? *(size_t *)arguments[i] : size, arguments[i]);
 }
 
 static ze_result_t set_indirect_access(ze_kernel_handle_t k, ze_kernel_indirect_access_flags_t flags) {

@@ -13,6 +13,7 @@ AT(ze_base, next, ze_base_desc_t, pNext);
 AT(ze_driver_properties, version, ze_driver_properties_t, driverVersion);
 AT(ze_device_properties, kind, ze_device_properties_t, type);
 AT(ze_device_properties, vendor, ze_device_properties_t, vendorId);
+AT(ze_device_properties, model, ze_device_properties_t, deviceId);
 AT(ze_device_properties, units_per_subslice, ze_device_properties_t, numEUsPerSubslice);
 AT(ze_device_properties, slices, ze_device_properties_t, numSlices);
 AT(ze_device_properties, resolution, ze_device_properties_t, timerResolution);
@@ -72,7 +73,7 @@ SAME(ZE_SCOPE_HOST, ZE_EVENT_SCOPE_FLAG_HOST);
 AT(ze_mutable_shape, size, ze_mutable_group_size_exp_desc_t, groupSizeX);
 SAME(offsetof(struct ze_mutable_shape, groups), offsetof(ze_mutable_group_count_exp_desc_t, pGroupCount));
 SAME(offsetof(struct ze_pool_desc, flags), offsetof(ze_event_counter_based_desc_t, flags));
-SAME(ZE_QUERY_TRUE, ZE_RESULT_QUERY_TRUE);
+SAME(ZE_UNJOINED_FORKS, ZE_RESULT_ERROR_GRAPH_UNJOINED_FORKS);
 SAME(ZE_COUNTER_POOL_DESC, ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC);
 SAME(ZE_MUTABLE_GROUP_COUNT, ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC);
 SAME(ZE_MUTABLE_GROUP_SIZE, ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC);
@@ -81,7 +82,8 @@ SAME(ZE_LIST_IN_ORDER, ZE_COMMAND_LIST_FLAG_IN_ORDER);
 SAME(ZE_LIST_CLONEABLE, ZE_COMMAND_LIST_FLAG_EXP_CLONEABLE);
 SAME(ZE_POOL_MAPPED_TIMESTAMP, ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP);
 SAME(ZE_COUNTER_HOST_VISIBLE, ZE_EVENT_COUNTER_BASED_FLAG_HOST_VISIBLE);
-SAME(ZE_COUNTER_TIMESTAMPS, ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP | ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP);
+SAME(ZE_COUNTER_TIMESTAMP, ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP);
+SAME(ZE_COUNTER_MAPPED_TIMESTAMP, ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP);
 #endif
 
 int main(void) {}

@@ -13,8 +13,11 @@
 // NEWER calls a function that the headers, and perhaps the loader, lack.
 #define NEWER(name, ...) ((ze_result_t(*)())dlsym(RTLD_DEFAULT, #name))(__VA_ARGS__)
 
+// EXTENSION calls a function of the driver's own.
+#define EXTENSION(name, ...) ((ze_result_t(*)())extension(#name))(__VA_ARGS__)
+
 #define FOREVER UINT64_MAX
-enum { ITEMS = 64, QUEUE_IN_ORDER = 2, LIST_IN_ORDER = 8, LIST_CLONEABLE = 16 };
+enum { ITEMS = 64, QUEUE_IN_ORDER = 2, LIST_IN_ORDER = 8, LIST_CLONEABLE = 16, COUNTER_TIMESTAMP = 16 };
 
 static ze_driver_handle_t driver;
 static ze_device_handle_t device;
@@ -103,6 +106,19 @@ static inline struct event new_event_with(ze_event_pool_flags_t flags, const voi
 }
 
 static inline struct event new_event(ze_event_pool_flags_t flags) { return new_event_with(flags, NULL); }
+
+static inline void *extension(const char *name) {
+	void *address;
+	OK(zeDriverGetExtensionFunctionAddress(driver, name, &address));
+	return address;
+}
+
+// It is for immediate lists, and the host can see it. Its descriptor has its flags where a pool's has.
+static inline ze_event_handle_t new_counter_event(uint32_t flags) {
+	ze_event_handle_t e;
+	OK(EXTENSION(zexCounterBasedEventCreate2, context, device, &(ze_event_pool_desc_t){.flags = 1 | 4 | flags}, &e));
+	return e;
+}
 
 static inline void drop(struct event e) {
 	OK(zeEventDestroy(e.h));

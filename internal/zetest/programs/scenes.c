@@ -188,10 +188,7 @@ static void in_order_polled(void) {
 
 // The program reads the stamps of a counter-based event that an extension function made.
 static void counter_stamps(void) {
-	ze_result_t (*create)(ze_context_handle_t, ze_device_handle_t, const void *, ze_event_handle_t *);
-	OK(zeDriverGetExtensionFunctionAddress(driver, "zexCounterBasedEventCreate2", (void **)&create));
-	ze_event_handle_t e;
-	OK(create(context, device, &(ze_event_pool_desc_t){.flags = 1 | 4 | 16}, &e));
+	ze_event_handle_t e = new_counter_event(COUNTER_TIMESTAMP);
 	ze_command_list_handle_t on = new_immediate(QUEUE_IN_ORDER, ASYNC);
 	for (int i = 0; i < 5; i++) {
 		ze_kernel_timestamp_result_t stamps;
@@ -375,18 +372,7 @@ static void mutated(void) {
 	drop(e);
 }
 
-static void graph(void) {
-	void *captured;
-	OK(NEWER(zeCommandListBeginGraphCaptureExt, immediate, NULL));
-	launch(immediate, thousand, NULL);
-	OK(NEWER(zeCommandListEndGraphCaptureExt, immediate, NULL, &captured));
-	for (int i = 0; i < 2; i++)
-		OK(NEWER(zeCommandListAppendGraphExt, immediate, captured, NULL, NULL, 0, NULL));
-	launch(immediate, one, NULL);
-	drain(immediate);
-}
-
-// For Intel's driver: the test driver has no images.
+// For Intel's driver: the test driver cannot copy images.
 static void images(void) {
 	static char pixels[16 * 8 * 4];
 	ze_image_desc_t desc = {ZE_STRUCTURE_TYPE_IMAGE_DESC, .type = ZE_IMAGE_TYPE_2D, .width = 16, .height = 8, .depth = 1,
@@ -402,6 +388,8 @@ static void images(void) {
 	OK(zeImageDestroy(image));
 }
 
+#include "intel_scenes.h"
+
 #define SCENE(name) {#name, name}
 
 static const struct {
@@ -413,7 +401,11 @@ static const struct {
 	SCENE(device_reset_in_order), SCENE(reset_first), SCENE(in_order), SCENE(in_order_polled),
 	SCENE(counter_stamps), SCENE(backlog), SCENE(steady), SCENE(late), SCENE(threads), SCENE(conditional),
 	SCENE(mistakes), SCENE(leak), SCENE(crash), SCENE(abandon), SCENE(forked), SCENE(newer), SCENE(cloned),
-	SCENE(mutated), SCENE(graph), SCENE(images),
+	SCENE(mutated), SCENE(images),
+	SCENE(unreadable), SCENE(offloaded_copy), SCENE(polled_kernel), SCENE(gated_twice), SCENE(printed),
+	SCENE(destroyed_at_work), SCENE(graph), SCENE(graph_exp), SCENE(graph_forked), SCENE(with_arguments),
+	SCENE(profiled), SCENE(default_context), SCENE(npu), SCENE(event_address), SCENE(event_address_late),
+	SCENE(extensions), SCENE(churn),
 };
 
 int main(int argc, char **argv) {

@@ -1,5 +1,6 @@
-// unified MODULE does through SYCL's Unified Runtime what a SYCL program would: on an in-order
+// unified MODULE [profiling] does through SYCL's Unified Runtime what a SYCL program would: on an in-order
 // queue it clears a buffer, launches `one` ten times, copies the buffer back and prints a number of it.
+// With profiling it also prints how many nanoseconds the last launch took, by its own event.
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,9 +36,17 @@ static ur_device_handle_t level_zero_device(void) {
 	exit(3);
 }
 
+static void print_duration(ur_event_handle_t event) {
+	uint64_t start, end;
+	OK(urEventWait(1, &event));
+	OK(urEventGetProfilingInfo(event, UR_PROFILING_INFO_COMMAND_START, sizeof start, &start, NULL));
+	OK(urEventGetProfilingInfo(event, UR_PROFILING_INFO_COMMAND_END, sizeof end, &end, NULL));
+	printf("%lu\n", end - start);
+}
+
 int main(int argc, char **argv) {
 	static uint8_t input[1 << 16];
-	FILE *f = argc == 2 ? fopen(argv[1], "rb") : NULL;
+	FILE *f = argc >= 2 ? fopen(argv[1], "rb") : NULL;
 	if (!f)
 		return 2;
 	size_t size = fread(input, 1, sizeof input, f), items = 64, group = 16;
@@ -48,7 +57,9 @@ int main(int argc, char **argv) {
 	ur_program_handle_t program;
 	ur_kernel_handle_t kernel;
 	OK(urContextCreate(1, &device, NULL, &context));
-	OK(urQueueCreate(context, device, &(ur_queue_properties_t){.stype = UR_STRUCTURE_TYPE_QUEUE_PROPERTIES}, &queue));
+	bool profiling = argc == 3;
+	ur_queue_properties_t properties = {UR_STRUCTURE_TYPE_QUEUE_PROPERTIES, NULL, profiling ? UR_QUEUE_FLAG_PROFILING_ENABLE : 0};
+	OK(urQueueCreate(context, device, &properties, &queue));
 	if (strstr(argv[1], ".spv"))
 		OK(urProgramCreateWithIL(context, input, size, NULL, &program));
 	else
@@ -64,6 +75,8 @@ int main(int argc, char **argv) {
 	for (int i = 0; i < 10; i++) {
 		ur_event_handle_t event;
 		OK(urEnqueueKernelLaunch(queue, kernel, 1, NULL, &items, &group, 0, NULL, 0, NULL, &event));
+		if (profiling && i == 9)
+			print_duration(event);
 		OK(urEventRelease(event));
 	}
 	OK(urEnqueueUSMMemcpy(queue, true, result, data, sizeof result, 0, NULL, NULL));
