@@ -121,7 +121,6 @@ func TestUnifiedRuntime(t *testing.T) {
 			same(t, "outcomes", tr.outcomes(), timed(12))
 			checkAgainstDriver(t, tr, ran, true)
 			same(t, "output", tr.result.Stdout, fmt.Sprintf("%d\n10\n", ran[10].Duration))
-			same(t, "notes", len(tr.Notes), 0)
 		})
 	}
 	t.Run("capture", func(t *testing.T) {

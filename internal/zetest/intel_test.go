@@ -34,6 +34,7 @@ var intelScenes = []scene{
 	{name: "with_arguments", newLoader: true, prints: "145", outcomes: "TTT",
 		also: wantShapes(slices.Repeat([]string{"mixed [64 1 1] [32 1 1] SIMD16"}, 3))},
 	{name: "profiled", env: "ZETEST_KERNEL_US=1000", prints: "5", outcomes: timed(5)},
+	{name: "profiled", env: "ZETEST_KERNEL_US=1000 ZETEST_FAULTS=query-waits", prints: "5", outcomes: timed(5)},
 	{name: "default_context", newLoader: true, prints: "8", outcomes: timed(8), also: checkBackend},
 	{name: "npu", prints: "3", outcomes: "NNN", unpaired: true, note: "ZE_extension_graph are not recorded, apart from",
 		also: wantShapes(slices.Repeat([]string{"zeAppendGraphExecute  0"}, 3))},

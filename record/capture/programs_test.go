@@ -66,7 +66,7 @@ func TestLevelZero(t *testing.T) {
 	})
 	play("launches that bring their arguments", func(s stage) {
 		s.Env = append(s.Env, zetest.NewLoader(s.T))
-		s.expect(s.record("--inst-count", "with_arguments"), 0, "captured 3 of 3", "=== mixed(runs 3 times) ===\n[  192]")
+		s.expect(s.record("--inst-count", "with_arguments"), 0, "captured 3 of 3", "=== mixed(runs 3 times) ===\n[ 192]")
 		holds(s, 0, 0, all(0), all(5))
 		holds(s, 1, 0, all(5), all(75))
 		holds(s, 2, 0, all(75), all(145))

@@ -182,7 +182,8 @@ void engine_stop(struct engine *);
 
 // list.c
 #define EVENTS ze_event_handle_t signal, uint32_t wait_count, ze_event_handle_t *waits
-ze_result_t list_create(ze_context_handle_t, ze_device_handle_t, const ze_command_list_desc_t *, ze_command_list_handle_t *);
+ze_result_t list_create(ze_context_handle_t, ze_device_handle_t, const ze_command_list_desc_t *,
+		ze_command_list_handle_t *);
 ze_result_t list_clone(ze_command_list_handle_t, ze_command_list_handle_t *);
 ze_result_t list_destroy(ze_command_list_handle_t);
 ze_result_t append(ze_command_list_handle_t, struct command, EVENTS);

@@ -34,7 +34,9 @@ static ze_result_t begin(ze_command_list_handle_t list, void *next) {
 }
 
 // ZE_RESULT_QUERY_TRUE or QUERY_FALSE.
-static ze_result_t is_enabled(ze_command_list_handle_t list) { return is_recording(list->graph) ? 0x78000022 : 0x78000023; }
+static ze_result_t is_enabled(ze_command_list_handle_t list) {
+	return is_recording(list->graph) ? 0x78000022 : 0x78000023;
+}
 
 static ze_result_t end(ze_command_list_handle_t list, void *next, struct graph **out) {
 	list->graph->recording = false;
@@ -57,7 +59,8 @@ static ze_result_t instantiate(struct graph *graph, void *next, ze_command_list_
 	return list_clone(graph->commands, out);
 }
 
-static ze_result_t append_graph(ze_command_list_handle_t list, ze_command_list_handle_t executable, void *next, EVENTS) {
+static ze_result_t append_graph(ze_command_list_handle_t list, ze_command_list_handle_t executable, void *next,
+		EVENTS) {
 	append(list, (struct command){.op = NOTHING}, NULL, wait_count, waits);
 	engine_submit(&list->engine, executable->commands, executable->count);
 	return append(list, (struct command){.op = NOTHING}, signal, 0, NULL);
@@ -84,7 +87,9 @@ static ze_result_t create_exp(ze_context_handle_t context, struct graph **out, v
 	return create(context, next, out);
 }
 
-static ze_result_t end_exp(ze_command_list_handle_t list, struct graph **out, void *next) { return end(list, next, out); }
+static ze_result_t end_exp(ze_command_list_handle_t list, struct graph **out, void *next) {
+	return end(list, next, out);
+}
 
 static ze_result_t instantiate_exp(struct graph *graph, ze_command_list_handle_t *out, void *next) {
 	return instantiate(graph, next, out);

@@ -220,7 +220,8 @@ static void event_address_late(void) { print_whether_address_is_given(); }
 static void extensions(void) {
 	static int sevens[ITEMS] = {[ITEMS - 1] = 7};
 	uint64_t address;
-	OK(EXTENSION(zexCommandListAppendMemoryCopyWithParameters, immediate, data, sevens, sizeof sevens, NULL, 0, NULL, NULL));
+	OK(EXTENSION(zexCommandListAppendMemoryCopyWithParameters, immediate, data, sevens, sizeof sevens,
+		NULL, 0, NULL, NULL));
 	drain(immediate);
 	OK(EXTENSION(zexKernelGetBaseAddress, one, &address));
 	EXPECT(address == (uintptr_t)one);

@@ -58,7 +58,8 @@ int main(int argc, char **argv) {
 	ur_kernel_handle_t kernel;
 	OK(urContextCreate(1, &device, NULL, &context));
 	bool profiling = argc == 3;
-	ur_queue_properties_t properties = {UR_STRUCTURE_TYPE_QUEUE_PROPERTIES, NULL, profiling ? UR_QUEUE_FLAG_PROFILING_ENABLE : 0};
+	ur_queue_flags_t flags = profiling ? UR_QUEUE_FLAG_PROFILING_ENABLE : 0;
+	ur_queue_properties_t properties = {UR_STRUCTURE_TYPE_QUEUE_PROPERTIES, NULL, flags};
 	OK(urQueueCreate(context, device, &properties, &queue));
 	if (strstr(argv[1], ".spv"))
 		OK(urProgramCreateWithIL(context, input, size, NULL, &program));

@@ -18,7 +18,8 @@ static void clear(struct kernel_args *args, uint64_t serial) {
 static void sweep(void) {
   for (struct kernel_args **link = &all, *args; (args = *link);) {
     struct object *kernel = find_typed((void *)key_of(args->home), TYPE_KERNEL);
-    if (kernel && LOAD(kernel->refs) > 0) {
+    /* One whose creation was not seen has no serial, and no count of references. */
+    if (kernel && (LOAD(kernel->refs) > 0 || !kernel->serial)) {
       link = &args->next;
       continue;
     }

@@ -19,8 +19,9 @@ static char *kernel_name(struct library *lib, void *kernel) {
 static zexKernelGetArgumentSize_fn *argument_sizer(struct call *c) {
   struct ze_list *list = ze_state(c->subject, TYPE_COMMANDS);
   void *driver = list ? list->device->driver : NULL, *sizer = NULL;
-  if (!driver) return NULL;
-  return ZE(list->context->lib, zeDriverGetExtensionFunctionAddress, driver, "zexKernelGetArgumentSize", &sizer) ? NULL : sizer;
+  if (!driver || ZE(c->lib, zeDriverGetExtensionFunctionAddress, driver, "zexKernelGetArgumentSize", &sizer))
+    return NULL;
+  return sizer;
 }
 
 /* The size that Intel's driver gives for a pointer that the kernel does not get as an address. */

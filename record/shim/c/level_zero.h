@@ -3,7 +3,7 @@
  *
  * Only --capture (capture_ze.h) departs from the first two.
  *
- * 1. Nothing here waits for the device, except inside a call that does so itself, or makes the device wait.
+ * 1. Nothing here makes the device wait, and nothing waits for it but ze_drain.
  * 2. A command is timed by its signal event. The only thing ever added to a list is
  *    the signal of a program's event that gave its place to ours on an in-order list.
  * 3. Stamps are read on the host, and only when they can be nobody's but the command's.

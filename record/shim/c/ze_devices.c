@@ -7,7 +7,7 @@ static struct lock describing;
 void ze_devices_forked(void) { describing = (struct lock){0}; }
 
 /* A driver that is given the count 0 changes the count, and leaves the array as it was. */
-void ze_listing(struct call *c, const uint32_t *count) { peek(&c->hook.value, count, sizeof *count); }
+void ze_listing(struct call *c, const uint32_t *count) { c->hook.value = *ZE_READ(count); }
 
 static uint32_t listed(struct call *c, const uint32_t *count, void **handles) {
   return c->status || !handles ? 0 : MIN(c->hook.value, *ZE_READ(count));

@@ -140,6 +140,7 @@ bool ze_records_slowly(struct call *c, uint32_t waits, void **wait_list) {
 }
 
 void ze_record(struct call *c, struct ze_step step, void *event) {
+  if (c->status) return;
   struct object *signalled = step.kind == ZE_RESET ? NULL : find_typed(event, TYPE_EVENT);
   step.command.flags |= COMMAND_BATCH;
   take_lock(&recordings_lock);

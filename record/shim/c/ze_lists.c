@@ -173,10 +173,21 @@ static void *plan(struct call *c, struct ze_append *a, bool may_add) {
   return ze_added_event(a) ? step->event->handle : a->asked;
 }
 
+/* Every replay of the graph will signal the event, unseen. */
+static void *begin_recorded(struct ze_append *a) {
+  struct ze_event *e = event_of(a->asked);
+  a->wanted = a->step.kind == ZE_COMMAND;
+  if (e && ze_lock(e->context)) {
+    ze_disown(e);
+    ze_unlock(e->context);
+  }
+  return a->asked;
+}
+
 static void *begin_append(struct call *c, struct ze_append *a) {
   struct ze_step *step = &a->step;
-  if (a->recorded) a->wanted = step->kind == ZE_COMMAND;
-  if (a->recorded || session.host_only || (step->kind != ZE_COMMAND && !a->asked)) return a->asked;
+  if (a->recorded) return begin_recorded(a);
+  if (session.host_only || (step->kind != ZE_COMMAND && !a->asked)) return a->asked;
   struct ze_list *list = list_of(c->subject);
   if (list && list->track && !c->on && !a->asked) return NULL;
   if (!list || !ze_lock(list->context)) {
@@ -233,18 +244,9 @@ static void keep_step(struct call *c, struct ze_list *list, struct ze_step *step
   ze_push_step(&list->steps, step);
 }
 
-static void record(struct call *c, struct ze_append *a) {
-  if (c->status) return;
-  ze_record(c, a->step, a->asked);
-  struct ze_event *e = event_of(a->asked);
-  if (!e || !ze_lock(e->context)) return;
-  ze_disown(e);
-  ze_unlock(e->context);
-}
-
 void ze_appended(struct call *c, struct ze_append *a) {
   struct ze_list *list = a->list;
-  if (a->recorded) return record(c, a);
+  if (a->recorded) return ze_record(c, a->step, a->asked);
   if (!list) {
     static bool told;
     if (c->status || !a->id) return;
@@ -280,7 +282,8 @@ struct execution {
 };
 
 void ze_executing(struct call *c, uint32_t count, void **lists, void *event) {
-  struct ze_track *track = session.host_only || !readable(lists, count * sizeof *lists) ? NULL : ze_track_of(c->subject);
+  if (session.host_only || !readable(lists, count * sizeof *lists)) return;
+  struct ze_track *track = ze_track_of(c->subject);
   struct execution *x = track ? malloc(sizeof *x + count * sizeof *x->lists) : NULL;
   uint64_t start = tick();
   if (!x || !ze_lock(track->context)) return free(x);
@@ -347,7 +350,8 @@ void ze_immediate_list_created(struct call *c, void *context, void *device, cons
                                void **list) {
   struct ze_track *track = c->status ? NULL : ze_new_track(c, context, device, desc, *list, true);
   if (!track) return;
-  new_list(c, list, (struct ze_list){track->context, track, .in_order = track->in_order, .device = track->clock->device});
+  struct ze_list model = {track->context, track, .in_order = track->in_order, .device = track->clock->device};
+  new_list(c, list, model);
 }
 
 void ze_list_cloned(struct call *c, void **clone) {
