@@ -173,27 +173,29 @@ static void *plan(struct call *c, struct ze_append *a, bool may_add) {
   return ze_added_event(a) ? step->event->handle : a->asked;
 }
 
-/* Every replay of the graph will signal the event, unseen. */
-static void *begin_recorded(struct ze_append *a) {
-  struct ze_event *e = event_of(a->asked);
-  a->wanted = a->step.kind == ZE_COMMAND;
+/* For an append that we do not follow to the device. Returns the event. */
+static void *pass_unseen(void *event) {
+  struct ze_event *e = event_of(event);
   if (e && ze_lock(e->context)) {
     ze_disown(e);
     ze_unlock(e->context);
   }
-  return a->asked;
+  return event;
 }
 
 static void *begin_append(struct call *c, struct ze_append *a) {
   struct ze_step *step = &a->step;
-  if (a->recorded) return begin_recorded(a);
+  if (a->recorded) {
+    a->wanted = step->kind == ZE_COMMAND;
+    return pass_unseen(a->asked);
+  }
   if (session.host_only || (step->kind != ZE_COMMAND && !a->asked)) return a->asked;
   struct ze_list *list = list_of(c->subject);
   if (list && list->track && !c->on && !a->asked) return NULL;
   if (!list || !ze_lock(list->context)) {
     a->wanted = c->on && step->kind == ZE_COMMAND;
     if (a->wanted) a->id = next_in_block(&self.commands, &session.control->next_command);
-    return a->asked;
+    return pass_unseen(a->asked);
   }
   a->list = list;
   bool may_add = !is_batch(step) && !c->hook.value; /* see ze_add_no_event */
