@@ -23,6 +23,9 @@ type Error struct {
 	Status   int32
 }
 
+// InvalidArgSize is the status for a kernel argument of the wrong size.
+const InvalidArgSize = -51
+
 // meanings explains the statuses that a sound capture meets on another device or after an edit.
 var meanings = map[int32]string{
 	-4:  "the device is out of memory",

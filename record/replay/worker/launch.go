@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -17,6 +18,8 @@ type loadedLaunch struct {
 	kernel   cl.Handle
 	memory   []memory
 	cleanups []func()
+	// precompiled is set if the program is not made from source, and so cannot have been edited.
+	precompiled bool
 }
 
 // memory is a region on the device.
@@ -101,7 +104,7 @@ func (l *loadedLaunch) allocate(index int) (m memory, err error) {
 func (l *loadedLaunch) set(i int, arg format.LaunchArg) error {
 	switch arg.Passed {
 	case format.PassedValue:
-		return l.q.SetValue(l.kernel, i, uint64(len(arg.Value)), arg.Value)
+		return l.setValue(i, arg.Value)
 	case format.PassedSize:
 		return l.q.SetValue(l.kernel, i, arg.Size, nil)
 	case format.PassedSampler:
@@ -114,6 +117,21 @@ func (l *loadedLaunch) set(i int, arg format.LaunchArg) error {
 		return l.setMemory(i, arg, l.memory[arg.Region])
 	default:
 		return fmt.Errorf("cannot pass an argument of kind %q", arg.Passed)
+	}
+}
+
+// longestValue is the most that a driver is known to take for all of a kernel's arguments.
+const longestValue = 32 << 10
+
+// setValue pads a value with zeros until the driver takes its size. Intel's Level Zero driver
+// gives the size of an argument without the end that the kernel never reads.
+func (l *loadedLaunch) setValue(i int, value []byte) error {
+	for value = slices.Clone(value); ; value = append(value, 0) {
+		err := l.q.SetValue(l.kernel, i, uint64(len(value)), value)
+		refusal, _ := errors.AsType[cl.Error](err)
+		if refusal.Status != cl.InvalidArgSize || !l.precompiled || len(value) >= longestValue {
+			return err
+		}
 	}
 }
 

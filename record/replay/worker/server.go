@@ -42,6 +42,7 @@ type server struct {
 	// What the last stepBuild and stepLoad made.
 	queue   *cl.Queue
 	program cl.Handle
+	form    Form
 	launch  *loadedLaunch
 }
 
@@ -84,7 +85,7 @@ func (s *server) do(req request, contents [][]byte) (r reply, raw []byte, err er
 	case stepBinary:
 		r.Binary, err = s.queue.Binary(s.program)
 	case stepLoad:
-		s.launch = &loadedLaunch{q: s.queue, Launch: req.Launch, contents: contents}
+		s.launch = &loadedLaunch{q: s.queue, Launch: req.Launch, contents: contents, precompiled: s.form == IL || s.form == Binary}
 		err = s.launch.load(s.program)
 	case stepRun:
 		r.Time, err = s.launch.run()
@@ -136,6 +137,6 @@ func (s *server) build(req request) error {
 		}
 		s.programs[key] = program
 	}
-	s.program = s.programs[key]
+	s.program, s.form = s.programs[key], req.Program.Form
 	return nil
 }
