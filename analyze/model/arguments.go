@@ -68,75 +68,86 @@ type setting struct {
 type settingRun struct {
 	handle         uint64
 	kernel, thread uint32
-	// from and to bound its part of records.settings, and lastRow is the row of its last call.
-	from, to, lastRow int32
+	// from and to bound its part of records.settings.
+	from, to int
+	// indirect is set if they let the kernel follow pointers.
+	indirect bool
 }
 
 // longestPause is the most time between the starts of two calls of a settingRun. In so little, no
 // other thread can take the kernel object over, launch it and hand it back.
 const longestPause = 500
 
-func (r *reducer) addSetting(b *scan.Calls, reader *format.ArgReader, m *format.Meaning) {
-	row, values, all := reader.Row, reader.Values(), r.records
-	index := m.Sets.Index.In(values)
-	if b.Status[row] != 0 || index >= mostArguments {
-		return
+// addSettings adds the run that begins at the reader's row. It reports whether the reader has a row after that.
+func (r *reducer) addSettings(b *scan.Calls, reader *format.ArgReader, m *format.Meaning) (more bool) {
+	row, all, sets := reader.Row, r.records, m.Sets
+	function, kernel := b.Function[row], m.Kernel.Index()
+	run := add(r, orderOf(b.Start[row], callsNext), settingsStep, &all.settingRuns)
+	*run = settingRun{
+		handle: reader.Values()[kernel], kernel: b.Kernel[row], thread: b.Thread[row],
+		from: len(all.settings), indirect: m.Indirect,
 	}
-	run := settingRun{handle: m.Kernel.In(values), kernel: b.Kernel[row], thread: b.Thread[row]}
-	last := len(all.settingRuns) - 1
-	if last < 0 || !all.settingRuns[last].goesOnWith(&run, b, row) {
-		run.from = int32(len(all.settings))
-		add(r, orderOf(b.Start[row], callsNext), settingsStep, &all.settingRuns, run)
-		last++
+	settings := slices.Grow(all.settings, b.Len()-row)
+	for values := reader.Values(); ; {
+		if index := values[sets.Index.Index()]; b.Status[row] == 0 && index < mostArguments {
+			settings = append(settings, setting{index: uint16(index)})
+			s := &settings[len(settings)-1]
+			// Nearly every value is short.
+			if size := sets.Kept.In(values) - 1; size-1 < format.ShortData {
+				s.size, s.value = int16(size), values[sets.Kept.Index()+1]
+			} else {
+				all.readSetting(s, sets, reader)
+			}
+		}
+		row++
+		more = reader.Next()
+		if !more || reader.Row != row || b.Function[row] != function || b.Thread[row] != run.thread {
+			break
+		}
+		values = reader.Values()
+		if values[kernel] != run.handle || b.Kernel[row] != run.kernel || uint64(b.Start[row]-b.Start[row-1]) > longestPause {
+			break
+		}
 	}
-
-	s := setting{index: uint16(index), size: 8}
-	switch kept := m.Sets.Kept.In(values); {
-	case m.Sets.Size == 0:
-		s.value = m.Sets.Value.In(values)
-		s.pointer = true
-	case kept > format.ShortData+1:
-		long := reader.Long()
-		s.size = int16(min(len(long), mostBytes))
-		s.value = uint64(len(all.long))
-		all.long = append(all.long, long[:s.size]...)
-	case kept > 1:
-		s.size = int16(kept - 1)
-		s.value = (m.Sets.Kept + 1).In(values)
-	case m.Sets.Value.In(values) != 0:
-		s.size = Unknown
-	case m.Sets.Size.In(values) != 8:
-		// With no value and a pointer's size, it is taken for a null buffer.
-		s.size = LocalMemory
-		s.value = m.Sets.Size.In(values)
-	}
-	all.settings = append(all.settings, s)
-	all.settingRuns[last].to = int32(len(all.settings))
-	all.settingRuns[last].lastRow = int32(row)
+	all.settings, run.to = settings, len(settings)
+	return more
 }
 
-func (run *settingRun) goesOnWith(next *settingRun, b *scan.Calls, row int) bool {
-	return int(run.lastRow) == row-1 && uint64(b.Start[row]-b.Start[row-1]) <= longestPause &&
-		run.handle == next.handle && run.kernel == next.kernel && run.thread == next.thread
+// readSetting reads the value of a setting, where that is not short data.
+func (r *records) readSetting(s *setting, sets *format.Setter, reader *format.ArgReader) {
+	value, size := sets.Value.In(reader.Values()), sets.Size.In(reader.Values())
+	switch long := reader.Long(); {
+	case sets.Size == 0:
+		s.size, s.value = 8, value
+		s.pointer = true
+	case len(long) > 0:
+		s.size, s.value = int16(min(len(long), mostBytes)), uint64(len(r.long))
+		r.long = append(r.long, long[:s.size]...)
+	case value != 0:
+		s.size = Unknown
+	case size == 8:
+		s.size = 8 // a null buffer, or else local memory of a pointer's size
+	default:
+		s.size, s.value = LocalMemory, size
+	}
 }
 
 // kernelCall is a call that launches or clones a kernel object, or lets it follow pointers.
 type kernelCall struct {
-	Launch
+	Call
+	kernel        uint32
 	handle, clone uint64
 }
 
 func (r *reducer) addKernelCall(b *scan.Calls, row int, args format.Args) {
 	m := &args.Function.Meaning
-	call := kernelCall{
-		Launch: Launch{Call: r.callOf(b, row), Kernel: b.Kernel[row]},
-		handle: m.Kernel.In(args.Values), clone: m.Clone.In(args.Values),
-	}
-	time := call.From
+	time := b.Start[row]
 	if m.Clone != 0 {
-		time = call.To // until then its handle may be that of an object which another thread is releasing
+		time = EndOf(b, row) // until then its handle may be that of an object which another thread is releasing
 	}
-	add(r, orderOf(time, callsNext), kernelStep, &r.records.kernelCalls, call)
+	*add(r, orderOf(time, callsNext), kernelStep, &r.records.kernelCalls) = kernelCall{
+		r.callOf(b, row), b.Kernel[row], m.Kernel.In(args.Values), m.Clone.In(args.Values),
+	}
 }
 
 // kernels are the kernel objects of one process, by handle.
@@ -171,6 +182,7 @@ func (k *kernels) kernelObject(handle uint64, kernel uint32) *kernelObject {
 
 func (w *walker) applySettings(run *settingRun, all *records) {
 	k := w.thread(run.thread).process.kernelObject(run.handle, run.kernel)
+	k.partial = k.partial || run.indirect
 	for _, s := range all.settings[run.from:run.to] {
 		if missing := int(s.index) + 1 - len(k.arguments); missing > 0 {
 			k.arguments = append(k.arguments, make([]Argument, missing)...)
@@ -186,10 +198,7 @@ func (w *walker) applySettings(run *settingRun, all *records) {
 
 func (w *walker) applyKernelCall(call *kernelCall) {
 	p, m := w.thread(call.Thread).process, &w.run.Functions[call.Function].Meaning
-	k := &kernelObject{partial: true}
-	if m.Kernel != 0 {
-		k = p.kernelObject(call.handle, call.Kernel)
-	}
+	k := p.kernelObject(call.handle, call.kernel)
 	if m.OwnArguments {
 		k.arguments = nil
 	}
@@ -200,10 +209,9 @@ func (w *walker) applyKernelCall(call *kernelCall) {
 		p.kernelObjects[call.clone] = k.clone()
 	}
 	if m.Work == format.KernelCommand {
-		call.Arguments = k.arguments
-		call.Partial = k.partial || p.missedCalls
-		call.Objects = &p.Objects
-		w.Launch(&call.Launch)
+		partial := k.partial || p.missedCalls || m.Kernel == 0
+		w.launch = Launch{call.Call, call.kernel, k.arguments, partial, &p.Objects}
+		w.Launch(&w.launch)
 	}
 }
 

@@ -106,7 +106,7 @@ func (r *reducer) addOrderCall(b *scan.Calls, row int, args format.Args) {
 	if blocks {
 		time = c.From
 	}
-	add(r, orderOf(time, callsNext), orderStep, &r.records.orderCalls, c)
+	*add(r, orderOf(time, callsNext), orderStep, &r.records.orderCalls) = c
 }
 
 // handles returns the handle at a place, or those that it points to.

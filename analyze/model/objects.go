@@ -105,6 +105,9 @@ type memoryCall struct {
 	parent   uint64
 }
 
+// noCall stands for one that was not collected.
+var noCall memoryCall
+
 // rowSlack is how long after its call's end the row of a new object can be stamped.
 const rowSlack = 20_000
 
@@ -130,26 +133,28 @@ func (r *reducer) addObjects(b *scan.Objects) {
 	if !r.needs.objects {
 		return
 	}
+	r.records.objects = slices.Grow(r.records.objects, b.Len())
 	for row, typ := range b.Type[:b.Len()] {
 		// Nearly all rows are of events, and only the release of one bears on anything but lifetimes.
 		if typ == format.EventObject && !r.needs.lifetimes && !(r.needs.ordering && b.Change[row] == format.Released) {
 			continue
 		}
-		o := Object{Object: format.Object{
-			Time: b.Time[row], ID: b.ID[row], Handle: b.Handle[row], Size: b.Size[row], Thread: b.Thread[row],
-			Function: b.Function[row], Type: min(typ, format.OtherObject), Change: b.Change[row],
-		}}
-		add(r, orderOf(o.Time, objectsLast), objectStep, &r.records.objects, o)
+		o := add(r, orderOf(b.Time[row], objectsLast), objectStep, &r.records.objects)
+		o.Time = b.Time[row]
+		o.ID, o.Handle = b.ID[row], b.Handle[row]
+		o.Size = b.Size[row]
+		o.Thread, o.Function = b.Thread[row], b.Function[row]
+		o.Type, o.Change = min(typ, format.OtherObject), b.Change[row]
 	}
 }
 
-func (w *walker) applyObject(o *Object) {
-	t := w.thread(o.Thread)
-	p := t.process
-	o.Process = p.id
-	var call memoryCall
-	if IsMemory(o.Type) && t.memoryCall.Function == o.Function && o.Time <= t.memoryCall.To+rowSlack {
-		call = t.memoryCall
+func (w *walker) applyObject(row *format.Object) {
+	t := w.thread(row.Thread)
+	p, o := t.process, &w.object
+	o.Object, o.Process = *row, p.id
+	call := &t.memoryCall
+	if call.Function != o.Function || o.Time > call.To+rowSlack {
+		call = &noCall
 	}
 	if IsMemory(o.Type) && w.Allocation != nil {
 		w.Allocation(&Allocation{o, call.Length()})
@@ -158,7 +163,7 @@ func (w *walker) applyObject(o *Object) {
 	case o.Change == format.Released:
 		p.forget(o)
 	case w.needs.handles && o.Type != format.EventObject:
-		p.name(o, &call, w.run.Functions[o.Function].Meaning.HostMemory)
+		p.name(o, call, w.run.Functions[o.Function].Meaning.HostMemory)
 	}
 	if w.needs.lifetimes {
 		w.followLifetime(p, o)

@@ -3,16 +3,17 @@ package model
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
-// step is one thing that happened. It points to an element of the list of its records that its kind selects.
+// step is one thing that happened. It names an element of one of the lists of some records, which
+// its kind selects. It has no pointers, since the garbage collector would have to follow millions.
 type step struct {
-	records *records
-	index   int32
-	kind    stepKind
+	records, index int32
+	kind           stepKind
 }
 
 type stepKind uint8
@@ -40,7 +41,7 @@ type records struct {
 	kernelCalls []kernelCall
 	transfers   []Transfer
 	memoryCalls []memoryCall
-	objects     []Object
+	objects     []format.Object
 	calls       []Call
 	marks       []format.Mark
 	// The lists above refer to parts of these.
@@ -48,6 +49,9 @@ type records struct {
 	settings []setting
 	long     []byte
 
+	// number is how steps name these records, and pool is where they come from.
+	number int32
+	pool   *recordsPool
 	// unapplied counts the steps that are still to be applied. After the last, the memory is used again.
 	unapplied int
 }
@@ -58,7 +62,33 @@ func (r *records) reset() {
 		settingRuns: r.settingRuns[:0], kernelCalls: r.kernelCalls[:0], transfers: r.transfers[:0],
 		memoryCalls: r.memoryCalls[:0], objects: r.objects[:0], calls: r.calls[:0], marks: r.marks[:0],
 		handles: r.handles[:0], settings: r.settings[:0], long: r.long[:0],
+		number: r.number, pool: r.pool,
 	}
+}
+
+// recordsPool holds the spare records of one table. Those of another would have room in the wrong lists.
+type recordsPool struct {
+	sync.Mutex
+	spare []*records
+}
+
+func (w *walker) takeRecords(pool *recordsPool) *records {
+	pool.Lock()
+	defer pool.Unlock()
+	last := len(pool.spare) - 1
+	if last < 0 {
+		return &records{number: w.recordsMade.Add(1) - 1, pool: pool}
+	}
+	r := pool.spare[last]
+	pool.spare = pool.spare[:last]
+	return r
+}
+
+func (r *records) release() {
+	r.reset()
+	r.pool.Lock()
+	defer r.pool.Unlock()
+	r.pool.spare = append(r.pool.spare, r)
 }
 
 // A rank orders the steps of one time.
@@ -86,10 +116,15 @@ type reducer struct {
 	sorter  Sorter[step]
 }
 
-// add appends a record to one of the lists of r.records, and a step for it.
-func add[T any](r *reducer, order int64, kind stepKind, list *[]T, record T) {
-	r.list.Add(order, step{r.records, int32(len(*list)), kind})
-	*list = append(*list, record)
+// add appends a step, and returns its record for the caller to fill. list is one of those of r.records.
+func add[T any](r *reducer, order int64, kind stepKind, list *[]T) *T {
+	index := len(*list)
+	r.list.Add(order, step{r.records.number, int32(index), kind})
+	if index == cap(*list) {
+		*list = doubled(*list)
+	}
+	*list = (*list)[:index+1]
+	return &(*list)[index]
 }
 
 func (r *reducer) Prepare(batch scan.Batch) error {
@@ -100,12 +135,16 @@ func (r *reducer) Prepare(batch scan.Batch) error {
 	}
 	switch b := batch.(type) {
 	case *scan.Calls:
+		r.records = r.takeRecords(&r.pools.calls)
 		r.addCalls(b)
 	case *scan.Commands:
+		r.records = r.takeRecords(&r.pools.commands)
 		r.addCommands(b)
 	case *scan.Objects:
+		r.records = r.takeRecords(&r.pools.objects)
 		r.addObjects(b)
 	case *scan.Marks:
+		r.records = r.takeRecords(&r.pools.marks)
 		r.addMarks(b)
 	}
 	r.sorter.Sort(&r.list)
@@ -119,25 +158,11 @@ func (r *reducer) Emit(turn scan.Turn) error {
 			return err
 		}
 	}
-	r.records.unapplied = len(r.list.Items)
-	handedOver := r.records.unapplied > 0
-	r.steps.Push(&r.list)
+	if turn.Batch != nil {
+		r.push(&r.list, r.records)
+	}
 	r.advance(turn.Horizon)
-	if handedOver {
-		r.records = r.spareRecords()
-	}
 	return nil
-}
-
-func (w *walker) spareRecords() *records {
-	last := len(w.spare) - 1
-	if last < 0 {
-		return new(records)
-	}
-	r := w.spare[last]
-	w.spare = w.spare[:last]
-	r.reset()
-	return r
 }
 
 func (r *reducer) addCalls(b *scan.Calls) {
@@ -154,14 +179,14 @@ func (r *reducer) addCalls(b *scan.Calls) {
 		return
 	}
 	b.ReadArgs(needed, func(b *scan.Calls, reader *format.ArgReader) {
-		for reader.Next() {
+		for more := reader.Next(); more; {
 			f := &r.run.Functions[b.Function[reader.Row]]
 			if f.Meaning.Sets != nil {
-				r.addSetting(b, reader, &f.Meaning)
+				more = r.addSettings(b, reader, &f.Meaning)
+				continue
 			}
-			if f.Meaning.Sets == nil || f.Meaning.Indirect {
-				r.addCall(b, reader.Row, format.Args{Function: f, Values: reader.Values(), Long: reader.Long()})
-			}
+			r.addCall(b, reader.Row, format.Args{Function: f, Values: reader.Values(), Long: reader.Long()})
+			more = reader.Next()
 		}
 	})
 }
@@ -173,14 +198,14 @@ func (r *reducer) addCall(b *scan.Calls, row int, args format.Args) {
 		r.addOrderCall(b, row, args)
 	}
 	if r.Build != nil && m.Builds {
-		add(r, order, buildStep, &all.calls, r.callOf(b, row))
+		*add(r, order, buildStep, &all.calls) = r.callOf(b, row)
 	}
 	if r.Specialize != nil && m.Specializes {
-		add(r, order, specializeStep, &all.calls, r.callOf(b, row))
+		*add(r, order, specializeStep, &all.calls) = r.callOf(b, row)
 	}
 	if r.needs.memoryCalls && (m.MakesMemory || m.FreesMemory) {
 		call := memoryCall{r.callOf(b, row), m.ReadOnly.IsSet(args), m.Parent.In(args.Values)}
-		add(r, order, memoryStep, &all.memoryCalls, call)
+		*add(r, order, memoryStep, &all.memoryCalls) = call
 	}
 	if !r.needs.handles || !succeeded(b, row) {
 		return
@@ -189,7 +214,7 @@ func (r *reducer) addCall(b *scan.Calls, row int, args format.Args) {
 		r.addKernelCall(b, row, args)
 	}
 	if r.Transfer != nil && m.Target != 0 {
-		add(r, order, transferStep, &all.transfers, transferOf(r.callOf(b, row), args))
+		*add(r, order, transferStep, &all.transfers) = transferOf(r.callOf(b, row), args)
 	}
 }
 
@@ -212,23 +237,37 @@ func (r *reducer) addCommands(b *scan.Commands) {
 	if r.Dependency != nil {
 		for row, id := range b.ID[:b.Len()] {
 			record := commandID{id, b.Enqueue[row], b.Thread[row]}
-			add(r, orderOf(record.enqueue, commandsFirst), commandIDStep, &r.records.commandIDs, record)
+			*add(r, orderOf(record.enqueue, commandsFirst), commandIDStep, &r.records.commandIDs) = record
 		}
 	}
 	if r.Command == nil {
 		return
 	}
-	commands := slices.Grow(r.records.commands, b.Len())[:b.Len()]
-	r.records.commands = commands
-	for row := range commands {
-		c := &commands[row]
+	r.records.commands = slices.Grow(r.records.commands, b.Len())
+	for row := range b.Len() {
+		span := spanOf(b, row)
+		c := add(r, orderOf(span.From, commandsFirst), commandStep, &r.records.commands)
+		*c = Command{Span: span}
 		r.fillCommand(c, b, row)
-		r.list.Add(orderOf(c.From, commandsFirst), step{r.records, int32(row), commandStep})
+	}
+}
+
+// spanOf returns a Command's Span.
+func spanOf(b *scan.Commands, row int) Span {
+	enqueue := b.Enqueue[row]
+	switch timing := b.Timing[row]; {
+	case timing == scan.Timed:
+		// A coarse device timer can put a start before the enqueue, and so before the horizon.
+		start := max(b.Start[row], enqueue)
+		return Span{start, start + b.End[row] - b.Start[row]}
+	case timing == scan.Pending || timing == scan.NotSampled || b.Seen[row] < b.Enqueued[row]:
+		return Span{enqueue, Never}
+	default:
+		return Span{enqueue, b.Seen[row]}
 	}
 }
 
 func (r *reducer) fillCommand(c *Command, b *scan.Commands, row int) {
-	*c = Command{}
 	if r.Dependency != nil {
 		c.ID = b.ID[row]
 	}
@@ -239,18 +278,6 @@ func (r *reducer) fillCommand(c *Command, b *scan.Commands, row int) {
 	c.Operation = b.Operation[row]
 	c.Timing = b.Timing[row]
 	c.Flags = b.Flags[row]
-
-	switch {
-	case c.Timed():
-		// A coarse device timer can put a start before the enqueue, and so before the horizon.
-		c.From = max(b.Start[row], c.Enqueue.From)
-		c.To = c.From + b.End[row] - b.Start[row]
-	case c.Timing == scan.Pending || c.Timing == scan.NotSampled || b.Seen[row] < c.Enqueue.To:
-		c.Span = Span{c.Enqueue.From, Never}
-	default:
-		c.Span = Span{c.Enqueue.From, b.Seen[row]}
-	}
-
 	if b.Kernel[row] == 0 {
 		c.Size = b.Bytes[row]
 		c.ToHost = r.run.Functions[b.Function[row]].Meaning.ToHost || b.Direction[row].ToHost()
@@ -267,6 +294,6 @@ func (r *reducer) addMarks(b *scan.Marks) {
 	}
 	for row, kind := range b.Kind[:b.Len()] {
 		mark := format.Mark{Start: b.Start[row], Duration: b.Duration[row], Thread: b.Thread[row], Kind: kind}
-		add(r, orderOf(mark.Start, objectsLast), markStep, &r.records.marks, mark)
+		*add(r, orderOf(mark.Start, objectsLast), markStep, &r.records.marks) = mark
 	}
 }

@@ -14,8 +14,14 @@ type List[T any] struct {
 
 // Add appends an item.
 func (l *List[T]) Add(time int64, item T) {
+	if len(l.Times) == cap(l.Times) {
+		l.Times, l.Items = doubled(l.Times), doubled(l.Items)
+	}
 	l.Times, l.Items = append(l.Times, time), append(l.Items, item)
 }
+
+// doubled grows a slice faster than append does, which copies a large one many times over.
+func doubled[T any](s []T) []T { return slices.Grow(s, len(s)+1) }
 
 // Append appends another list's items.
 func (l *List[T]) Append(more List[T]) {

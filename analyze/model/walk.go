@@ -1,6 +1,8 @@
 package model
 
 import (
+	"sync/atomic"
+
 	"ptitrace/analyze"
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
@@ -13,7 +15,7 @@ func Walk(run *analyze.Run, options Options) error {
 		threads: make([]thread, len(run.Threads)), processes: map[uint32]*process{},
 	}
 	err := scan.InOrder(run, w.query(&options), scan.TraceTimeOrder, func() scan.Stage {
-		r := &reducer{walker: w, records: new(records)}
+		r := &reducer{walker: w}
 		if options.Also != nil {
 			r.also = options.Also()
 		}
@@ -90,10 +92,14 @@ type walker struct {
 	needs  needs
 	queues map[queueHandle]*Queue
 
+	// All stages take records from these.
+	pools       struct{ calls, commands, objects, marks recordsPool }
+	recordsMade atomic.Int32
+
 	// The rest belongs to the stage whose turn it is.
 	steps Stream[step]
-	// spare holds the records whose steps have all been applied.
-	spare []*records
+	// records is by their numbers.
+	records []*records
 	// ended counts the traces that are over, and begun is set once the next has begun.
 	ended int
 	begun bool
@@ -102,6 +108,9 @@ type walker struct {
 	threads   []thread
 	// lastJoin is the latest join that was made. See Dependency.
 	lastJoin int64
+	// These are what the observer is given, so that none need be allocated.
+	launch Launch
+	object Object
 }
 
 // process is what holds in one process at the time that the walk has come to.
@@ -160,6 +169,20 @@ func (w *walker) skipTo(trace int) {
 	}
 }
 
+// push takes over the sorted steps of a batch.
+func (w *walker) push(steps *List[step], r *records) {
+	r.unapplied = len(steps.Items)
+	if r.unapplied == 0 {
+		r.release()
+		return
+	}
+	for len(w.records) <= int(r.number) {
+		w.records = append(w.records, nil)
+	}
+	w.records[r.number] = r
+	w.steps.Push(steps)
+}
+
 // advance applies all steps that come before the horizon.
 func (w *walker) advance(horizon int64) {
 	limit := horizon
@@ -167,10 +190,11 @@ func (w *walker) advance(horizon int64) {
 		limit = orderOf(horizon, commandsFirst)
 	}
 	for _, s := range w.steps.Take(limit).Items {
-		w.apply(s)
-		s.records.unapplied--
-		if s.records.unapplied == 0 {
-			w.spare = append(w.spare, s.records)
+		r := w.records[s.records]
+		w.apply(s, r)
+		r.unapplied--
+		if r.unapplied == 0 {
+			r.release()
 		}
 	}
 	if horizon == Never {
@@ -191,8 +215,8 @@ func (w *walker) endTrace() {
 	w.begun = false
 }
 
-func (w *walker) apply(s step) {
-	switch r := s.records; s.kind {
+func (w *walker) apply(s step, r *records) {
+	switch s.kind {
 	case commandStep:
 		w.Command(&r.commands[s.index])
 	case commandIDStep:
