@@ -59,14 +59,13 @@ type Reach struct {
 // orderCall is a call that enqueues, waits, resets something, or opens a command list.
 type orderCall struct {
 	Call
-	meaning *format.Meaning
 	// command is the ID of its device command, or 0.
 	command int64
-	// These are the handles at the places of the Meaning.
-	queue, signal, resets, opens uint64
-	waitList, executes           []uint64
+	// These are the handles at the places of the Meaning. lists are those that it opens or executes.
+	queue, signal, resets uint64
+	waitList, lists       []uint64
 	// collects is set if it waits for all that its queue was given before.
-	collects bool
+	collects, barrier bool
 	// newEvent is set if the call creates the event that it signals.
 	newEvent, inOrder         bool
 	blocks, failed, completed bool
@@ -85,32 +84,40 @@ func (r *reducer) addOrderCall(b *scan.Calls, row int, args format.Args) {
 	if plain && r.Dependency == nil {
 		return
 	}
-	c := orderCall{
-		Call: r.callOf(b, row), meaning: m,
-		queue: r.handle(args, m.Queue), signal: r.handle(args, m.Signal),
-		resets: r.handle(args, m.Resets), opens: r.handle(args, m.Opens),
-		waitList: r.handles(args, m.WaitList), executes: r.handles(args, m.Executes),
-		inOrder: m.InOrder.IsSet(args), blocks: blocks, failed: b.Status[row] != 0, completed: succeeded(b, row),
+	// Until the call returns, the handle that it gives out may be that of an object which another thread is releasing.
+	time := EndOf(b, row)
+	if blocks {
+		time = b.Start[row]
 	}
+	c := add(r, orderOf(time, callsNext), orderStep, &r.records.orderCalls)
+	*c = orderCall{blocks: blocks, failed: b.Status[row] != 0, completed: succeeded(b, row)}
+	c.Call = r.callOf(b, row)
+	c.queue = r.handle(&args, m.Queue)
+	c.signal = r.handle(&args, m.Signal)
+	c.waitList = r.handles(&args, m.WaitList)
+	c.collects = m.Marker && len(c.waitList) == 0
+	c.barrier = m.Barrier
 	if r.Dependency != nil {
 		c.command = b.Command[row]
 	}
-	c.collects = m.Marker && len(c.waitList) == 0
+	switch {
+	case m.Opens != 0:
+		c.lists = r.handles(&args, m.Opens)
+		c.inOrder = m.InOrder.IsSet(args)
+	case m.Executes != 0:
+		c.lists = r.handles(&args, m.Executes)
+	case m.Resets != 0:
+		c.resets = r.handle(&args, m.Resets)
+	}
 	c.newEvent = c.signal != 0 && args.Function.Params[m.Signal.Index()].Out
 	if c.newEvent {
 		// Early releases read a wait list after the call, and so found the new event in it if the two shared a variable.
 		c.waitList = slices.DeleteFunc(c.waitList, func(event uint64) bool { return event == c.signal })
 	}
-	// Until the call returns, the handle that it gives out may be that of an object which another thread is releasing.
-	time := c.To
-	if blocks {
-		time = c.From
-	}
-	*add(r, orderOf(time, callsNext), orderStep, &r.records.orderCalls) = c
 }
 
 // handles returns the handle at a place, or those that it points to.
-func (r *reducer) handles(args format.Args, place format.Place) []uint64 {
+func (r *reducer) handles(args *format.Args, place format.Place) []uint64 {
 	value := place.In(args.Values)
 	if value == 0 {
 		return nil
@@ -130,7 +137,7 @@ func (r *reducer) handles(args format.Args, place format.Place) []uint64 {
 }
 
 // handle returns the first of the handles, or 0.
-func (r *reducer) handle(args format.Args, place format.Place) uint64 {
+func (r *reducer) handle(args *format.Args, place format.Place) uint64 {
 	if handles := r.handles(args, place); len(handles) > 0 {
 		return handles[0]
 	}
@@ -284,12 +291,14 @@ func (w *walker) everything(s *sequence, time int64) point {
 
 func (w *walker) applyOrder(c *orderCall) {
 	t := w.thread(c.Thread)
-	p, m := t.process, c.meaning
+	p, m := t.process, &w.run.Functions[c.Function].Meaning
 	var enqueued point
 	switch list := p.lists[c.queue]; {
 	case c.failed:
 	case m.Opens != 0:
-		p.lists[c.opens] = &commandList{inOrder: c.inOrder, queue: c.queue}
+		for _, handle := range c.lists {
+			p.lists[handle] = &commandList{inOrder: c.inOrder, queue: c.queue}
+		}
 	case m.Enqueues && list != nil:
 		c.waitList = slices.Clone(c.waitList)
 		list.appended = append(list.appended, *c)
@@ -337,7 +346,7 @@ func (w *walker) enqueue(t *thread, s *sequence, c *orderCall, after ...point) p
 	if !s.inOrder {
 		w.follow(&s.all, &p, Barrier)
 	}
-	if s.inOrder || c.meaning.Barrier {
+	if s.inOrder || c.barrier {
 		s.last = p
 	}
 	if c.resets != 0 {
@@ -378,7 +387,7 @@ func (w *walker) signal(process *process, c *orderCall, p point) {
 // that signals its event. What a command buffer holds is not recorded, so that is one command.
 func (w *walker) execute(t *thread, c *orderCall) {
 	var lists []*commandList
-	for _, handle := range c.executes {
+	for _, handle := range c.lists {
 		list := t.process.lists[handle]
 		if list == nil {
 			continue
@@ -446,7 +455,7 @@ func (w *walker) wait(t *thread, c *orderCall, enqueued *point) {
 	case enqueued.node != 0:
 		w.follow(&p, enqueued, Event)
 		wait.Unknown = enqueued.own.Queue == 0
-	case c.meaning.Queue != 0:
+	case c.queue != 0:
 		all := w.everything(w.sequenceOf(t.process, c.queue), c.From)
 		w.follow(&p, &all, Barrier)
 		wait.Unknown = all.own.Queue == 0

@@ -48,9 +48,6 @@ type Transfer struct {
 
 // Objects are those that are alive in one process.
 type Objects struct {
-	// byID is for lifetimes, since a trace that lost a release has two objects of one handle. It also holds the
-	// releases whose creation has not been seen, such as a forked child's of its copy of an object.
-	byID map[int64]format.Object
 	// byHandle has all but events. allocations has those that pointers lead into, by address.
 	byHandle    map[uint64]namedObject
 	allocations []*Memory
@@ -63,7 +60,7 @@ type namedObject struct {
 }
 
 func newObjects() Objects {
-	return Objects{byID: map[int64]format.Object{}, byHandle: map[uint64]namedObject{}}
+	return Objects{byHandle: map[uint64]namedObject{}}
 }
 
 // Memory returns the memory that a handle names or that a pointer leads into, or nil.
@@ -133,7 +130,10 @@ func (r *reducer) addObjects(b *scan.Objects) {
 	if !r.needs.objects {
 		return
 	}
-	r.records.objects = slices.Grow(r.records.objects, b.Len())
+	if r.needs.lifetimes {
+		r.list.Grow(b.Len())
+		r.records.objects = slices.Grow(r.records.objects, b.Len())
+	}
 	for row, typ := range b.Type[:b.Len()] {
 		// Nearly all rows are of events, and only the release of one bears on anything but lifetimes.
 		if typ == format.EventObject && !r.needs.lifetimes && !(r.needs.ordering && b.Change[row] == format.Released) {
@@ -216,20 +216,46 @@ func (p *process) forget(o *Object) {
 	}
 }
 
-// followLifetime pairs the two rows of an object. Those of different threads can come in either order.
+// unpaired holds, by ID, the row of each object whose other row has not come. That is mostly a creation, but
+// a forked child releases its copies of objects, and the rows of different threads can come in either order.
+type unpaired struct {
+	// Most objects are events that are soon released. They stay in the slot of their ID
+	// until another object needs it, which spares them the map and saves a quarter of the time.
+	recent [64]format.Object
+	older  map[int64]format.Object
+}
+
+// pair takes out and returns the other row of an object if that is there, and else keeps this one.
+func (u *unpaired) pair(row *format.Object) (other format.Object, found bool) {
+	slot := &u.recent[uint64(row.ID)%uint64(len(u.recent))]
+	if slot.Change == -row.Change && slot.ID == row.ID {
+		other, *slot = *slot, format.Object{}
+		return other, true
+	}
+	other = u.older[row.ID]
+	if other.Change == -row.Change {
+		delete(u.older, row.ID)
+		return other, true
+	}
+	u.evict(slot)
+	*slot = *row
+	return other, false
+}
+
+func (u *unpaired) evict(slot *format.Object) {
+	if slot.Change != 0 {
+		u.older[slot.ID] = *slot
+	}
+}
+
 func (w *walker) followLifetime(p *process, o *Object) {
 	if o.Change == format.Created {
 		tell(w.Created, o)
 	}
-	other, seen := p.byID[o.ID]
-	if !seen {
-		p.byID[o.ID] = o.Object
+	other, paired := p.unpaired.pair(&o.Object)
+	if !paired {
 		return
 	}
-	if other.Change == o.Change {
-		return
-	}
-	delete(p.byID, o.ID)
 	o.ReleaseTime = o.Time
 	if other.Change == format.Created {
 		o.Object = other
@@ -238,10 +264,12 @@ func (w *walker) followLifetime(p *process, o *Object) {
 }
 
 func (w *walker) tellUnreleased(p *process) {
-	o := &Object{Process: p.id}
-	for _, o.Object = range p.byID {
-		if o.Change == format.Created {
-			tell(w.Unreleased, o)
+	for i := range p.unpaired.recent {
+		p.unpaired.evict(&p.unpaired.recent[i])
+	}
+	for _, row := range p.unpaired.older {
+		if row.Change == format.Created {
+			tell(w.Unreleased, &Object{Object: row, Process: p.id})
 		}
 	}
 }

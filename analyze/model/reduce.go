@@ -121,7 +121,7 @@ func add[T any](r *reducer, order int64, kind stepKind, list *[]T) *T {
 	index := len(*list)
 	r.list.Add(order, step{r.records.number, int32(index), kind})
 	if index == cap(*list) {
-		*list = doubled(*list)
+		*list = slices.Grow(*list, index+1)
 	}
 	*list = (*list)[:index+1]
 	return &(*list)[index]
@@ -243,6 +243,7 @@ func (r *reducer) addCommands(b *scan.Commands) {
 	if r.Command == nil {
 		return
 	}
+	r.list.Grow(b.Len())
 	r.records.commands = slices.Grow(r.records.commands, b.Len())
 	for row := range b.Len() {
 		span := spanOf(b, row)

@@ -15,13 +15,10 @@ type List[T any] struct {
 // Add appends an item.
 func (l *List[T]) Add(time int64, item T) {
 	if len(l.Times) == cap(l.Times) {
-		l.Times, l.Items = doubled(l.Times), doubled(l.Items)
+		l.Grow(len(l.Times) + 1) // append would grow it more slowly, and copy it many times over
 	}
 	l.Times, l.Items = append(l.Times, time), append(l.Items, item)
 }
-
-// doubled grows a slice faster than append does, which copies a large one many times over.
-func doubled[T any](s []T) []T { return slices.Grow(s, len(s)+1) }
 
 // Append appends another list's items.
 func (l *List[T]) Append(more List[T]) {
@@ -50,6 +47,9 @@ func (l *List[T]) merge(more List[T]) {
 
 // Clear removes all items.
 func (l *List[T]) Clear() { l.Times, l.Items = l.Times[:0], l.Items[:0] }
+
+// Grow makes room for n more items.
+func (l *List[T]) Grow(n int) { l.Times, l.Items = slices.Grow(l.Times, n), slices.Grow(l.Items, n) }
 
 // Resize makes room for n items, which the caller fills.
 func (l *List[T]) Resize(n int) {

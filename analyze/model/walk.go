@@ -117,6 +117,7 @@ type walker struct {
 type process struct {
 	id uint32
 	Objects
+	unpaired unpaired
 	kernels
 	ordering
 }
@@ -145,7 +146,7 @@ func (w *walker) process(id uint32) *process {
 	if w.processes[id] == nil {
 		trace := w.run.Processes[id].Trace
 		w.processes[id] = &process{
-			id: id, Objects: newObjects(), ordering: newOrdering(),
+			id: id, Objects: newObjects(), ordering: newOrdering(), unpaired: unpaired{older: map[int64]format.Object{}},
 			kernels: newKernels(trace == nil || trace.Header.Redacted),
 		}
 	}
