@@ -8,8 +8,8 @@ import (
 
 	"ptitrace/format"
 	"ptitrace/record/capture"
-	"ptitrace/record/instcount"
 	"ptitrace/record/replay"
+	"ptitrace/record/replay/instcount"
 	"ptitrace/record/replay/worker"
 )
 

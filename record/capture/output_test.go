@@ -73,7 +73,7 @@ func checkCollatz(s stage, trace, set string) {
 }
 
 func TestInstructionCounts(t *testing.T) {
-	program, source := scenes(t), absolute(t, "../instcount/testdata/collatz.cl")
+	program, source := scenes(t), absolute(t, "../replay/instcount/testdata/collatz.cl")
 	testenv.Tool(t, "llvm-spirv-15", "llvm-spirv-15")
 	for _, runtime := range runtimes {
 		t.Run(string(runtime), func(t *testing.T) {

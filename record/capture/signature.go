@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"ptitrace/format"
-	"ptitrace/record/instrument/spirv"
+	"ptitrace/record/replay/instrument/spirv"
 	"ptitrace/record/replay/worker"
 )
 

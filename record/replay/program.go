@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"ptitrace/format"
-	"ptitrace/record/instrument/ptx"
-	"ptitrace/record/instrument/spirv"
 	"ptitrace/record/replay/cl"
+	"ptitrace/record/replay/instrument/ptx"
+	"ptitrace/record/replay/instrument/spirv"
 	"ptitrace/record/replay/toolchain"
 	"ptitrace/record/replay/worker"
 )

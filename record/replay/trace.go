@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"ptitrace/format"
-	"ptitrace/record/instrument/spirv"
+	"ptitrace/record/replay/instrument/spirv"
 	"ptitrace/record/replay/worker"
 )
 

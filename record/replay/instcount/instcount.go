@@ -14,9 +14,9 @@ import (
 	"strings"
 
 	"ptitrace/format"
-	"ptitrace/record/instrument"
 	"ptitrace/record/replay"
 	"ptitrace/record/replay/cl"
+	"ptitrace/record/replay/instrument"
 	"ptitrace/record/replay/worker"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"ptitrace/format"
 	"ptitrace/internal/testenv"
-	"ptitrace/record/instrument"
 	"ptitrace/record/replay"
+	"ptitrace/record/replay/instrument"
 	"ptitrace/record/replay/worker"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"ptitrace/record/instrument"
+	"ptitrace/record/replay/instrument"
 )
 
 // stripes is how many copies of each counter there are. Neighbouring threads

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"ptitrace/record/instrument"
+	"ptitrace/record/replay/instrument"
 )
 
 // flowGraphs reduces the module's functions to their control flow. What cannot

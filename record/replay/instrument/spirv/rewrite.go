@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"ptitrace/record/instrument"
+	"ptitrace/record/replay/instrument"
 )
 
 // Rewrite returns a module in which the named kernel counts its instructions, in

@@ -6,11 +6,11 @@ import (
 	"path"
 
 	"ptitrace/format"
-	"ptitrace/record/instrument"
-	"ptitrace/record/instrument/ptx"
-	"ptitrace/record/instrument/spirv"
 	"ptitrace/record/replay"
 	"ptitrace/record/replay/cl"
+	"ptitrace/record/replay/instrument"
+	"ptitrace/record/replay/instrument/ptx"
+	"ptitrace/record/replay/instrument/spirv"
 	"ptitrace/record/replay/toolchain"
 	"ptitrace/record/replay/worker"
 )

@@ -1,6 +1,6 @@
 package spirv
 
-import "ptitrace/record/instrument"
+import "ptitrace/record/replay/instrument"
 
 const (
 	// stripes is how many copies of the counters there are. A work-group picks

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files; then run the GPU tests of record/instcount")
+var update = flag.Bool("update", false, "rewrite the golden files; then run the GPU tests of record/replay/instcount")
 
 func read(t testing.TB, name string) []byte {
 	t.Helper()

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"ptitrace/record/instrument"
+	"ptitrace/record/replay/instrument"
 )
 
 // span is a basic block: the instructions code[first] to code[last].

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"ptitrace/record/instrument"
+	"ptitrace/record/replay/instrument"
 )
 
 var (
