@@ -47,7 +47,9 @@ func TestTheOpenCLTableAgreesWithTheHeaders(t *testing.T) {
 				parts := declaration.FindStringSubmatch(theirs[j])
 				typ := parts[1] + strings.ReplaceAll(parts[2], "[]", "*")
 				condition := fmt.Sprintf("sizeof(%s) == %d", typ, SizeOf(ours.Type))
-				if ours.Data != "" && !strings.Contains(typ, "void") && !strings.Contains(typ, "image_format") {
+				if ours.Enum == "cl_image_desc" {
+					condition += fmt.Sprintf(" && sizeof *(%s)0 == %s", typ, ours.Count)
+				} else if ours.Data != "" && !strings.Contains(typ, "void") && !strings.Contains(typ, "image_format") {
 					condition += fmt.Sprintf(" && sizeof *(%s)0 == %d", typ, SizeOf(ours.Data))
 				}
 				c.That(condition, name+": "+ours.Name)

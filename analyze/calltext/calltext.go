@@ -215,8 +215,8 @@ func (f *Formatter) appendContents(text []byte, label string, args *format.Args,
 	data, _ := args.Data(n, &f.short)
 	from := &args.Function.Params[n]
 	text = append(append(text, label...), '{')
-	if fields := descriptors[from.Enum]; fields != nil {
-		return append(appendDescriptor(text, data, fields), '}')
+	if descriptors[from.Enum] != nil {
+		return append(appendDescriptor(text, data, from.Enum), '}')
 	}
 	size := format.SizeOf(from.Data)
 	count := len(data) / size

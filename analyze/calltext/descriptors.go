@@ -2,15 +2,20 @@ package calltext
 
 import "strings"
 
-// field is a member of a Level Zero descriptor that is worth showing.
+// field is a member of a descriptor that is worth showing.
 type field struct {
 	name         string
 	offset, size int
 	family       string
 }
 
-// descriptors has the members after stype and pNext, by the family that the API table gives the parameter.
+// descriptors has the members, by the family that the API table gives the parameter. Level Zero's stype and pNext are not listed.
 var descriptors = map[string][]field{
+	"cl_image_desc": {
+		{"image_type", 0, 4, "opencl"}, {"image_width", 8, 8, ""}, {"image_height", 16, 8, ""}, {"image_depth", 24, 8, ""},
+		{"image_array_size", 32, 8, ""}, {"image_row_pitch", 40, 8, ""}, {"image_slice_pitch", 48, 8, ""},
+		{"num_mip_levels", 56, 4, ""}, {"num_samples", 60, 4, ""}, {"mem_object", 64, 8, ""},
+	},
 	"ze_init_driver_type_desc": {{"flags", 16, 4, "ze_init_driver_type_flags"}},
 	"ze_context_desc":          {{"flags", 16, 4, ""}},
 	"ze_command_queue_desc": {
@@ -43,10 +48,19 @@ var descriptors = map[string][]field{
 
 var nextField = field{"pNext", 8, 8, ""}
 
-// appendDescriptor spells a descriptor's members, and pNext if it is set.
-func appendDescriptor(text, data []byte, fields []field) []byte {
-	start := len(text)
-	for i := range len(fields) + 1 {
+// isPointer reports whether a member is an address or a handle.
+func (f field) isPointer() bool {
+	return f.size == 8 && (strings.HasPrefix(f.name, "p") || f.name == "mem_object")
+}
+
+// appendDescriptor spells the members of a descriptor of some family, and Level Zero's pNext if it is set.
+func appendDescriptor(text, data []byte, family string) []byte {
+	start, fields := len(text), descriptors[family]
+	count := len(fields)
+	if strings.HasPrefix(family, "ze") {
+		count++
+	}
+	for i := range count {
 		f := nextField
 		if i < len(fields) {
 			f = fields[i]
@@ -64,7 +78,7 @@ func appendDescriptor(text, data []byte, fields []field) []byte {
 		var named bool
 		switch text, named = families()[f.family].appendName(append(append(text, f.name...), " = "...), v); {
 		case named:
-		case f.size == 8 && strings.HasPrefix(f.name, "p"):
+		case f.isPointer():
 			text = asPointer.append(text, v)
 		default:
 			text = asUnsigned.append(text, v)

@@ -30,7 +30,9 @@ func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 	var c testenv.Assertions
 	c.Include("CL/opencl.h")
 	for _, constant := range constants {
-		c.Equal(constant[1], constant[2])
+		if constant[1] != "CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT" { // It is newer than the distribution's headers.
+			c.Equal(constant[1], constant[2])
+		}
 	}
 	c.Check(t)
 }

@@ -8,7 +8,13 @@
 
 #include <stdlib.h>
 
-enum { CL_EVENT_COMMAND_QUEUE = 0x11D0, CL_EVENT_COMMAND_TYPE = 0x11D1 };
+enum {
+  CL_KERNEL_EXEC_INFO_SVM_PTRS = 0x11B6,
+  CL_EVENT_COMMAND_TYPE = 0x11D1,
+  CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM = 0x40B8,
+  CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL = 0x4203,
+  CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT = 0x5002,
+};
 
 /* While a user event is unset, any command may be waiting for the program. */
 static int32_t open_user_events;
@@ -79,9 +85,13 @@ static bool copy_phase(struct cl_capture *cap, enum phase phase, uint32_t waits,
   return ended;
 }
 
-static bool describe_launch(struct cl_capture *cap, void *kernel, void *device) {
+static bool describe_launch(struct cl_capture *cap, struct queue *q, void *kernel, uint32_t waits, void *wait_list) {
+  size_t list_bytes = waits * sizeof(void *);
+  if (q->refuses_events) cap->base.failure = "the queue cannot make events";
+  if (readable_bytes(wait_list, list_bytes) != list_bytes) cap->base.failure = "the wait list could not be read";
+  if (cap->base.failure) return false;
   if (!capture_arguments(&cap->base, cap->args = args_of(kernel))) return false;
-  describe_arguments(&cap->base, kernel, device, cap->args);
+  describe_arguments(&cap->base, kernel, (void *)key_of(q->device), cap->args);
   return capture_describe(&cap->base);
 }
 
@@ -95,7 +105,7 @@ void launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, con
   struct cl_capture *cap = c->hook.state = name ? capture_ask(c, sizeof *cap, c->kernel, q->device->id, name) : NULL;
   free(name);
   if (cap) cap->base.launch = launch;
-  if (cap && cap->base.message.ticket && describe_launch(cap, kernel, (void *)key_of(q->device))) {
+  if (cap && cap->base.message.ticket && describe_launch(cap, q, kernel, *waits, *wait_list)) {
     cap->base.progress = progress;
     cap->base.release = release;
     cap->queue = queue;
@@ -114,6 +124,15 @@ void launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, con
   put_mark(MARK_BOOKKEEPING, start, tick());
 }
 
+void counted_launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, const size_t *offset,
+                           const size_t *groups, const size_t *local, uint32_t *waits, void **wait_list, void **event) {
+  struct capture_launch counted = {0};
+  size_t global[3];
+  if (!read_sizes(&counted, dims, offset, groups, local)) return;
+  for (uint32_t d = 0; d < dims; d++) global[d] = counted.global[d] * counted.local[d];
+  launch_begins(c, queue, kernel, dims, offset, global, local, waits, wait_list, event);
+}
+
 void task_begins(struct call *c, void *queue, void *kernel, uint32_t *waits, void **wait_list, void **event) {
   const size_t one = 1;
   launch_begins(c, queue, kernel, 1, NULL, &one, &one, waits, wait_list, event);
@@ -125,12 +144,10 @@ static void *retain(struct call *c, void *event) {
 }
 
 static bool give_stand_in(struct call *c, struct cl_capture *cap) {
-  struct queue *q = queue_of(c->subject);
-  struct object *link = intern(STAND_INS, (uintptr_t)cap->copied[AFTER]);
+  struct object *link = cached(STAND_INS, (uintptr_t)cap->copied[AFTER]);
   struct object *o = link ? created(c, cap->copied[AFTER], TYPE_EVENT, 0) : NULL;
   if (!o) return false;
-  o->owner = q;
-  o->hidden = q->hidden;
+  set_event_queue(o, queue_of(c->subject));
   STORE(link->state, retain(c, cap->launched));
   *cap->program_event = retain(c, cap->copied[AFTER]);
   return true;
@@ -184,7 +201,18 @@ void user_event_set(struct call *c) {
 }
 
 void execution_info_set(struct call *c, void *kernel, uint32_t name) {
-  enum { CL_KERNEL_EXEC_INFO_SVM_PTRS = 0x11B6, CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL = 0x4203 };
   /* The flags for indirect access prove nothing: SYCL sets them for every kernel. */
-  remember_indirect(c, kernel, name == CL_KERNEL_EXEC_INFO_SVM_PTRS || name == CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL);
+  bool lists_pointers = name == CL_KERNEL_EXEC_INFO_SVM_PTRS || name == CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM ||
+                        name == CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL || name == CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT;
+  remember_indirect(c, kernel, lists_pointers);
+}
+
+void forget_arguments(uint64_t kernel) {
+  struct object *home = lookup(KERNEL_ARGS, kernel);
+  struct kernel_args *args = home ? SWAP(home->state, NULL) : NULL;
+  forget(home);
+  if (!args) return;
+  for (uint32_t i = 0; i < args->count; i++) free(args->at[i].value);
+  free(args->at);
+  free(args);
 }

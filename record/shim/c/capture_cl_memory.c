@@ -116,7 +116,13 @@ void describe_arguments(struct capture *cap, void *kernel, void *device, const s
   for (uint32_t i = 0; i < args->count; i++) {
     struct capture_arg *arg = &cap->args[i];
     void *handle = args->at[i].address;
-    uint8_t type = arg->kind == ARG_VALUE && args->at[i].serial ? find(handle)->type : 0;
+    bool is_object = arg->kind == ARG_VALUE && args->at[i].serial;
+    struct object *o = is_object ? find(handle) : NULL;
+    uint8_t type = o ? o->type : 0;
+    if (arg->kind == ARG_UNSET) capture_refuse(cap, i, "a value that the recorder did not see or could not read");
+    if (is_object && !o) capture_refuse(cap, i, "an object that the program had released");
+    if (handle && args->at[i].function == FN_clSetKernelArgDevicePointerEXT)
+      capture_refuse(cap, i, "a buffer's device address");
     if (type == TYPE_MEM) describe_memory(cap, i, handle);
     if (type == TYPE_SAMPLER) describe_sampler(cap->lib, arg, handle);
     if (type == TYPE_QUEUE) capture_refuse(cap, i, "a device queue");
@@ -159,13 +165,14 @@ static bool copy_object(struct chain *chain, struct capture_arg *arg, void *memo
   return ok;
 }
 
-/* USM has a function of its own with the same parameters, which belongs to the platform. */
+/* Intel's and Arm's extensions each have a function with the same parameters, which belongs to the platform. */
 static clEnqueueSVMMemcpy_fn *pointer_copier(struct chain *chain, const struct kernel_arg *arg) {
   struct library *lib = chain->lib;
   if (arg->function == FN_clSetKernelArgSVMPointer) return REAL(lib, clEnqueueSVMMemcpy);
   void *device = QUERY_HANDLE(REAL(lib, clGetCommandQueueInfo), chain->queue, CL_QUEUE_DEVICE);
   void *platform = QUERY_HANDLE(REAL(lib, clGetDeviceInfo), device, CL_DEVICE_PLATFORM);
-  return REAL(lib, clGetExtensionFunctionAddressForPlatform)(platform, "clEnqueueMemcpyINTEL");
+  char *name = arg->function == FN_clSetKernelArgSVMPointerARM ? "clEnqueueSVMMemcpyARM" : "clEnqueueMemcpyINTEL";
+  return REAL(lib, clGetExtensionFunctionAddressForPlatform)(platform, name);
 }
 
 bool copy_arguments(struct capture *cap, const struct kernel_args *args, enum phase phase, struct chain *chain) {

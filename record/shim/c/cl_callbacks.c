@@ -6,24 +6,31 @@
 
 struct closure {
   void *function, *data;
+  struct queue *queue; /* an event's, of which the closure is a user */
 };
 
-/* Swaps in a trampoline for a callback that is called once. */
+/* Swaps in a trampoline, and leaves the closure in hook.state. */
 static void wrap(struct call *c, void *trampoline, void **callback, void **data) {
   struct closure *closure = *callback ? malloc(sizeof *closure) : NULL;
   if (!closure) return;
-  *closure = (struct closure){*callback, *data};
+  *closure = (struct closure){.function = *callback, .data = *data};
   *callback = trampoline;
   *data = c->hook.state = closure;
 }
 
 void callback_registered(struct call *c) {
-  if (c->status) free(c->hook.state);
+  struct closure *closure = c->hook.state;
+  if (!c->status || !closure) return;
+  stop_using_queue(closure->queue);
+  free(closure);
 }
 
+/* For a callback that is called once. */
 static struct closure unwrap(struct closure *closure) {
   struct closure copy = *closure;
+  hide_from_sanitizer(1);
   free(closure);
+  hide_from_sanitizer(-1);
   return copy;
 }
 
@@ -36,15 +43,19 @@ static void on_destroyed(void *object, void *data) {
 
 static void on_event(void *event, int32_t status, void *data) {
   struct closure closure = unwrap(data);
+  struct call c, *outer;
   if (status <= CL_COMPLETE) {
-    struct call c;
-    struct call *outer = errand_begins(&c, NULL);
-    collect_event(event);
+    outer = errand_begins(&c, NULL);
+    collect_event(closure.queue, event);
     errand_ends(&c, outer);
   }
   struct callback_frame frame = callback_begins();
   ((void (*)(void *, int32_t, void *))closure.function)(event, status, closure.data);
   callback_ends(frame);
+  if (!closure.queue) return;
+  outer = errand_begins(&c, NULL);
+  stop_using_queue(closure.queue);
+  errand_ends(&c, outer);
 }
 
 static void on_svm_free(void *queue, uint32_t count, void **pointers, void *data) {
@@ -54,24 +65,39 @@ static void on_svm_free(void *queue, uint32_t count, void **pointers, void *data
   callback_ends(frame);
 }
 
+static bool begins_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
+
+/* Under cl_intel_driver_diagnostics the driver also comments on our own calls, and on the profiling that we force. */
+static bool is_hint_about_us(const char *text) {
+  if (!self.busy || !text) return false;
+  bool call_is_ours = !self.caller;
+  if (call_is_ours) return begins_with(text, "Performance hint:");
+  return is_forcing_profiling(self.busy) && (begins_with(text, "Performance hint: Profiling adds") ||
+                                             begins_with(text, "Performance hint: Profiled kernels"));
+}
+
 static void on_context_error(const char *text, const void *details, size_t size, void *data) {
-  struct object *closure = data;
+  struct closure *closure = data;
+  if (is_hint_about_us(text)) return;
   struct callback_frame frame = callback_begins();
-  ((void (*)(const char *, const void *, size_t, void *))closure->owner)(text, details, size, closure->state);
+  ((void (*)(const char *, const void *, size_t, void *))closure->function)(text, details, size, closure->data);
   callback_ends(frame);
 }
 
+void wrap_context_notify(struct call *c, void **callback, void **data) { wrap(c, on_context_error, callback, data); }
 void wrap_destructor(struct call *c, void **callback, void **data) { wrap(c, on_destroyed, callback, data); }
-void wrap_event_callback(struct call *c, void **callback, void **data) { wrap(c, on_event, callback, data); }
 void wrap_svm_free(struct call *c, void **callback, void **data) { wrap(c, on_svm_free, callback, data); }
 
-/* This one is called any number of times, so its closure is kept for good. */
-void wrap_context_notify(struct call *c, void **callback, void **data) {
-  struct object *closure = *callback ? intern(CLOSURES, mix(mix(0, (uintptr_t)*callback), (uintptr_t)*data)) : NULL;
-  (void)c;
-  if (!closure) return;
-  closure->owner = *callback;
-  closure->state = *data;
-  *callback = on_context_error;
-  *data = closure;
+void wrap_event_callback(struct call *c, void **callback, void **data) {
+  wrap(c, on_event, callback, data);
+  struct closure *closure = c->hook.state;
+  if (closure) closure->queue = use_queue(queue_of(c->subject));
+}
+
+/* A context's callback may come at any time until the context dies, which nothing
+ * tells us. So its closure is kept until another context has the same address. */
+void keep_context_notify(struct call *c, void *context) {
+  struct object *home = context ? cached(CLOSURES, (uintptr_t)context) : NULL;
+  if (home) free(SWAP(home->state, c->hook.state));
+  if (!context) free(c->hook.state);
 }

@@ -73,6 +73,16 @@ static void let_go(struct queue *q, struct pending *p) {
   p->status = CL_COMPLETE;
 }
 
+/* END is that of the kernel alone, and COMPLETE that of the kernels that it enqueued too. */
+static void include_child_kernels(struct queue *q, void *event, uint64_t *end) {
+  static bool reported;
+  uint64_t complete = query_value(REAL(q->lib, clGetEventProfilingInfo), event, CL_PROFILING_COMMAND_COMPLETE, 8);
+  if (complete >= *end)
+    *end = complete;
+  else if (!SWAP(reported, true))
+    notify(NOTICE_REMARK, "the time of child kernels may be missing: the driver did not say when a command was complete");
+}
+
 static void report(struct queue *q, struct pending *p, uint64_t seen) {
   if (!p->event || !p->command) return;
   uint64_t stamps[4] = {0};
@@ -83,6 +93,8 @@ static void report(struct queue *q, struct pending *p, uint64_t seen) {
   /* Its end may only have been inferred. Stamps that are missing are the sign that it failed. */
   if (outcome != OUTCOME_FAILED && !(stamps[2] && stamps[3]) && has_ended(q, p) && p->status < 0)
     outcome = OUTCOME_FAILED;
+  if (UNLIKELY(may_have_child_kernels(q->device)) && outcome == OUTCOME_STAMPED && stamps[3])
+    include_child_kernels(q, p->event, &stamps[3]);
   put_stamps(p->command, outcome, seen, stamps);
   p->command = 0;
 }
@@ -127,6 +139,7 @@ static void collect_locked(struct queue *q, bool sweep) {
   STORE(q->next_poll, left + POLL_EVERY);
   if (sweep) q->waits = 0;
   if (sweep || 2 * left < q->next_sweep) q->next_sweep = 2 * left;
+  if (!LOAD(q->users)) recycle_if_unused(q);
 }
 
 enum occasion { POLL, WAIT, FINISH };
@@ -143,54 +156,47 @@ static void collect(struct queue *q, enum occasion occasion, struct object *even
   unlock(q);
 }
 
-static void collect_all(enum occasion occasion) {
-  for (struct queue *q = LOAD(queues); q; q = q->next) collect(q, occasion, NULL);
-}
+static void collect_after_wait(struct queue *q) { collect(q, WAIT, NULL); }
 
 static void seen_to_finish(struct queue *q, enum occasion occasion, struct object *event) {
   if (!q) return;
   CAPTURE(collect_captures());
   collect(q, occasion, event);
-  if (LOAD(q->follows_others)) collect_all(WAIT);
+  if (LOAD(q->follows_others)) each_busy_queue(collect_after_wait);
+}
+
+static void report_ended(struct queue *q) {
+  if (!lock(q)) return;
+  for (struct pending *p = q->first; p; p = p->next)
+    if (has_ended(q, p)) report(q, p, tick());
+  unlock(q);
 }
 
 /* Releases nothing, since parts of the driver may be gone. If the program's own
  * exit handlers go on using it, their calls lead to the releases as usual. */
-static void collect_at_exit(void) {
+void collect_at_exit(void) {
   struct call c;
   if (!this_process.id || self.busy) return;
   struct call *outer = errand_begins(&c, NULL);
   CAPTURE(collect_captures());
-  for (struct queue *q = LOAD(queues); q; q = q->next) {
-    if (!LOAD(q->count) || !lock(q)) continue;
-    for (struct pending *p = q->first; p; p = p->next)
-      if (has_ended(q, p)) report(q, p, tick());
-    unlock(q);
-  }
+  each_busy_queue(report_ended);
   errand_ends(&c, outer);
+}
+
+void prepare_queue(struct queue *q) {
+  q->last = q->unheeded = &q->first;
+  q->next_poll = POLL_EVERY;
 }
 
 /* The parent's commands are the parent's to report. The lists may have been
  * in mid-change, so they are left as they are, where a leak checker finds them. */
-static void forget_after_fork(void) {
-  for (struct queue *q = queues; q; q = q->next) {
-    q->lock = (struct lock){0};
-    q->inherited[0] = q->first;
-    q->inherited[1] = q->incoming;
-    q->first = q->incoming = NULL;
-    q->last = q->unheeded = &q->first;
-    q->count = 0;
-  }
-}
-
-void prepare_queue(struct queue *q) {
-  static bool registered;
-  q->last = q->unheeded = &q->first;
-  q->next_poll = POLL_EVERY;
-  if (SWAP(registered, true)) return;
-  /* Registered after the driver has started, so it runs before the driver's own. */
-  atexit(collect_at_exit);
-  on_fork(forget_after_fork);
+void forget_parents_commands(struct queue *q) {
+  q->lock = (struct lock){0};
+  q->inherited[0] = q->first;
+  q->inherited[1] = q->incoming;
+  q->first = q->incoming = NULL;
+  q->count = 0;
+  prepare_queue(q);
 }
 
 bool watch(struct queue *q, uint64_t command, void *event, struct object *o) {
@@ -201,6 +207,7 @@ bool watch(struct queue *q, uint64_t command, void *event, struct object *o) {
   ADD(q->count, 1);
   while (!CAS(q->incoming, &p->next, p)) {
   }
+  if (UNLIKELY(!__atomic_load_n(&q->listed, __ATOMIC_SEQ_CST))) list_as_busy(q);
   return true;
 }
 
@@ -216,20 +223,21 @@ static void collect_object(struct object *event) {
   if (event && event->type == TYPE_EVENT) seen_to_finish(queue_of(event), WAIT, event);
 }
 
-void collect_event(void *event) { collect_object(find(event)); }
+void collect_event(struct queue *q, void *event) { seen_to_finish(q, WAIT, find_typed(event, TYPE_EVENT)); }
 
 void events_awaited(struct call *c, uint32_t count, void **events) {
   if (c->status && c->status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return;
-  for (uint32_t i = 0; i < count; i++) collect_event(events[i]);
+  if (!has_items(events, count)) return;
+  for (uint32_t i = 0; i < count; i++) collect_object(find(events[i]));
 }
 
 void stamp_queried(struct call *c) {
   if (!c->status && c->subject && LOAD(c->subject->state)) collect_object(c->subject);
 }
 
-void event_queried(struct call *c, uint32_t name, void *value) {
+void event_queried(struct call *c, uint32_t name, size_t room, void *value) {
   int32_t answer;
-  if (c->status || !value || !c->subject) return;
+  if (c->status || !value || !c->subject || room < sizeof answer || !readable(value, sizeof answer)) return;
   if (name == CL_EVENT_COMMAND_EXECUTION_STATUS) {
     memcpy(&answer, value, sizeof answer);
     if (answer <= CL_COMPLETE) collect_object(c->subject);
@@ -242,14 +250,14 @@ void event_queried(struct call *c, uint32_t name, void *value) {
 
 void collect_everywhere(struct call *c) {
   (void)c;
-  collect_all(WAIT);
+  each_busy_queue(collect_after_wait);
 }
 
 static void heeded_command_ended(void *event, int32_t status, void *queue) {
   struct call c;
   struct call *outer = errand_begins(&c, NULL);
   (void)status;
-  collect(queue, WAIT, find(event));
+  collect(queue, WAIT, find_typed(event, TYPE_EVENT));
   errand_ends(&c, outer);
 }
 
@@ -259,7 +267,10 @@ static void heed(struct queue *q) {
   for (struct pending *p; (p = *q->unheeded); q->unheeded = &p->next) {
     if (!p->event || (!q->out_of_order && p->next && p->next->thread == p->thread)) continue;
     /* An event of our own gets an entry, by which the callback finds its command. */
-    if (!p->shared && (p->shared = adopt(p->event, TYPE_EVENT, NO_BACKEND))) p->shared->state = p;
+    if (!p->shared && (p->shared = adopt(p->event, TYPE_EVENT, NO_BACKEND))) {
+      p->shared->state = p;
+      forget(p->shared);
+    }
     REAL(q->lib, clSetEventCallback)(p->event, CL_COMPLETE, heeded_command_ended, q);
   }
 }
@@ -269,17 +280,18 @@ void memory_watched(struct call *c) {
   if (!c->status) STORE(memory_is_watched, true);
 }
 
+static void let_memory_die(struct queue *q) {
+  if (LOAD(memory_is_watched) && REAL(q->lib, clSetEventCallback) && lock(q)) {
+    heed(q);
+    unlock(q);
+  }
+  collect_after_wait(q);
+}
+
 /* On Intel's CPU runtime, an event keeps the memory that its command used.
  * Not from a callback, around which the driver may have locked one of the events. */
 void memory_released(struct call *c) {
-  if (c->status || !c->hook.last.type || self.callbacks) return;
-  for (struct queue *q = LOAD(queues); q; q = q->next) {
-    if (LOAD(memory_is_watched) && LOAD(q->count) && REAL(q->lib, clSetEventCallback) && lock(q)) {
-      heed(q);
-      unlock(q);
-    }
-    collect(q, WAIT, NULL);
-  }
+  if (!c->status && c->hook.last.type && !self.callbacks) each_busy_queue(let_memory_die);
 }
 
 void context_watched(struct call *c) {
@@ -291,9 +303,8 @@ void context_watched(struct call *c) {
  *
  * NVIDIA's driver crashes if a context with a destructor callback loses its last
  * reference inside an event callback. For such programs the times are given up. */
-void queue_released(struct call *c) {
-  struct queue *q = queue_of(&c->hook.last);
-  if (c->status || !q || !LOAD(q->count) || !lock(q)) return;
+void collect_from_released(struct queue *q) {
+  if (!LOAD(q->count) || !lock(q)) return;
   collect_locked(q, true);
   if (LOAD(contexts_are_watched) || !REAL(q->lib, clSetEventCallback)) {
     for (struct pending *p = q->first; p; p = p->next)

@@ -1,6 +1,18 @@
 /* What happens around an enqueue. */
 #include "opencl.h"
 
+#include <stdlib.h>
+
+/* The driver has not yet accepted the list. */
+void **copy_wait_list(uint32_t count, void **wait_list) {
+  size_t size = count * sizeof *wait_list;
+  void **copy = readable_bytes(wait_list, size) == size ? malloc(size) : NULL;
+  if (copy) copy_unseen(copy, wait_list, size);
+  return copy;
+}
+
+void free_wait_list(void **copy) { free(copy); }
+
 void **opencl_enqueuing(struct call *c, struct enqueue *e, void **event, bool may_add_event) {
   e->command.id = 0;
   e->timed = false;
@@ -13,7 +25,8 @@ void **opencl_enqueuing(struct call *c, struct enqueue *e, void **event, bool ma
 }
 
 static void note_dependencies(struct queue *q, uint32_t waits, void **wait_list) {
-  for (uint32_t i = 0; wait_list && i < waits && !q->follows_others; i++) {
+  if (!waits || q->follows_others || !has_items(wait_list, waits)) return;
+  for (uint32_t i = 0; i < waits; i++) {
     struct queue *other = queue_of(find_typed(wait_list[i], TYPE_EVENT));
     if (other && other != q) STORE(q->follows_others, true);
   }
@@ -21,13 +34,11 @@ static void note_dependencies(struct queue *q, uint32_t waits, void **wait_list)
 
 void opencl_enqueued(struct call *c, struct enqueue *e, void **event, uint32_t waits, void **wait_list) {
   struct queue *q = queue_of(c->subject);
-  void *handle = event ? *event : NULL;
-  struct object *shared = handle && event != &e->own_event ? created(c, handle, TYPE_EVENT, 0) : NULL;
+  bool is_programs = event != &e->own_event && has_items(event, 1);
+  void *handle = is_programs ? *event : e->own_event;
+  struct object *shared = is_programs && handle ? created(c, handle, TYPE_EVENT, 0) : NULL;
+  if (shared) set_event_queue(shared, q);
   if (q) note_dependencies(q, waits, wait_list);
-  if (q && shared) {
-    shared->owner = q;
-    shared->hidden = q->hidden && !(q->device && q->device->lenient);
-  }
   if (!e->command.id) return;
 
   enum outcome outcome = e->timed ? OUTCOME_NO_STAMPS : OUTCOME_NOT_SAMPLED;
@@ -44,26 +55,32 @@ void opencl_enqueued(struct call *c, struct enqueue *e, void **event, uint32_t w
   if (q) poll_if_due(q);
 }
 
-void queue_used(struct call *c, void *handle) {
-  if (queue_of(c->subject)) return;
-  adopt_queue(c, handle);
-  about(c, handle);
+static void name_unseen_kernel(struct call *c, void *kernel) {
+  struct object *o = adopt_unseen(c, kernel, TYPE_KERNEL);
+  kernel_created(c, kernel);
+  c->kernel = kernel_id(o);
 }
 
+/* The command's sizes are all 0 so far. */
 void launch_shape(struct call *c, struct command *command, void *kernel, uint32_t dims, const size_t *global,
                   const size_t *local) {
-  if (!c->kernel && adopt(kernel, TYPE_KERNEL, c->backend)) {
-    notify(NOTICE_UNSEEN, functions[c->function].name);
-    kernel_created(c, kernel);
-    c->kernel = kernel_id(find(kernel));
-  }
+  if (UNLIKELY(!c->kernel)) name_unseen_kernel(c, kernel);
   dims = MIN(dims, 3);
+  bool has_global = has_items(global, dims), has_local = has_items(local, dims);
+#pragma GCC unroll 3
   for (uint32_t d = 0; d < 3; d++) {
-    command->global[d] = d >= dims ? 1 : global ? global[d] : 0;
-    command->local[d] = !local ? 0 : d < dims ? local[d] : 1;
+    if (d >= dims || has_global) command->global[d] = d < dims ? global[d] : 1;
+    if (has_local) command->local[d] = d < dims ? local[d] : 1;
   }
   struct queue *q = queue_of(c->subject);
-  if (q) command->simd = simd_width(c, q->device, kernel, dims, local);
+  if (q) command->simd = simd_width(c, q->device, kernel, dims, command->local);
+}
+
+/* For a launch that gives the number of its work-groups. */
+void counted_shape(struct call *c, struct command *command, void *kernel, uint32_t dims, const size_t *groups,
+                   const size_t *local) {
+  launch_shape(c, command, kernel, dims, groups, local);
+  for (uint32_t d = 0; d < MIN(dims, 3); d++) command->global[d] *= command->local[d];
 }
 
 void task_shape(struct call *c, struct command *command, void *kernel) {
@@ -73,7 +90,7 @@ void task_shape(struct call *c, struct command *command, void *kernel) {
 
 void command_buffer_created(struct call *c, void *buffer, void **queue_list) {
   struct object *o = c->status ? NULL : find_typed(buffer, TYPE_COMMANDS);
-  if (o) o->owner = queue_of(find(queue_list[0]));
+  if (o && has_items(queue_list, 1)) o->owner = use_queue(queue_of(find_typed(queue_list[0], TYPE_QUEUE)));
 }
 
 void command_buffer_enqueued(struct call *c, uint32_t count, void **queue_list) {

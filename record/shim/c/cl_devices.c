@@ -22,12 +22,16 @@ uint64_t query_value(info_fn *get, void *handle, uint32_t name, size_t size) {
   return get(handle, name, size, &value, NULL) ? 0 : value;
 }
 
-/* A device's state is its sub-group query, if it has one, and its size is its warp or wavefront. */
-static void find_simd_source(struct call *c, struct object *o, void *platform, const char *version) {
+/* A device's entry holds these:
+ *   state  its sub-group query, if it has one
+ *   size   its warp or wavefront
+ *   build  a bit for each of its queue families that cannot make events
+ *   owner  not NULL once it has an on-device queue */
+
+static void find_simd_source(struct call *c, struct object *o, void *platform, const char *version,
+                             const char *extensions) {
   info_fn *get = REAL(c->lib, clGetDeviceInfo);
   void *device = (void *)key_of(o);
-  char *extensions = query(get, device, CL_DEVICE_EXTENSIONS, NULL);
-  if (!extensions) return;
   if (version && strcmp(version, "OpenCL 2.1") >= 0 && query_value(get, device, CL_DEVICE_MAX_NUM_SUB_GROUPS, 4))
     o->state = REAL(c->lib, clGetKernelSubGroupInfo);
   else if (strstr(extensions, "cl_intel_subgroups") && REAL(c->lib, clGetExtensionFunctionAddressForPlatform))
@@ -36,7 +40,28 @@ static void find_simd_source(struct call *c, struct object *o, void *platform, c
     o->size = query_value(get, device, CL_DEVICE_WARP_SIZE_NV, 4);
   else if (o->backend == BACKEND_GPU && strstr(extensions, "cl_amd_device_attribute_query"))
     o->size = query_value(get, device, CL_DEVICE_WAVEFRONT_WIDTH_AMD, 4);
-  free(extensions);
+}
+
+enum { MOST_FAMILIES = 32 };
+
+static void find_queue_families(struct call *c, struct object *o) {
+  const uint64_t makes_events =
+      CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL | CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL;
+  size_t size;
+  struct {
+    uint64_t properties, capabilities; /* no capabilities at all stands for the usual ones */
+    uint32_t count;
+    char name[64];
+  } *families = query(REAL(c->lib, clGetDeviceInfo), (void *)key_of(o), CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL, &size);
+  for (size_t i = 0; i < MIN(size / sizeof *families, MOST_FAMILIES); i++)
+    if (families[i].capabilities && !(families[i].capabilities & makes_events)) o->build |= 1u << i;
+  free(families);
+}
+
+bool refuses_events(struct call *c, struct object *device, void *queue) {
+  if (!device->build) return false;
+  uint32_t family = query_value(REAL(c->lib, clGetCommandQueueInfo), queue, CL_QUEUE_FAMILY_INTEL, sizeof family);
+  return family < MOST_FAMILIES && device->build >> family & 1;
 }
 
 static void describe_device(struct call *c, struct object *o) {
@@ -56,7 +81,10 @@ static void describe_device(struct call *c, struct object *o) {
       query(get, device, CL_DRIVER_VERSION, NULL),
   };
   o->lenient = texts[2] && strcmp(texts[2], "Oclgrind") == 0;
-  find_simd_source(c, o, platform, texts[3]);
+  char *extensions = query(get, device, CL_DEVICE_EXTENSIONS, NULL);
+  if (extensions) find_simd_source(c, o, platform, texts[3], extensions);
+  if (extensions && strstr(extensions, "cl_intel_command_queue_families")) find_queue_families(c, o);
+  free(extensions);
   for (size_t i = 0; i < COUNT(texts); i++) {
     put_string(i, texts[i]);
     free(texts[i]);
@@ -80,23 +108,43 @@ struct object *device_object(struct call *c, void *device) {
   return o;
 }
 
+static size_t group_info(struct call *c, struct object *device, void *kernel, uint32_t name) {
+  size_t value = 0;
+  REAL(c->lib, clGetKernelWorkGroupInfo)(kernel, (void *)key_of(device), name, sizeof value, &value, NULL);
+  return value;
+}
+
+static size_t sub_group_size(struct object *device, void *kernel, uint32_t dims, const size_t *local) {
+  clGetKernelSubGroupInfo_fn *get = device->state;
+  size_t size = 0;
+  if (get && dims)
+    get(kernel, (void *)key_of(device), CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, dims * sizeof *local, (void *)local,
+        sizeof size, &size, NULL);
+  return size;
+}
+
+__attribute__((noinline)) static size_t ask_simd_width(struct call *c, struct object *device, void *kernel,
+                                                       uint32_t dims, const size_t *local) {
+  const size_t smallest[3] = {1, 1, 1};
+  size_t width = sub_group_size(device, kernel, dims, local[0] ? local : smallest);
+  if (!width) return device->size ?: group_info(c, device, kernel, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
+  if (local[0]) return width;
+  /* No query tells which local size the driver chose, so the width is known only if that makes no difference. */
+  const size_t largest[3] = {group_info(c, device, kernel, CL_KERNEL_WORK_GROUP_SIZE), 1, 1};
+  return sub_group_size(device, kernel, dims, largest) == width ? width : 0;
+}
+
 uint64_t simd_width(struct call *c, struct object *device, void *kernel, uint32_t dims, const size_t *local) {
   if (!device) return 0;
-  clGetKernelSubGroupInfo_fn *sub_group_info = device->state;
   uint64_t key = mix(mix(0, c->kernel), device->id);
-  for (uint32_t d = 0; sub_group_info && local && d < dims; d++) key = mix(key, local[d]);
-  struct object *known = cached(SIMD_WIDTHS, key);
-  if (!known || LOAD(known->id)) return known ? known->size : 0;
+  if (device->state) key = mix(mix(mix(key, local[0]), local[1]), local[2]);
+  struct object *known = lookup(SIMD_WIDTHS, key);
+  if (known && LOAD(known->id)) return known->size;
 
   self.laboured = true;
-  size_t width = 0, any[3] = {1, 1, 1};
-  if (sub_group_info && dims)
-    sub_group_info(kernel, (void *)key_of(device), CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, dims * sizeof *any,
-                   local && local[0] ? (void *)local : any, sizeof width, &width, NULL);
-  if (!width) width = device->size;
-  if (!width)
-    REAL(c->lib, clGetKernelWorkGroupInfo)(kernel, (void *)key_of(device), CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
-                                           sizeof width, &width, NULL);
+  size_t width = ask_simd_width(c, device, kernel, dims, local);
+  known = cached(SIMD_WIDTHS, key);
+  if (!known) return width;
   known->size = width;
   STORE(known->id, 1);
   return width;
@@ -105,11 +153,10 @@ uint64_t simd_width(struct call *c, struct object *device, void *kernel, uint32_
 void devices_listed(struct call *c, void *platform, uint64_t type, uint32_t room, void **devices, uint32_t *count) {
   uint32_t n = 0;
   if (c->status || !devices) return;
-  if (count)
-    n = *count;
-  else
-    REAL(c->lib, clGetDeviceIDs)(platform, type, 0, NULL, &n);
-  for (uint32_t i = MIN(n, room); i-- > 0;) {
+  if (!read_count(&n, count)) REAL(c->lib, clGetDeviceIDs)(platform, type, 0, NULL, &n);
+  n = MIN(n, room);
+  if (!has_items(devices, n)) return;
+  for (uint32_t i = n; i-- > 0;) {
     struct object *o = device_object(c, devices[i]);
     if (o) c->backend = o->backend;
   }
@@ -118,16 +165,25 @@ void devices_listed(struct call *c, void *platform, uint64_t type, uint32_t room
 void devices_split(struct call *c, void *parent, void *properties, uint32_t room, void **devices, uint32_t *count) {
   uint32_t n = 0;
   if (c->status || !devices) return;
-  if (count)
-    n = *count;
-  else
-    ((clCreateSubDevices_fn *)c->lib->fn[c->function])(parent, properties, 0, NULL, &n);
-  for (uint32_t i = 0; i < MIN(n, room); i++) created(c, devices[i], TYPE_DEVICE, 0);
+  if (!read_count(&n, count)) ((clCreateSubDevices_fn *)c->lib->fn[c->function])(parent, properties, 0, NULL, &n);
+  n = MIN(n, room);
+  if (!has_items(devices, n)) return;
+  for (uint32_t i = 0; i < n; i++) created(c, devices[i], TYPE_DEVICE, 0);
+}
+
+/* The shim does not export the functions of OpenCL 3.1, so a program that links to one has its imports rewritten. */
+static void reach_recent_functions(struct call *c) {
+  static bool reached;
+  if (!REAL(c->lib, clGetKernelSuggestedLocalWorkSize) || SWAP(reached, true)) return;
+  want_rebind(false);
+  rebind();
 }
 
 void context_created(struct call *c, void *context) {
   size_t size;
+  keep_context_notify(c, context);
   if (c->status || !context) return;
+  reach_recent_functions(c);
   void **devices = query(REAL(c->lib, clGetContextInfo), context, CL_CONTEXT_DEVICES, &size);
   for (size_t i = size / sizeof *devices; i-- > 0;) {
     struct object *o = device_object(c, devices[i]);

@@ -6,22 +6,27 @@
 static void program_from(struct call *c, void *program, enum origin origin, const void *content, size_t size) {
   struct object *o = c->status ? NULL : find_typed(program, TYPE_PROGRAM);
   if (!o) return;
-  put_data(0, content, size);
+  put_data(0, content, readable_bytes(content, size));
   describe_program(o, origin);
 }
 
 void program_from_source(struct call *c, void *program, uint32_t count, const char **strings, const size_t *lengths) {
   if (c->status || !find_typed(program, TYPE_PROGRAM)) return;
-  for (uint32_t i = 0; i < count; i++) put_data(0, strings[i], lengths && lengths[i] ? lengths[i] : strlen(strings[i]));
+  for (uint32_t i = 0; i < count; i++) {
+    const char *text = has_items(strings + i, 1) ? strings[i] : NULL;
+    size_t length = lengths && has_items(lengths + i, 1) ? lengths[i] : 0;
+    put_data(0, text, length ? readable_bytes(text, length) : readable_length(text, SIZE_MAX));
+  }
   program_from(c, program, FROM_SOURCE, NULL, 0);
 }
 
 void program_from_binary(struct call *c, void *program, const size_t *lengths, const void **binaries) {
-  if (!c->status) program_from(c, program, FROM_BINARY, binaries[0], lengths[0]);
+  bool given = !c->status && has_items(binaries, 1) && has_items(lengths, 1);
+  program_from(c, program, FROM_BINARY, given ? binaries[0] : NULL, given ? lengths[0] : 0);
 }
 
 void program_from_names(struct call *c, void *program, const char *names) {
-  if (!c->status) program_from(c, program, FROM_BUILT_IN, names, strlen(names));
+  if (!c->status) program_from(c, program, FROM_BUILT_IN, names, readable_length(names, SIZE_MAX));
 }
 
 void program_from_il(struct call *c, void *program, const void *il, size_t length) {
@@ -130,6 +135,7 @@ static void on_built(void *program, void *data) {
 
 void build_begins(struct call *c, const char *options, uint32_t count, void **inputs, const char **names,
                   void **callback, void **data) {
+  forget_if_released(c->subject);
   struct build *b = c->hook.state = malloc(sizeof *b);
   if (!b) return;
   *b = (struct build){.lib = c->lib, .thread = self.id, .function = c->function, .backend = c->backend, .owners = 1};
@@ -166,6 +172,9 @@ void build_returned(struct call *c, void *program) {
   struct object *o = program ? program_of(c, b, program) : NULL;
   b->refused = c->status != 0;
   if (was_tried(c->status) && (!b->callback || c->status)) describe_build(b, o);
+  /* A driver that has refused the call, and has not called back by now, never will. */
+  int32_t both = 2;
+  if (!was_tried(c->status)) CAS(b->owners, &both, 1);
   drop(b);
 }
 
@@ -178,13 +187,12 @@ void kernel_created(struct call *c, void *kernel) {
   free(name);
 }
 
-void kernels_created(struct call *c, void *program, void **kernels, uint32_t *count) {
+void kernels_created(struct call *c, void *program, uint32_t room, void **kernels, uint32_t *count) {
   uint32_t n = 0;
   if (c->status || !kernels) return;
-  if (count)
-    n = *count;
-  else
-    REAL(c->lib, clCreateKernelsInProgram)(program, 0, NULL, &n);
+  if (!read_count(&n, count)) REAL(c->lib, clCreateKernelsInProgram)(program, 0, NULL, &n);
+  n = MIN(n, room);
+  if (!has_items(kernels, n)) return;
   for (uint32_t i = 0; i < n; i++) {
     created(c, kernels[i], TYPE_KERNEL, 0);
     kernel_created(c, kernels[i]);

@@ -76,6 +76,7 @@ clGetKernelInfo_fn wrap_clGetKernelInfo;
 clGetKernelArgInfo_fn wrap_clGetKernelArgInfo;
 clGetKernelWorkGroupInfo_fn wrap_clGetKernelWorkGroupInfo;
 clGetKernelSubGroupInfo_fn wrap_clGetKernelSubGroupInfo;
+clGetKernelSuggestedLocalWorkSize_fn wrap_clGetKernelSuggestedLocalWorkSize;
 clWaitForEvents_fn wrap_clWaitForEvents;
 clGetEventInfo_fn wrap_clGetEventInfo;
 clCreateUserEvent_fn wrap_clCreateUserEvent;
@@ -144,14 +145,27 @@ clCreateSemaphoreWithPropertiesKHR_fn wrap_clCreateSemaphoreWithPropertiesKHR;
 clEnqueueWaitSemaphoresKHR_fn wrap_clEnqueueWaitSemaphoresKHR;
 clEnqueueSignalSemaphoresKHR_fn wrap_clEnqueueSignalSemaphoresKHR;
 clGetSemaphoreInfoKHR_fn wrap_clGetSemaphoreInfoKHR;
+clGetSemaphoreHandleForTypeKHR_fn wrap_clGetSemaphoreHandleForTypeKHR;
+clReImportSemaphoreSyncFdKHR_fn wrap_clReImportSemaphoreSyncFdKHR;
 clRetainSemaphoreKHR_fn wrap_clRetainSemaphoreKHR;
 clReleaseSemaphoreKHR_fn wrap_clReleaseSemaphoreKHR;
+clSVMAllocWithPropertiesKHR_fn wrap_clSVMAllocWithPropertiesKHR;
+clSVMFreeWithPropertiesKHR_fn wrap_clSVMFreeWithPropertiesKHR;
+clGetSVMPointerInfoKHR_fn wrap_clGetSVMPointerInfoKHR;
+clGetSVMSuggestedTypeIndexKHR_fn wrap_clGetSVMSuggestedTypeIndexKHR;
+clGetICDLoaderInfoOCLICD_fn wrap_clGetICDLoaderInfoOCLICD;
+clEnqueueMigrateMemObjectEXT_fn wrap_clEnqueueMigrateMemObjectEXT;
+clGetImageRequirementsInfoEXT_fn wrap_clGetImageRequirementsInfoEXT;
+clSetKernelArgDevicePointerEXT_fn wrap_clSetKernelArgDevicePointerEXT;
 clCreateCommandBufferKHR_fn wrap_clCreateCommandBufferKHR;
 clFinalizeCommandBufferKHR_fn wrap_clFinalizeCommandBufferKHR;
 clRetainCommandBufferKHR_fn wrap_clRetainCommandBufferKHR;
 clReleaseCommandBufferKHR_fn wrap_clReleaseCommandBufferKHR;
 clEnqueueCommandBufferKHR_fn wrap_clEnqueueCommandBufferKHR;
 clGetCommandBufferInfoKHR_fn wrap_clGetCommandBufferInfoKHR;
+clRemapCommandBufferKHR_fn wrap_clRemapCommandBufferKHR;
+clUpdateMutableCommandsKHR_fn wrap_clUpdateMutableCommandsKHR;
+clGetMutableCommandInfoKHR_fn wrap_clGetMutableCommandInfoKHR;
 clCommandNDRangeKernelKHR_fn wrap_clCommandNDRangeKernelKHR;
 clCommandBarrierWithWaitListKHR_fn wrap_clCommandBarrierWithWaitListKHR;
 clCommandCopyBufferKHR_fn wrap_clCommandCopyBufferKHR;
@@ -176,6 +190,49 @@ clEnqueueMemcpyINTEL_fn wrap_clEnqueueMemcpyINTEL;
 clEnqueueMigrateMemINTEL_fn wrap_clEnqueueMigrateMemINTEL;
 clEnqueueMemAdviseINTEL_fn wrap_clEnqueueMemAdviseINTEL;
 clCreateBufferWithPropertiesINTEL_fn wrap_clCreateBufferWithPropertiesINTEL;
+clCreateImageWithPropertiesINTEL_fn wrap_clCreateImageWithPropertiesINTEL;
+clCreatePerfCountersCommandQueueINTEL_fn wrap_clCreatePerfCountersCommandQueueINTEL;
+clSetPerformanceConfigurationINTEL_fn wrap_clSetPerformanceConfigurationINTEL;
+clEnqueueNDCountKernelINTEL_fn wrap_clEnqueueNDCountKernelINTEL;
+clGetKernelMaxConcurrentWorkGroupCountINTEL_fn wrap_clGetKernelMaxConcurrentWorkGroupCountINTEL;
+clGetKernelSuggestedLocalWorkSizeINTEL_fn wrap_clGetKernelSuggestedLocalWorkSizeINTEL;
+clGetDeviceFunctionPointerINTEL_fn wrap_clGetDeviceFunctionPointerINTEL;
+clGetDeviceGlobalVariablePointerINTEL_fn wrap_clGetDeviceGlobalVariablePointerINTEL;
+clEnqueueReadGlobalVariableINTEL_fn wrap_clEnqueueReadGlobalVariableINTEL;
+clEnqueueWriteGlobalVariableINTEL_fn wrap_clEnqueueWriteGlobalVariableINTEL;
+clEnqueueReadHostPipeINTEL_fn wrap_clEnqueueReadHostPipeINTEL;
+clEnqueueWriteHostPipeINTEL_fn wrap_clEnqueueWriteHostPipeINTEL;
+clEnqueueVerifyMemoryINTEL_fn wrap_clEnqueueVerifyMemoryINTEL;
+clAddCommentINTEL_fn wrap_clAddCommentINTEL;
+clCreateAcceleratorINTEL_fn wrap_clCreateAcceleratorINTEL;
+clGetAcceleratorInfoINTEL_fn wrap_clGetAcceleratorInfoINTEL;
+clRetainAcceleratorINTEL_fn wrap_clRetainAcceleratorINTEL;
+clReleaseAcceleratorINTEL_fn wrap_clReleaseAcceleratorINTEL;
+clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn wrap_clGetDeviceIDsFromVA_APIMediaAdapterINTEL;
+clCreateFromVA_APIMediaSurfaceINTEL_fn wrap_clCreateFromVA_APIMediaSurfaceINTEL;
+clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn wrap_clEnqueueAcquireVA_APIMediaSurfacesINTEL;
+clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn wrap_clEnqueueReleaseVA_APIMediaSurfacesINTEL;
+clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn wrap_clGetSupportedVA_APIMediaSurfaceFormatsINTEL;
+clGetSupportedGLTextureFormatsINTEL_fn wrap_clGetSupportedGLTextureFormatsINTEL;
+clImportMemoryARM_fn wrap_clImportMemoryARM;
+clSVMAllocARM_fn wrap_clSVMAllocARM;
+clSVMFreeARM_fn wrap_clSVMFreeARM;
+clEnqueueSVMFreeARM_fn wrap_clEnqueueSVMFreeARM;
+clEnqueueSVMMemcpyARM_fn wrap_clEnqueueSVMMemcpyARM;
+clEnqueueSVMMemFillARM_fn wrap_clEnqueueSVMMemFillARM;
+clEnqueueSVMMapARM_fn wrap_clEnqueueSVMMapARM;
+clEnqueueSVMUnmapARM_fn wrap_clEnqueueSVMUnmapARM;
+clSetKernelArgSVMPointerARM_fn wrap_clSetKernelArgSVMPointerARM;
+clSetKernelExecInfoARM_fn wrap_clSetKernelExecInfoARM;
+clEnqueueAcquireGrallocObjectsIMG_fn wrap_clEnqueueAcquireGrallocObjectsIMG;
+clEnqueueReleaseGrallocObjectsIMG_fn wrap_clEnqueueReleaseGrallocObjectsIMG;
+clEnqueueGenerateMipmapIMG_fn wrap_clEnqueueGenerateMipmapIMG;
+clCancelCommandsIMG_fn wrap_clCancelCommandsIMG;
+clGetDeviceImageInfoQCOM_fn wrap_clGetDeviceImageInfoQCOM;
+clSetPerfHintQCOM_fn wrap_clSetPerfHintQCOM;
+clCreateBufferNV_fn wrap_clCreateBufferNV;
+clSetContentSizeBufferPoCL_fn wrap_clSetContentSizeBufferPoCL;
+clSetMemObjectDestructorAPPLE_fn wrap_clSetMemObjectDestructorAPPLE;
 zeGetGlobalProcAddrTable_fn wrap_zeGetGlobalProcAddrTable;
 zeInit_fn wrap_zeInit;
 zeInitDrivers_fn wrap_zeInitDrivers;
@@ -534,6 +591,7 @@ const struct function functions[FUNCTION_COUNT] = {
   {"clGetKernelArgInfo", wrap_clGetKernelArgInfo, API_OPENCL, true},
   {"clGetKernelWorkGroupInfo", wrap_clGetKernelWorkGroupInfo, API_OPENCL, true},
   {"clGetKernelSubGroupInfo", wrap_clGetKernelSubGroupInfo, API_OPENCL, true},
+  {"clGetKernelSuggestedLocalWorkSize", wrap_clGetKernelSuggestedLocalWorkSize, API_OPENCL, true},
   {"clWaitForEvents", wrap_clWaitForEvents, API_OPENCL, true},
   {"clGetEventInfo", wrap_clGetEventInfo, API_OPENCL, true},
   {"clCreateUserEvent", wrap_clCreateUserEvent, API_OPENCL, true},
@@ -602,14 +660,27 @@ const struct function functions[FUNCTION_COUNT] = {
   {"clEnqueueWaitSemaphoresKHR", wrap_clEnqueueWaitSemaphoresKHR, API_OPENCL, false},
   {"clEnqueueSignalSemaphoresKHR", wrap_clEnqueueSignalSemaphoresKHR, API_OPENCL, false},
   {"clGetSemaphoreInfoKHR", wrap_clGetSemaphoreInfoKHR, API_OPENCL, false},
+  {"clGetSemaphoreHandleForTypeKHR", wrap_clGetSemaphoreHandleForTypeKHR, API_OPENCL, false},
+  {"clReImportSemaphoreSyncFdKHR", wrap_clReImportSemaphoreSyncFdKHR, API_OPENCL, false},
   {"clRetainSemaphoreKHR", wrap_clRetainSemaphoreKHR, API_OPENCL, false},
   {"clReleaseSemaphoreKHR", wrap_clReleaseSemaphoreKHR, API_OPENCL, false},
+  {"clSVMAllocWithPropertiesKHR", wrap_clSVMAllocWithPropertiesKHR, API_OPENCL, false},
+  {"clSVMFreeWithPropertiesKHR", wrap_clSVMFreeWithPropertiesKHR, API_OPENCL, false},
+  {"clGetSVMPointerInfoKHR", wrap_clGetSVMPointerInfoKHR, API_OPENCL, false},
+  {"clGetSVMSuggestedTypeIndexKHR", wrap_clGetSVMSuggestedTypeIndexKHR, API_OPENCL, false},
+  {"clGetICDLoaderInfoOCLICD", wrap_clGetICDLoaderInfoOCLICD, API_OPENCL, false},
+  {"clEnqueueMigrateMemObjectEXT", wrap_clEnqueueMigrateMemObjectEXT, API_OPENCL, false},
+  {"clGetImageRequirementsInfoEXT", wrap_clGetImageRequirementsInfoEXT, API_OPENCL, false},
+  {"clSetKernelArgDevicePointerEXT", wrap_clSetKernelArgDevicePointerEXT, API_OPENCL, false},
   {"clCreateCommandBufferKHR", wrap_clCreateCommandBufferKHR, API_OPENCL, false},
   {"clFinalizeCommandBufferKHR", wrap_clFinalizeCommandBufferKHR, API_OPENCL, false},
   {"clRetainCommandBufferKHR", wrap_clRetainCommandBufferKHR, API_OPENCL, false},
   {"clReleaseCommandBufferKHR", wrap_clReleaseCommandBufferKHR, API_OPENCL, false},
   {"clEnqueueCommandBufferKHR", wrap_clEnqueueCommandBufferKHR, API_OPENCL, false},
   {"clGetCommandBufferInfoKHR", wrap_clGetCommandBufferInfoKHR, API_OPENCL, false},
+  {"clRemapCommandBufferKHR", wrap_clRemapCommandBufferKHR, API_OPENCL, false},
+  {"clUpdateMutableCommandsKHR", wrap_clUpdateMutableCommandsKHR, API_OPENCL, false},
+  {"clGetMutableCommandInfoKHR", wrap_clGetMutableCommandInfoKHR, API_OPENCL, false},
   {"clCommandNDRangeKernelKHR", wrap_clCommandNDRangeKernelKHR, API_OPENCL, false},
   {"clCommandBarrierWithWaitListKHR", wrap_clCommandBarrierWithWaitListKHR, API_OPENCL, false},
   {"clCommandCopyBufferKHR", wrap_clCommandCopyBufferKHR, API_OPENCL, false},
@@ -634,6 +705,49 @@ const struct function functions[FUNCTION_COUNT] = {
   {"clEnqueueMigrateMemINTEL", wrap_clEnqueueMigrateMemINTEL, API_OPENCL, false},
   {"clEnqueueMemAdviseINTEL", wrap_clEnqueueMemAdviseINTEL, API_OPENCL, false},
   {"clCreateBufferWithPropertiesINTEL", wrap_clCreateBufferWithPropertiesINTEL, API_OPENCL, false},
+  {"clCreateImageWithPropertiesINTEL", wrap_clCreateImageWithPropertiesINTEL, API_OPENCL, false},
+  {"clCreatePerfCountersCommandQueueINTEL", wrap_clCreatePerfCountersCommandQueueINTEL, API_OPENCL, false},
+  {"clSetPerformanceConfigurationINTEL", wrap_clSetPerformanceConfigurationINTEL, API_OPENCL, false},
+  {"clEnqueueNDCountKernelINTEL", wrap_clEnqueueNDCountKernelINTEL, API_OPENCL, false},
+  {"clGetKernelMaxConcurrentWorkGroupCountINTEL", wrap_clGetKernelMaxConcurrentWorkGroupCountINTEL, API_OPENCL, false},
+  {"clGetKernelSuggestedLocalWorkSizeINTEL", wrap_clGetKernelSuggestedLocalWorkSizeINTEL, API_OPENCL, false},
+  {"clGetDeviceFunctionPointerINTEL", wrap_clGetDeviceFunctionPointerINTEL, API_OPENCL, false},
+  {"clGetDeviceGlobalVariablePointerINTEL", wrap_clGetDeviceGlobalVariablePointerINTEL, API_OPENCL, false},
+  {"clEnqueueReadGlobalVariableINTEL", wrap_clEnqueueReadGlobalVariableINTEL, API_OPENCL, false},
+  {"clEnqueueWriteGlobalVariableINTEL", wrap_clEnqueueWriteGlobalVariableINTEL, API_OPENCL, false},
+  {"clEnqueueReadHostPipeINTEL", wrap_clEnqueueReadHostPipeINTEL, API_OPENCL, false},
+  {"clEnqueueWriteHostPipeINTEL", wrap_clEnqueueWriteHostPipeINTEL, API_OPENCL, false},
+  {"clEnqueueVerifyMemoryINTEL", wrap_clEnqueueVerifyMemoryINTEL, API_OPENCL, false},
+  {"clAddCommentINTEL", wrap_clAddCommentINTEL, API_OPENCL, false},
+  {"clCreateAcceleratorINTEL", wrap_clCreateAcceleratorINTEL, API_OPENCL, false},
+  {"clGetAcceleratorInfoINTEL", wrap_clGetAcceleratorInfoINTEL, API_OPENCL, false},
+  {"clRetainAcceleratorINTEL", wrap_clRetainAcceleratorINTEL, API_OPENCL, false},
+  {"clReleaseAcceleratorINTEL", wrap_clReleaseAcceleratorINTEL, API_OPENCL, false},
+  {"clGetDeviceIDsFromVA_APIMediaAdapterINTEL", wrap_clGetDeviceIDsFromVA_APIMediaAdapterINTEL, API_OPENCL, false},
+  {"clCreateFromVA_APIMediaSurfaceINTEL", wrap_clCreateFromVA_APIMediaSurfaceINTEL, API_OPENCL, false},
+  {"clEnqueueAcquireVA_APIMediaSurfacesINTEL", wrap_clEnqueueAcquireVA_APIMediaSurfacesINTEL, API_OPENCL, false},
+  {"clEnqueueReleaseVA_APIMediaSurfacesINTEL", wrap_clEnqueueReleaseVA_APIMediaSurfacesINTEL, API_OPENCL, false},
+  {"clGetSupportedVA_APIMediaSurfaceFormatsINTEL", wrap_clGetSupportedVA_APIMediaSurfaceFormatsINTEL, API_OPENCL, false},
+  {"clGetSupportedGLTextureFormatsINTEL", wrap_clGetSupportedGLTextureFormatsINTEL, API_OPENCL, false},
+  {"clImportMemoryARM", wrap_clImportMemoryARM, API_OPENCL, false},
+  {"clSVMAllocARM", wrap_clSVMAllocARM, API_OPENCL, false},
+  {"clSVMFreeARM", wrap_clSVMFreeARM, API_OPENCL, false},
+  {"clEnqueueSVMFreeARM", wrap_clEnqueueSVMFreeARM, API_OPENCL, false},
+  {"clEnqueueSVMMemcpyARM", wrap_clEnqueueSVMMemcpyARM, API_OPENCL, false},
+  {"clEnqueueSVMMemFillARM", wrap_clEnqueueSVMMemFillARM, API_OPENCL, false},
+  {"clEnqueueSVMMapARM", wrap_clEnqueueSVMMapARM, API_OPENCL, false},
+  {"clEnqueueSVMUnmapARM", wrap_clEnqueueSVMUnmapARM, API_OPENCL, false},
+  {"clSetKernelArgSVMPointerARM", wrap_clSetKernelArgSVMPointerARM, API_OPENCL, false},
+  {"clSetKernelExecInfoARM", wrap_clSetKernelExecInfoARM, API_OPENCL, false},
+  {"clEnqueueAcquireGrallocObjectsIMG", wrap_clEnqueueAcquireGrallocObjectsIMG, API_OPENCL, false},
+  {"clEnqueueReleaseGrallocObjectsIMG", wrap_clEnqueueReleaseGrallocObjectsIMG, API_OPENCL, false},
+  {"clEnqueueGenerateMipmapIMG", wrap_clEnqueueGenerateMipmapIMG, API_OPENCL, false},
+  {"clCancelCommandsIMG", wrap_clCancelCommandsIMG, API_OPENCL, false},
+  {"clGetDeviceImageInfoQCOM", wrap_clGetDeviceImageInfoQCOM, API_OPENCL, false},
+  {"clSetPerfHintQCOM", wrap_clSetPerfHintQCOM, API_OPENCL, false},
+  {"clCreateBufferNV", wrap_clCreateBufferNV, API_OPENCL, false},
+  {"clSetContentSizeBufferPoCL", wrap_clSetContentSizeBufferPoCL, API_OPENCL, false},
+  {"clSetMemObjectDestructorAPPLE", wrap_clSetMemObjectDestructorAPPLE, API_OPENCL, false},
   {"zeGetGlobalProcAddrTable", wrap_zeGetGlobalProcAddrTable, API_LEVEL_ZERO, true},
   {"zeInit", wrap_zeInit, API_LEVEL_ZERO, true},
   {"zeInitDrivers", wrap_zeInitDrivers, API_LEVEL_ZERO, true},

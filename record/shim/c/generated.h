@@ -130,6 +130,7 @@ enum {
   FN_clGetKernelArgInfo,
   FN_clGetKernelWorkGroupInfo,
   FN_clGetKernelSubGroupInfo,
+  FN_clGetKernelSuggestedLocalWorkSize,
   FN_clWaitForEvents,
   FN_clGetEventInfo,
   FN_clCreateUserEvent,
@@ -198,14 +199,27 @@ enum {
   FN_clEnqueueWaitSemaphoresKHR,
   FN_clEnqueueSignalSemaphoresKHR,
   FN_clGetSemaphoreInfoKHR,
+  FN_clGetSemaphoreHandleForTypeKHR,
+  FN_clReImportSemaphoreSyncFdKHR,
   FN_clRetainSemaphoreKHR,
   FN_clReleaseSemaphoreKHR,
+  FN_clSVMAllocWithPropertiesKHR,
+  FN_clSVMFreeWithPropertiesKHR,
+  FN_clGetSVMPointerInfoKHR,
+  FN_clGetSVMSuggestedTypeIndexKHR,
+  FN_clGetICDLoaderInfoOCLICD,
+  FN_clEnqueueMigrateMemObjectEXT,
+  FN_clGetImageRequirementsInfoEXT,
+  FN_clSetKernelArgDevicePointerEXT,
   FN_clCreateCommandBufferKHR,
   FN_clFinalizeCommandBufferKHR,
   FN_clRetainCommandBufferKHR,
   FN_clReleaseCommandBufferKHR,
   FN_clEnqueueCommandBufferKHR,
   FN_clGetCommandBufferInfoKHR,
+  FN_clRemapCommandBufferKHR,
+  FN_clUpdateMutableCommandsKHR,
+  FN_clGetMutableCommandInfoKHR,
   FN_clCommandNDRangeKernelKHR,
   FN_clCommandBarrierWithWaitListKHR,
   FN_clCommandCopyBufferKHR,
@@ -230,6 +244,49 @@ enum {
   FN_clEnqueueMigrateMemINTEL,
   FN_clEnqueueMemAdviseINTEL,
   FN_clCreateBufferWithPropertiesINTEL,
+  FN_clCreateImageWithPropertiesINTEL,
+  FN_clCreatePerfCountersCommandQueueINTEL,
+  FN_clSetPerformanceConfigurationINTEL,
+  FN_clEnqueueNDCountKernelINTEL,
+  FN_clGetKernelMaxConcurrentWorkGroupCountINTEL,
+  FN_clGetKernelSuggestedLocalWorkSizeINTEL,
+  FN_clGetDeviceFunctionPointerINTEL,
+  FN_clGetDeviceGlobalVariablePointerINTEL,
+  FN_clEnqueueReadGlobalVariableINTEL,
+  FN_clEnqueueWriteGlobalVariableINTEL,
+  FN_clEnqueueReadHostPipeINTEL,
+  FN_clEnqueueWriteHostPipeINTEL,
+  FN_clEnqueueVerifyMemoryINTEL,
+  FN_clAddCommentINTEL,
+  FN_clCreateAcceleratorINTEL,
+  FN_clGetAcceleratorInfoINTEL,
+  FN_clRetainAcceleratorINTEL,
+  FN_clReleaseAcceleratorINTEL,
+  FN_clGetDeviceIDsFromVA_APIMediaAdapterINTEL,
+  FN_clCreateFromVA_APIMediaSurfaceINTEL,
+  FN_clEnqueueAcquireVA_APIMediaSurfacesINTEL,
+  FN_clEnqueueReleaseVA_APIMediaSurfacesINTEL,
+  FN_clGetSupportedVA_APIMediaSurfaceFormatsINTEL,
+  FN_clGetSupportedGLTextureFormatsINTEL,
+  FN_clImportMemoryARM,
+  FN_clSVMAllocARM,
+  FN_clSVMFreeARM,
+  FN_clEnqueueSVMFreeARM,
+  FN_clEnqueueSVMMemcpyARM,
+  FN_clEnqueueSVMMemFillARM,
+  FN_clEnqueueSVMMapARM,
+  FN_clEnqueueSVMUnmapARM,
+  FN_clSetKernelArgSVMPointerARM,
+  FN_clSetKernelExecInfoARM,
+  FN_clEnqueueAcquireGrallocObjectsIMG,
+  FN_clEnqueueReleaseGrallocObjectsIMG,
+  FN_clEnqueueGenerateMipmapIMG,
+  FN_clCancelCommandsIMG,
+  FN_clGetDeviceImageInfoQCOM,
+  FN_clSetPerfHintQCOM,
+  FN_clCreateBufferNV,
+  FN_clSetContentSizeBufferPoCL,
+  FN_clSetMemObjectDestructorAPPLE,
   FN_zeGetGlobalProcAddrTable,
   FN_zeInit,
   FN_zeInitDrivers,
@@ -589,6 +646,7 @@ typedef int32_t clGetKernelInfo_fn(void *kernel, uint32_t paramName, size_t para
 typedef int32_t clGetKernelArgInfo_fn(void *kernel, uint32_t argIndx, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
 typedef int32_t clGetKernelWorkGroupInfo_fn(void *kernel, void *device, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
 typedef int32_t clGetKernelSubGroupInfo_fn(void *kernel, void *device, uint32_t paramName, size_t inputValueSize, void *inputValue, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
+typedef int32_t clGetKernelSuggestedLocalWorkSize_fn(void *commandQueue, void *kernel, uint32_t workDim, void *globalWorkOffset, void *globalWorkSize, void *suggestedLocalWorkSize);
 typedef int32_t clWaitForEvents_fn(uint32_t numEvents, void *eventList);
 typedef int32_t clGetEventInfo_fn(void *event, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
 typedef void *clCreateUserEvent_fn(void *context, void *errcodeRet);
@@ -657,14 +715,27 @@ typedef void *clCreateSemaphoreWithPropertiesKHR_fn(void *context, void *semaPro
 typedef int32_t clEnqueueWaitSemaphoresKHR_fn(void *commandQueue, uint32_t numSemaObjects, void *semaObjects, void *semaPayloadList, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
 typedef int32_t clEnqueueSignalSemaphoresKHR_fn(void *commandQueue, uint32_t numSemaObjects, void *semaObjects, void *semaPayloadList, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
 typedef int32_t clGetSemaphoreInfoKHR_fn(void *semaObject, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
+typedef int32_t clGetSemaphoreHandleForTypeKHR_fn(void *semaObject, void *device, uint32_t handleType, size_t handleSize, void *handlePtr, void *handleSizeRet);
+typedef int32_t clReImportSemaphoreSyncFdKHR_fn(void *semaObject, void *reimportProps, int32_t fd);
 typedef int32_t clRetainSemaphoreKHR_fn(void *semaObject);
 typedef int32_t clReleaseSemaphoreKHR_fn(void *semaObject);
+typedef void *clSVMAllocWithPropertiesKHR_fn(void *context, void *properties, uint32_t svmTypeIndex, size_t size, void *errcodeRet);
+typedef int32_t clSVMFreeWithPropertiesKHR_fn(void *context, void *properties, uint64_t flags, void *ptr);
+typedef int32_t clGetSVMPointerInfoKHR_fn(void *context, void *device, void *ptr, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
+typedef int32_t clGetSVMSuggestedTypeIndexKHR_fn(void *context, uint64_t requiredCapabilities, uint64_t desiredCapabilities, void *properties, size_t size, void *suggestedSvmTypeIndex);
+typedef int32_t clGetICDLoaderInfoOCLICD_fn(uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
+typedef int32_t clEnqueueMigrateMemObjectEXT_fn(void *commandQueue, uint32_t numMemObjects, void *memObjects, uint64_t flags, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clGetImageRequirementsInfoEXT_fn(void *context, void *properties, uint64_t flags, void *imageFormat, void *imageDesc, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
+typedef int32_t clSetKernelArgDevicePointerEXT_fn(void *kernel, uint32_t argIndex, void *argValue);
 typedef void *clCreateCommandBufferKHR_fn(uint32_t numQueues, void *queues, void *properties, void *errcodeRet);
 typedef int32_t clFinalizeCommandBufferKHR_fn(void *commandBuffer);
 typedef int32_t clRetainCommandBufferKHR_fn(void *commandBuffer);
 typedef int32_t clReleaseCommandBufferKHR_fn(void *commandBuffer);
 typedef int32_t clEnqueueCommandBufferKHR_fn(uint32_t numQueues, void *queues, void *commandBuffer, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
 typedef int32_t clGetCommandBufferInfoKHR_fn(void *commandBuffer, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
+typedef void *clRemapCommandBufferKHR_fn(void *commandBuffer, uint32_t automatic, uint32_t numQueues, void *queues, uint32_t numHandles, void *handles, void *handlesRet, void *errcodeRet);
+typedef int32_t clUpdateMutableCommandsKHR_fn(void *commandBuffer, void *more0, void *more1, void *more2);
+typedef int32_t clGetMutableCommandInfoKHR_fn(void *command, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
 typedef int32_t clCommandNDRangeKernelKHR_fn(void *commandBuffer, void *commandQueue, void *properties, void *kernel, uint32_t workDim, void *globalWorkOffset, void *globalWorkSize, void *localWorkSize, uint32_t numSyncPointsInWaitList, void *syncPointWaitList, void *syncPoint, void *mutableHandle);
 typedef int32_t clCommandBarrierWithWaitListKHR_fn(void *commandBuffer, void *commandQueue, void *more0, void *more1, void *more2, void *more3, void *more4);
 typedef int32_t clCommandCopyBufferKHR_fn(void *commandBuffer, void *commandQueue, void *more0, void *more1, void *more2, void *more3, void *more4, void *more5, void *more6, void *more7, void *more8, void *more9);
@@ -689,6 +760,49 @@ typedef int32_t clEnqueueMemcpyINTEL_fn(void *commandQueue, uint32_t blocking, v
 typedef int32_t clEnqueueMigrateMemINTEL_fn(void *commandQueue, void *ptr, size_t size, uint64_t flags, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
 typedef int32_t clEnqueueMemAdviseINTEL_fn(void *commandQueue, void *ptr, size_t size, uint32_t advice, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
 typedef void *clCreateBufferWithPropertiesINTEL_fn(void *context, void *properties, uint64_t flags, size_t size, void *hostPtr, void *errcodeRet);
+typedef void *clCreateImageWithPropertiesINTEL_fn(void *context, void *properties, uint64_t flags, void *imageFormat, void *imageDesc, void *hostPtr, void *errcodeRet);
+typedef void *clCreatePerfCountersCommandQueueINTEL_fn(void *context, void *device, uint64_t properties, uint32_t configuration, void *errcodeRet);
+typedef int32_t clSetPerformanceConfigurationINTEL_fn(void *device, uint32_t count, void *offsets, void *values);
+typedef int32_t clEnqueueNDCountKernelINTEL_fn(void *commandQueue, void *kernel, uint32_t workDim, void *globalWorkOffset, void *workgroupCount, void *localWorkSize, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clGetKernelMaxConcurrentWorkGroupCountINTEL_fn(void *commandQueue, void *kernel, uint32_t workDim, void *globalWorkOffset, void *localWorkSize, void *suggestedWorkGroupCount);
+typedef int32_t clGetKernelSuggestedLocalWorkSizeINTEL_fn(void *commandQueue, void *kernel, uint32_t workDim, void *globalWorkOffset, void *globalWorkSize, void *suggestedLocalWorkSize);
+typedef int32_t clGetDeviceFunctionPointerINTEL_fn(void *device, void *program, void *functionName, void *functionPointerRet);
+typedef int32_t clGetDeviceGlobalVariablePointerINTEL_fn(void *device, void *program, void *globalVariableName, void *globalVariableSizeRet, void *globalVariablePointerRet);
+typedef int32_t clEnqueueReadGlobalVariableINTEL_fn(void *commandQueue, void *program, void *name, uint32_t blockingRead, size_t size, size_t offset, void *ptr, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clEnqueueWriteGlobalVariableINTEL_fn(void *commandQueue, void *program, void *name, uint32_t blockingWrite, size_t size, size_t offset, void *srcPtr, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clEnqueueReadHostPipeINTEL_fn(void *commandQueue, void *program, void *pipeSymbol, uint32_t blockingRead, void *ptr, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clEnqueueWriteHostPipeINTEL_fn(void *commandQueue, void *program, void *pipeSymbol, uint32_t blockingWrite, void *srcPtr, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clEnqueueVerifyMemoryINTEL_fn(void *commandQueue, void *allocationPtr, void *expectedData, size_t sizeOfComparison, uint32_t comparisonMode);
+typedef int32_t clAddCommentINTEL_fn(void *device, void *comment);
+typedef void *clCreateAcceleratorINTEL_fn(void *context, uint32_t acceleratorType, size_t descriptorSize, void *descriptor, void *errcodeRet);
+typedef int32_t clGetAcceleratorInfoINTEL_fn(void *accelerator, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
+typedef int32_t clRetainAcceleratorINTEL_fn(void *accelerator);
+typedef int32_t clReleaseAcceleratorINTEL_fn(void *accelerator);
+typedef int32_t clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn(void *platform, uint32_t mediaAdapterType, void *mediaAdapter, uint32_t mediaAdapterSet, uint32_t numEntries, void *devices, void *numDevices);
+typedef void *clCreateFromVA_APIMediaSurfaceINTEL_fn(void *context, uint64_t flags, void *surface, uint32_t plane, void *errcodeRet);
+typedef int32_t clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn(void *commandQueue, uint32_t numObjects, void *memObjects, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn(void *commandQueue, uint32_t numObjects, void *memObjects, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn(void *context, uint64_t flags, uint32_t imageType, uint32_t plane, uint32_t numEntries, void *vaApiFormats, void *numSurfaceFormats);
+typedef int32_t clGetSupportedGLTextureFormatsINTEL_fn(void *context, uint64_t flags, uint32_t imageType, uint32_t numEntries, void *glFormats, void *numTextureFormats);
+typedef void *clImportMemoryARM_fn(void *context, uint64_t flags, void *properties, void *memory, size_t size, void *errcodeRet);
+typedef void *clSVMAllocARM_fn(void *context, uint64_t flags, size_t size, uint32_t alignment);
+typedef void clSVMFreeARM_fn(void *context, void *svmPointer);
+typedef int32_t clEnqueueSVMFreeARM_fn(void *commandQueue, uint32_t numSvmPointers, void *svmPointers, void *pfnFreeFunc, void *userData, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clEnqueueSVMMemcpyARM_fn(void *commandQueue, uint32_t blockingCopy, void *dstPtr, void *srcPtr, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clEnqueueSVMMemFillARM_fn(void *commandQueue, void *svmPtr, void *pattern, size_t patternSize, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clEnqueueSVMMapARM_fn(void *commandQueue, uint32_t blockingMap, uint64_t mapFlags, void *svmPtr, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clEnqueueSVMUnmapARM_fn(void *commandQueue, void *svmPtr, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clSetKernelArgSVMPointerARM_fn(void *kernel, uint32_t argIndex, void *argValue);
+typedef int32_t clSetKernelExecInfoARM_fn(void *kernel, uint32_t paramName, size_t paramValueSize, void *paramValue);
+typedef int32_t clEnqueueAcquireGrallocObjectsIMG_fn(void *commandQueue, uint32_t numObjects, void *memObjects, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clEnqueueReleaseGrallocObjectsIMG_fn(void *commandQueue, uint32_t numObjects, void *memObjects, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clEnqueueGenerateMipmapIMG_fn(void *commandQueue, void *srcImage, void *dstImage, uint32_t mipmapFilterMode, void *arrayRegion, void *mipRegion, uint32_t numEventsInWaitList, void *eventWaitList, void *event);
+typedef int32_t clCancelCommandsIMG_fn(void *eventList, size_t numEventsInList);
+typedef int32_t clGetDeviceImageInfoQCOM_fn(void *device, size_t imageWidth, size_t imageHeight, void *imageFormat, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet);
+typedef int32_t clSetPerfHintQCOM_fn(void *context, uint32_t perfHint);
+typedef void *clCreateBufferNV_fn(void *context, uint64_t flags, uint64_t flagsNV, size_t size, void *hostPtr, void *errcodeRet);
+typedef int32_t clSetContentSizeBufferPoCL_fn(void *buffer, void *contentSizeBuffer);
+typedef int32_t clSetMemObjectDestructorAPPLE_fn(void *memobj, void *funcNotify, void *userData);
 typedef int32_t zeGetGlobalProcAddrTable_fn(uint32_t version, void *pDdiTable);
 typedef int32_t zeInit_fn(uint32_t flags);
 typedef int32_t zeInitDrivers_fn(void *pCount, void *phDrivers, void *desc);

@@ -7283,7 +7283,7 @@ int32_t wrap_zeModuleDynamicLink(uint32_t numModules, void *phModules, void *phL
   forwarded();
   c->end = tick();
   c->status = result;
-  if (!c->status && numModules && phModules) about(c, *(void **)phModules);
+  if (!c->status && numModules && phModules && readable(phModules, sizeof(void *))) about(c, *(void **)phModules);
   {
     struct kept kept[2];
     kept[0] = keep(c, 4, (void *)words[1], (size_t)numModules * 8);
@@ -7496,7 +7496,7 @@ int32_t wrap_zeModuleInspectLinkageExt(void *pInspectDesc, uint32_t numModules, 
   forwarded();
   c->end = tick();
   c->status = result;
-  if (!c->status && numModules && phModules) about(c, *(void **)phModules);
+  if (!c->status && numModules && phModules && readable(phModules, sizeof(void *))) about(c, *(void **)phModules);
   {
     struct kept kept[2];
     kept[0] = keep(c, 5, (void *)words[2], (size_t)numModules * 8);

@@ -432,7 +432,7 @@ void *wrap_clCreateContext(void *properties, uint32_t numDevices, void *devices,
   forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
-  if (!c->status && numDevices && devices) about(c, *(void **)devices);
+  if (!c->status && numDevices && devices && readable(devices, sizeof(void *))) about(c, *(void **)devices);
   hooks_begin(c);
   context_created(c, result);
   if (c->on) {
@@ -717,10 +717,12 @@ int32_t wrap_clRetainCommandQueue(void *commandQueue) {
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  renew_if_released(c, TYPE_QUEUE);
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, c->subject, TYPE_QUEUE);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -742,6 +744,7 @@ int32_t wrap_clReleaseCommandQueue(void *commandQueue) {
   clear_hook(c);
   hooks_begin(c);
   releasing(c, c->subject, TYPE_QUEUE);
+  if (c->hook.last.type) queue_ending(c);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseCommandQueue, words, 1);
   forwarding();
@@ -1022,9 +1025,10 @@ void *wrap_clCreateImage(void *context, uint64_t flags, void *imageFormat, void 
   hooks_begin(c);
   if (c->on) {
     put(RECORD_RESULT, WORDS((uint64_t)result));
-    struct kept kept[1];
+    struct kept kept[2];
     kept[0] = keep(c, 7, (void *)words[2], (size_t)2 * 4);
-    leave(c, kept, 1, 0);
+    kept[1] = keep(c, 9, (void *)words[3], (size_t)72 * 1);
+    leave(c, kept, 2, 0);
   }
   if (result) created(c, result, TYPE_MEM, owned_size(c,result));
   hooks_end(c);
@@ -1058,10 +1062,11 @@ void *wrap_clCreateImageWithProperties(void *context, void *properties, uint64_t
   hooks_begin(c);
   if (c->on) {
     put(RECORD_RESULT, WORDS((uint64_t)result));
-    struct kept kept[2];
+    struct kept kept[3];
     kept[0] = keep_pairs(c, 8, (void *)words[1]);
     kept[1] = keep(c, 10, (void *)words[3], (size_t)2 * 4);
-    leave(c, kept, 2, 0);
+    kept[2] = keep(c, 12, (void *)words[4], (size_t)72 * 1);
+    leave(c, kept, 3, 0);
   }
   if (result) created(c, result, TYPE_MEM, owned_size(c,result));
   hooks_end(c);
@@ -1196,10 +1201,12 @@ int32_t wrap_clRetainMemObject(void *memobj) {
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  renew_if_released(c, TYPE_MEM);
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, c->subject, TYPE_MEM);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -1221,6 +1228,7 @@ int32_t wrap_clReleaseMemObject(void *memobj) {
   clear_hook(c);
   hooks_begin(c);
   releasing(c, c->subject, TYPE_MEM);
+  if (c->hook.last.type) memory_ending(c);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseMemObject, words, 1);
   forwarding();
@@ -1460,6 +1468,7 @@ void wrap_clSVMFree(void *context, void *svmPointer) {
   clear_hook(c);
   hooks_begin(c);
   releasing(c, find(svmPointer), TYPE_ALLOCATION);
+  if (c->hook.last.type) memory_ending(c);
   hooks_end(c);
   if (c->on) enter(c, FN_clSVMFree, words, 2);
   forwarding();
@@ -2247,7 +2256,7 @@ int32_t wrap_clCreateKernelsInProgram(void *program, uint32_t numKernels, void *
     kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[3], (size_t)1 * 4);
     leave(c, kept, 1, 0);
   }
-  kernels_created(c, program, kernels, numKernelsRet);
+  kernels_created(c, program, numKernels, kernels, numKernelsRet);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -2337,6 +2346,7 @@ int32_t wrap_clReleaseKernel(void *kernel) {
   clear_hook(c);
   hooks_begin(c);
   releasing(c, c->subject, TYPE_KERNEL);
+  if (c->hook.last.type) kernel_ending(c);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseKernel, words, 1);
   forwarding();
@@ -2604,6 +2614,42 @@ int32_t wrap_clGetKernelSubGroupInfo(void *kernel, void *device, uint32_t paramN
 }
 EXPORT clGetKernelSubGroupInfo_fn clGetKernelSubGroupInfo __attribute__((alias("wrap_clGetKernelSubGroupInfo"), cold));
 
+__attribute__((cold))
+int32_t wrap_clGetKernelSuggestedLocalWorkSize(void *commandQueue, void *kernel, uint32_t workDim, void *globalWorkOffset, void *globalWorkSize, void *suggestedLocalWorkSize) {
+  struct call call, *c = &call;
+  bool track;
+  clGetKernelSuggestedLocalWorkSize_fn *real = begin(c, FN_clGetKernelSuggestedLocalWorkSize, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, suggestedLocalWorkSize);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, suggestedLocalWorkSize);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)suggestedLocalWorkSize};
+  about(c, commandQueue);
+  c->kernel = kernel_id(find(kernel));
+  enter(c, FN_clGetKernelSuggestedLocalWorkSize, words, 6);
+  forwarding();
+  int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, suggestedLocalWorkSize);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[3], (size_t)workDim * 8);
+    kept[1] = keep(c, 9, (void *)words[4], (size_t)workDim * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)workDim * 8);
+    leave(c, kept, 3, 0);
+  }
+  finish(c);
+  return result;
+}
+
 __attribute__((hot, flatten))
 int32_t wrap_clWaitForEvents(uint32_t numEvents, void *eventList) {
   struct call call, *c = &call;
@@ -2623,7 +2669,7 @@ int32_t wrap_clWaitForEvents(uint32_t numEvents, void *eventList) {
   forwarded();
   if (c->on) c->end = tick();
   c->status = result;
-  if (!c->status && numEvents && eventList) about(c, *(void **)eventList);
+  if (!c->status && numEvents && eventList && readable(eventList, sizeof(void *))) about(c, *(void **)eventList);
   hooks_begin(c);
   if (c->on) {
     struct kept kept[1];
@@ -2667,7 +2713,7 @@ int32_t wrap_clGetEventInfo(void *event, uint32_t paramName, size_t paramValueSi
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 1, 0);
   }
-  event_queried(c, paramName, paramValue);
+  event_queried(c, paramName, paramValueSize, paramValue);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -2730,10 +2776,12 @@ int32_t wrap_clRetainEvent(void *event) {
   if (c->on) c->end = tick();
   c->status = result;
   hooks_begin(c);
+  renew_if_released(c, TYPE_EVENT);
   if (c->on) {
     leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, c->subject, TYPE_EVENT);
+  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -2756,6 +2804,7 @@ int32_t wrap_clReleaseEvent(void *event) {
   CAPTURE(stand_in_releasing(c, event));
   hooks_begin(c);
   releasing(c, c->subject, TYPE_EVENT);
+  if (c->hook.last.type) leave_queue(c);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseEvent, words, 1);
   forwarding();
@@ -2894,6 +2943,7 @@ int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t bloc
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReadBuffer, words, 9);
@@ -2905,15 +2955,16 @@ int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t bloc
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 10, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 10, awaited, (size_t)words[6] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[8], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = cb;
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[6], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
   if (blockingRead) opencl_waited(c);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -2937,6 +2988,7 @@ int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[11], (void *)words[12], (void *)words[13]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReadBufferRect, words, 14);
@@ -2951,15 +3003,16 @@ int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t 
     kept[0] = keep(c, 15, (void *)words[3], (size_t)3 * 8);
     kept[1] = keep(c, 17, (void *)words[4], (size_t)3 * 8);
     kept[2] = keep(c, 19, (void *)words[5], (size_t)3 * 8);
-    kept[3] = keep(c, 21, (void *)words[12], (size_t)numEventsInWaitList * 8);
+    kept[3] = keep(c, 21, awaited, (size_t)words[11] * 8);
     kept[4] = c->status ? (struct kept){0} : keep(c, 23, (void *)words[13], (size_t)1 * 8);
     leave(c, kept, 5, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = volume(region);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[11], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[12])) free_wait_list(awaited);
   if (blockingRead) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -2983,6 +3036,7 @@ int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blo
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWriteBuffer, words, 9);
@@ -2994,15 +3048,16 @@ int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blo
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 10, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 10, awaited, (size_t)words[6] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[8], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = cb;
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[6], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
   if (blockingWrite) opencl_waited(c);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -3026,6 +3081,7 @@ int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[11], (void *)words[12], (void *)words[13]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWriteBufferRect, words, 14);
@@ -3040,15 +3096,16 @@ int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t
     kept[0] = keep(c, 15, (void *)words[3], (size_t)3 * 8);
     kept[1] = keep(c, 17, (void *)words[4], (size_t)3 * 8);
     kept[2] = keep(c, 19, (void *)words[5], (size_t)3 * 8);
-    kept[3] = keep(c, 21, (void *)words[12], (size_t)numEventsInWaitList * 8);
+    kept[3] = keep(c, 21, awaited, (size_t)words[11] * 8);
     kept[4] = c->status ? (struct kept){0} : keep(c, 23, (void *)words[13], (size_t)1 * 8);
     leave(c, kept, 5, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = volume(region);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[11], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[12])) free_wait_list(awaited);
   if (blockingWrite) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -3072,6 +3129,7 @@ int32_t wrap_clEnqueueFillBuffer(void *commandQueue, void *buffer, void *pattern
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueFillBuffer, words, 9);
@@ -3084,15 +3142,16 @@ int32_t wrap_clEnqueueFillBuffer(void *commandQueue, void *buffer, void *pattern
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 10, (void *)words[2], (size_t)patternSize * 1);
-    kept[1] = keep(c, 12, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 12, awaited, (size_t)words[6] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 14, (void *)words[8], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[6], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3115,6 +3174,7 @@ int32_t wrap_clEnqueueCopyBuffer(void *commandQueue, void *srcBuffer, void *dstB
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyBuffer, words, 9);
@@ -3126,15 +3186,16 @@ int32_t wrap_clEnqueueCopyBuffer(void *commandQueue, void *srcBuffer, void *dstB
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 10, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 10, awaited, (size_t)words[6] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[8], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = cb;
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[6], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3157,6 +3218,7 @@ int32_t wrap_clEnqueueCopyBufferRect(void *commandQueue, void *srcBuffer, void *
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[10], (void *)words[11], (void *)words[12]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyBufferRect, words, 13);
@@ -3171,15 +3233,16 @@ int32_t wrap_clEnqueueCopyBufferRect(void *commandQueue, void *srcBuffer, void *
     kept[0] = keep(c, 14, (void *)words[3], (size_t)3 * 8);
     kept[1] = keep(c, 16, (void *)words[4], (size_t)3 * 8);
     kept[2] = keep(c, 18, (void *)words[5], (size_t)3 * 8);
-    kept[3] = keep(c, 20, (void *)words[11], (size_t)numEventsInWaitList * 8);
+    kept[3] = keep(c, 20, awaited, (size_t)words[10] * 8);
     kept[4] = c->status ? (struct kept){0} : keep(c, 22, (void *)words[12], (size_t)1 * 8);
     leave(c, kept, 5, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = volume(region);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[10], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[11])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3202,6 +3265,7 @@ int32_t wrap_clEnqueueReadImage(void *commandQueue, void *image, uint32_t blocki
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[8], (void *)words[9], (void *)words[10]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReadImage, words, 11);
@@ -3215,15 +3279,16 @@ int32_t wrap_clEnqueueReadImage(void *commandQueue, void *image, uint32_t blocki
     struct kept kept[4];
     kept[0] = keep(c, 12, (void *)words[3], (size_t)3 * 8);
     kept[1] = keep(c, 14, (void *)words[4], (size_t)3 * 8);
-    kept[2] = keep(c, 16, (void *)words[9], (size_t)numEventsInWaitList * 8);
+    kept[2] = keep(c, 16, awaited, (size_t)words[8] * 8);
     kept[3] = c->status ? (struct kept){0} : keep(c, 18, (void *)words[10], (size_t)1 * 8);
     leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = image_bytes(c,image,region);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[8], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[9])) free_wait_list(awaited);
   if (blockingRead) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -3247,6 +3312,7 @@ int32_t wrap_clEnqueueWriteImage(void *commandQueue, void *image, uint32_t block
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[8], (void *)words[9], (void *)words[10]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWriteImage, words, 11);
@@ -3260,15 +3326,16 @@ int32_t wrap_clEnqueueWriteImage(void *commandQueue, void *image, uint32_t block
     struct kept kept[4];
     kept[0] = keep(c, 12, (void *)words[3], (size_t)3 * 8);
     kept[1] = keep(c, 14, (void *)words[4], (size_t)3 * 8);
-    kept[2] = keep(c, 16, (void *)words[9], (size_t)numEventsInWaitList * 8);
+    kept[2] = keep(c, 16, awaited, (size_t)words[8] * 8);
     kept[3] = c->status ? (struct kept){0} : keep(c, 18, (void *)words[10], (size_t)1 * 8);
     leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = image_bytes(c,image,region);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[8], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[9])) free_wait_list(awaited);
   if (blockingWrite) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -3292,6 +3359,7 @@ int32_t wrap_clEnqueueFillImage(void *commandQueue, void *image, void *fillColor
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueFillImage, words, 8);
@@ -3305,15 +3373,16 @@ int32_t wrap_clEnqueueFillImage(void *commandQueue, void *image, void *fillColor
     struct kept kept[4];
     kept[0] = keep(c, 9, (void *)words[3], (size_t)3 * 8);
     kept[1] = keep(c, 11, (void *)words[4], (size_t)3 * 8);
-    kept[2] = keep(c, 13, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[2] = keep(c, 13, awaited, (size_t)words[5] * 8);
     kept[3] = c->status ? (struct kept){0} : keep(c, 15, (void *)words[7], (size_t)1 * 8);
     leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = image_bytes(c,image,region);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[5], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3336,6 +3405,7 @@ int32_t wrap_clEnqueueCopyImage(void *commandQueue, void *srcImage, void *dstIma
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyImage, words, 9);
@@ -3350,15 +3420,16 @@ int32_t wrap_clEnqueueCopyImage(void *commandQueue, void *srcImage, void *dstIma
     kept[0] = keep(c, 10, (void *)words[3], (size_t)3 * 8);
     kept[1] = keep(c, 12, (void *)words[4], (size_t)3 * 8);
     kept[2] = keep(c, 14, (void *)words[5], (size_t)3 * 8);
-    kept[3] = keep(c, 16, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[3] = keep(c, 16, awaited, (size_t)words[6] * 8);
     kept[4] = c->status ? (struct kept){0} : keep(c, 18, (void *)words[8], (size_t)1 * 8);
     leave(c, kept, 5, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = image_bytes(c,srcImage,region);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[6], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3381,6 +3452,7 @@ int32_t wrap_clEnqueueCopyImageToBuffer(void *commandQueue, void *srcImage, void
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyImageToBuffer, words, 9);
@@ -3394,15 +3466,16 @@ int32_t wrap_clEnqueueCopyImageToBuffer(void *commandQueue, void *srcImage, void
     struct kept kept[4];
     kept[0] = keep(c, 10, (void *)words[3], (size_t)3 * 8);
     kept[1] = keep(c, 12, (void *)words[4], (size_t)3 * 8);
-    kept[2] = keep(c, 14, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[2] = keep(c, 14, awaited, (size_t)words[6] * 8);
     kept[3] = c->status ? (struct kept){0} : keep(c, 16, (void *)words[8], (size_t)1 * 8);
     leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = image_bytes(c,srcImage,region);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[6], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3425,6 +3498,7 @@ int32_t wrap_clEnqueueCopyBufferToImage(void *commandQueue, void *srcBuffer, voi
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyBufferToImage, words, 9);
@@ -3438,15 +3512,16 @@ int32_t wrap_clEnqueueCopyBufferToImage(void *commandQueue, void *srcBuffer, voi
     struct kept kept[4];
     kept[0] = keep(c, 10, (void *)words[4], (size_t)3 * 8);
     kept[1] = keep(c, 12, (void *)words[5], (size_t)3 * 8);
-    kept[2] = keep(c, 14, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[2] = keep(c, 14, awaited, (size_t)words[6] * 8);
     kept[3] = c->status ? (struct kept){0} : keep(c, 16, (void *)words[8], (size_t)1 * 8);
     leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = image_bytes(c,dstImage,region);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[6], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3472,6 +3547,7 @@ void *wrap_clEnqueueMapBuffer(void *commandQueue, void *buffer, uint32_t blockin
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMapBuffer, words, 10);
@@ -3484,15 +3560,16 @@ void *wrap_clEnqueueMapBuffer(void *commandQueue, void *buffer, uint32_t blockin
   if (c->on) {
     put(RECORD_RESULT, WORDS((uint64_t)result));
     struct kept kept[2];
-    kept[0] = keep(c, 11, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 11, awaited, (size_t)words[6] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 13, (void *)words[8], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    if (!session.host_only) e.command.bytes = mapped(result,cb);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    if (!session.host_only) e.command.bytes = mapped(buffer,result,cb);
+    opencl_enqueued(c, &e, event, words[6], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
   if (blockingMap) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -3519,6 +3596,7 @@ void *wrap_clEnqueueMapImage(void *commandQueue, void *image, uint32_t blockingM
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[8], (void *)words[9], (void *)words[10]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMapImage, words, 12);
@@ -3535,15 +3613,16 @@ void *wrap_clEnqueueMapImage(void *commandQueue, void *image, uint32_t blockingM
     kept[1] = keep(c, 15, (void *)words[5], (size_t)3 * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 17, (void *)words[6], (size_t)1 * 8);
     kept[3] = c->status ? (struct kept){0} : keep(c, 19, (void *)words[7], (size_t)1 * 8);
-    kept[4] = keep(c, 21, (void *)words[9], (size_t)numEventsInWaitList * 8);
+    kept[4] = keep(c, 21, awaited, (size_t)words[8] * 8);
     kept[5] = c->status ? (struct kept){0} : keep(c, 23, (void *)words[10], (size_t)1 * 8);
     leave(c, kept, 6, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    if (!session.host_only) e.command.bytes = mapped(result,image_bytes(c,image,region));
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    if (!session.host_only) e.command.bytes = mapped(image,result,image_bytes(c,image,region));
+    opencl_enqueued(c, &e, event, words[8], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[9])) free_wait_list(awaited);
   if (blockingMap) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -3567,6 +3646,7 @@ int32_t wrap_clEnqueueUnmapMemObject(void *commandQueue, void *memobj, void *map
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueUnmapMemObject, words, 6);
@@ -3578,15 +3658,16 @@ int32_t wrap_clEnqueueUnmapMemObject(void *commandQueue, void *memobj, void *map
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 7, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 7, awaited, (size_t)words[3] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 9, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    if (!session.host_only) e.command.bytes = mapped_size(mappedPtr);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    if (!session.host_only) e.command.bytes = unmapped(memobj,mappedPtr);
+    opencl_enqueued(c, &e, event, words[3], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3609,6 +3690,7 @@ int32_t wrap_clEnqueueMigrateMemObjects(void *commandQueue, uint32_t numMemObjec
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMigrateMemObjects, words, 7);
@@ -3621,15 +3703,16 @@ int32_t wrap_clEnqueueMigrateMemObjects(void *commandQueue, uint32_t numMemObjec
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 8, (void *)words[2], (size_t)numMemObjects * 8);
-    kept[1] = keep(c, 10, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 10, awaited, (size_t)words[4] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[6], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    if (!session.host_only) e.command.bytes = total_size(c,numMemObjects,memObjects,NULL);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    if (!session.host_only) e.command.bytes = objects_size(c,numMemObjects,memObjects);
+    opencl_enqueued(c, &e, event, words[4], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[5])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3653,6 +3736,7 @@ int32_t wrap_clEnqueueNDRangeKernel(void *commandQueue, void *kernel, uint32_t w
   CAPTURE(launch_begins(c, commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, localWorkSize, &numEventsInWaitList, &eventWaitList, &event));
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueNDRangeKernel, words, 9);
@@ -3668,15 +3752,16 @@ int32_t wrap_clEnqueueNDRangeKernel(void *commandQueue, void *kernel, uint32_t w
     kept[0] = keep(c, 10, (void *)words[3], (size_t)workDim * 8);
     kept[1] = keep(c, 12, (void *)words[4], (size_t)workDim * 8);
     kept[2] = keep(c, 14, (void *)words[5], (size_t)workDim * 8);
-    kept[3] = keep(c, 16, (void *)words[7], (size_t)numEventsInWaitList * 8);
+    kept[3] = keep(c, 16, awaited, (size_t)words[6] * 8);
     kept[4] = c->status ? (struct kept){0} : keep(c, 18, (void *)words[8], (size_t)1 * 8);
     leave(c, kept, 5, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (e.command.id) launch_shape(c, &e.command, kernel, workDim, globalWorkSize, localWorkSize);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[6], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
   if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3700,6 +3785,7 @@ int32_t wrap_clEnqueueTask(void *commandQueue, void *kernel, uint32_t numEventsI
   CAPTURE(task_begins(c, commandQueue, kernel, &numEventsInWaitList, &eventWaitList, &event));
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[2], (void *)words[3], (void *)words[4]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueTask, words, 5);
@@ -3712,15 +3798,16 @@ int32_t wrap_clEnqueueTask(void *commandQueue, void *kernel, uint32_t numEventsI
   CAPTURE(launch_returned(c, &e, &event));
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 6, (void *)words[3], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 6, awaited, (size_t)words[2] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (e.command.id) task_shape(c, &e.command, kernel);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[2], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[3])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3743,6 +3830,7 @@ int32_t wrap_clEnqueueNativeKernel(void *commandQueue, void *userFunc, void *arg
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[7], (void *)words[8], (void *)words[9]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueNativeKernel, words, 10);
@@ -3755,14 +3843,15 @@ int32_t wrap_clEnqueueNativeKernel(void *commandQueue, void *userFunc, void *arg
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 11, (void *)words[5], (size_t)numMemObjects * 8);
-    kept[1] = keep(c, 13, (void *)words[8], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 13, awaited, (size_t)words[7] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 15, (void *)words[9], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[7], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[8])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3785,6 +3874,7 @@ int32_t wrap_clEnqueueMarkerWithWaitList(void *commandQueue, uint32_t numEventsI
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[1], (void *)words[2], (void *)words[3]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMarkerWithWaitList, words, 4);
@@ -3796,14 +3886,15 @@ int32_t wrap_clEnqueueMarkerWithWaitList(void *commandQueue, uint32_t numEventsI
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 5, (void *)words[2], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 5, awaited, (size_t)words[1] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[1], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[2])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3826,6 +3917,7 @@ int32_t wrap_clEnqueueBarrierWithWaitList(void *commandQueue, uint32_t numEvents
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[1], (void *)words[2], (void *)words[3]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueBarrierWithWaitList, words, 4);
@@ -3837,14 +3929,15 @@ int32_t wrap_clEnqueueBarrierWithWaitList(void *commandQueue, uint32_t numEvents
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 5, (void *)words[2], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 5, awaited, (size_t)words[1] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[1], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[2])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -3986,6 +4079,7 @@ int32_t wrap_clEnqueueSVMFree(void *commandQueue, uint32_t numSvmPointers, void 
   hooks_begin(c);
   wrap_svm_free(c, &pfnFreeFunc, &userData);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMFree, words, 8);
@@ -3998,14 +4092,15 @@ int32_t wrap_clEnqueueSVMFree(void *commandQueue, uint32_t numSvmPointers, void 
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 9, (void *)words[2], (size_t)numSvmPointers * 8);
-    kept[1] = keep(c, 11, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 11, awaited, (size_t)words[5] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 13, (void *)words[7], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[5], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
   svm_free_enqueued(c, numSvmPointers, svmPointers, pfnFreeFunc);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -4029,6 +4124,7 @@ int32_t wrap_clEnqueueSVMMemcpy(void *commandQueue, uint32_t blockingCopy, void 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMemcpy, words, 8);
@@ -4040,15 +4136,16 @@ int32_t wrap_clEnqueueSVMMemcpy(void *commandQueue, uint32_t blockingCopy, void 
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 9, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 9, awaited, (size_t)words[5] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[7], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[5], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
   if (blockingCopy) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -4072,6 +4169,7 @@ int32_t wrap_clEnqueueSVMMemFill(void *commandQueue, void *svmPtr, void *pattern
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMemFill, words, 8);
@@ -4084,15 +4182,16 @@ int32_t wrap_clEnqueueSVMMemFill(void *commandQueue, void *svmPtr, void *pattern
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 9, (void *)words[2], (size_t)patternSize * 1);
-    kept[1] = keep(c, 11, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 11, awaited, (size_t)words[5] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 13, (void *)words[7], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[5], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -4115,6 +4214,7 @@ int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMap, words, 8);
@@ -4126,15 +4226,16 @@ int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t 
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 9, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 9, awaited, (size_t)words[5] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[7], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    if (!session.host_only) e.command.bytes = mapped(svmPtr,size);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    if (!session.host_only) e.command.bytes = mapped(svmPtr,svmPtr,size);
+    opencl_enqueued(c, &e, event, words[5], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
   if (blockingMap) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -4158,6 +4259,7 @@ int32_t wrap_clEnqueueSVMUnmap(void *commandQueue, void *svmPtr, uint32_t numEve
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[2], (void *)words[3], (void *)words[4]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMUnmap, words, 5);
@@ -4169,15 +4271,16 @@ int32_t wrap_clEnqueueSVMUnmap(void *commandQueue, void *svmPtr, uint32_t numEve
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 6, (void *)words[3], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 6, awaited, (size_t)words[2] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    if (!session.host_only) e.command.bytes = mapped_size(svmPtr);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    if (!session.host_only) e.command.bytes = unmapped(svmPtr,svmPtr);
+    opencl_enqueued(c, &e, event, words[2], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[3])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -4200,6 +4303,7 @@ int32_t wrap_clEnqueueSVMMigrateMem(void *commandQueue, uint32_t numSvmPointers,
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMigrateMem, words, 8);
@@ -4213,15 +4317,16 @@ int32_t wrap_clEnqueueSVMMigrateMem(void *commandQueue, uint32_t numSvmPointers,
     struct kept kept[4];
     kept[0] = keep(c, 9, (void *)words[2], (size_t)numSvmPointers * 8);
     kept[1] = keep(c, 11, (void *)words[3], (size_t)numSvmPointers * 8);
-    kept[2] = keep(c, 13, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[2] = keep(c, 13, awaited, (size_t)words[5] * 8);
     kept[3] = c->status ? (struct kept){0} : keep(c, 15, (void *)words[7], (size_t)1 * 8);
     leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    if (!session.host_only) e.command.bytes = total_size(c,numSvmPointers,svmPointers,sizes);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    if (!session.host_only) e.command.bytes = allocations_size(numSvmPointers,svmPointers,sizes);
+    opencl_enqueued(c, &e, event, words[5], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -4555,6 +4660,7 @@ int32_t wrap_clEnqueueAcquireGLObjects(void *commandQueue, uint32_t numObjects, 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueAcquireGLObjects, words, 6);
@@ -4567,14 +4673,15 @@ int32_t wrap_clEnqueueAcquireGLObjects(void *commandQueue, uint32_t numObjects, 
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
-    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 9, awaited, (size_t)words[3] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[3], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -4597,6 +4704,7 @@ int32_t wrap_clEnqueueReleaseGLObjects(void *commandQueue, uint32_t numObjects, 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReleaseGLObjects, words, 6);
@@ -4609,14 +4717,15 @@ int32_t wrap_clEnqueueReleaseGLObjects(void *commandQueue, uint32_t numObjects, 
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
-    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 9, awaited, (size_t)words[3] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[3], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -4709,6 +4818,7 @@ int32_t wrap_clEnqueueAcquireEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueAcquireEGLObjectsKHR, words, 6);
@@ -4721,14 +4831,15 @@ int32_t wrap_clEnqueueAcquireEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
-    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 9, awaited, (size_t)words[3] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[3], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -4751,6 +4862,7 @@ int32_t wrap_clEnqueueReleaseEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReleaseEGLObjectsKHR, words, 6);
@@ -4763,14 +4875,15 @@ int32_t wrap_clEnqueueReleaseEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
-    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 9, awaited, (size_t)words[3] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[3], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -5064,6 +5177,7 @@ int32_t wrap_clEnqueueAcquireExternalMemObjectsKHR(void *commandQueue, uint32_t 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueAcquireExternalMemObjectsKHR, words, 6);
@@ -5076,14 +5190,15 @@ int32_t wrap_clEnqueueAcquireExternalMemObjectsKHR(void *commandQueue, uint32_t 
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 7, (void *)words[2], (size_t)numMemObjects * 8);
-    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 9, awaited, (size_t)words[3] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[3], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -5105,6 +5220,7 @@ int32_t wrap_clEnqueueReleaseExternalMemObjectsKHR(void *commandQueue, uint32_t 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReleaseExternalMemObjectsKHR, words, 6);
@@ -5117,14 +5233,15 @@ int32_t wrap_clEnqueueReleaseExternalMemObjectsKHR(void *commandQueue, uint32_t 
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 7, (void *)words[2], (size_t)numMemObjects * 8);
-    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 9, awaited, (size_t)words[3] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[3], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -5179,6 +5296,7 @@ int32_t wrap_clEnqueueWaitSemaphoresKHR(void *commandQueue, uint32_t numSemaObje
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWaitSemaphoresKHR, words, 7);
@@ -5192,14 +5310,15 @@ int32_t wrap_clEnqueueWaitSemaphoresKHR(void *commandQueue, uint32_t numSemaObje
     struct kept kept[4];
     kept[0] = keep(c, 8, (void *)words[2], (size_t)numSemaObjects * 8);
     kept[1] = keep(c, 10, (void *)words[3], (size_t)numSemaObjects * 8);
-    kept[2] = keep(c, 12, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[2] = keep(c, 12, awaited, (size_t)words[4] * 8);
     kept[3] = c->status ? (struct kept){0} : keep(c, 14, (void *)words[6], (size_t)1 * 8);
     leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[4], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[5])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -5221,6 +5340,7 @@ int32_t wrap_clEnqueueSignalSemaphoresKHR(void *commandQueue, uint32_t numSemaOb
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSignalSemaphoresKHR, words, 7);
@@ -5234,14 +5354,15 @@ int32_t wrap_clEnqueueSignalSemaphoresKHR(void *commandQueue, uint32_t numSemaOb
     struct kept kept[4];
     kept[0] = keep(c, 8, (void *)words[2], (size_t)numSemaObjects * 8);
     kept[1] = keep(c, 10, (void *)words[3], (size_t)numSemaObjects * 8);
-    kept[2] = keep(c, 12, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[2] = keep(c, 12, awaited, (size_t)words[4] * 8);
     kept[3] = c->status ? (struct kept){0} : keep(c, 14, (void *)words[6], (size_t)1 * 8);
     leave(c, kept, 4, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[4], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[5])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -5276,6 +5397,74 @@ int32_t wrap_clGetSemaphoreInfoKHR(void *semaObject, uint32_t paramName, size_t 
   {
     struct kept kept[1];
     kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetSemaphoreHandleForTypeKHR(void *semaObject, void *device, uint32_t handleType, size_t handleSize, void *handlePtr, void *handleSizeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clGetSemaphoreHandleForTypeKHR_fn *real = begin(c, FN_clGetSemaphoreHandleForTypeKHR, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(semaObject, device, handleType, handleSize, handlePtr, handleSizeRet);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(semaObject, device, handleType, handleSize, handlePtr, handleSizeRet);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)semaObject, (uint64_t)device, (uint64_t)handleType, (uint64_t)handleSize, (uint64_t)handlePtr, (uint64_t)handleSizeRet};
+  about(c, semaObject);
+  c->kernel = 0;
+  enter(c, FN_clGetSemaphoreHandleForTypeKHR, words, 6);
+  forwarding();
+  int32_t result = real(semaObject, device, handleType, handleSize, handlePtr, handleSizeRet);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clReImportSemaphoreSyncFdKHR(void *semaObject, void *reimportProps, int32_t fd) {
+  struct call call, *c = &call;
+  bool track;
+  clReImportSemaphoreSyncFdKHR_fn *real = begin(c, FN_clReImportSemaphoreSyncFdKHR, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(semaObject, reimportProps, fd);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(semaObject, reimportProps, fd);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)semaObject, (uint64_t)reimportProps, (uint64_t)fd};
+  about(c, semaObject);
+  c->kernel = 0;
+  enter(c, FN_clReImportSemaphoreSyncFdKHR, words, 3);
+  forwarding();
+  int32_t result = real(semaObject, reimportProps, fd);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 4, (void *)words[1]);
     leave(c, kept, 1, 0);
   }
   finish(c);
@@ -5344,6 +5533,294 @@ int32_t wrap_clReleaseSemaphoreKHR(void *semaObject) {
 }
 
 __attribute__((cold))
+void *wrap_clSVMAllocWithPropertiesKHR(void *context, void *properties, uint32_t svmTypeIndex, size_t size, void *errcodeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clSVMAllocWithPropertiesKHR_fn *real = begin(c, FN_clSVMAllocWithPropertiesKHR, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, properties, svmTypeIndex, size, errcodeRet);
+    if (errcodeRet) *(int32_t *)errcodeRet = OPENCL_MISSING;
+    return NULL;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)svmTypeIndex, (uint64_t)size, (uint64_t)errcodeRet};
+  about(c, context);
+  c->kernel = 0;
+  int32_t own_status = 0;
+  if (!errcodeRet) errcodeRet = &own_status;
+  clear_hook(c);
+  if (c->on) enter(c, FN_clSVMAllocWithPropertiesKHR, words, 5);
+  forwarding();
+  void *result = real(context, properties, svmTypeIndex, size, errcodeRet);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = *(int32_t *)errcodeRet;
+  hooks_begin(c);
+  if (c->on) {
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 6, (void *)words[1]);
+    leave(c, kept, 1, 0);
+  }
+  if (result) created(c, result, TYPE_ALLOCATION, size);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clSVMFreeWithPropertiesKHR(void *context, void *properties, uint64_t flags, void *ptr) {
+  struct call call, *c = &call;
+  bool track;
+  clSVMFreeWithPropertiesKHR_fn *real = begin(c, FN_clSVMFreeWithPropertiesKHR, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, properties, flags, ptr);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)flags, (uint64_t)ptr};
+  about(c, context);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  releasing(c, find(ptr), TYPE_ALLOCATION);
+  if (c->hook.last.type) memory_ending(c);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clSVMFreeWithPropertiesKHR, words, 4);
+  forwarding();
+  int32_t result = real(context, properties, flags, ptr);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 5, (void *)words[1]);
+    leave(c, kept, 1, 0);
+  }
+  released(c);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetSVMPointerInfoKHR(void *context, void *device, void *ptr, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clGetSVMPointerInfoKHR_fn *real = begin(c, FN_clGetSVMPointerInfoKHR, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, device, ptr, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(context, device, ptr, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)ptr, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
+  about(c, context);
+  c->kernel = 0;
+  enter(c, FN_clGetSVMPointerInfoKHR, words, 7);
+  forwarding();
+  int32_t result = real(context, device, ptr, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[6], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetSVMSuggestedTypeIndexKHR(void *context, uint64_t requiredCapabilities, uint64_t desiredCapabilities, void *properties, size_t size, void *suggestedSvmTypeIndex) {
+  struct call call, *c = &call;
+  bool track;
+  clGetSVMSuggestedTypeIndexKHR_fn *real = begin(c, FN_clGetSVMSuggestedTypeIndexKHR, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, requiredCapabilities, desiredCapabilities, properties, size, suggestedSvmTypeIndex);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(context, requiredCapabilities, desiredCapabilities, properties, size, suggestedSvmTypeIndex);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)requiredCapabilities, (uint64_t)desiredCapabilities, (uint64_t)properties, (uint64_t)size, (uint64_t)suggestedSvmTypeIndex};
+  about(c, context);
+  c->kernel = 0;
+  enter(c, FN_clGetSVMSuggestedTypeIndexKHR, words, 6);
+  forwarding();
+  int32_t result = real(context, requiredCapabilities, desiredCapabilities, properties, size, suggestedSvmTypeIndex);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[2];
+    kept[0] = keep_pairs(c, 7, (void *)words[3]);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 9, (void *)words[5], (size_t)1 * 4);
+    leave(c, kept, 2, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetICDLoaderInfoOCLICD(uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clGetICDLoaderInfoOCLICD_fn *real = begin(c, FN_clGetICDLoaderInfoOCLICD, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(paramName, paramValueSize, paramValue, paramValueSizeRet);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(paramName, paramValueSize, paramValue, paramValueSizeRet);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
+  about(c, NULL);
+  c->kernel = 0;
+  enter(c, FN_clGetICDLoaderInfoOCLICD, words, 4);
+  forwarding();
+  int32_t result = real(paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 5, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueMigrateMemObjectEXT(void *commandQueue, uint32_t numMemObjects, void *memObjects, uint64_t flags, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueMigrateMemObjectEXT_fn *real = begin(c, FN_clEnqueueMigrateMemObjectEXT, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, numMemObjects, memObjects, flags, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numMemObjects, (uint64_t)memObjects, (uint64_t)flags, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueMigrateMemObjectEXT, words, 7);
+  forwarding();
+  int32_t result = real(commandQueue, numMemObjects, memObjects, flags, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[3];
+    kept[0] = keep(c, 8, (void *)words[2], (size_t)numMemObjects * 8);
+    kept[1] = keep(c, 10, awaited, (size_t)words[4] * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 12, (void *)words[6], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    if (!session.host_only) e.command.bytes = objects_size(c,numMemObjects,memObjects);
+    opencl_enqueued(c, &e, event, words[4], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[5])) free_wait_list(awaited);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetImageRequirementsInfoEXT(void *context, void *properties, uint64_t flags, void *imageFormat, void *imageDesc, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clGetImageRequirementsInfoEXT_fn *real = begin(c, FN_clGetImageRequirementsInfoEXT, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, properties, flags, imageFormat, imageDesc, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(context, properties, flags, imageFormat, imageDesc, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)flags, (uint64_t)imageFormat, (uint64_t)imageDesc, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
+  about(c, context);
+  c->kernel = 0;
+  enter(c, FN_clGetImageRequirementsInfoEXT, words, 9);
+  forwarding();
+  int32_t result = real(context, properties, flags, imageFormat, imageDesc, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[4];
+    kept[0] = keep_pairs(c, 10, (void *)words[1]);
+    kept[1] = keep(c, 12, (void *)words[3], (size_t)2 * 4);
+    kept[2] = keep(c, 14, (void *)words[4], (size_t)72 * 1);
+    kept[3] = c->status ? (struct kept){0} : keep(c, 16, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 4, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clSetKernelArgDevicePointerEXT(void *kernel, uint32_t argIndex, void *argValue) {
+  struct call call, *c = &call;
+  bool track;
+  clSetKernelArgDevicePointerEXT_fn *real = begin(c, FN_clSetKernelArgDevicePointerEXT, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(kernel, argIndex, argValue);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(kernel, argIndex, argValue);
+    forwarded();
+    CAPTURE(c->status = result; remember_pointer(c, kernel, argIndex, argValue));
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argValue};
+  about(c, kernel);
+  c->kernel = kernel_id(c->subject);
+  enter(c, FN_clSetKernelArgDevicePointerEXT, words, 3);
+  forwarding();
+  int32_t result = real(kernel, argIndex, argValue);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    leave(c, NULL, 0, 0);
+  }
+  CAPTURE(remember_pointer(c, kernel, argIndex, argValue));
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
 void *wrap_clCreateCommandBufferKHR(uint32_t numQueues, void *queues, void *properties, void *errcodeRet) {
   struct call call, *c = &call;
   bool track;
@@ -5365,7 +5842,7 @@ void *wrap_clCreateCommandBufferKHR(uint32_t numQueues, void *queues, void *prop
   forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
-  if (!c->status && numQueues && queues) about(c, *(void **)queues);
+  if (!c->status && numQueues && queues && readable(queues, sizeof(void *))) about(c, *(void **)queues);
   hooks_begin(c);
   if (c->on) {
     put(RECORD_RESULT, WORDS((uint64_t)result));
@@ -5458,6 +5935,7 @@ int32_t wrap_clReleaseCommandBufferKHR(void *commandBuffer) {
   clear_hook(c);
   hooks_begin(c);
   releasing(c, c->subject, TYPE_COMMANDS);
+  if (c->hook.last.type) leave_queue(c);
   hooks_end(c);
   if (c->on) enter(c, FN_clReleaseCommandBufferKHR, words, 1);
   forwarding();
@@ -5491,6 +5969,7 @@ int32_t wrap_clEnqueueCommandBufferKHR(uint32_t numQueues, void *queues, void *c
   hooks_begin(c);
   command_buffer_enqueued(c, numQueues, queues);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCommandBufferKHR, words, 6);
@@ -5503,13 +5982,14 @@ int32_t wrap_clEnqueueCommandBufferKHR(uint32_t numQueues, void *queues, void *c
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 7, (void *)words[1], (size_t)numQueues * 8);
-    kept[1] = keep(c, 9, (void *)words[4], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 9, awaited, (size_t)words[3] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[3], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -5538,6 +6018,111 @@ int32_t wrap_clGetCommandBufferInfoKHR(void *commandBuffer, uint32_t paramName, 
   enter(c, FN_clGetCommandBufferInfoKHR, words, 5);
   forwarding();
   int32_t result = real(commandBuffer, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+void *wrap_clRemapCommandBufferKHR(void *commandBuffer, uint32_t automatic, uint32_t numQueues, void *queues, uint32_t numHandles, void *handles, void *handlesRet, void *errcodeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clRemapCommandBufferKHR_fn *real = begin(c, FN_clRemapCommandBufferKHR, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandBuffer, automatic, numQueues, queues, numHandles, handles, handlesRet, errcodeRet);
+    if (errcodeRet) *(int32_t *)errcodeRet = OPENCL_MISSING;
+    return NULL;
+  }
+  const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)automatic, (uint64_t)numQueues, (uint64_t)queues, (uint64_t)numHandles, (uint64_t)handles, (uint64_t)handlesRet, (uint64_t)errcodeRet};
+  about(c, commandBuffer);
+  c->kernel = 0;
+  int32_t own_status = 0;
+  if (!errcodeRet) errcodeRet = &own_status;
+  clear_hook(c);
+  if (c->on) enter(c, FN_clRemapCommandBufferKHR, words, 8);
+  forwarding();
+  void *result = real(commandBuffer, automatic, numQueues, queues, numHandles, handles, handlesRet, errcodeRet);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = *(int32_t *)errcodeRet;
+  hooks_begin(c);
+  if (c->on) {
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[3];
+    kept[0] = keep(c, 9, (void *)words[3], (size_t)numQueues * 8);
+    kept[1] = keep(c, 11, (void *)words[5], (size_t)numHandles * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 13, (void *)words[6], (size_t)numHandles * 8);
+    leave(c, kept, 3, 0);
+  }
+  if (result) created(c, result, TYPE_COMMANDS, 0);
+  command_buffer_created(c, result, queues);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clUpdateMutableCommandsKHR(void *commandBuffer, void *more0, void *more1, void *more2) {
+  struct call call, *c = &call;
+  bool track;
+  clUpdateMutableCommandsKHR_fn *real = begin(c, FN_clUpdateMutableCommandsKHR, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandBuffer, more0, more1, more2);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(commandBuffer, more0, more1, more2);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)commandBuffer};
+  about(c, commandBuffer);
+  c->kernel = 0;
+  enter(c, FN_clUpdateMutableCommandsKHR, words, 1);
+  forwarding();
+  int32_t result = real(commandBuffer, more0, more1, more2);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    leave(c, NULL, 0, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetMutableCommandInfoKHR(void *command, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clGetMutableCommandInfoKHR_fn *real = begin(c, FN_clGetMutableCommandInfoKHR, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(command, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(command, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)command, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
+  about(c, NULL);
+  c->kernel = 0;
+  enter(c, FN_clGetMutableCommandInfoKHR, words, 5);
+  forwarding();
+  int32_t result = real(command, paramName, paramValueSize, paramValue, paramValueSizeRet);
   forwarded();
   c->end = tick();
   c->status = result;
@@ -6029,6 +6614,7 @@ int32_t wrap_clMemFreeINTEL(void *context, void *ptr) {
   clear_hook(c);
   hooks_begin(c);
   releasing(c, find(ptr), TYPE_ALLOCATION);
+  if (c->hook.last.type) memory_ending(c);
   hooks_end(c);
   if (c->on) enter(c, FN_clMemFreeINTEL, words, 2);
   forwarding();
@@ -6061,6 +6647,7 @@ int32_t wrap_clMemBlockingFreeINTEL(void *context, void *ptr) {
   clear_hook(c);
   hooks_begin(c);
   releasing(c, find(ptr), TYPE_ALLOCATION);
+  if (c->hook.last.type) memory_ending(c);
   hooks_end(c);
   if (c->on) enter(c, FN_clMemBlockingFreeINTEL, words, 2);
   forwarding();
@@ -6163,6 +6750,7 @@ int32_t wrap_clEnqueueMemFillINTEL(void *commandQueue, void *dstPtr, void *patte
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemFillINTEL, words, 8);
@@ -6175,15 +6763,16 @@ int32_t wrap_clEnqueueMemFillINTEL(void *commandQueue, void *dstPtr, void *patte
   if (c->on) {
     struct kept kept[3];
     kept[0] = keep(c, 9, (void *)words[2], (size_t)patternSize * 1);
-    kept[1] = keep(c, 11, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[1] = keep(c, 11, awaited, (size_t)words[5] * 8);
     kept[2] = c->status ? (struct kept){0} : keep(c, 13, (void *)words[7], (size_t)1 * 8);
     leave(c, kept, 3, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[5], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -6205,6 +6794,7 @@ int32_t wrap_clEnqueueMemsetINTEL(void *commandQueue, void *dstPtr, int32_t valu
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemsetINTEL, words, 7);
@@ -6216,15 +6806,16 @@ int32_t wrap_clEnqueueMemsetINTEL(void *commandQueue, void *dstPtr, int32_t valu
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 8, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 8, awaited, (size_t)words[4] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[6], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[4], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[5])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -6246,6 +6837,7 @@ int32_t wrap_clEnqueueMemcpyINTEL(void *commandQueue, uint32_t blocking, void *d
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemcpyINTEL, words, 8);
@@ -6257,15 +6849,16 @@ int32_t wrap_clEnqueueMemcpyINTEL(void *commandQueue, uint32_t blocking, void *d
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 9, (void *)words[6], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 9, awaited, (size_t)words[5] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[7], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[5], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
   if (blocking) opencl_waited(c);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
@@ -6288,6 +6881,7 @@ int32_t wrap_clEnqueueMigrateMemINTEL(void *commandQueue, void *ptr, size_t size
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMigrateMemINTEL, words, 7);
@@ -6299,15 +6893,16 @@ int32_t wrap_clEnqueueMigrateMemINTEL(void *commandQueue, void *ptr, size_t size
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 8, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 8, awaited, (size_t)words[4] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[6], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
     if (!session.host_only) e.command.bytes = size;
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[4], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[5])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -6329,6 +6924,7 @@ int32_t wrap_clEnqueueMemAdviseINTEL(void *commandQueue, void *ptr, size_t size,
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
+  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemAdviseINTEL, words, 7);
@@ -6340,14 +6936,15 @@ int32_t wrap_clEnqueueMemAdviseINTEL(void *commandQueue, void *ptr, size_t size,
   hooks_begin(c);
   if (c->on) {
     struct kept kept[2];
-    kept[0] = keep(c, 8, (void *)words[5], (size_t)numEventsInWaitList * 8);
+    kept[0] = keep(c, 8, awaited, (size_t)words[4] * 8);
     kept[1] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[6], (size_t)1 * 8);
     leave(c, kept, 2, c->status ? 0 : e.command.id);
   }
   if (!c->status) {
     queue_used(c, commandQueue);
-    opencl_enqueued(c, &e, event, numEventsInWaitList, eventWaitList);
+    opencl_enqueued(c, &e, event, words[4], awaited);
   }
+  if (UNLIKELY(awaited != (void *)words[5])) free_wait_list(awaited);
   mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
@@ -6384,6 +6981,1620 @@ void *wrap_clCreateBufferWithPropertiesINTEL(void *context, void *properties, ui
     leave(c, kept, 1, 0);
   }
   if (result) created(c, result, TYPE_MEM, size);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+void *wrap_clCreateImageWithPropertiesINTEL(void *context, void *properties, uint64_t flags, void *imageFormat, void *imageDesc, void *hostPtr, void *errcodeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clCreateImageWithPropertiesINTEL_fn *real = begin(c, FN_clCreateImageWithPropertiesINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, properties, flags, imageFormat, imageDesc, hostPtr, errcodeRet);
+    if (errcodeRet) *(int32_t *)errcodeRet = OPENCL_MISSING;
+    return NULL;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)flags, (uint64_t)imageFormat, (uint64_t)imageDesc, (uint64_t)hostPtr, (uint64_t)errcodeRet};
+  about(c, context);
+  c->kernel = 0;
+  int32_t own_status = 0;
+  if (!errcodeRet) errcodeRet = &own_status;
+  clear_hook(c);
+  if (c->on) enter(c, FN_clCreateImageWithPropertiesINTEL, words, 7);
+  forwarding();
+  void *result = real(context, properties, flags, imageFormat, imageDesc, hostPtr, errcodeRet);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = *(int32_t *)errcodeRet;
+  hooks_begin(c);
+  if (c->on) {
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[3];
+    kept[0] = keep_pairs(c, 8, (void *)words[1]);
+    kept[1] = keep(c, 10, (void *)words[3], (size_t)2 * 4);
+    kept[2] = keep(c, 12, (void *)words[4], (size_t)72 * 1);
+    leave(c, kept, 3, 0);
+  }
+  if (result) created(c, result, TYPE_MEM, owned_size(c,result));
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+void *wrap_clCreatePerfCountersCommandQueueINTEL(void *context, void *device, uint64_t properties, uint32_t configuration, void *errcodeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clCreatePerfCountersCommandQueueINTEL_fn *real = begin(c, FN_clCreatePerfCountersCommandQueueINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, device, properties, configuration, errcodeRet);
+    if (errcodeRet) *(int32_t *)errcodeRet = OPENCL_MISSING;
+    return NULL;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)properties, (uint64_t)configuration, (uint64_t)errcodeRet};
+  about(c, context);
+  c->kernel = 0;
+  int32_t own_status = 0;
+  if (!errcodeRet) errcodeRet = &own_status;
+  clear_hook(c);
+  if (c->on) enter(c, FN_clCreatePerfCountersCommandQueueINTEL, words, 5);
+  forwarding();
+  void *result = real(context, device, properties, configuration, errcodeRet);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = *(int32_t *)errcodeRet;
+  hooks_begin(c);
+  if (c->on) {
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
+  }
+  if (result) created(c, result, TYPE_QUEUE, 0);
+  queue_created(c, result, device);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clSetPerformanceConfigurationINTEL(void *device, uint32_t count, void *offsets, void *values) {
+  struct call call, *c = &call;
+  bool track;
+  clSetPerformanceConfigurationINTEL_fn *real = begin(c, FN_clSetPerformanceConfigurationINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(device, count, offsets, values);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(device, count, offsets, values);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)device, (uint64_t)count, (uint64_t)offsets, (uint64_t)values};
+  about(c, device);
+  c->kernel = 0;
+  enter(c, FN_clSetPerformanceConfigurationINTEL, words, 4);
+  forwarding();
+  int32_t result = real(device, count, offsets, values);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[2];
+    kept[0] = keep(c, 5, (void *)words[2], (size_t)count * 4);
+    kept[1] = keep(c, 7, (void *)words[3], (size_t)count * 4);
+    leave(c, kept, 2, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueNDCountKernelINTEL(void *commandQueue, void *kernel, uint32_t workDim, void *globalWorkOffset, void *workgroupCount, void *localWorkSize, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueNDCountKernelINTEL_fn *real = begin(c, FN_clEnqueueNDCountKernelINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, kernel, workDim, globalWorkOffset, workgroupCount, localWorkSize, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)workgroupCount, (uint64_t)localWorkSize, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = kernel_id(find(kernel));
+  clear_hook(c);
+  CAPTURE(counted_launch_begins(c, commandQueue, kernel, workDim, globalWorkOffset, workgroupCount, localWorkSize, &numEventsInWaitList, &eventWaitList, &event));
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueNDCountKernelINTEL, words, 9);
+  forwarding();
+  int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, workgroupCount, localWorkSize, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  CAPTURE(launch_returned(c, &e, &event));
+  if (c->on) {
+    struct kept kept[5];
+    kept[0] = keep(c, 10, (void *)words[3], (size_t)workDim * 8);
+    kept[1] = keep(c, 12, (void *)words[4], (size_t)workDim * 8);
+    kept[2] = keep(c, 14, (void *)words[5], (size_t)workDim * 8);
+    kept[3] = keep(c, 16, awaited, (size_t)words[6] * 8);
+    kept[4] = c->status ? (struct kept){0} : keep(c, 18, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 5, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    if (e.command.id) counted_shape(c, &e.command, kernel, workDim, workgroupCount, localWorkSize);
+    opencl_enqueued(c, &e, event, words[6], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetKernelMaxConcurrentWorkGroupCountINTEL(void *commandQueue, void *kernel, uint32_t workDim, void *globalWorkOffset, void *localWorkSize, void *suggestedWorkGroupCount) {
+  struct call call, *c = &call;
+  bool track;
+  clGetKernelMaxConcurrentWorkGroupCountINTEL_fn *real = begin(c, FN_clGetKernelMaxConcurrentWorkGroupCountINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, kernel, workDim, globalWorkOffset, localWorkSize, suggestedWorkGroupCount);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, localWorkSize, suggestedWorkGroupCount);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)localWorkSize, (uint64_t)suggestedWorkGroupCount};
+  about(c, commandQueue);
+  c->kernel = kernel_id(find(kernel));
+  enter(c, FN_clGetKernelMaxConcurrentWorkGroupCountINTEL, words, 6);
+  forwarding();
+  int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, localWorkSize, suggestedWorkGroupCount);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[3], (size_t)workDim * 8);
+    kept[1] = keep(c, 9, (void *)words[4], (size_t)workDim * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetKernelSuggestedLocalWorkSizeINTEL(void *commandQueue, void *kernel, uint32_t workDim, void *globalWorkOffset, void *globalWorkSize, void *suggestedLocalWorkSize) {
+  struct call call, *c = &call;
+  bool track;
+  clGetKernelSuggestedLocalWorkSizeINTEL_fn *real = begin(c, FN_clGetKernelSuggestedLocalWorkSizeINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, suggestedLocalWorkSize);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, suggestedLocalWorkSize);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)suggestedLocalWorkSize};
+  about(c, commandQueue);
+  c->kernel = kernel_id(find(kernel));
+  enter(c, FN_clGetKernelSuggestedLocalWorkSizeINTEL, words, 6);
+  forwarding();
+  int32_t result = real(commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, suggestedLocalWorkSize);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[3], (size_t)workDim * 8);
+    kept[1] = keep(c, 9, (void *)words[4], (size_t)workDim * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)workDim * 8);
+    leave(c, kept, 3, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetDeviceFunctionPointerINTEL(void *device, void *program, void *functionName, void *functionPointerRet) {
+  struct call call, *c = &call;
+  bool track;
+  clGetDeviceFunctionPointerINTEL_fn *real = begin(c, FN_clGetDeviceFunctionPointerINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(device, program, functionName, functionPointerRet);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(device, program, functionName, functionPointerRet);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)device, (uint64_t)program, (uint64_t)functionName, (uint64_t)functionPointerRet};
+  about(c, device);
+  c->kernel = 0;
+  enter(c, FN_clGetDeviceFunctionPointerINTEL, words, 4);
+  forwarding();
+  int32_t result = real(device, program, functionName, functionPointerRet);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[2];
+    kept[0] = keep_string(c, 5, (void *)words[2]);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[3], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetDeviceGlobalVariablePointerINTEL(void *device, void *program, void *globalVariableName, void *globalVariableSizeRet, void *globalVariablePointerRet) {
+  struct call call, *c = &call;
+  bool track;
+  clGetDeviceGlobalVariablePointerINTEL_fn *real = begin(c, FN_clGetDeviceGlobalVariablePointerINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(device, program, globalVariableName, globalVariableSizeRet, globalVariablePointerRet);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(device, program, globalVariableName, globalVariableSizeRet, globalVariablePointerRet);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)device, (uint64_t)program, (uint64_t)globalVariableName, (uint64_t)globalVariableSizeRet, (uint64_t)globalVariablePointerRet};
+  about(c, device);
+  c->kernel = 0;
+  enter(c, FN_clGetDeviceGlobalVariablePointerINTEL, words, 5);
+  forwarding();
+  int32_t result = real(device, program, globalVariableName, globalVariableSizeRet, globalVariablePointerRet);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[3];
+    kept[0] = keep_string(c, 6, (void *)words[2]);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[3], (size_t)1 * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 10, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 3, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueReadGlobalVariableINTEL(void *commandQueue, void *program, void *name, uint32_t blockingRead, size_t size, size_t offset, void *ptr, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueReadGlobalVariableINTEL_fn *real = begin(c, FN_clEnqueueReadGlobalVariableINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, program, name, blockingRead, size, offset, ptr, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)program, (uint64_t)name, (uint64_t)blockingRead, (uint64_t)size, (uint64_t)offset, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[7], (void *)words[8], (void *)words[9]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueReadGlobalVariableINTEL, words, 10);
+  forwarding();
+  int32_t result = real(commandQueue, program, name, blockingRead, size, offset, ptr, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[3];
+    kept[0] = keep_string(c, 11, (void *)words[2]);
+    kept[1] = keep(c, 13, awaited, (size_t)words[7] * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 15, (void *)words[9], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    if (!session.host_only) e.command.bytes = size;
+    opencl_enqueued(c, &e, event, words[7], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[8])) free_wait_list(awaited);
+  if (blockingRead) opencl_waited(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueWriteGlobalVariableINTEL(void *commandQueue, void *program, void *name, uint32_t blockingWrite, size_t size, size_t offset, void *srcPtr, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueWriteGlobalVariableINTEL_fn *real = begin(c, FN_clEnqueueWriteGlobalVariableINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, program, name, blockingWrite, size, offset, srcPtr, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)program, (uint64_t)name, (uint64_t)blockingWrite, (uint64_t)size, (uint64_t)offset, (uint64_t)srcPtr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[7], (void *)words[8], (void *)words[9]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueWriteGlobalVariableINTEL, words, 10);
+  forwarding();
+  int32_t result = real(commandQueue, program, name, blockingWrite, size, offset, srcPtr, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[3];
+    kept[0] = keep_string(c, 11, (void *)words[2]);
+    kept[1] = keep(c, 13, awaited, (size_t)words[7] * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 15, (void *)words[9], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    if (!session.host_only) e.command.bytes = size;
+    opencl_enqueued(c, &e, event, words[7], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[8])) free_wait_list(awaited);
+  if (blockingWrite) opencl_waited(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueReadHostPipeINTEL(void *commandQueue, void *program, void *pipeSymbol, uint32_t blockingRead, void *ptr, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueReadHostPipeINTEL_fn *real = begin(c, FN_clEnqueueReadHostPipeINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, program, pipeSymbol, blockingRead, ptr, size, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)program, (uint64_t)pipeSymbol, (uint64_t)blockingRead, (uint64_t)ptr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueReadHostPipeINTEL, words, 9);
+  forwarding();
+  int32_t result = real(commandQueue, program, pipeSymbol, blockingRead, ptr, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[3];
+    kept[0] = keep_string(c, 10, (void *)words[2]);
+    kept[1] = keep(c, 12, awaited, (size_t)words[6] * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 14, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    if (!session.host_only) e.command.bytes = size;
+    opencl_enqueued(c, &e, event, words[6], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
+  if (blockingRead) opencl_waited(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueWriteHostPipeINTEL(void *commandQueue, void *program, void *pipeSymbol, uint32_t blockingWrite, void *srcPtr, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueWriteHostPipeINTEL_fn *real = begin(c, FN_clEnqueueWriteHostPipeINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, program, pipeSymbol, blockingWrite, srcPtr, size, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)program, (uint64_t)pipeSymbol, (uint64_t)blockingWrite, (uint64_t)srcPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueWriteHostPipeINTEL, words, 9);
+  forwarding();
+  int32_t result = real(commandQueue, program, pipeSymbol, blockingWrite, srcPtr, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[3];
+    kept[0] = keep_string(c, 10, (void *)words[2]);
+    kept[1] = keep(c, 12, awaited, (size_t)words[6] * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 14, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    if (!session.host_only) e.command.bytes = size;
+    opencl_enqueued(c, &e, event, words[6], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
+  if (blockingWrite) opencl_waited(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueVerifyMemoryINTEL(void *commandQueue, void *allocationPtr, void *expectedData, size_t sizeOfComparison, uint32_t comparisonMode) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueVerifyMemoryINTEL_fn *real = begin(c, FN_clEnqueueVerifyMemoryINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, allocationPtr, expectedData, sizeOfComparison, comparisonMode);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(commandQueue, allocationPtr, expectedData, sizeOfComparison, comparisonMode);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)allocationPtr, (uint64_t)expectedData, (uint64_t)sizeOfComparison, (uint64_t)comparisonMode};
+  about(c, commandQueue);
+  c->kernel = 0;
+  enter(c, FN_clEnqueueVerifyMemoryINTEL, words, 5);
+  forwarding();
+  int32_t result = real(commandQueue, allocationPtr, expectedData, sizeOfComparison, comparisonMode);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    leave(c, NULL, 0, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clAddCommentINTEL(void *device, void *comment) {
+  struct call call, *c = &call;
+  bool track;
+  clAddCommentINTEL_fn *real = begin(c, FN_clAddCommentINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(device, comment);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(device, comment);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)device, (uint64_t)comment};
+  about(c, device);
+  c->kernel = 0;
+  enter(c, FN_clAddCommentINTEL, words, 2);
+  forwarding();
+  int32_t result = real(device, comment);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = keep_string(c, 3, (void *)words[1]);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+void *wrap_clCreateAcceleratorINTEL(void *context, uint32_t acceleratorType, size_t descriptorSize, void *descriptor, void *errcodeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clCreateAcceleratorINTEL_fn *real = begin(c, FN_clCreateAcceleratorINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, acceleratorType, descriptorSize, descriptor, errcodeRet);
+    if (errcodeRet) *(int32_t *)errcodeRet = OPENCL_MISSING;
+    return NULL;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)acceleratorType, (uint64_t)descriptorSize, (uint64_t)descriptor, (uint64_t)errcodeRet};
+  about(c, context);
+  c->kernel = 0;
+  int32_t own_status = 0;
+  if (!errcodeRet) errcodeRet = &own_status;
+  clear_hook(c);
+  if (c->on) enter(c, FN_clCreateAcceleratorINTEL, words, 5);
+  forwarding();
+  void *result = real(context, acceleratorType, descriptorSize, descriptor, errcodeRet);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = *(int32_t *)errcodeRet;
+  hooks_begin(c);
+  if (c->on) {
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep(c, 6, (void *)words[3], (size_t)descriptorSize * 1);
+    leave(c, kept, 1, 0);
+  }
+  if (result) created(c, result, TYPE_OBJECT, 0);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetAcceleratorInfoINTEL(void *accelerator, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clGetAcceleratorInfoINTEL_fn *real = begin(c, FN_clGetAcceleratorInfoINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(accelerator, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(accelerator, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)accelerator, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
+  about(c, accelerator);
+  c->kernel = 0;
+  enter(c, FN_clGetAcceleratorInfoINTEL, words, 5);
+  forwarding();
+  int32_t result = real(accelerator, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 6, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clRetainAcceleratorINTEL(void *accelerator) {
+  struct call call, *c = &call;
+  bool track;
+  clRetainAcceleratorINTEL_fn *real = begin(c, FN_clRetainAcceleratorINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(accelerator);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)accelerator};
+  about(c, accelerator);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_clRetainAcceleratorINTEL, words, 1);
+  forwarding();
+  int32_t result = real(accelerator);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  if (!c->status) retained(c, c->subject, TYPE_OBJECT);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clReleaseAcceleratorINTEL(void *accelerator) {
+  struct call call, *c = &call;
+  bool track;
+  clReleaseAcceleratorINTEL_fn *real = begin(c, FN_clReleaseAcceleratorINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(accelerator);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)accelerator};
+  about(c, accelerator);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  releasing(c, c->subject, TYPE_OBJECT);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clReleaseAcceleratorINTEL, words, 1);
+  forwarding();
+  int32_t result = real(accelerator);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  released(c);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetDeviceIDsFromVA_APIMediaAdapterINTEL(void *platform, uint32_t mediaAdapterType, void *mediaAdapter, uint32_t mediaAdapterSet, uint32_t numEntries, void *devices, void *numDevices) {
+  struct call call, *c = &call;
+  bool track;
+  clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn *real = begin(c, FN_clGetDeviceIDsFromVA_APIMediaAdapterINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(platform, mediaAdapterType, mediaAdapter, mediaAdapterSet, numEntries, devices, numDevices);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(platform, mediaAdapterType, mediaAdapter, mediaAdapterSet, numEntries, devices, numDevices);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)platform, (uint64_t)mediaAdapterType, (uint64_t)mediaAdapter, (uint64_t)mediaAdapterSet, (uint64_t)numEntries, (uint64_t)devices, (uint64_t)numDevices};
+  about(c, platform);
+  c->kernel = 0;
+  enter(c, FN_clGetDeviceIDsFromVA_APIMediaAdapterINTEL, words, 7);
+  forwarding();
+  int32_t result = real(platform, mediaAdapterType, mediaAdapter, mediaAdapterSet, numEntries, devices, numDevices);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[6], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+void *wrap_clCreateFromVA_APIMediaSurfaceINTEL(void *context, uint64_t flags, void *surface, uint32_t plane, void *errcodeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clCreateFromVA_APIMediaSurfaceINTEL_fn *real = begin(c, FN_clCreateFromVA_APIMediaSurfaceINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, flags, surface, plane, errcodeRet);
+    if (errcodeRet) *(int32_t *)errcodeRet = OPENCL_MISSING;
+    return NULL;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)surface, (uint64_t)plane, (uint64_t)errcodeRet};
+  about(c, context);
+  c->kernel = 0;
+  int32_t own_status = 0;
+  if (!errcodeRet) errcodeRet = &own_status;
+  clear_hook(c);
+  if (c->on) enter(c, FN_clCreateFromVA_APIMediaSurfaceINTEL, words, 5);
+  forwarding();
+  void *result = real(context, flags, surface, plane, errcodeRet);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = *(int32_t *)errcodeRet;
+  hooks_begin(c);
+  if (c->on) {
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep(c, 6, (void *)words[2], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
+  }
+  if (result) created(c, result, TYPE_MEM, 0);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueAcquireVA_APIMediaSurfacesINTEL(void *commandQueue, uint32_t numObjects, void *memObjects, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn *real = begin(c, FN_clEnqueueAcquireVA_APIMediaSurfacesINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueAcquireVA_APIMediaSurfacesINTEL, words, 6);
+  forwarding();
+  int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
+    kept[1] = keep(c, 9, awaited, (size_t)words[3] * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    opencl_enqueued(c, &e, event, words[3], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueReleaseVA_APIMediaSurfacesINTEL(void *commandQueue, uint32_t numObjects, void *memObjects, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn *real = begin(c, FN_clEnqueueReleaseVA_APIMediaSurfacesINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueReleaseVA_APIMediaSurfacesINTEL, words, 6);
+  forwarding();
+  int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
+    kept[1] = keep(c, 9, awaited, (size_t)words[3] * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    opencl_enqueued(c, &e, event, words[3], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetSupportedVA_APIMediaSurfaceFormatsINTEL(void *context, uint64_t flags, uint32_t imageType, uint32_t plane, uint32_t numEntries, void *vaApiFormats, void *numSurfaceFormats) {
+  struct call call, *c = &call;
+  bool track;
+  clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn *real = begin(c, FN_clGetSupportedVA_APIMediaSurfaceFormatsINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, flags, imageType, plane, numEntries, vaApiFormats, numSurfaceFormats);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(context, flags, imageType, plane, numEntries, vaApiFormats, numSurfaceFormats);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)imageType, (uint64_t)plane, (uint64_t)numEntries, (uint64_t)vaApiFormats, (uint64_t)numSurfaceFormats};
+  about(c, context);
+  c->kernel = 0;
+  enter(c, FN_clGetSupportedVA_APIMediaSurfaceFormatsINTEL, words, 7);
+  forwarding();
+  int32_t result = real(context, flags, imageType, plane, numEntries, vaApiFormats, numSurfaceFormats);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[6], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetSupportedGLTextureFormatsINTEL(void *context, uint64_t flags, uint32_t imageType, uint32_t numEntries, void *glFormats, void *numTextureFormats) {
+  struct call call, *c = &call;
+  bool track;
+  clGetSupportedGLTextureFormatsINTEL_fn *real = begin(c, FN_clGetSupportedGLTextureFormatsINTEL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, flags, imageType, numEntries, glFormats, numTextureFormats);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(context, flags, imageType, numEntries, glFormats, numTextureFormats);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)imageType, (uint64_t)numEntries, (uint64_t)glFormats, (uint64_t)numTextureFormats};
+  about(c, context);
+  c->kernel = 0;
+  enter(c, FN_clGetSupportedGLTextureFormatsINTEL, words, 6);
+  forwarding();
+  int32_t result = real(context, flags, imageType, numEntries, glFormats, numTextureFormats);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = c->status ? (struct kept){0} : keep(c, 7, (void *)words[5], (size_t)1 * 4);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+void *wrap_clImportMemoryARM(void *context, uint64_t flags, void *properties, void *memory, size_t size, void *errcodeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clImportMemoryARM_fn *real = begin(c, FN_clImportMemoryARM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, flags, properties, memory, size, errcodeRet);
+    if (errcodeRet) *(int32_t *)errcodeRet = OPENCL_MISSING;
+    return NULL;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)properties, (uint64_t)memory, (uint64_t)size, (uint64_t)errcodeRet};
+  about(c, context);
+  c->kernel = 0;
+  int32_t own_status = 0;
+  if (!errcodeRet) errcodeRet = &own_status;
+  clear_hook(c);
+  if (c->on) enter(c, FN_clImportMemoryARM, words, 6);
+  forwarding();
+  void *result = real(context, flags, properties, memory, size, errcodeRet);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = *(int32_t *)errcodeRet;
+  hooks_begin(c);
+  if (c->on) {
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    struct kept kept[1];
+    kept[0] = keep_pairs(c, 7, (void *)words[2]);
+    leave(c, kept, 1, 0);
+  }
+  if (result) created(c, result, TYPE_MEM, 0);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+void *wrap_clSVMAllocARM(void *context, uint64_t flags, size_t size, uint32_t alignment) {
+  struct call call, *c = &call;
+  bool track;
+  clSVMAllocARM_fn *real = begin(c, FN_clSVMAllocARM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, flags, size, alignment);
+    return NULL;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)size, (uint64_t)alignment};
+  about(c, context);
+  c->kernel = 0;
+  clear_hook(c);
+  if (c->on) enter(c, FN_clSVMAllocARM, words, 4);
+  forwarding();
+  void *result = real(context, flags, size, alignment);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = 0;
+  hooks_begin(c);
+  if (c->on) {
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
+  }
+  if (result) created(c, result, TYPE_ALLOCATION, size);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+void wrap_clSVMFreeARM(void *context, void *svmPointer) {
+  struct call call, *c = &call;
+  bool track;
+  clSVMFreeARM_fn *real = begin(c, FN_clSVMFreeARM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, svmPointer);
+    return;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)svmPointer};
+  about(c, context);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  releasing(c, find(svmPointer), TYPE_ALLOCATION);
+  if (c->hook.last.type) memory_ending(c);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clSVMFreeARM, words, 2);
+  forwarding();
+  real(context, svmPointer);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = 0;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  released(c);
+  hooks_end(c);
+  finish(c);
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueSVMFreeARM(void *commandQueue, uint32_t numSvmPointers, void *svmPointers, void *pfnFreeFunc, void *userData, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueSVMFreeARM_fn *real = begin(c, FN_clEnqueueSVMFreeARM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, numSvmPointers, svmPointers, pfnFreeFunc, userData, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numSvmPointers, (uint64_t)svmPointers, (uint64_t)pfnFreeFunc, (uint64_t)userData, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  wrap_svm_free(c, &pfnFreeFunc, &userData);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueSVMFreeARM, words, 8);
+  forwarding();
+  int32_t result = real(commandQueue, numSvmPointers, svmPointers, pfnFreeFunc, userData, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[3];
+    kept[0] = keep(c, 9, (void *)words[2], (size_t)numSvmPointers * 8);
+    kept[1] = keep(c, 11, awaited, (size_t)words[5] * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 13, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    opencl_enqueued(c, &e, event, words[5], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
+  svm_free_enqueued(c, numSvmPointers, svmPointers, pfnFreeFunc);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueSVMMemcpyARM(void *commandQueue, uint32_t blockingCopy, void *dstPtr, void *srcPtr, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueSVMMemcpyARM_fn *real = begin(c, FN_clEnqueueSVMMemcpyARM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, blockingCopy, dstPtr, srcPtr, size, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blockingCopy, (uint64_t)dstPtr, (uint64_t)srcPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueSVMMemcpyARM, words, 8);
+  forwarding();
+  int32_t result = real(commandQueue, blockingCopy, dstPtr, srcPtr, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[2];
+    kept[0] = keep(c, 9, awaited, (size_t)words[5] * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    if (!session.host_only) e.command.bytes = size;
+    opencl_enqueued(c, &e, event, words[5], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
+  if (blockingCopy) opencl_waited(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueSVMMemFillARM(void *commandQueue, void *svmPtr, void *pattern, size_t patternSize, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueSVMMemFillARM_fn *real = begin(c, FN_clEnqueueSVMMemFillARM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, svmPtr, pattern, patternSize, size, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)svmPtr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueSVMMemFillARM, words, 8);
+  forwarding();
+  int32_t result = real(commandQueue, svmPtr, pattern, patternSize, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[3];
+    kept[0] = keep(c, 9, (void *)words[2], (size_t)patternSize * 1);
+    kept[1] = keep(c, 11, awaited, (size_t)words[5] * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 13, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    if (!session.host_only) e.command.bytes = size;
+    opencl_enqueued(c, &e, event, words[5], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueSVMMapARM(void *commandQueue, uint32_t blockingMap, uint64_t mapFlags, void *svmPtr, size_t size, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueSVMMapARM_fn *real = begin(c, FN_clEnqueueSVMMapARM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, blockingMap, mapFlags, svmPtr, size, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blockingMap, (uint64_t)mapFlags, (uint64_t)svmPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueSVMMapARM, words, 8);
+  forwarding();
+  int32_t result = real(commandQueue, blockingMap, mapFlags, svmPtr, size, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[2];
+    kept[0] = keep(c, 9, awaited, (size_t)words[5] * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    if (!session.host_only) e.command.bytes = mapped(svmPtr,svmPtr,size);
+    opencl_enqueued(c, &e, event, words[5], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[6])) free_wait_list(awaited);
+  if (blockingMap) opencl_waited(c);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueSVMUnmapARM(void *commandQueue, void *svmPtr, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueSVMUnmapARM_fn *real = begin(c, FN_clEnqueueSVMUnmapARM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, svmPtr, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)svmPtr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[2], (void *)words[3], (void *)words[4]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueSVMUnmapARM, words, 5);
+  forwarding();
+  int32_t result = real(commandQueue, svmPtr, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[2];
+    kept[0] = keep(c, 6, awaited, (size_t)words[2] * 8);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 8, (void *)words[4], (size_t)1 * 8);
+    leave(c, kept, 2, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    if (!session.host_only) e.command.bytes = unmapped(svmPtr,svmPtr);
+    opencl_enqueued(c, &e, event, words[2], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[3])) free_wait_list(awaited);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clSetKernelArgSVMPointerARM(void *kernel, uint32_t argIndex, void *argValue) {
+  struct call call, *c = &call;
+  bool track;
+  clSetKernelArgSVMPointerARM_fn *real = begin(c, FN_clSetKernelArgSVMPointerARM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(kernel, argIndex, argValue);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(kernel, argIndex, argValue);
+    forwarded();
+    CAPTURE(c->status = result; remember_pointer(c, kernel, argIndex, argValue));
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argValue};
+  about(c, kernel);
+  c->kernel = kernel_id(c->subject);
+  enter(c, FN_clSetKernelArgSVMPointerARM, words, 3);
+  forwarding();
+  int32_t result = real(kernel, argIndex, argValue);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    leave(c, NULL, 0, 0);
+  }
+  CAPTURE(remember_pointer(c, kernel, argIndex, argValue));
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clSetKernelExecInfoARM(void *kernel, uint32_t paramName, size_t paramValueSize, void *paramValue) {
+  struct call call, *c = &call;
+  bool track;
+  clSetKernelExecInfoARM_fn *real = begin(c, FN_clSetKernelExecInfoARM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(kernel, paramName, paramValueSize, paramValue);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(kernel, paramName, paramValueSize, paramValue);
+    forwarded();
+    CAPTURE(c->status = result; execution_info_set(c, kernel, paramName));
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)kernel, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue};
+  about(c, kernel);
+  c->kernel = kernel_id(c->subject);
+  enter(c, FN_clSetKernelExecInfoARM, words, 4);
+  forwarding();
+  int32_t result = real(kernel, paramName, paramValueSize, paramValue);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[1];
+    kept[0] = keep(c, 5, (void *)words[3], (size_t)paramValueSize * 1);
+    leave(c, kept, 1, 0);
+  }
+  CAPTURE(execution_info_set(c, kernel, paramName));
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueAcquireGrallocObjectsIMG(void *commandQueue, uint32_t numObjects, void *memObjects, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueAcquireGrallocObjectsIMG_fn *real = begin(c, FN_clEnqueueAcquireGrallocObjectsIMG, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueAcquireGrallocObjectsIMG, words, 6);
+  forwarding();
+  int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
+    kept[1] = keep(c, 9, awaited, (size_t)words[3] * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    opencl_enqueued(c, &e, event, words[3], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueReleaseGrallocObjectsIMG(void *commandQueue, uint32_t numObjects, void *memObjects, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueReleaseGrallocObjectsIMG_fn *real = begin(c, FN_clEnqueueReleaseGrallocObjectsIMG, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueReleaseGrallocObjectsIMG, words, 6);
+  forwarding();
+  int32_t result = real(commandQueue, numObjects, memObjects, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[3];
+    kept[0] = keep(c, 7, (void *)words[2], (size_t)numObjects * 8);
+    kept[1] = keep(c, 9, awaited, (size_t)words[3] * 8);
+    kept[2] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[5], (size_t)1 * 8);
+    leave(c, kept, 3, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    opencl_enqueued(c, &e, event, words[3], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[4])) free_wait_list(awaited);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clEnqueueGenerateMipmapIMG(void *commandQueue, void *srcImage, void *dstImage, uint32_t mipmapFilterMode, void *arrayRegion, void *mipRegion, uint32_t numEventsInWaitList, void *eventWaitList, void *event) {
+  struct call call, *c = &call;
+  bool track;
+  clEnqueueGenerateMipmapIMG_fn *real = begin(c, FN_clEnqueueGenerateMipmapIMG, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(commandQueue, srcImage, dstImage, mipmapFilterMode, arrayRegion, mipRegion, numEventsInWaitList, eventWaitList, event);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcImage, (uint64_t)dstImage, (uint64_t)mipmapFilterMode, (uint64_t)arrayRegion, (uint64_t)mipRegion, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
+  about(c, commandQueue);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  struct enqueue e;
+  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  event = opencl_enqueuing(c, &e, event, true);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clEnqueueGenerateMipmapIMG, words, 9);
+  forwarding();
+  int32_t result = real(commandQueue, srcImage, dstImage, mipmapFilterMode, arrayRegion, mipRegion, numEventsInWaitList, eventWaitList, event);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    struct kept kept[4];
+    kept[0] = keep(c, 10, (void *)words[4], (size_t)2 * 8);
+    kept[1] = keep(c, 12, (void *)words[5], (size_t)2 * 8);
+    kept[2] = keep(c, 14, awaited, (size_t)words[6] * 8);
+    kept[3] = c->status ? (struct kept){0} : keep(c, 16, (void *)words[8], (size_t)1 * 8);
+    leave(c, kept, 4, c->status ? 0 : e.command.id);
+  }
+  if (!c->status) {
+    queue_used(c, commandQueue);
+    opencl_enqueued(c, &e, event, words[6], awaited);
+  }
+  if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
+  mark_bookkeeping(c, c->end);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clCancelCommandsIMG(void *eventList, size_t numEventsInList) {
+  struct call call, *c = &call;
+  bool track;
+  clCancelCommandsIMG_fn *real = begin(c, FN_clCancelCommandsIMG, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(eventList, numEventsInList);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(eventList, numEventsInList);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)eventList, (uint64_t)numEventsInList};
+  about(c, NULL);
+  c->kernel = 0;
+  enter(c, FN_clCancelCommandsIMG, words, 2);
+  forwarding();
+  int32_t result = real(eventList, numEventsInList);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  if (!c->status && numEventsInList && eventList && readable(eventList, sizeof(void *))) about(c, *(void **)eventList);
+  {
+    struct kept kept[1];
+    kept[0] = keep(c, 3, (void *)words[0], (size_t)numEventsInList * 8);
+    leave(c, kept, 1, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clGetDeviceImageInfoQCOM(void *device, size_t imageWidth, size_t imageHeight, void *imageFormat, uint32_t paramName, size_t paramValueSize, void *paramValue, void *paramValueSizeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clGetDeviceImageInfoQCOM_fn *real = begin(c, FN_clGetDeviceImageInfoQCOM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(device, imageWidth, imageHeight, imageFormat, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(device, imageWidth, imageHeight, imageFormat, paramName, paramValueSize, paramValue, paramValueSizeRet);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)device, (uint64_t)imageWidth, (uint64_t)imageHeight, (uint64_t)imageFormat, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
+  about(c, device);
+  c->kernel = 0;
+  enter(c, FN_clGetDeviceImageInfoQCOM, words, 8);
+  forwarding();
+  int32_t result = real(device, imageWidth, imageHeight, imageFormat, paramName, paramValueSize, paramValue, paramValueSizeRet);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    struct kept kept[2];
+    kept[0] = keep(c, 9, (void *)words[3], (size_t)2 * 4);
+    kept[1] = c->status ? (struct kept){0} : keep(c, 11, (void *)words[7], (size_t)1 * 8);
+    leave(c, kept, 2, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clSetPerfHintQCOM(void *context, uint32_t perfHint) {
+  struct call call, *c = &call;
+  bool track;
+  clSetPerfHintQCOM_fn *real = begin(c, FN_clSetPerfHintQCOM, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, perfHint);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(context, perfHint);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)perfHint};
+  about(c, context);
+  c->kernel = 0;
+  enter(c, FN_clSetPerfHintQCOM, words, 2);
+  forwarding();
+  int32_t result = real(context, perfHint);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    leave(c, NULL, 0, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+void *wrap_clCreateBufferNV(void *context, uint64_t flags, uint64_t flagsNV, size_t size, void *hostPtr, void *errcodeRet) {
+  struct call call, *c = &call;
+  bool track;
+  clCreateBufferNV_fn *real = begin(c, FN_clCreateBufferNV, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(context, flags, flagsNV, size, hostPtr, errcodeRet);
+    if (errcodeRet) *(int32_t *)errcodeRet = OPENCL_MISSING;
+    return NULL;
+  }
+  const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)flagsNV, (uint64_t)size, (uint64_t)hostPtr, (uint64_t)errcodeRet};
+  about(c, context);
+  c->kernel = 0;
+  int32_t own_status = 0;
+  if (!errcodeRet) errcodeRet = &own_status;
+  clear_hook(c);
+  if (c->on) enter(c, FN_clCreateBufferNV, words, 6);
+  forwarding();
+  void *result = real(context, flags, flagsNV, size, hostPtr, errcodeRet);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = *(int32_t *)errcodeRet;
+  hooks_begin(c);
+  if (c->on) {
+    put(RECORD_RESULT, WORDS((uint64_t)result));
+    leave(c, NULL, 0, 0);
+  }
+  if (result) created(c, result, TYPE_MEM, size);
+  hooks_end(c);
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clSetContentSizeBufferPoCL(void *buffer, void *contentSizeBuffer) {
+  struct call call, *c = &call;
+  bool track;
+  clSetContentSizeBufferPoCL_fn *real = begin(c, FN_clSetContentSizeBufferPoCL, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(buffer, contentSizeBuffer);
+    return OPENCL_MISSING;
+  }
+  if (!c->on) {
+    forwarding();
+    int32_t result = real(buffer, contentSizeBuffer);
+    forwarded();
+    finish(c);
+    return result;
+  }
+  const uint64_t words[] = {(uint64_t)buffer, (uint64_t)contentSizeBuffer};
+  about(c, buffer);
+  c->kernel = 0;
+  enter(c, FN_clSetContentSizeBufferPoCL, words, 2);
+  forwarding();
+  int32_t result = real(buffer, contentSizeBuffer);
+  forwarded();
+  c->end = tick();
+  c->status = result;
+  {
+    leave(c, NULL, 0, 0);
+  }
+  finish(c);
+  return result;
+}
+
+__attribute__((cold))
+int32_t wrap_clSetMemObjectDestructorAPPLE(void *memobj, void *funcNotify, void *userData) {
+  struct call call, *c = &call;
+  bool track;
+  clSetMemObjectDestructorAPPLE_fn *real = begin(c, FN_clSetMemObjectDestructorAPPLE, &track);
+  if (UNLIKELY(!track)) {
+    if (real) return real(memobj, funcNotify, userData);
+    return OPENCL_MISSING;
+  }
+  const uint64_t words[] = {(uint64_t)memobj, (uint64_t)funcNotify, (uint64_t)userData};
+  about(c, memobj);
+  c->kernel = 0;
+  clear_hook(c);
+  hooks_begin(c);
+  wrap_destructor(c, &funcNotify, &userData);
+  hooks_end(c);
+  if (c->on) enter(c, FN_clSetMemObjectDestructorAPPLE, words, 3);
+  forwarding();
+  int32_t result = real(memobj, funcNotify, userData);
+  forwarded();
+  if (c->on) c->end = tick();
+  c->status = result;
+  hooks_begin(c);
+  if (c->on) {
+    leave(c, NULL, 0, 0);
+  }
+  memory_watched(c);
+  mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;

@@ -10,7 +10,6 @@ enum {
   CL_BUILD_PROGRAM_FAILURE = -11,
   CL_COMPILE_PROGRAM_FAILURE = -15,
   CL_LINK_PROGRAM_FAILURE = -17,
-  CL_INVALID_VALUE = -30,
   CL_PLATFORM_NOT_FOUND_KHR = -1001,
   CL_BUILD_NONE = -1,
   CL_BUILD_ERROR = -2,
@@ -20,6 +19,8 @@ enum {
   CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE = 1 << 0,
   CL_QUEUE_PROFILING_ENABLE = 1 << 1,
   CL_QUEUE_ON_DEVICE = 1 << 2,
+  CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL = 1 << 0,
+  CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL = 1 << 1,
 
   CL_PLATFORM_NAME = 0x0902,
   CL_DEVICE_TYPE = 0x1000,
@@ -49,17 +50,25 @@ enum {
   CL_PROGRAM_BUILD_LOG = 0x1183,
   CL_KERNEL_FUNCTION_NAME = 0x1190,
   CL_KERNEL_PROGRAM = 0x1194,
+  CL_KERNEL_WORK_GROUP_SIZE = 0x11B0,
   CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = 0x11B3,
+  CL_EVENT_COMMAND_QUEUE = 0x11D0,
   CL_EVENT_REFERENCE_COUNT = 0x11D2,
   CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3,
   CL_PROFILING_COMMAND_QUEUED = 0x1280,
+  CL_PROFILING_COMMAND_COMPLETE = 0x1284,
   CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE = 0x2033,
   CL_DEVICE_WARP_SIZE_NV = 0x4003,
   CL_DEVICE_WAVEFRONT_WIDTH_AMD = 0x4043,
+  CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL = 0x418B,
+  CL_QUEUE_FAMILY_INTEL = 0x418C,
 };
 
 /* What a call returns when the process has no library with that function. */
 #define OPENCL_MISSING CL_PLATFORM_NOT_FOUND_KHR
+
+/* Returns whether an array of handles or sizes, in a call that the driver has accepted, can be read. */
+INLINE bool has_items(const void *array, size_t count) { return array && readable(array, count * sizeof(size_t)); }
 
 /* ---- cl_devices.c ---- */
 
@@ -70,24 +79,34 @@ void *query(info_fn *get, void *handle, uint32_t name, size_t *size);
 uint64_t query_value(info_fn *get, void *handle, uint32_t name, size_t size);
 #define QUERY_HANDLE(get, handle, name) ((void *)(uintptr_t)query_value(get, handle, name, sizeof(void *)))
 
+/* Reads the count that a driver has returned, if the program asked for it. */
+INLINE bool read_count(uint32_t *to, const uint32_t *count) { return peek(to, count, sizeof *to) == sizeof *to; }
+
 struct object *device_object(struct call *c, void *device);
+/* A kernel can enqueue others once its device has an on-device queue. */
+INLINE void allow_child_kernels(struct object *device) { STORE(device->owner, device); }
+INLINE bool may_have_child_kernels(const struct object *device) { return device && LOAD(device->owner); }
+/* Returns whether a queue is of a family on which it is an error to ask for an event. */
+bool refuses_events(struct call *c, struct object *device, void *queue);
+/* Returns 0 if the width depends on a local size that was left to the driver, which local gives as zeros. */
 uint64_t simd_width(struct call *c, struct object *device, void *kernel, uint32_t dims, const size_t *local);
 void devices_listed(struct call *c, void *platform, uint64_t type, uint32_t room, void **devices, uint32_t *count);
 void devices_split(struct call *c, void *parent, void *properties, uint32_t room, void **devices, uint32_t *count);
 void context_created(struct call *c, void *context);
 void wrap_extension(struct call *c, void *platform, const char *name, void **address);
 
-/* ---- cl_queues.c ---- */
+/* ---- cl_queue_states.c ---- */
+
+/* What we added to the properties that the program asked for, to turn profiling on. */
+enum forcing { NOT_FORCED, FLAG_ADDED, PAIR_ADDED, LIST_ADDED };
 
 struct queue {
   struct library *lib;
   struct object *device;
   uint32_t id;
-  bool profiling, hidden, out_of_order;
-  bool follows_others;            /* a command here has waited for another queue's */
-  uint64_t asked[MAX_LIST_WORDS]; /* the program's own list of properties */
-  size_t asked_words;
-  bool list_changed;
+  uint8_t forcing;
+  bool profiling, hidden, out_of_order, refuses_events;
+  bool follows_others; /* a command here has waited for another queue's */
 
   /* Enqueuing threads push onto incoming. The lock's holder moves that to the end of the list. */
   struct pending *incoming;
@@ -96,15 +115,56 @@ struct queue {
   struct pending *first, **last, *inherited[2];
   struct pending **unheeded; /* from here on, the driver has not been asked to call back */
   uint64_t next_sweep, waits;
-  struct queue *next;
+
+  /* The users are the event callbacks that are still to come, and the entries that have this as
+   * their owner: the queue's own, its events' and its command buffers', while the program holds them. */
+  int32_t users;
+  bool listed;          /* it is in the list of busy queues */
+  struct object *entry; /* the queue's, whose state points back here; NULL while this is spare */
+  struct queue *next, *next_spare, *next_busy;
 };
-extern struct queue *queues;
+
+/* Gives a queue's entry a state. Returns NULL only when memory has run out. */
+struct queue *new_queue(struct object *entry);
+void recycle_if_unused(struct queue *q);
+void list_as_busy(struct queue *q);
+/* Visits the queues that have pending commands. */
+void each_busy_queue(void (*visit)(struct queue *q));
 
 INLINE struct queue *queue_of(const struct object *o) {
-  return o && (o->type == TYPE_QUEUE || o->type == TYPE_EVENT || o->type == TYPE_COMMANDS) ? o->owner : NULL;
+  if (o && o->type == TYPE_QUEUE) return o->state;
+  return o && (o->type == TYPE_EVENT || o->type == TYPE_COMMANDS) ? o->owner : NULL;
 }
 
-struct queue *adopt_queue(struct call *c, void *handle);
+INLINE struct queue *use_queue(struct queue *q) {
+  if (q) ADD(q->users, 1);
+  return q;
+}
+
+INLINE void stop_using_queue(struct queue *q) {
+  if (q && ADD(q->users, -1) == 0) recycle_if_unused(q);
+}
+
+/* For the last release of an event or a command buffer. */
+INLINE void leave_queue(struct call *c) {
+  c->subject->owner = NULL;
+  stop_using_queue(c->hook.last.owner);
+}
+
+/* ---- cl_queues.c ---- */
+
+INLINE bool hides_stamps(const struct queue *q) { return q->hidden && !(q->device && q->device->lenient); }
+
+INLINE void set_event_queue(struct object *event, struct queue *q) {
+  event->owner = use_queue(q);
+  event->hidden = q && hides_stamps(q);
+}
+
+/* Returns whether the driver is at this moment making a queue with profiling that the program did not ask for. */
+bool is_forcing_profiling(const struct call *c);
+void adopt_queue(struct call *c, void *handle);
+void queue_ending(struct call *c);
+void queue_released(struct call *c);
 void *create_queue(struct call *c, clCreateCommandQueue_fn *real, void *context, void *device, uint64_t flags,
                    void *status);
 void *create_queue_with_list(struct call *c, clCreateCommandQueueWithProperties_fn *real, void *context,
@@ -117,6 +177,27 @@ int32_t set_queue_property(struct call *c, clSetCommandQueueProperty_fn *real, v
 int32_t get_profiling_info(struct call *c, info_fn *real, void *event, uint32_t name, size_t room, void *value,
                            size_t *size);
 
+/* ---- cl_handles.c ---- */
+
+INLINE bool is_held(const struct object *o, enum object_type type) { return o && o->type == type && LOAD(o->refs) > 0; }
+
+INLINE bool is_released(const struct object *o, enum object_type type) {
+  return o && o->type == type && LOAD(o->refs) <= 0 && o->serial;
+}
+
+/* Returns an entry for an object whose creation was not seen, and says so in the trace. */
+struct object *adopt_unseen(struct call *c, void *handle, enum object_type type);
+/* Asks the driver for an event's queue, and returns its entry or NULL. */
+struct object *queue_entry_of(struct call *c, void *event);
+void renew_entry(struct call *c, struct object *o);
+void forget_if_released(struct object *program);
+void kernel_ending(struct call *c);
+
+/* For a retain, before it is counted. */
+INLINE void renew_if_released(struct call *c, enum object_type type) {
+  if (UNLIKELY(is_released(c->subject, type)) && !c->status) renew_entry(c, c->subject);
+}
+
 /* ---- cl_commands.c ---- */
 
 struct enqueue {
@@ -125,13 +206,28 @@ struct enqueue {
   void *own_event;
 };
 
+void **copy_wait_list(uint32_t count, void **wait_list);
+void free_wait_list(void **copy);
+
+/* A program may have the new event written over one that the command waits for, as in "1, &e, &e". Then
+ * this returns a copy of the wait list, for free_wait_list. Otherwise it returns the list itself. */
+INLINE void **lasting_wait_list(uint32_t count, void **wait_list, void **event) {
+  bool overlap = (uintptr_t)event - (uintptr_t)wait_list < count * sizeof *wait_list;
+  return UNLIKELY(overlap) ? copy_wait_list(count, wait_list) : wait_list;
+}
+
 /* Returns the event argument to give the driver. */
 void **opencl_enqueuing(struct call *c, struct enqueue *e, void **event, bool may_add_event);
 void opencl_enqueued(struct call *c, struct enqueue *e, void **event, uint32_t waits, void **wait_list);
 /* Makes sure that the queue of an accepted command is known. */
-void queue_used(struct call *c, void *handle);
+INLINE void queue_used(struct call *c, void *handle) {
+  if (UNLIKELY(!queue_of(c->subject))) adopt_queue(c, handle);
+}
+
 void launch_shape(struct call *c, struct command *command, void *kernel, uint32_t dims, const size_t *global,
                   const size_t *local);
+void counted_shape(struct call *c, struct command *command, void *kernel, uint32_t dims, const size_t *groups,
+                   const size_t *local);
 void task_shape(struct call *c, struct command *command, void *kernel);
 void command_buffer_created(struct call *c, void *buffer, void **queue_list);
 void command_buffer_enqueued(struct call *c, uint32_t count, void **queue_list);
@@ -140,28 +236,34 @@ void command_buffer_enqueued(struct call *c, uint32_t count, void **queue_list);
 
 uint64_t volume(const size_t *region);
 uint64_t image_bytes(struct call *c, void *image, const size_t *region);
-uint64_t owned_size(struct call *c, void *image);
-uint64_t mapped(void *address, uint64_t size);
-uint64_t mapped_size(void *address);
-uint64_t total_size(struct call *c, uint32_t count, void **objects, const size_t *sizes);
+uint64_t owned_size(struct call *c, void *memory);
+uint64_t objects_size(struct call *c, uint32_t count, void **objects);
+uint64_t allocations_size(uint32_t count, void **pointers, const size_t *sizes);
+/* These two return the mapping's size. For shared virtual memory, memory is the address too. */
+uint64_t mapped(void *memory, void *address, uint64_t size);
+uint64_t unmapped(void *memory, void *address);
+void memory_ending(struct call *c);
 void svm_free_enqueued(struct call *c, uint32_t count, void **pointers, void *callback);
 
 /* ---- cl_collect.c ---- */
 
 void prepare_queue(struct queue *q);
+void forget_parents_commands(struct queue *q);
+void collect_at_exit(void);
 /* Takes over one reference to the event. o is its entry, if the program has it too. */
 bool watch(struct queue *q, uint64_t command, void *event, struct object *o);
 void poll_if_due(struct queue *q);
 void opencl_waited(struct call *c);
-void collect_event(void *event);
+/* The program is about to be told that an event of this queue has ended. */
+void collect_event(struct queue *q, void *event);
 void collect_everywhere(struct call *c);
 void queue_finished(struct call *c);
 void memory_watched(struct call *c);
 void memory_released(struct call *c);
 void context_watched(struct call *c);
-void queue_released(struct call *c);
+void collect_from_released(struct queue *q);
 void events_awaited(struct call *c, uint32_t count, void **events);
-void event_queried(struct call *c, uint32_t name, void *value);
+void event_queried(struct call *c, uint32_t name, size_t room, void *value);
 void stamp_queried(struct call *c);
 
 /* The events that we hold refer to their queue, context and buffers. */
@@ -181,12 +283,19 @@ void build_begins(struct call *c, const char *options, uint32_t count, void **in
                   void **callback, void **data);
 void build_returned(struct call *c, void *program);
 void kernel_created(struct call *c, void *kernel);
-void kernels_created(struct call *c, void *program, void **kernels, uint32_t *count);
+void kernels_created(struct call *c, void *program, uint32_t room, void **kernels, uint32_t *count);
 
 /* ---- cl_callbacks.c ---- */
 
 void wrap_context_notify(struct call *c, void **callback, void **data);
+void keep_context_notify(struct call *c, void *context);
 void wrap_destructor(struct call *c, void **callback, void **data);
 void wrap_event_callback(struct call *c, void **callback, void **data);
 void wrap_svm_free(struct call *c, void **callback, void **data);
 void callback_registered(struct call *c);
+
+/* ---- capture_cl.c, besides what capture_hooks.h declares ---- */
+
+void counted_launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, const size_t *offset,
+                           const size_t *groups, const size_t *local, uint32_t *waits, void **wait_list, void **event);
+void forget_arguments(uint64_t kernel);

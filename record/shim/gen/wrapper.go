@@ -155,6 +155,12 @@ func (w wrapper) Creates() string {
 // Enqueues is true for a function that hands an OpenCL queue a command.
 func (w wrapper) Enqueues() bool { return w.Command != "" && w.API == format.OpenCL }
 
+// WaitsAndSignals is true for an enqueue that has both a wait list and an event, which may overlap.
+func (w wrapper) WaitsAndSignals() bool { return w.Enqueues() && w.Has("eventWaitList") }
+
+// Given is the word that the program passed for a parameter, which a hook may have replaced since.
+func (w wrapper) Given(name string) string { return fmt.Sprintf("words[%d]", w.Param(name)) }
+
 // A step is what a Level Zero function appends to a list: its kind, and the parameter with its event.
 type step struct{ Kind, Event string }
 
@@ -185,18 +191,22 @@ func (w wrapper) HasHooks() bool {
 func (w wrapper) Keeps() []string {
 	var keeps []string
 	index := len(w.Params) + 1
-	for i, p := range w.Params {
+	for _, p := range w.Params {
 		if p.Data == "" {
 			continue
 		}
-		keep := fmt.Sprintf("(c, %d, (void *)words[%d]", index, i)
+		data, count := "(void *)"+w.Given(p.Name), p.Count
+		if p.Name == "eventWaitList" && w.WaitsAndSignals() {
+			data, count = "awaited", w.Given(p.Count)
+		}
+		keep := fmt.Sprintf("(c, %d, %s", index, data)
 		switch {
 		case p.Data == "string":
 			keep = "keep_string" + keep + ")"
 		case p.Count == "":
 			keep = "keep_pairs" + keep + ")"
 		default:
-			keep = fmt.Sprintf("keep%s, (size_t)%s * %d)", keep, p.Count, format.SizeOf(p.Data))
+			keep = fmt.Sprintf("keep%s, (size_t)%s * %d)", keep, count, format.SizeOf(p.Data))
 		}
 		if p.Out {
 			keep = "c->status ? (struct kept){0} : " + keep
