@@ -15,7 +15,7 @@ import (
 // The compiler says how large each parameter in Khronos's headers is.
 func TestTheOpenCLTableAgreesWithTheHeaders(t *testing.T) {
 	prototype := regexp.MustCompile(`(?s)CL_API_CALL\s+(cl\w+)\s*\((.*?)\)\s*(?:CL_\w+\s*)?;`)
-	callback := regexp.MustCompile(`(?s)void\s*\(\s*CL_CALLBACK\s*\*\s*\w*\s*\)\s*\([^)]*\)`)
+	callback := regexp.MustCompile(`(?s)void\s*\(\s*(?:CL_CALLBACK\s*)?\*\s*\w*\s*\)\s*\([^)]*\)`)
 	declaration := regexp.MustCompile(`(?s)^\s*(.*?)\w+\s*(\[\])?\s*$`)
 	var c testenv.Assertions
 	c.Include("CL/opencl.h", "CL/cl_egl.h")

@@ -9,12 +9,14 @@ type field struct {
 	family       string
 }
 
-// descriptors has the members, by the family that the API table gives the parameter. Level Zero's stype and pNext are not listed.
+// descriptors has the members, by the family that the API table gives the parameter.
+// Level Zero's stype and pNext are not listed.
 var descriptors = map[string][]field{
 	"cl_image_desc": {
-		{"image_type", 0, 4, "opencl"}, {"image_width", 8, 8, ""}, {"image_height", 16, 8, ""}, {"image_depth", 24, 8, ""},
-		{"image_array_size", 32, 8, ""}, {"image_row_pitch", 40, 8, ""}, {"image_slice_pitch", 48, 8, ""},
-		{"num_mip_levels", 56, 4, ""}, {"num_samples", 60, 4, ""}, {"mem_object", 64, 8, ""},
+		{"image_type", 0, 4, "opencl"}, {"image_width", 8, 8, ""}, {"image_height", 16, 8, ""},
+		{"image_depth", 24, 8, ""}, {"image_array_size", 32, 8, ""}, {"image_row_pitch", 40, 8, ""},
+		{"image_slice_pitch", 48, 8, ""}, {"num_mip_levels", 56, 4, ""}, {"num_samples", 60, 4, ""},
+		{"mem_object", 64, 8, ""},
 	},
 	"ze_init_driver_type_desc": {{"flags", 16, 4, "ze_init_driver_type_flags"}},
 	"ze_context_desc":          {{"flags", 16, 4, ""}},

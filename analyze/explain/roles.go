@@ -90,8 +90,8 @@ func (r *role) findMemory(f *format.Function) {
 		slices.ContainsFunc(f.Params, func(p format.Param) bool { return namesMemory(p.Type) })
 	r.manages, r.Use = makes || frees, kernelargs.UseOf(f)
 	// A device pointer is an address in some buffer, and the trace does not say in which.
-	r.obscures = containsAny(f.Name, "SetKernelExecInfo", "SetIndirectAccess", "CloneKernel", "clCommand", "WithArguments",
-		"NativeKernel", "KernelsIndirect", "SetKernelArgDevicePointer")
+	r.obscures = containsAny(f.Name, "SetKernelExecInfo", "SetIndirectAccess", "CloneKernel", "clCommand",
+		"WithArguments", "NativeKernel", "KernelsIndirect", "SetKernelArgDevicePointer")
 	switch {
 	case f.Result == "mem":
 		r.flags, r.parent = f.Param("flags"), f.Param("buffer")

@@ -111,6 +111,11 @@ func TestCostsOfKnownTraces(t *testing.T) {
 		"an upload to read-only memory":      {uploading(readOnly, launch), repeated},
 		"an upload that a kernel may change": {uploading(0, launch), map[string]int64{}},
 		"an upload that a fill has overlaid": {uploading(0, func(b *tracegen.Builder, at int64) { call(b, "clEnqueueFillBuffer", at, at, queue1, buffer1) }), map[string]int64{}},
+		"an upload that a kernel may change by its address": {uploading(0, func(b *tracegen.Builder, at int64) {
+			b.Call("clSetKernelArg", format.Call{Start: at - 2, Kernel: b.Kernel("k")}, kernel1, 0, 8)
+			b.Call("clSetKernelArgDevicePointerEXT", format.Call{Start: at - 1, Kernel: b.Kernel("k")}, kernel1, 1, 0x9000)
+			launch(b, at)
+		}), map[string]int64{}},
 		"an upload of what was just read back": {uploading(0, func(b *tracegen.Builder, at int64) {
 			call(b, "clEnqueueReadBuffer", at, at, queue1, 0xe8, 0, 0, 1<<20, hostData)
 		}), map[string]int64{}},

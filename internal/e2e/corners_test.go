@@ -15,7 +15,9 @@ import (
 )
 
 func TestUnusualThreadsAndLifetimes(t *testing.T) {
-	for scene, launches := range map[string]int64{"main-ends-first": 3, "exit-handler": 5, "shared-queue": 8 * 1500} {
+	for scene, launches := range map[string]int64{
+		"main-ends-first": 3, "exit-handler": 5, "shared-queue": 8 * 1500, "passing-queues": 8 * 300 * 2,
+	} {
 		t.Run(scene, func(t *testing.T) {
 			record(t, testenv.PoCL.Cmd(t), program(t, "corners"), scene).expectLaunches(t, "tick", launches)
 		})

@@ -34,6 +34,21 @@ static void *share_queue(void *unused) {
   return unused;
 }
 
+/* Each queue is released while it is busy, and each buffer's release looks at the queues of all threads. */
+static void *pass_queues(void *unused) {
+  struct world own = w;
+  for (int i = 0; i < 300; i++) {
+    cl_event event;
+    own.queue = MAKE(clCreateCommandQueue(w.context, w.device, 0, &made));
+    tick(&own, 2, &event);
+    CHECK(clReleaseCommandQueue(own.queue));
+    CHECK(clReleaseMemObject(MAKE(clCreateBuffer(w.context, 0, 4, NULL, &made))));
+    CHECK(clWaitForEvents(1, &event));
+    CHECK(clReleaseEvent(event));
+  }
+  return unused;
+}
+
 static void *keep_calling(void *unused) {
   cl_uint n;
   while (!__atomic_load_n(&done, __ATOMIC_ACQUIRE)) CHECK(clGetPlatformIDs(0, NULL, &n));
@@ -108,6 +123,7 @@ int main(int argc, char **argv) {
   w = world(strstr(scene, "unordered") ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
   if (is(scene, "exit-handler")) tick(&w, 2, NULL), usleep(100 * 1000);
   if (is(scene, "shared-queue")) together(8, share_queue, NULL);
+  if (is(scene, "passing-queues")) together(8, pass_queues, NULL);
   if (is(scene, "environment")) together(3, keep_calling, grow_environment);
   if (is(scene, "stall")) together(1, keep_calling, let_it_stall);
   if (strstr(scene, "unordered")) backlog();

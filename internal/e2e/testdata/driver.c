@@ -111,10 +111,16 @@ cl_command_queue clCreateCommandQueue(cl_context c, cl_device_id d, cl_ulong fla
 cl_program clCreateProgramWithSource(cl_context c, cl_uint n, const char **s, const size_t *l, cl_int *status) { return make(OBJECT(c)->parent, 0, status); }
 cl_kernel clCreateKernel(cl_program p, const char *name, cl_int *status) { return make(p, 0, status); }
 cl_mem clCreateBuffer(cl_context c, cl_ulong flags, size_t size, void *host, cl_int *status) { return make(c, 0, status); }
-cl_int clBuildProgram(cl_program p, cl_uint n, const cl_device_id *d, const char *o, void (*f)(cl_program, void *), void *data) { return o && is(o, "-bad") ? CL_INVALID_BUILD_OPTIONS : 0; }
+cl_int clBuildProgram(cl_program p, cl_uint n, const cl_device_id *d, const char *o, void (*f)(cl_program, void *),
+                      void *data) {
+  return o && is(o, "-bad") ? CL_INVALID_BUILD_OPTIONS : 0;
+}
 cl_int clSetKernelArg(cl_kernel k, cl_uint i, size_t size, const void *value) { return 0; }
 cl_int clGetContextInfo(cl_context c, cl_uint name, QUERY) { return ANSWER(OBJECT(c)->parent); }
-cl_int clGetCommandQueueInfo(cl_command_queue q, cl_uint name, QUERY) { return name == CL_QUEUE_PROPERTIES ? ANSWER(OBJECT(q)->flags) : name == CL_QUEUE_DEVICE ? ANSWER(OBJECT(q)->parent) : ANSWER(zero); }
+cl_int clGetCommandQueueInfo(cl_command_queue q, cl_uint name, QUERY) {
+  if (name == CL_QUEUE_PROPERTIES) return ANSWER(OBJECT(q)->flags);
+  return name == CL_QUEUE_DEVICE ? ANSWER(OBJECT(q)->parent) : ANSWER(zero);
+}
 cl_int clGetProgramInfo(cl_program p, cl_uint name, QUERY) { return ANSWER(OBJECT(p)->parent); }
 cl_int clGetProgramBuildInfo(cl_program p, cl_device_id d, cl_uint name, QUERY) { return ANSWER(zero); }
 cl_int clGetKernelInfo(cl_kernel k, cl_uint name, QUERY) { return name == CL_KERNEL_PROGRAM ? ANSWER(OBJECT(k)->parent) : ANSWER("tick"); }
@@ -160,27 +166,52 @@ cl_int clRetainEvent(cl_event e) { return 0; }
 cl_int clReleaseCommandQueue(cl_command_queue q) { return 0; }
 cl_int clReleaseKernel(cl_kernel k) { return 0; }
 cl_int clReleaseMemObject(cl_mem m) { return 0; }
-cl_int clGetMemObjectInfo(cl_mem m, cl_uint name, QUERY) { return name == CL_MEM_TYPE ? ANSWER((cl_uint){CL_MEM_OBJECT_BUFFER}) : ANSWER(zero); }
+cl_int clGetMemObjectInfo(cl_mem m, cl_uint name, QUERY) {
+  return name == CL_MEM_TYPE ? ANSWER((cl_uint){CL_MEM_OBJECT_BUFFER}) : ANSWER(zero);
+}
 cl_kernel clCloneKernel(cl_kernel k, cl_int *status) { return make(OBJECT(k)->parent, 0, status); }
 cl_int clCreateKernelsInProgram(cl_program p, cl_uint room, cl_kernel *list, cl_uint *n) { return 0; }
-cl_int clCreateSubDevices(cl_device_id d, const cl_device_partition_property *p, cl_uint room, cl_device_id *list, cl_uint *n) { return 0; }
-cl_program clCreateProgramWithIL(cl_context c, const void *il, size_t size, cl_int *status) { return make(c, 0, status); }
-cl_program clCreateProgramWithBinary(cl_context c, cl_uint n, const cl_device_id *d, const size_t *l, const unsigned char **b, cl_int *each, cl_int *status) { return make(c, 0, status); }
-cl_program clCreateProgramWithBuiltInKernels(cl_context c, cl_uint n, const cl_device_id *d, const char *names, cl_int *status) { return make(c, 0, status); }
+cl_int clCreateSubDevices(cl_device_id d, const cl_device_partition_property *p, cl_uint room, cl_device_id *list,
+                          cl_uint *n) {
+  return 0;
+}
+cl_program clCreateProgramWithIL(cl_context c, const void *il, size_t size, cl_int *status) {
+  return make(c, 0, status);
+}
+cl_program clCreateProgramWithBinary(cl_context c, cl_uint n, const cl_device_id *d, const size_t *l,
+                                     const unsigned char **b, cl_int *each, cl_int *status) {
+  return make(c, 0, status);
+}
+cl_program clCreateProgramWithBuiltInKernels(cl_context c, cl_uint n, const cl_device_id *d, const char *names,
+                                             cl_int *status) {
+  return make(c, 0, status);
+}
 cl_int clSetMemObjectDestructorCallback(cl_mem m, void (*f)(cl_mem, void *), void *data) { return f(m, data), 0; }
-cl_int clSetEventCallback(cl_event e, cl_int when, void (*f)(cl_event, cl_int, void *), void *data) { return f(e, when, data), 0; }
+cl_int clSetEventCallback(cl_event e, cl_int when, void (*f)(cl_event, cl_int, void *), void *data) {
+  return f(e, when, data), 0;
+}
 cl_int clEnqueueMarkerWithWaitList(cl_command_queue q, ORDER) { return 0; }
 cl_int clEnqueueUnmapMemObject(cl_command_queue q, cl_mem m, void *address, ORDER) { return run(event); }
-cl_int clEnqueueMigrateMemObjects(cl_command_queue q, cl_uint count, const cl_mem *m, cl_ulong flags, ORDER) { return run(event); }
-cl_int clEnqueueSVMMigrateMem(cl_command_queue q, cl_uint count, const void **p, const size_t *sizes, cl_ulong flags, ORDER) { return run(event); }
-cl_int clEnqueueSVMFree(cl_command_queue q, cl_uint count, void **p, void (*f)(cl_command_queue, cl_uint, void **, void *), void *data, ORDER) { return run(event); }
-
-cl_int clEnqueueCopyBufferRect(cl_command_queue q, cl_mem a, cl_mem b, const size_t *from, const size_t *to, const size_t *region,
-                               size_t row_a, size_t slice_a, size_t row_b, size_t slice_b, ORDER) {
+cl_int clEnqueueMigrateMemObjects(cl_command_queue q, cl_uint count, const cl_mem *m, cl_ulong flags, ORDER) {
+  return run(event);
+}
+cl_int clEnqueueSVMMigrateMem(cl_command_queue q, cl_uint count, const void **p, const size_t *sizes, cl_ulong flags,
+                              ORDER) {
+  return run(event);
+}
+cl_int clEnqueueSVMFree(cl_command_queue q, cl_uint count, void **p, void (*f)(cl_command_queue, cl_uint, void **,
+                        void *), void *data, ORDER) {
   return run(event);
 }
 
-void *clEnqueueMapBuffer(cl_command_queue q, cl_mem m, cl_bool block, cl_ulong flags, size_t at, size_t size, ORDER, cl_int *status) {
+cl_int clEnqueueCopyBufferRect(cl_command_queue q, cl_mem a, cl_mem b, const size_t *from, const size_t *to,
+                               const size_t *region, size_t row_a, size_t slice_a, size_t row_b, size_t slice_b,
+                               ORDER) {
+  return run(event);
+}
+
+void *clEnqueueMapBuffer(cl_command_queue q, cl_mem m, cl_bool block, cl_ulong flags, size_t at, size_t size, ORDER,
+                         cl_int *status) {
   run(event);
   return make(m, 0, status);
 }
@@ -188,10 +219,18 @@ void *clEnqueueMapBuffer(cl_command_queue q, cl_mem m, cl_bool block, cl_ulong f
 /* ---- Extensions that no runtime for a CPU has ---- */
 
 static void *svm_alloc(cl_context c, cl_ulong flags, size_t size, cl_uint alignment) { return make(c, 0, NULL); }
-static void *svm_alloc_with_list(cl_context c, void *list, cl_uint type, size_t size, cl_int *status) { return make(c, 0, status); }
-static void *buffer_nv(cl_context c, cl_ulong flags, cl_ulong more, size_t size, void *host, cl_int *status) { return make(c, 0, status); }
-static void *accelerator(cl_context c, cl_uint type, size_t size, void *descriptor, cl_int *status) { return make(c, 0, status); }
-static cl_int svm_copy(cl_command_queue q, cl_bool block, void *to, void *from, size_t size, ORDER) { return memcpy(to, from, size), run(event); }
+static void *svm_alloc_with_list(cl_context c, void *list, cl_uint type, size_t size, cl_int *status) {
+  return make(c, 0, status);
+}
+static void *buffer_nv(cl_context c, cl_ulong flags, cl_ulong more, size_t size, void *host, cl_int *status) {
+  return make(c, 0, status);
+}
+static void *accelerator(cl_context c, cl_uint type, size_t size, void *descriptor, cl_int *status) {
+  return make(c, 0, status);
+}
+static cl_int svm_copy(cl_command_queue q, cl_bool block, void *to, void *from, size_t size, ORDER) {
+  return memcpy(to, from, size), run(event);
+}
 static cl_int succeed(void) { return 0; }
 
 void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *name) {

@@ -12,7 +12,8 @@ static const size_t one = 1;
 /* Goes straight to the driver, as a function does that the recorder does not know. */
 #define UNSEEN(name) (*(cl_icd_dispatch **)w.context)->name
 /* Each argument must have its parameter's size. */
-#define CALL(type, name, ...) ((type(*)(void *, ...))clGetExtensionFunctionAddressForPlatform(w.platform, #name))(__VA_ARGS__)
+#define CALL(type, name, ...) \
+  ((type(*)(void *, ...))clGetExtensionFunctionAddressForPlatform(w.platform, #name))(__VA_ARGS__)
 
 static cl_command_queue new_queue(cl_command_queue_properties flags) {
   return MAKE(clCreateCommandQueue(w.context, w.device, flags, &made));
@@ -46,7 +47,8 @@ static void print_properties(cl_command_queue queue) {
 static void properties(void) {
   const cl_queue_properties empty[] = {0}, plain[] = {CL_QUEUE_PROPERTIES, 0, 0}, *lists[] = {NULL, empty, plain};
   print_properties(w.queue);
-  for (int i = 0; i < 3; i++) print_properties(MAKE(clCreateCommandQueueWithProperties(w.context, w.device, lists[i], &made)));
+  for (int i = 0; i < 3; i++)
+    print_properties(MAKE(clCreateCommandQueueWithProperties(w.context, w.device, lists[i], &made)));
 }
 
 /* Prints only the start of a hint, since addresses may follow. */
@@ -182,7 +184,8 @@ static void two_mappings(void) {
 /* Prints the sub-group size that the kernel sees, with the driver's local size and then with its own. */
 static void sub_groups(void) {
   const size_t global = 4096, local = 256, *locals[] = {NULL, &local};
-  w.kernel = kernel_of("kernel void k(global int *size) { atomic_xchg(size, get_max_sub_group_size()); }", "-cl-std=CL3.0");
+  w.kernel = kernel_of("kernel void k(global int *size) { atomic_xchg(size, get_max_sub_group_size()); }",
+                       "-cl-std=CL3.0");
   for (int i = 0; i < 2; i++) {
     CHECK(clEnqueueNDRangeKernel(w.queue, w.kernel, 1, NULL, &global, locals[i], 0, NULL, NULL));
     printf("%d ", total(&w));
@@ -214,7 +217,8 @@ static void event_over_wait_list(void) {
 
 static void image(void) {
   const cl_image_format format = {CL_RGBA, CL_UNORM_INT8};
-  const cl_image_desc desc = {.image_type = CL_MEM_OBJECT_IMAGE2D_ARRAY, .image_width = 16, .image_height = 8, .image_array_size = 3};
+  const cl_image_desc desc = {
+      .image_type = CL_MEM_OBJECT_IMAGE2D_ARRAY, .image_width = 16, .image_height = 8, .image_array_size = 3};
   MAKE(clCreateImage(w.context, 0, &format, &desc, NULL, &made));
 }
 
@@ -238,8 +242,10 @@ static void global_variable(void) {
   cl_program program;
   w.kernel = kernel_of(source, "-cl-std=CL2.0");
   CHECK(clGetKernelInfo(w.kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL));
-  CHECK(CALL(cl_int, clEnqueueWriteGlobalVariableINTEL, w.queue, program, "value", CL_TRUE, sizeof in, 0L, &in, 0, NULL, NULL));
-  CHECK(CALL(cl_int, clEnqueueReadGlobalVariableINTEL, w.queue, program, "value", CL_TRUE, sizeof out, 0L, &out, 0, NULL, NULL));
+  CHECK(CALL(cl_int, clEnqueueWriteGlobalVariableINTEL, w.queue, program, "value", CL_TRUE, sizeof in, 0L, &in,
+             0, NULL, NULL));
+  CHECK(CALL(cl_int, clEnqueueReadGlobalVariableINTEL, w.queue, program, "value", CL_TRUE, sizeof out, 0L, &out,
+             0, NULL, NULL));
   printf("%d\n", out);
 }
 

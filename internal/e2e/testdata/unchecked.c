@@ -9,7 +9,8 @@ static struct world w;
 static const size_t one = 1;
 
 /* Calls an extension function that returns TYPE. Each argument must have its parameter's size. */
-#define CALL(type, name, ...) ((type(*)(void *, ...))clGetExtensionFunctionAddressForPlatform(w.platform, #name))(__VA_ARGS__)
+#define CALL(type, name, ...) \
+  ((type(*)(void *, ...))clGetExtensionFunctionAddressForPlatform(w.platform, #name))(__VA_ARGS__)
 
 /* ---- Arguments that the driver accepts, and that cannot be read ---- */
 
@@ -23,7 +24,8 @@ static void unreadable(const char *what) {
   if (is(what, "source")) MAKE(clCreateProgramWithSource(w.context, 1, &unended, NULL, &made));
   if (is(what, "source-length")) MAKE(clCreateProgramWithSource(w.context, 1, &unended, &too_long, &made));
   if (is(what, "binaries")) MAKE(clCreateProgramWithBinary(w.context, 1, &w.device, none, none, NULL, &made));
-  if (is(what, "binary")) MAKE(clCreateProgramWithBinary(w.context, 1, &w.device, &too_long, (void *)&unended, NULL, &made));
+  if (is(what, "binary"))
+    MAKE(clCreateProgramWithBinary(w.context, 1, &w.device, &too_long, (void *)&unended, NULL, &made));
   if (is(what, "il")) MAKE(clCreateProgramWithIL(w.context, unended, too_long, &made));
   if (is(what, "names")) MAKE(clCreateProgramWithBuiltInKernels(w.context, 1, &w.device, unended, &made));
   if (is(what, "kernels")) CHECK(clCreateKernelsInProgram(w.program, 1, none, none));
@@ -39,7 +41,8 @@ static void unreadable(const char *what) {
     CHECK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 0, none, NULL));
   }
   if (is(what, "flags")) CHECK(clGetCommandQueueInfo(w.queue, CL_QUEUE_PROPERTIES, 0, none, NULL));
-  if (is(what, "region")) CHECK(clEnqueueCopyBufferRect(w.queue, w.total, w.total, none, none, none, 0, 0, 0, 0, 0, NULL, NULL));
+  if (is(what, "region"))
+    CHECK(clEnqueueCopyBufferRect(w.queue, w.total, w.total, none, none, none, 0, 0, 0, 0, 0, NULL, NULL));
   if (is(what, "objects")) CHECK(clEnqueueMigrateMemObjects(w.queue, 1, none, 0, 0, NULL, NULL));
   if (is(what, "sizes")) CHECK(clEnqueueSVMMigrateMem(w.queue, 1, (void *)&unended, none, 0, 0, NULL, NULL));
   if (is(what, "pointers")) CHECK(clEnqueueSVMFree(w.queue, 1, none, NULL, NULL, 0, NULL, NULL));
@@ -88,7 +91,8 @@ static void grow(const char *what) {
     if (is(what, "queues")) use_a_queue();
     if (is(what, "mappings")) map_a_buffer();
     if (is(what, "watched")) watch_a_buffer();
-    if (is(what, "contexts")) CHECK(clReleaseContext(MAKE(clCreateContext(NULL, 1, &w.device, on_error, (void *)i, &made))));
+    if (is(what, "contexts"))
+      CHECK(clReleaseContext(MAKE(clCreateContext(NULL, 1, &w.device, on_error, (void *)i, &made))));
     if (is(what, "builds")) CHECK(!clBuildProgram(w.program, 0, NULL, "-bad", on_built, NULL));
     if (is(what, "clones")) CHECK(clReleaseKernel(MAKE(clCloneKernel(w.kernel, &made))));
     if ((i + 1) % ROUNDS == 0) heap[i / ROUNDS] = mallinfo2().uordblks + mallinfo2().hblkhd;

@@ -206,13 +206,3 @@ void execution_info_set(struct call *c, void *kernel, uint32_t name) {
                         name == CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL || name == CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT;
   remember_indirect(c, kernel, lists_pointers);
 }
-
-void forget_arguments(uint64_t kernel) {
-  struct object *home = lookup(KERNEL_ARGS, kernel);
-  struct kernel_args *args = home ? SWAP(home->state, NULL) : NULL;
-  forget(home);
-  if (!args) return;
-  for (uint32_t i = 0; i < args->count; i++) free(args->at[i].value);
-  free(args->at);
-  free(args);
-}

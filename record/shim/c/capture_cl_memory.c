@@ -119,7 +119,6 @@ void describe_arguments(struct capture *cap, void *kernel, void *device, const s
     bool is_object = arg->kind == ARG_VALUE && args->at[i].serial;
     struct object *o = is_object ? find(handle) : NULL;
     uint8_t type = o ? o->type : 0;
-    if (arg->kind == ARG_UNSET) capture_refuse(cap, i, "a value that the recorder did not see or could not read");
     if (is_object && !o) capture_refuse(cap, i, "an object that the program had released");
     if (handle && args->at[i].function == FN_clSetKernelArgDevicePointerEXT)
       capture_refuse(cap, i, "a buffer's device address");

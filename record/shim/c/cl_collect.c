@@ -80,7 +80,7 @@ static void include_child_kernels(struct queue *q, void *event, uint64_t *end) {
   if (complete >= *end)
     *end = complete;
   else if (!SWAP(reported, true))
-    notify(NOTICE_REMARK, "the time of child kernels may be missing: the driver did not say when a command was complete");
+    notify(NOTICE_REMARK, "the time of child kernels may be missing, since the driver did not say when they ended");
 }
 
 static void report(struct queue *q, struct pending *p, uint64_t seen) {

@@ -33,8 +33,3 @@ void forget_if_released(struct object *program) {
   program->type = 0;
   forget(program);
 }
-
-void kernel_ending(struct call *c) {
-  c->subject->id = 0;
-  CAPTURE(forget_arguments(key_of(c->subject)));
-}

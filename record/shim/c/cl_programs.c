@@ -173,7 +173,7 @@ void build_returned(struct call *c, void *program) {
   b->refused = c->status != 0;
   if (was_tried(c->status) && (!b->callback || c->status)) describe_build(b, o);
   /* A driver that has refused the call, and has not called back by now, never will. */
-  int32_t both = 2;
+  int both = 2;
   if (!was_tried(c->status)) CAS(b->owners, &both, 1);
   drop(b);
 }

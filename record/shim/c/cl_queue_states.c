@@ -74,7 +74,8 @@ void list_as_busy(struct queue *q) {
   unlock_process();
 }
 
-/* An enqueue raises the count and then looks at the flag. Here the order is the reverse, so one of the two sees the other. */
+/* An enqueue raises the count and then reads the flag. This clears
+ * the flag and then reads the count, so one of the two sees the other. */
 static void unlist_idle_queues(void) {
   lock_process();
   for (struct queue **link = &busy, *q; (q = *link);) {

@@ -79,7 +79,7 @@ void *query(info_fn *get, void *handle, uint32_t name, size_t *size);
 uint64_t query_value(info_fn *get, void *handle, uint32_t name, size_t size);
 #define QUERY_HANDLE(get, handle, name) ((void *)(uintptr_t)query_value(get, handle, name, sizeof(void *)))
 
-/* Reads the count that a driver has returned, if the program asked for it. */
+/* Reads the count that a driver has returned. Returns false if the program did not ask for it. */
 INLINE bool read_count(uint32_t *to, const uint32_t *count) { return peek(to, count, sizeof *to) == sizeof *to; }
 
 struct object *device_object(struct call *c, void *device);
@@ -191,7 +191,9 @@ struct object *adopt_unseen(struct call *c, void *handle, enum object_type type)
 struct object *queue_entry_of(struct call *c, void *event);
 void renew_entry(struct call *c, struct object *o);
 void forget_if_released(struct object *program);
-void kernel_ending(struct call *c);
+
+/* A launch takes a kernel with no ID for an unseen one, and asks for its name. */
+INLINE void kernel_ending(struct call *c) { c->subject->id = 0; }
 
 /* For a retain, before it is counted. */
 INLINE void renew_if_released(struct call *c, enum object_type type) {
@@ -298,4 +300,3 @@ void callback_registered(struct call *c);
 
 void counted_launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, const size_t *offset,
                            const size_t *groups, const size_t *local, uint32_t *waits, void **wait_list, void **event);
-void forget_arguments(uint64_t kernel);
