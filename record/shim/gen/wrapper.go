@@ -155,12 +155,6 @@ func (w wrapper) Creates() string {
 // Enqueues is true for a function that hands an OpenCL queue a command.
 func (w wrapper) Enqueues() bool { return w.Command != "" && w.API == format.OpenCL }
 
-// WaitsAndSignals is true for an enqueue that has both a wait list and an event, which may overlap.
-func (w wrapper) WaitsAndSignals() bool { return w.Enqueues() && w.Has("eventWaitList") }
-
-// Given is the word that the program passed for a parameter, which a hook may have replaced since.
-func (w wrapper) Given(name string) string { return fmt.Sprintf("words[%d]", w.Param(name)) }
-
 // A step is what a Level Zero function appends to a list: its kind, and the parameter with its event.
 type step struct{ Kind, Event string }
 
@@ -185,6 +179,12 @@ func (w wrapper) HasHooks() bool {
 	return w.HasHooksBefore() || w.Creates() != "" ||
 		w.Rules["after"]+w.Rules["learn"]+w.Rules["retains"]+w.Rules["call"] != ""
 }
+
+// WaitsAndSignals is true for an enqueue that has both a wait list and an event, which may overlap.
+func (w wrapper) WaitsAndSignals() bool { return w.Enqueues() && w.Has("eventWaitList") }
+
+// Given is the word that the program passed for a parameter, which a hook may have replaced since.
+func (w wrapper) Given(name string) string { return fmt.Sprintf("words[%d]", w.Param(name)) }
 
 // Keeps are the expressions that read what the arguments point to. They use the
 // recorded pointers, since hooks may have replaced the parameters.
