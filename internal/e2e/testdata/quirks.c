@@ -34,12 +34,13 @@ static void print_stamp_status(cl_event event) {
 
 static void print_properties(cl_command_queue queue) {
   cl_queue_properties flags, list[9] = {0};
-  size_t size = 99;
+  size_t size = 99, needed = 99;
   CHECK(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof flags, &flags, NULL));
   CHECK(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, 0, NULL, &size));
   cl_int exact = clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, size, list, NULL);
-  cl_int small = clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, 1, list + 8, NULL);
-  printf("flags %lx, %zu bytes: %lx %lx %lx, %d %d\n", flags, size, list[0], list[1], list[2], exact, small);
+  cl_int small = clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, 1, list + 8, &needed);
+  printf("flags %lx, %zu bytes: %lx %lx %lx\n", flags, size, list[0], list[1], list[2]);
+  printf("with room: %d, without: %d and %zu bytes\n", exact, small, needed);
 }
 
 /* ---- Forced profiling ---- */

@@ -124,7 +124,13 @@ static int32_t get_property_list(struct queue *q, info_fn *real, void *queue, si
   int32_t status = real(queue, CL_QUEUE_PROPERTIES_ARRAY, MOST_WORDS * sizeof *list, list, &bytes);
   if (status) return status;
   bytes = undo_forcing(q->forcing, list, MIN(bytes, MOST_WORDS * sizeof *list));
-  if (value && room < bytes) return real(queue, CL_QUEUE_PROPERTIES_ARRAY, room, value, NULL);
+  if (value && room < bytes) {
+    /* The driver's list is no shorter, so it refuses too. Some drivers give the size even then. */
+    size_t given = SIZE_MAX;
+    status = real(queue, CL_QUEUE_PROPERTIES_ARRAY, room, value, &given);
+    if (size && given != SIZE_MAX) *size = MIN(given, bytes);
+    return status;
+  }
   if (value) copy_unseen(value, list, bytes);
   if (size) *size = bytes;
   return 0;
