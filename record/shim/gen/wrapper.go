@@ -185,23 +185,33 @@ func (w wrapper) HasHooks() bool {
 		w.Rules["after"]+w.Rules["learn"]+w.Rules["retains"]+w.Rules["call"] != ""
 }
 
+// WaitsAndSignals is true for an enqueue that has both a wait list and an event, which may overlap.
+func (w wrapper) WaitsAndSignals() bool { return w.Enqueues() && w.Has("eventWaitList") }
+
+// Given is the word that the program passed for a parameter, which a hook may have replaced since.
+func (w wrapper) Given(name string) string { return fmt.Sprintf("words[%d]", w.Param(name)) }
+
 // Keeps are the expressions that read what the arguments point to. They use the
 // recorded pointers, since hooks may have replaced the parameters.
 func (w wrapper) Keeps() []string {
 	var keeps []string
 	index := len(w.Params) + 1
-	for i, p := range w.Params {
+	for _, p := range w.Params {
 		if p.Data == "" {
 			continue
 		}
-		keep := fmt.Sprintf("(c, %d, (void *)words[%d]", index, i)
+		data, count := "(void *)"+w.Given(p.Name), p.Count
+		if p.Name == "eventWaitList" && w.WaitsAndSignals() {
+			data, count = "awaited", w.Given(p.Count)
+		}
+		keep := fmt.Sprintf("(c, %d, %s", index, data)
 		switch {
 		case p.Data == "string":
 			keep = "keep_string" + keep + ")"
 		case p.Count == "":
 			keep = "keep_pairs" + keep + ")"
 		default:
-			keep = fmt.Sprintf("keep%s, (size_t)%s * %d)", keep, p.Count, format.SizeOf(p.Data))
+			keep = fmt.Sprintf("keep%s, (size_t)%s * %d)", keep, count, format.SizeOf(p.Data))
 		}
 		if p.Out {
 			keep = "c->status ? (struct kept){0} : " + keep
