@@ -28,6 +28,7 @@ const (
 var roles = map[string]Role{
 	"clSetKernelArg": SetsValue, "zeKernelSetArgumentValue": SetsValue,
 	"clSetKernelArgSVMPointer": SetsPointer, "clSetKernelArgMemPointerINTEL": SetsPointer,
+	"clSetKernelArgSVMPointerARM": SetsPointer, "clSetKernelArgDevicePointerEXT": SetsPointer,
 	"zeCommandListAppendLaunchKernelWithArguments": LaunchesWithOwn, "clCloneKernel": Clones,
 }
 

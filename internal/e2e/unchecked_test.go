@@ -35,7 +35,7 @@ func TestMemoryFollowsWhatTheProgramHolds(t *testing.T) {
 	for what := range strings.FieldsSeq("queues mappings watched contexts builds clones") {
 		t.Run(what, func(t *testing.T) {
 			// The least that a leak could take is 24 bytes.
-			if perRound := numbers(t, cmd, program, "grow", what)[0]; perRound >= 16 {
+			if perRound := numbers(t, cmd, "--capture", "nothing", program, "grow", what)[0]; perRound >= 16 {
 				t.Errorf("each round takes %d bytes for good", perRound)
 			}
 		})
