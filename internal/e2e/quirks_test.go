@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"ptitrace/analyze"
 	"ptitrace/analyze/leaks"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 	"ptitrace/internal/testenv"
 )
@@ -118,8 +118,8 @@ func TestMappingsOfOneAddressKeepTheirSizes(t *testing.T) {
 // kernelShapes returns each launch's SIMD width and its first two global sizes.
 func kernelShapes(t *testing.T, cmd testenv.Cmd) (shapes [][3]int64) {
 	t.Helper()
-	must(t, openRun(t, cmd).Ordered(analyze.Query{Commands: analyze.All}, func(b analyze.Batch, from, to int) error {
-		c := b.(*analyze.Commands)
+	must(t, scan.Rows(openRun(t, cmd), scan.Query{Commands: scan.All}, func(b scan.Batch, from, to int) error {
+		c := b.(*scan.Commands)
 		for i := from; i < to; i++ {
 			if c.Kernel[i] != 0 {
 				shapes = append(shapes, [3]int64{int64(c.SIMD[i]), c.Global[0][i], c.Global[1][i]})
