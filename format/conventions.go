@@ -18,6 +18,8 @@ type Conventions struct {
 	HexStatus bool
 	// OutHandles is set if functions return the objects that they create through pointers.
 	OutHandles bool
+	// Chained is set if descriptors begin with their type and a pointer to an extension.
+	Chained bool
 }
 
 // conventions is by the name of the API.
@@ -59,6 +61,8 @@ func parseConventions(line string) (c Conventions, err error) {
 			c.HexStatus = true
 		case "out_handles":
 			c.OutHandles = true
+		case "chained":
+			c.Chained = true
 		default:
 			err = fmt.Errorf("there is no convention %q", name)
 		}

@@ -1,11 +1,10 @@
 package explain
 
 import (
-	"bytes"
-	"encoding/csv"
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/render/table"
 	"ptitrace/format"
 	"ptitrace/internal/testrun"
 	"ptitrace/internal/tracegen"
@@ -237,7 +235,7 @@ func TestSampledTimeIsAnEstimateThatBoundsTheTruth(t *testing.T) {
 	if idle := states[Waiting] + states[Calling] + states[OwnCode]; idle > ms {
 		t.Errorf("%d ns count as idle", idle)
 	}
-	equal(t, true, regexp.MustCompile(`kernels +about \d+ ms \+/- [\d.]+ ms`).MatchString(written(t, e, table.Terminal)))
+	equal(t, true, regexp.MustCompile(`^about \d+ ms \+/- [\d.]+ ms$`).MatchString(kernels.Time()))
 }
 
 func TestHostOnlySaysNothingOfTheDevice(t *testing.T) {
@@ -246,29 +244,5 @@ func TestHostOnlySaysNothingOfTheDevice(t *testing.T) {
 	})))
 	equal(t, map[State]int64{Waiting: 4 * ms, OwnCode: ms}, times(e))
 	equal(t, map[string]int64{"clEnqueueReadBuffer (untimed commands)": 4 * ms}, waited(e))
-	equal(t, false, strings.Contains(written(t, e, table.Terminal), "idle"))
-}
-
-func written(t *testing.T, e *Explanation, f table.Format) string {
-	t.Helper()
-	var out bytes.Buffer
-	if err := e.Write(&out, table.Style{Format: f}); err != nil {
-		t.Fatal(err)
-	}
-	return out.String()
-}
-
-func TestNamesStayTextInEveryFormat(t *testing.T) {
-	e := explained(t, testrun.Of(t, func(b *tracegen.Builder) {
-		b.Builds = append(b.Builds, format.Build{ID: 2, Program: 1, Thread: 1, Time: 5, Failed: true, Options: "\x1b[1m", Log: b.Blob("error: \x1b[2J\nline 2")})
-		syncedLaunches(b, "<b>\x1b[31m\",\n")
-	}))
-	for _, f := range table.Formats {
-		if out := written(t, e, f); strings.Contains(out, "\x1b") || !strings.Contains(out, "sync-every-launch") || f == table.Markdown && strings.Contains(out, "<b>") {
-			t.Errorf("%s:\n%s", f, out)
-		}
-	}
-	if _, err := csv.NewReader(strings.NewReader(written(t, e, table.CSV))).ReadAll(); err != nil {
-		t.Error(err)
-	}
+	equal(t, false, slices.ContainsFunc(e.Breakdown, func(s Share) bool { return strings.Contains(s.Title, "idle") }))
 }

@@ -68,17 +68,3 @@ func (f *Finding) keepCostliest() {
 	f.Omitted = max(0, len(f.Evidence)-mostEvidence)
 	f.Evidence = slices.Clone(f.Evidence[:len(f.Evidence)-f.Omitted])
 }
-
-// Cost gives the cost for people, marked if it is not simply measured.
-func (f *Finding) Cost() string {
-	switch f.Basis {
-	case Estimated:
-		return "about " + show(f.CostNS) + ", estimated"
-	case AtLeast:
-		return "at least " + show(f.CostNS)
-	case NoTime:
-		return ""
-	default:
-		return show(f.CostNS)
-	}
-}

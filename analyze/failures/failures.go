@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/render/calltext"
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
+	"ptitrace/format/constants"
 )
 
 // Cause is what failed calls are grouped by.
@@ -56,7 +56,7 @@ func FindIn(run *analyze.Run, only func(t *analyze.Trace, chunk int) bool) ([]Gr
 	}
 	var groups []Group
 	for g := range maps.Values(parts[0].groups) {
-		g.Error = calltext.Status(run.Functions[g.Function].API, g.Status)
+		g.Error = constants.Status(run.Functions[g.Function].API, g.Status)
 		groups = append(groups, *g)
 	}
 	slices.SortFunc(groups, func(a, b Group) int {

@@ -7,6 +7,7 @@ import (
 
 	"ptitrace/analyze/explain"
 	"ptitrace/analyze/output"
+	"ptitrace/analyze/render/tables"
 )
 
 func init() { register(newExplain) }
@@ -35,7 +36,7 @@ needless waits, uploads and allocations, failed calls with their build logs, and
 			return err
 		}
 		style := format.style()
-		if err := result.Write(os.Stdout, style); err != nil {
+		if err := tables.WriteExplanation(os.Stdout, style, result); err != nil {
 			return err
 		}
 		noteRemarks(style, result.Remarks)

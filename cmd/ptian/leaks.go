@@ -7,7 +7,7 @@ import (
 
 	"ptitrace/analyze/leaks"
 	"ptitrace/analyze/output"
-	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/render/tables"
 )
 
 func init() { register(newLeaks) }
@@ -34,7 +34,7 @@ objects by when they were created.`,
 		if err != nil {
 			return err
 		}
-		if err := table.Write(os.Stdout, format.style(), found.Tables(run, format.style())...); err != nil {
+		if err := tables.WriteLeaks(os.Stdout, format.style(), run, found); err != nil {
 			return err
 		}
 		return finish(run)

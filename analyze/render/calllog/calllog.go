@@ -56,16 +56,19 @@ type printer struct {
 }
 
 type function struct {
-	name, api, succeeded string
+	name, succeeded      string
 	hasResult, hasStatus bool
+	// showsOutputs is set if its exit shows what it wrote through pointers.
+	showsOutputs bool
 }
 
 func newPrinter(w io.Writer, run *analyze.Run, o Options) *printer {
 	p := &printer{Options: o, run: run, out: bufio.NewWriterSize(w, 128<<10)}
 	for _, f := range run.Functions {
 		p.functions = append(p.functions, function{
-			name: words.Safe(f.Name), api: f.API, succeeded: string(calltext.AppendStatus([]byte(" -> "), f.API, 0)),
-			hasResult: f.Result != "status" && f.Result != "void", hasStatus: f.Result == "status" || f.Param("errcodeRet") >= 0,
+			name: words.Safe(f.Name), succeeded: string(calltext.AppendStatus([]byte(" -> "), &f, 0)),
+			hasResult: f.Result != "status" && f.Result != "void", hasStatus: f.Meaning.HasStatus,
+			showsOutputs: o.Decode || f.Conventions().OutHandles,
 		})
 	}
 	return p

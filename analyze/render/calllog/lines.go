@@ -100,11 +100,11 @@ func (s *sheet) appendExit(text []byte, b *scan.Calls, i int, build *analyze.Bui
 	if f.hasResult {
 		text = fasttext.Pointer(append(text, " result = "...), b.Args(i).Result())
 	}
-	if s.Decode || f.api == format.LevelZero { // whose calls return their handles through pointers
+	if f.showsOutputs {
 		text = s.args.AppendOutputs(text, b, i)
 	}
 	if b.Status[i] != 0 {
-		text = calltext.AppendStatus(append(text, " -> "...), f.api, b.Status[i])
+		text = calltext.AppendStatus(append(text, " -> "...), &s.run.Functions[b.Function[i]], b.Status[i])
 	} else if f.hasStatus {
 		text = append(text, f.succeeded...)
 	}

@@ -4,7 +4,6 @@ package calltext
 
 import (
 	"encoding/binary"
-	"strings"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/render/fasttext"
@@ -199,7 +198,7 @@ func (f *Formatter) appendString(text []byte, args *format.Args, n int) []byte {
 	}
 	s := string(data)
 	text = append(append(append(text, '"'), words.Safe(s)...), '"')
-	if f.Demangle && strings.HasSuffix(args.Function.Params[n].Name, "ernelName") {
+	if f.Demangle && n == args.Function.Meaning.KernelName.Index() {
 		text = append(append(append(text, " ("...), words.Safe(analyze.Demangle(s))...), ')')
 	}
 	return text
@@ -217,14 +216,14 @@ func (f *Formatter) appendContents(text []byte, label string, args *format.Args,
 	from := &args.Function.Params[n]
 	text = append(append(text, label...), '{')
 	if descriptors[from.Enum] != nil {
-		return append(appendDescriptor(text, data, from.Enum), '}')
+		return append(appendDescriptor(text, data, from.Enum, args.Function.Conventions().Chained), '}')
 	}
 	size := format.SizeOf(from.Data)
 	count := len(data) / size
 	if data = data[:min(count, mostElements)*size]; size == 1 {
 		text = appendUntyped(text, data)
 	} else {
-		text = appendElements(text, data, from, p.family)
+		text = appendElements(text, data, from, p.family, n == args.Function.Meaning.Properties.Index())
 	}
 	if count > mostElements {
 		text = append(fasttext.Int(append(text, ", ... "...), int64(count)), " in all"...)
@@ -232,9 +231,9 @@ func (f *Formatter) appendContents(text []byte, label string, args *format.Args,
 	return append(text, '}')
 }
 
-func appendElements(text, data []byte, from *format.Param, names *family) []byte {
+// appendElements spells an array. With pairs, it is a list of keys and values.
+func appendElements(text, data []byte, from *format.Param, names *family, pairs bool) []byte {
 	size, element := format.SizeOf(from.Data), notationOf(from.Data)
-	pairs := strings.HasSuffix(from.Enum, "_properties")
 	var key uint64
 	for i := range len(data) / size {
 		if i > 0 {
@@ -243,7 +242,7 @@ func appendElements(text, data []byte, from *format.Param, names *family) []byte
 		v, in := littleEndian(data[i*size:][:size]), names
 		isValue := pairs && names != nil && i%2 == 1
 		if isValue {
-			in = families()[names.values[int64(key)]]
+			in = familyNamed(names.Values[int64(key)])
 		}
 		var named bool
 		if text, named = in.appendName(text, v); !named && isValue && v >= 1<<16 {

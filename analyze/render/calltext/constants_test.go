@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"ptitrace/format"
+	"ptitrace/format/constants"
 	"ptitrace/internal/testenv"
 )
 
@@ -28,8 +29,8 @@ func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 		c.Include(header)
 	}
 	ours := map[string]bool{}
-	for _, f := range families() {
-		for value, name := range f.names {
+	for _, f := range constants.Families() {
+		for value, name := range f.Names {
 			if ours[name] = true; declared[name] {
 				c.Equal("(long long)"+name, value)
 			} else if strings.HasPrefix(name, "CL_") && !strings.HasSuffix(name, "_KHR") { // Later headers rename some of these.
@@ -48,7 +49,7 @@ func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 func TestEveryFamilyOfFlagsIsListed(t *testing.T) {
 	for _, f := range format.Builtin().Functions {
 		for _, p := range f.Params {
-			if names := familyOf(&f, &p); p.Enum != "" && p.Data != "bytes" && (names == nil || strings.HasSuffix(p.Enum, "_flags") && !names.flags) {
+			if names := familyOf(&f, &p); p.Enum != "" && p.Data != "bytes" && (names == nil || strings.HasSuffix(p.Enum, "_flags") && !names.Flags) {
 				t.Errorf("%s: %s needs the family %s", f.Name, p.Name, p.Enum)
 			}
 		}
@@ -57,11 +58,11 @@ func TestEveryFamilyOfFlagsIsListed(t *testing.T) {
 
 func TestStatus(t *testing.T) {
 	for want, got := range map[string][]byte{
-		"CL_INVALID_ARG_SIZE (-51)":                        AppendStatus(nil, format.OpenCL, -51),
-		"UNKNOWN (-9999)":                                  AppendStatus(nil, format.OpenCL, -9999),
-		"ZE_RESULT_SUCCESS (0)":                            AppendStatus(nil, format.LevelZero, 0),
-		"ZE_RESULT_ERROR_INVALID_NULL_HANDLE (0x78000005)": AppendStatus(nil, format.LevelZero, 0x78000005),
-		"UNKNOWN (3)":                                      AppendStatus(nil, "another", 3),
+		"CL_INVALID_ARG_SIZE (-51)":                        AppendStatus(nil, &format.Function{API: format.OpenCL}, -51),
+		"UNKNOWN (-9999)":                                  AppendStatus(nil, &format.Function{API: format.OpenCL}, -9999),
+		"ZE_RESULT_SUCCESS (0)":                            AppendStatus(nil, &format.Function{API: format.LevelZero}, 0),
+		"ZE_RESULT_ERROR_INVALID_NULL_HANDLE (0x78000005)": AppendStatus(nil, &format.Function{API: format.LevelZero}, 0x78000005),
+		"UNKNOWN (3)":                                      AppendStatus(nil, &format.Function{API: "another"}, 3),
 	} {
 		if string(got) != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -1,13 +1,14 @@
 package calltext
 
-import "strings"
-
 // field is a member of a descriptor that is worth showing.
 type field struct {
 	name         string
 	offset, size int
 	family       string
 }
+
+// pointer stands in place of a family for a member that is an address or a handle.
+const pointer = "pointer"
 
 // descriptors has the members, by the family that the API table gives the parameter.
 // Level Zero's stype and pNext are not listed.
@@ -16,7 +17,7 @@ var descriptors = map[string][]field{
 		{"image_type", 0, 4, "opencl"}, {"image_width", 8, 8, ""}, {"image_height", 16, 8, ""},
 		{"image_depth", 24, 8, ""}, {"image_array_size", 32, 8, ""}, {"image_row_pitch", 40, 8, ""},
 		{"image_slice_pitch", 48, 8, ""}, {"num_mip_levels", 56, 4, ""}, {"num_samples", 60, 4, ""},
-		{"mem_object", 64, 8, ""},
+		{"mem_object", 64, 8, pointer},
 	},
 	"ze_init_driver_type_desc": {{"flags", 16, 4, "ze_init_driver_type_flags"}},
 	"ze_context_desc":          {{"flags", 16, 4, ""}},
@@ -43,23 +44,18 @@ var descriptors = map[string][]field{
 	"ze_sampler_desc": {{"addressMode", 16, 4, ""}, {"filterMode", 20, 4, ""}, {"isNormalized", 24, 1, ""}},
 	"ze_module_desc": {
 		{"format", 16, 4, "ze_module_format"}, {"inputSize", 24, 8, ""},
-		{"pInputModule", 32, 8, ""}, {"pBuildFlags", 40, 8, ""}, {"pConstants", 48, 8, ""},
+		{"pInputModule", 32, 8, pointer}, {"pBuildFlags", 40, 8, pointer}, {"pConstants", 48, 8, pointer},
 	},
-	"ze_kernel_desc": {{"flags", 16, 4, ""}, {"pKernelName", 24, 8, ""}},
+	"ze_kernel_desc": {{"flags", 16, 4, ""}, {"pKernelName", 24, 8, pointer}},
 }
 
-var nextField = field{"pNext", 8, 8, ""}
+var nextField = field{"pNext", 8, 8, pointer}
 
-// isPointer reports whether a member is an address or a handle.
-func (f field) isPointer() bool {
-	return f.size == 8 && (strings.HasPrefix(f.name, "p") || f.name == "mem_object")
-}
-
-// appendDescriptor spells the members of a descriptor of some family, and Level Zero's pNext if it is set.
-func appendDescriptor(text, data []byte, family string) []byte {
+// appendDescriptor spells the members of a descriptor of some family, and if it is chained its pNext, where that is set.
+func appendDescriptor(text, data []byte, family string, chained bool) []byte {
 	start, fields := len(text), descriptors[family]
 	count := len(fields)
-	if strings.HasPrefix(family, "ze") {
+	if chained {
 		count++
 	}
 	for i := range count {
@@ -78,9 +74,9 @@ func appendDescriptor(text, data []byte, family string) []byte {
 			text = append(text, ", "...)
 		}
 		var named bool
-		switch text, named = families()[f.family].appendName(append(append(text, f.name...), " = "...), v); {
+		switch text, named = familyNamed(f.family).appendName(append(append(text, f.name...), " = "...), v); {
 		case named:
-		case f.isPointer():
+		case f.family == pointer:
 			text = asPointer.append(text, v)
 		default:
 			text = asUnsigned.append(text, v)

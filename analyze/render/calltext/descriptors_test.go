@@ -12,11 +12,11 @@ func TestDescriptorText(t *testing.T) {
 	binary.LittleEndian.PutUint32(data[16:], 5)
 	binary.LittleEndian.PutUint32(data[20:], 256)
 	want := "flags = ZE_EVENT_POOL_FLAG_HOST_VISIBLE | ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP, count = 256"
-	if got := string(appendDescriptor(nil, data, "ze_event_pool_desc")); got != want {
+	if got := string(appendDescriptor(nil, data, "ze_event_pool_desc", true)); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	data[8] = 0x10
-	if got := string(appendDescriptor(nil, data[:18], "ze_event_pool_desc")); got != "pNext = 0x10" {
+	if got := string(appendDescriptor(nil, data[:18], "ze_event_pool_desc", true)); got != "pNext = 0x10" {
 		t.Errorf("a cut-off descriptor reads %q", got)
 	}
 }

@@ -90,7 +90,7 @@ func (c *callWriter) appendArgs(text []byte, b *scan.Calls, i int) []byte {
 		text = append(fasttext.Int(append(text, `"id":"`...), b.Command[i]), `",`...)
 	}
 	if b.Status[i] != 0 {
-		text = append(calltext.AppendStatus(append(text, `"status":"`...), c.run.Functions[b.Function[i]].API, b.Status[i]), `",`...)
+		text = append(calltext.AppendStatus(append(text, `"status":"`...), &c.run.Functions[b.Function[i]], b.Status[i]), `",`...)
 	}
 	if b.Duration[i] == format.Unreturned {
 		text = append(text, `"returned":false,`...)

@@ -12,6 +12,7 @@ import (
 	"ptitrace/analyze/render/calltext"
 	"ptitrace/analyze/render/layout"
 	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/render/tables"
 	"ptitrace/analyze/render/timeline"
 	"ptitrace/analyze/report"
 	"ptitrace/analyze/scan"
@@ -122,5 +123,5 @@ func writeLeaks(w io.Writer, run *analyze.Run, style table.Style) error {
 	if _, err := fmt.Fprint(w, "\n=== Leak Checking: ===\n\n"); err != nil {
 		return err
 	}
-	return table.Write(w, style, found.Tables(run, style)...)
+	return tables.WriteLeaks(w, style, run, found)
 }

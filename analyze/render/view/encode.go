@@ -8,9 +8,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"ptitrace/analyze/render/calltext"
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
+	"ptitrace/format/constants"
 )
 
 // timeline is the tracks as the page takes them. Times count from From.
@@ -228,7 +228,7 @@ func (e *encoder) remarkOn(v *event) int64 {
 	case v.unreturned:
 		remark = "never returned"
 	case v.status != 0 && e.run.Functions[v.name&^nameKind].IsError(v.status):
-		remark = text(calltext.Status(e.run.Functions[v.name&^nameKind].API, v.status))
+		remark = text(constants.Status(e.run.Functions[v.name&^nameKind].API, v.status))
 	default:
 		return 0
 	}

@@ -1,0 +1,146 @@
+package tables
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"ptitrace/analyze/explain"
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
+)
+
+// WriteExplanation prints where a run's time went, its waits and the findings.
+func WriteExplanation(w io.Writer, style table.Style, e *explain.Explanation) error {
+	switch style.Format {
+	case table.JSON:
+		return table.WriteJSON(w, e)
+	case table.CSV:
+		return table.Write(w, style, explainBreakdown(e), explainWaits(e.Waits), explainFindings(e.Findings))
+	default:
+	}
+	all := []*table.Table{explainBreakdown(e)}
+	if waits := e.NotableWaits(); len(waits) > 0 {
+		all = append(all, explainWaits(waits))
+	}
+	if len(e.Findings) == 0 {
+		all = append(all, &table.Table{Title: "No findings", Footer: []string{e.Verdict()}})
+	}
+	for i := range e.Findings {
+		all = append(all, explainFinding(e, i))
+	}
+	if err := table.Write(w, style, all...); err != nil {
+		return err
+	}
+	return writeBuildLogs(w, style, e.BuildLogs)
+}
+
+func explainBreakdown(e *explain.Explanation) *table.Table {
+	type row = explain.Share
+	title := fmt.Sprintf("Where the time went: %s, %s", e.Run.Traces[0].Program(), duration(e.WallNS))
+	t := table.Fields[row]{
+		table.Data("name", func(s row) any { return s.Key }),
+		table.Shown("State", words.Text, func(s row) any { return s.Title }),
+		table.Data("time_ns", func(s row) any { return s.TimeNS }),
+		table.Shown("Time", words.Count, func(s row) any { return s.Time() }),
+		table.Col("percent", "Share", words.Percent, func(s row) any { return s.Percent }),
+		table.Shown(" ", words.Text, shareBar).Drop(1),
+		table.Data("basis", func(s row) any {
+			if s.Estimated {
+				return string(explain.Estimated)
+			}
+			return string(explain.Measured)
+		}),
+		table.Data("error_ns", func(s row) any { return orNil(s.ErrorNS) }),
+	}.Table("breakdown", title, e.Breakdown)
+
+	if len(e.Devices) > 1 {
+		byBusyTime := func(a, b explain.Device) int { return cmp.Compare(a.BusyNS, b.BusyNS) }
+		least, most := slices.MinFunc(e.Devices, byBusyTime), slices.MaxFunc(e.Devices, byBusyTime)
+		t.Footer = append(t.Footer, fmt.Sprintf(
+			"Timed commands kept the busiest device at work for %s (%s, pid %d), and the least busy for %s (%s, pid %d).",
+			duration(most.BusyNS), most.Name, most.PID, duration(least.BusyNS), least.Name, least.PID))
+	}
+	for _, remark := range e.Remarks {
+		t.Footer = append(t.Footer, "Note: "+remark+".")
+	}
+	return t
+}
+
+func shareBar(s explain.Share) any {
+	const width = 20
+	bar := table.Colored{Value: strings.Repeat("#", int(s.Percent*width/100+0.5)), Color: table.Faint}
+	if s.State <= explain.Transfers {
+		bar.Color = table.Green
+	}
+	return bar
+}
+
+func explainWaits(waits []explain.Wait) *table.Table {
+	// People see a function and its calls only in the first of its rows.
+	type row struct {
+		explain.Wait
+		function, calls any
+	}
+	var rows []row
+	for i, w := range waits {
+		if i == 0 || w.Function != waits[i-1].Function {
+			rows = append(rows, row{w, w.Function, w.Calls})
+		} else {
+			rows = append(rows, row{w, "", ""})
+		}
+	}
+	return table.Fields[row]{
+		table.Data("name", func(w row) any { return w.Function }),
+		table.Shown("Call", words.Text, func(w row) any { return w.function }),
+		table.Data("calls", func(w row) any { return w.Calls }),
+		table.Shown("Calls", words.Count, func(w row) any { return w.calls }).Drop(2),
+		table.Col("subject", "Waited for", words.Text, func(w row) any { return w.For }),
+		table.Col("commands", "Commands", words.Count, func(w row) any { return unlessZero(w.Commands) }).Drop(1),
+		table.Col("time_ns", "Time", words.Nanoseconds, func(w row) any { return w.TimeNS }),
+		table.Shown("Of call", words.Percent, func(w row) any { return percentOf(w.TimeNS, w.TotalNS) }),
+	}.Table("waits", "What the host waited for", rows)
+}
+
+func explainFindings(findings []explain.Finding) *table.Table {
+	type row = explain.Finding
+	return table.Fields[row]{
+		table.Data("name", func(f row) any { return f.Rule }),
+		table.Data("subject", func(f row) any { return f.Subject }),
+		table.Data("time_ns", func(f row) any { return f.CostNS }),
+		table.Data("basis", func(f row) any { return string(f.Basis) }),
+		table.Data("message", func(f row) any { return f.Message }),
+		table.Data("evidence", func(f row) any { return f.Lines() }),
+		table.Data("fix", func(f row) any { return f.Fix }),
+	}.Table("findings", "", findings)
+}
+
+// explainFinding gives one finding as text for people.
+func explainFinding(e *explain.Explanation, i int) *table.Table {
+	f := &e.Findings[i]
+	t := &table.Table{Title: fmt.Sprintf("%d. %s", i+1, f.Rule), Footer: []string{"   " + f.Message}}
+	if f.Basis != explain.NoTime {
+		t.Title += ": costs " + e.CostShare(f)
+	}
+	for _, line := range f.Lines() {
+		t.Footer = append(t.Footer, "     "+line)
+	}
+	t.Footer = append(t.Footer, "   Fix: "+f.Fix)
+	return t
+}
+
+// writeBuildLogs indents the logs by four spaces, which also makes them code in Markdown.
+func writeBuildLogs(w io.Writer, style table.Style, logs []explain.BuildLog) error {
+	out := bufio.NewWriter(w)
+	for _, log := range logs {
+		out.WriteString("\n")
+		if err := table.Write(out, style, &table.Table{Title: log.Title()}); err != nil {
+			return err
+		}
+		out.WriteString("\n    " + strings.Join(log.Lines(), "\n    ") + "\n")
+	}
+	return out.Flush()
+}
