@@ -157,7 +157,21 @@ func TestAWaitGoesToTheCommandsOfItsQueueOrEvent(t *testing.T) {
 	}, waited(e))
 }
 
-func TestABlockingTransferOnTheOnlyQueueWaitsForWhatCameBefore(t *testing.T) {
+func TestAWaitForACommandBufferGoesToWhatThatWaitedFor(t *testing.T) {
+	const launched, executed = 0xe1, 0xe2
+	e := explained(t, testrun.Of(t, func(b *tracegen.Builder) {
+		addQueue(b)
+		call(b, "clEnqueueNDRangeKernel", ms, ms+1, queue1, 0, 1, 0, 0, 0, 0, 0, 0x7ff0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 9, launched)
+		kernel(b, "before", 1, ms, 5*ms, 8*ms)
+		call(b, "clEnqueueCommandBufferKHR", 2*ms, 2*ms+1, 1, 0x7ff0, 0xcb, 1, 0x7ff0, 0x7ff0, 0, 9, queue2, 9, launched, 9, executed)
+		exact(b, "clEnqueueCommandBufferKHR", format.Command{Queue: 2, Flags: format.Batch}, 2*ms, 8*ms, 20*ms)
+		kernel(b, "unrelated", 1, 3*ms, 8*ms, 10*ms)
+		call(b, "clWaitForEvents", 4*ms, 20*ms, 1, 0x7ff0, 0, 9, executed)
+	}))
+	equal(t, map[string]int64{"clWaitForEvents before": 3 * ms, "clWaitForEvents (untimed commands)": 13 * ms}, waited(e))
+}
+
+func TestABlockingTransferWaitsForWhatCameBefore(t *testing.T) {
 	e := explained(t, testrun.Of(t, func(b *tracegen.Builder) {
 		kernel(b, "a", 1, 1*ms, 1*ms, 8*ms)
 		call(b, "clEnqueueReadBuffer", 2*ms, 10*ms, queue1, 0, 1)

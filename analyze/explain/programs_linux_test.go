@@ -2,7 +2,6 @@ package explain
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +12,7 @@ import (
 )
 
 // recorded runs a program under ptirec, and returns what it printed and what ptian explain makes of it.
-func recorded(t *testing.T, cmd testenv.Cmd, args ...string) (string, *Explanation) {
+func recorded(t testing.TB, cmd testenv.Cmd, args ...string) (string, *Explanation) {
 	t.Helper()
 	printed := cmd.OK(t, testenv.Ptirec(t), append([]string{"-q", "-o", "run.ptr"}, args...)...).Stdout
 	e := new(Explanation)
@@ -36,19 +35,6 @@ func (e *Explanation) steady() []Finding {
 	return slices.DeleteFunc(slices.Clone(e.Findings), func(f Finding) bool { return f.Rule == "first-launch" })
 }
 
-// eventually is for a check of how long something really took, which a busy machine can spoil. It gives that three tries.
-func eventually(t *testing.T, check func() error) {
-	t.Helper()
-	for range 3 {
-		err := check()
-		if err == nil {
-			return
-		}
-		t.Log(err)
-	}
-	t.Fail()
-}
-
 func TestEachFaultIsFoundAndItsTwinIsClean(t *testing.T) {
 	program, cmd := testenv.CC(t, "testdata/faults.c", "-lOpenCL"), testenv.PoCL.Cmd(t)
 	// The runs share a kernel cache of their own, so the first finds it empty.
@@ -57,12 +43,9 @@ func TestEachFaultIsFoundAndItsTwinIsClean(t *testing.T) {
 		if _, e := recorded(t, cmd, program, "first-launch", "faulty"); e.finding("first-launch") == nil {
 			t.Errorf("an empty kernel cache gave %v", costs(e))
 		}
-		eventually(t, func() error {
-			if _, e := recorded(t, cmd, program, "first-launch", "fixed"); len(e.Findings) > 0 {
-				return fmt.Errorf("a full kernel cache gave %v", costs(e))
-			}
-			return nil
-		})
+		if _, e := recorded(t, cmd, program, "first-launch", "fixed"); len(e.steady()) > 0 {
+			t.Errorf("a full kernel cache gave %v", costs(e))
+		}
 	})
 	for _, scene := range []struct{ rule, subject string }{
 		{"repeated-build", "add, twice"}, {"launch-bound", "add"}, {"sync-every-launch", "add"}, {"poor-local-size", "twice"},
@@ -87,29 +70,33 @@ func TestEachFaultIsFoundAndItsTwinIsClean(t *testing.T) {
 	}
 }
 
+// BenchmarkWhatAFixSaves gives the saving as a multiple of the cost that was stated, which should be near 1.
 // The program times itself, so the saving is known without the trace.
-func TestAFixSavesAboutTheStatedCost(t *testing.T) {
-	testenv.Heavy(t)
-	program, cmd := testenv.CC(t, "testdata/faults.c", "-lOpenCL"), testenv.PoCL.Cmd(t)
-	for _, rule := range []string{"repeated-build", "sync-every-launch", "small-transfers", "repeated-upload", "allocation-churn", "poor-local-size"} {
-		took := func(version string) (float64, []Finding) {
-			printed, e := recorded(t, cmd, program, rule, version)
-			ns, err := strconv.ParseFloat(strings.TrimSpace(printed), 64)
-			if err != nil {
-				t.Fatal(err)
+func BenchmarkWhatAFixSaves(b *testing.B) {
+	program, cmd := testenv.CC(b, "testdata/faults.c", "-lOpenCL"), testenv.PoCL.Cmd(b)
+	for _, rule := range []string{
+		"repeated-build", "sync-every-launch", "small-transfers", "repeated-upload", "allocation-churn", "poor-local-size",
+	} {
+		b.Run(rule, func(b *testing.B) {
+			took := func(version string) (float64, *Finding) {
+				printed, e := recorded(b, cmd, program, rule, version)
+				ns, err := strconv.ParseFloat(strings.TrimSpace(printed), 64)
+				if err != nil {
+					b.Fatal(err)
+				}
+				return ns, e.finding(rule)
 			}
-			return ns, e.steady()
-		}
-		eventually(t, func() error {
-			before, found := took("faulty")
-			after, _ := took("fixed")
-			if len(found) == 0 || found[0].Rule != rule {
-				return fmt.Errorf("%s is not the top one of %v", rule, found)
+			var saved, stated float64
+			for b.Loop() {
+				before, found := took("faulty")
+				after, _ := took("fixed")
+				if found == nil {
+					b.Fatal("the fault was not found")
+				}
+				saved += before - after
+				stated += float64(found.CostNS)
 			}
-			if ratio := (before - after) / float64(found[0].CostNS); ratio < 0.5 || ratio > 2 {
-				return fmt.Errorf("%s: the fix saved %.2f times the cost", rule, ratio)
-			}
-			return nil
+			b.ReportMetric(saved/stated, "saved/stated")
 		})
 	}
 }

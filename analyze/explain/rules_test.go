@@ -119,6 +119,14 @@ func TestCostsOfKnownTraces(t *testing.T) {
 		"an upload of what was just read back": {uploading(0, func(b *tracegen.Builder, at int64) {
 			call(b, "clEnqueueReadBuffer", at, at, queue1, 0xe8, 0, 0, 1<<20, hostData)
 		}), map[string]int64{}},
+		"an upload of what was read back before much else": {uploading(0, func(b *tracegen.Builder, at int64) {
+			for i := range int64(5000) {
+				call(b, "clEnqueueReadBuffer", at+i, at+i, queue1, 0xe8, 0, 0, 64, hostData+64*uint64(i))
+			}
+		}), map[string]int64{}},
+		"an upload that a command buffer may change": {uploading(0, func(b *tracegen.Builder, at int64) {
+			call(b, "clEnqueueCommandBufferKHR", at, at, 0, 0, 0xcb)
+		}), map[string]int64{}},
 		"asking for a device is no error": {func(b *tracegen.Builder) {
 			b.Call("clGetDeviceIDs", format.Call{Start: 1, Duration: 5, Status: -1})
 			b.Call("clFlush", format.Call{Start: 10, Duration: 7, Status: -36})
