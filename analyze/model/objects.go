@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"ptitrace/analyze"
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
@@ -124,6 +125,31 @@ func transferOf(call Call, args format.Args) Transfer {
 func (w *walker) applyTransfer(t *Transfer) {
 	t.Objects = &w.thread(t.Thread).process.Objects
 	w.Transfer(t)
+}
+
+// eventChunks marks the chunks of objects that hold nothing but events, as most do if a program uses any.
+type eventChunks map[chunkKey]bool
+
+type chunkKey struct {
+	trace *analyze.Trace
+	chunk int
+}
+
+func (chunks eventChunks) Consume(batch scan.Batch) error {
+	b := batch.(*scan.Objects)
+	if types := b.Type[:b.Len()]; types[0] == format.EventObject && analyze.RunLength(types) == len(types) {
+		chunks[chunkKey{b.Trace, b.Chunk}] = true
+	}
+	return nil
+}
+
+// withoutEventChunks is for Query.Only. Looking at the types first saves a tenth of a walk for arguments.
+func withoutEventChunks(run *analyze.Run) func(*analyze.Trace, int) bool {
+	q := scan.Query{Objects: scan.Kinds, Filter: &analyze.Filter{}}
+	parts, _ := scan.Each(run, q, func() eventChunks { return eventChunks{} }) // Consume never fails
+	return func(t *analyze.Trace, chunk int) bool {
+		return !slices.ContainsFunc(parts, func(chunks eventChunks) bool { return chunks[chunkKey{t, chunk}] })
+	}
 }
 
 func (r *reducer) addObjects(b *scan.Objects) {

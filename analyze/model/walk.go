@@ -78,6 +78,9 @@ func (w *walker) query(options *Options) scan.Query {
 	if w.needs.objects {
 		q.Objects |= scan.All
 	}
+	if w.needs.handles && !w.needs.lifetimes && !w.needs.ordering {
+		q.Only = withoutEventChunks(w.run)
+	}
 	if w.needs.marks {
 		q.Marks |= scan.All
 	}
