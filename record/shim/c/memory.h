@@ -19,7 +19,7 @@ bool readable_slowly(const void *data, size_t size);
 INLINE bool readable(const void *data, size_t size) {
   uintptr_t first = (uintptr_t)data, last = first + size - 1;
   bool known = size <= PAGE_BYTES && readable_pages[memo_place(first)] == (last | (PAGE_BYTES - 1));
-  return known || readable_slowly(data, size);
+  return LIKELY(known) || readable_slowly(data, size);
 }
 
 /* The rest ask the kernel every time, and so do for any pointer at all. */

@@ -18,6 +18,7 @@
 #define INLINE static inline __attribute__((always_inline))
 /* In a sanitized build of the shim, the sanitizer calls dlsym before it is ready to check anything. */
 #define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
+#define LIKELY(x) __builtin_expect(!!(x), 1)
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define LOAD(x) __atomic_load_n(&(x), __ATOMIC_ACQUIRE)
 #define STORE(x, v) __atomic_store_n(&(x), v, __ATOMIC_RELEASE)
@@ -151,7 +152,7 @@ uint32_t new_id(void);
 uint64_t next_in_block(struct id_block *block, uint64_t *source);
 
 INLINE uint64_t tick(void) {
-  if (__builtin_expect(session.use_counter, 1)) {
+  if (LIKELY(session.use_counter)) {
 #if defined(__x86_64__)
     return __builtin_ia32_rdtsc();
 #else

@@ -15,12 +15,17 @@ static union {
   char room[sizeof(struct places) + sizeof(struct object *)];
 } none;
 struct places *places = &none.places;
+uint32_t first_mask;
 
 /* The rest is guarded by this_process.table_lock. */
 static struct places *spare; /* the places before the last rebuild */
 static uint32_t rebuilds, additions_until_rebuild;
 /* A dropped entry rests until the next rebuild, in case a reader still holds it. */
 static struct object *resting, *unused;
+
+static bool has_key(const struct object *o, enum space space, uint64_t key) {
+  return o->inverse_key == ~key && o->space == space;
+}
 
 struct object *search(enum space space, uint64_t key) {
   for (;;) {
@@ -84,6 +89,7 @@ static bool rebuild(void) {
   additions_until_rebuild = size / 8;
   spare = NULL;
   STORE(places, fresh);
+  STORE(first_mask, fresh->mask);
   STORE(rebuilds, rebuilds + 1);
   spare = old;
   for (size_t i = 0; i <= old->mask; i++)

@@ -43,19 +43,19 @@ struct places {
   struct object *at[];
 };
 extern struct places *places;
+/* A copy of their mask, which a lookup can load without waiting for the pointer. It is
+ * stored after the pointer and loaded before it, and places only grow, so it is never too large. */
+extern uint32_t first_mask;
 
 INLINE uint32_t place_of(uint64_t key) { return mix(0, key) >> 32; }
-
-INLINE bool has_key(const struct object *o, enum space space, uint64_t key) {
-  return o->inverse_key == ~key && o->space == space;
-}
 
 struct object *search(enum space space, uint64_t key);
 
 INLINE struct object *lookup(enum space space, uint64_t key) {
-  struct places *p = LOAD(places);
-  struct object *o = LOAD(p->at[place_of(key) & p->mask]);
-  return __builtin_expect(o && has_key(o, space, key), 1) ? o : search(space, key);
+  size_t place = place_of(key) & LOAD(first_mask);
+  struct object *o = LOAD(LOAD(places)->at[place]);
+  if (UNLIKELY(!o) || UNLIKELY(o->inverse_key != ~key) || UNLIKELY(o->space != space)) return search(space, key);
+  return o;
 }
 
 /* These two find an entry, or add one that is all zeros. They return NULL only when memory has run out. */
