@@ -1,12 +1,10 @@
 package diff
 
 import (
-	"io"
 	"path/filepath"
 	"testing"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/render/table"
 	"ptitrace/analyze/report"
 	"ptitrace/internal/tracegen"
 )
@@ -20,7 +18,7 @@ func BenchmarkCompare(b *testing.B) {
 		"threads":  {Launches: 0.05, Kernels: 20, Threads: 1000},
 	} {
 		b.Run(name, func(b *testing.B) {
-			path, style := filepath.Join(b.TempDir(), "run.ptr"), table.Style{Format: table.Terminal}
+			path := filepath.Join(b.TempDir(), "run.ptr")
 			spec.Events = 5_000_000
 			check(b, spec.WriteFile(path))
 			b.Run("reports", func(b *testing.B) {
@@ -28,9 +26,8 @@ func BenchmarkCompare(b *testing.B) {
 					for range 2 {
 						run, err := analyze.Open([]string{path}, analyze.Filter{})
 						check(b, err)
-						r, err := report.Build(run, report.Options{})
+						_, err = report.Build(run, report.Options{})
 						check(b, err)
-						check(b, r.Write(io.Discard, style, mostRows))
 						run.Close()
 					}
 				}
@@ -38,7 +35,7 @@ func BenchmarkCompare(b *testing.B) {
 			for name, opt := range map[string]Options{"diff": {}, "arguments": {Arguments: true}} {
 				b.Run(name, func(b *testing.B) {
 					for b.Loop() {
-						check(b, compare(b, path, path, opt, analyze.Filter{}).Write(io.Discard, style))
+						compare(b, path, path, opt, analyze.Filter{})
 					}
 				})
 			}

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,9 +18,7 @@ func (r *Row) cause(format string, args ...any) {
 }
 
 func (r *Row) note(format string, args ...any) {
-	if line := fmt.Sprintf(format, args...); !slices.Contains(r.Notes, line) {
-		r.Notes = append(r.Notes, line)
-	}
+	r.Notes = appendNew(r.Notes, fmt.Sprintf(format, args...))
 }
 
 // findCauses names the differences between the sides that bear on a row. What also
@@ -76,15 +75,15 @@ func (r *Row) errorCause() {
 			}
 		}
 	}
-	r.cause("%serrors %s%s%s%s", only(b > a, "new "), words.Count.Show(a), arrow, words.Count.Show(b), only(names != nil, " ("+joinSet(names)+")"))
+	change := words.Count.Show(a) + arrow + words.Count.Show(b)
+	r.cause("%serrors %s%s", only(b > a, "new "), change, only(names != nil, " ("+joinSet(names)+")"))
 }
 
 // readFailures finds the result codes in B's last run, if it has more errors than A.
 func (c *comparison) readFailures() (err error) {
-	if p := c.profiles[len(c.profiles)-1]; slices.ContainsFunc(c.Rows, func(r *Row) bool {
-		return r.Section == API && orZero(r.StatsB).Errors > orZero(r.StatsA).Errors
-	}) {
-		p.run.Progress = c.options.Progress
+	hasNewErrors := func(r *Row) bool { return r.Section == API && orZero(r.StatsB).Errors > orZero(r.StatsA).Errors }
+	if slices.ContainsFunc(c.Rows, hasNewErrors) {
+		p := c.profiles[len(c.profiles)-1]
 		p.failures, err = failures.Find(p.run)
 	}
 	return err
@@ -94,13 +93,16 @@ func (r *Row) noteUntimed() {
 	for side, entries := range r.group.sides() {
 		var untimed, count, captured int64
 		for _, e := range entries {
-			untimed, count, captured = untimed+e.untimed, count+e.count, captured+e.captured
+			untimed += e.untimed
+			count += e.count
+			captured += e.captured
 		}
 		if untimed > 0 {
-			r.note("%s has no time for %s of %s", sideNames[side], words.Count.Show(untimed), words.Counted(count, "call"))
+			r.note("%s has no time for %s of %s",
+				SideNames[side], words.Count.Show(untimed), words.Counted(count, "call"))
 		}
 		if captured > 0 {
-			r.note("in %s, --capture disturbed %s", sideNames[side], words.Counted(captured, "launch"))
+			r.note("in %s, --capture disturbed %s", SideNames[side], words.Counted(captured, "launch"))
 		}
 	}
 }
@@ -112,11 +114,14 @@ func differs[E, V any](sides [2][]E, get func(E) (V, bool), equal func(V, V) boo
 	for side, runs := range sides {
 		found := false
 		for _, run := range runs {
-			if v, known := get(run); known && found && !equal(v, values[side]) {
-				return a, b, false
-			} else if known {
-				values[side], found = v, true
+			v, known := get(run)
+			if !known {
+				continue
 			}
+			if found && !equal(v, values[side]) {
+				return a, b, false
+			}
+			values[side], found = v, true
 		}
 		if !found {
 			return a, b, false
@@ -138,18 +143,17 @@ func textCause[E any](r *Row, label string, sides [2][]E, text func(E) string) b
 }
 
 func (r *Row) shapeCauses() {
-	first := r.group.entries[0].detail
-	if !slices.ContainsFunc(r.group.entries, func(e *entry) bool { return e.detail.earlier != nil || e.detail.shape != first.shape }) {
-		return
-	}
 	tallyCause(r, "global size", func(s *shapes) *tally[extent] { return &s.global }, extent.String)
 	tallyCause(r, "local size", func(s *shapes) *tally[extent] { return &s.local }, extent.String)
-	tallyCause(r, "SIMD width", func(s *shapes) *tally[scalar] { return &s.simd }, func(s scalar) string { return fmt.Sprint(s) })
-	tallyCause(r, "direction", func(s *shapes) *tally[scalar] { return &s.direction }, func(s scalar) string { return format.Direction(s).String() })
+	tallyCause(r, "SIMD width", func(s *shapes) *tally[scalar] { return &s.simd },
+		func(s scalar) string { return fmt.Sprint(s) })
+	tallyCause(r, "direction", func(s *shapes) *tally[scalar] { return &s.direction },
+		func(s scalar) string { return format.Direction(s).String() })
 }
 
 func tallyCause[T ordered[T]](r *Row, label string, of func(*shapes) *tally[T], text func(T) string) {
-	a, b, ok := differs(r.group.sides(), func(e *entry) (*tally[T], bool) { return of(e.detail.shapes()), true }, (*tally[T]).equal)
+	tallyOf := func(e *entry) (*tally[T], bool) { return of(&e.detail.shapes), true }
+	a, b, ok := differs(r.group.sides(), tallyOf, (*tally[T]).equal)
 	if ok {
 		r.cause("%s %s%s%s", label, a.show(b, text), arrow, b.show(a, text))
 	}
@@ -164,9 +168,6 @@ func deviceCauses[E any](r *Row, sides [2][]E, devicesOf func(E) (*profile, []st
 	}
 	textCause(r, "driver", sides, func(run E) string {
 		p, names := devicesOf(run)
-		if len(names) == 1 {
-			return p.drivers[names[0]]
-		}
 		var drivers []string
 		for _, name := range names {
 			drivers = append(drivers, p.drivers[name])
@@ -175,11 +176,8 @@ func deviceCauses[E any](r *Row, sides [2][]E, devicesOf func(E) (*profile, []st
 	})
 }
 
-// joinSet lists texts in an order of their own, each once.
+// joinSet lists texts in sorted order, each once.
 func joinSet(texts []string) string {
-	if len(texts) == 1 {
-		return texts[0]
-	}
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(texts))), ", ")
 }
 
@@ -199,12 +197,7 @@ func (p *profile) readDrivers() {
 
 func (c *comparison) runCauses(r *Row) {
 	sides := [2][]*profile{c.side(0), c.side(1)}
-	deviceCauses(r, sides, func(p *profile) (_ *profile, names []string) {
-		for name := range p.drivers {
-			names = append(names, name)
-		}
-		return p, names
-	})
+	deviceCauses(r, sides, func(p *profile) (*profile, []string) { return p, slices.Collect(maps.Keys(p.drivers)) })
 	textCause(r, "ranks", sides, func(p *profile) string { return fmt.Sprint(len(p.run.Traces)) })
 	textCause(r, "ended with", sides, (*profile).ending)
 	textCause(r, "recorded with", sides, func(p *profile) string {

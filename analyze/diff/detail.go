@@ -9,45 +9,22 @@ import (
 	"ptitrace/format"
 )
 
-// detail is what a comparison needs of a device row, beyond its report. A run can have
-// 100,000 of them, so the usual command touches little: one kernel, and the shape that it had before.
+// detail is what a comparison needs of a device row, beyond its report. It implements report.Detail.
 type detail struct {
-	// waits are the times from QUEUED to START. sampled is nil unless the run is.
+	// waits are the times from QUEUED to START. sampled estimates their total, and is nil unless the run is sampled.
 	waits   hist.Histogram
 	sampled *sample.Estimator
+	// firsts has the earliest launch of each kernel. A row has a kernel for each process and build.
+	firsts map[uint32]launch
+	// shapes has all that the commands had.
+	shapes shapes
 
-	// first is the earliest launch of kernel, which is the one that was seen
-	// last. A row has a kernel for each process and build; others has the rest.
-	first  launch
-	kernel uint32
-	// cold is set if the details do not fit in the cache. touched only keeps the compiler from dropping the loads that warm it.
-	cold    bool
-	touched uint16
-	// shape is that of the last command, if there has been one. earlier is nil while all had it.
-	hasShape bool
-	shape    shape
-
-	others  map[uint32]launch
-	earlier *shapes
-}
-
-// newDetails returns what makes a run's details.
-func newDetails(run *analyze.Run) func() report.Detail {
-	sampled := run.Sampled()
-	return func() report.Detail {
-		d := &detail{cold: len(run.Kernels) >= manyKernels}
-		if sampled {
-			d.sampled = new(sample.Estimator)
-		}
-		return d
+	// A command mostly has the kernel and the shape of the one before, which spares it firsts and shapes.
+	previous struct {
+		kernel  uint32
+		enqueue int64
+		shape   shape
 	}
-}
-
-func (d *detail) waitTotal() sample.Estimate {
-	if d.sampled != nil {
-		return d.sampled.Total()
-	}
-	return sample.Estimate{TotalNS: d.waits.Sum}
 }
 
 // launch has an ns of -1 if it is untimed.
@@ -64,141 +41,91 @@ type shapes struct {
 	simd, direction tally[scalar]
 }
 
-// addOthers adds those parts of a shape that another, if there is one, does not share.
-func (s *shapes) addOthers(v, other *shape) {
-	if other == nil || v.global != other.global {
-		s.global.add(v.global)
-	}
-	if other == nil || v.local != other.local {
-		s.local.add(v.local)
-	}
-	if other == nil || v.simd != other.simd {
-		s.simd.add(scalar(v.simd))
-	}
-	if other == nil || v.direction != other.direction {
-		s.direction.add(scalar(v.direction))
+// newDetails returns the function that makes a run's details.
+func newDetails(run *analyze.Run) func() report.Detail {
+	sampled := run.Sampled()
+	return func() report.Detail {
+		d := &detail{firsts: map[uint32]launch{}}
+		if sampled {
+			d.sampled = new(sample.Estimator)
+		}
+		return d
 	}
 }
 
-// shapes returns all that the commands had.
-func (d *detail) shapes() *shapes {
-	if d.earlier == nil {
-		d.earlier = new(shapes)
+func (d *detail) Add(b *scan.Commands, i int) {
+	timed, wait := b.Timing[i] == scan.Timed, b.Start[i]-b.Queued[i]
+	if timed {
+		d.waits.Add(wait)
 	}
-	d.earlier.addOthers(&d.shape, nil)
-	return d.earlier
-}
+	if d.sampled != nil {
+		d.sampled.Add(b.Timing[i], b.Flags[i], wait)
+	}
 
-// AddToEach implements report.Detail. It works in short loops, in which the processor overlaps cache misses.
-func (d *detail) AddToEach(details []report.Detail, b *scan.Commands, from int) {
-	n := len(details)
-	if d.cold {
-		var touched uint16
-		for _, of := range details {
-			d := of.(*detail)
-			touched += uint16(d.waits.Count) + uint16(d.kernel) + uint16(d.shape.simd)
+	kernel, enqueue := b.Kernel[i], b.Enqueue[i]
+	if kernel != 0 && (kernel != d.previous.kernel || enqueue < d.previous.enqueue) {
+		this := launch{enqueue, -1}
+		if timed {
+			this.ns = b.End[i] - b.Start[i]
 		}
-		for i, of := range details {
-			touched += of.(*detail).waits.Touch(b.Start[from+i] - b.Queued[from+i])
-		}
-		d.touched = touched
+		d.keepIfFirst(kernel, this)
+		d.previous.kernel, d.previous.enqueue = kernel, enqueue
 	}
-	g0, g1, g2, simd := b.Global[0][from:][:n], b.Global[1][from:][:n], b.Global[2][from:][:n], b.SIMD[from:][:n]
-	l0, l1, l2, directions := b.Local[0][from:][:n], b.Local[1][from:][:n], b.Local[2][from:][:n], b.Direction[from:][:n]
-	for i, of := range details {
-		d := of.(*detail)
-		s := &d.shape
-		if (s.global[0]^g0[i])|(s.global[1]^g1[i])|(s.global[2]^g2[i])|(s.local[0]^l0[i])|(s.local[1]^l1[i])|(s.local[2]^l2[i]) != 0 ||
-			s.simd != simd[i] || s.direction != directions[i] || !d.hasShape {
-			d.see(shape{extent{g0[i], g1[i], g2[i]}, extent{l0[i], l1[i], l2[i]}, simd[i], directions[i]})
-		}
+
+	s := shape{
+		global: extent{b.Global[0][i], b.Global[1][i], b.Global[2][i]},
+		local:  extent{b.Local[0][i], b.Local[1][i], b.Local[2][i]},
+		simd:   b.SIMD[i], direction: b.Direction[i],
 	}
-	kernels, enqueues := b.Kernel[from:][:n], b.Enqueue[from:][:n]
-	queued, starts, timings := b.Queued[from:][:n], b.Start[from:][:n], b.Timing[from:][:n]
-	for i, of := range details {
-		d := of.(*detail)
-		if kernels[i] != 0 && (kernels[i] != d.kernel || enqueues[i] < d.first.enqueue) {
-			this := launch{enqueues[i], -1}
-			if timings[i] == scan.Timed {
-				this.ns = b.End[from+i] - starts[i]
-			}
-			d.offer(kernels[i], this)
-		}
-	}
-	for i, of := range details {
-		d, wait := of.(*detail), starts[i]-queued[i]
-		if timings[i] == scan.Timed {
-			d.waits.Add(wait)
-		}
-		if d.sampled != nil {
-			d.sampled.Add(timings[i], b.Flags[from+i], wait)
-		}
+	if s != d.previous.shape || d.shapes.global.values == nil {
+		d.shapes.global.add(s.global)
+		d.shapes.local.add(s.local)
+		d.shapes.simd.add(scalar(s.simd))
+		d.shapes.direction.add(scalar(s.direction))
+		d.previous.shape = s
 	}
 }
 
-func (d *detail) see(s shape) {
-	switch {
-	case d.earlier != nil:
-		d.earlier.addOthers(&d.shape, &s)
-	case d.hasShape && s != d.shape:
-		d.shapes()
-	}
-	d.shape, d.hasShape = s, true
-}
-
-// offer keeps a launch if it is its kernel's earliest so far.
-func (d *detail) offer(kernel uint32, l launch) {
-	known := kernel == d.kernel
-	if !known && d.kernel != 0 {
-		if d.others == nil {
-			d.others = map[uint32]launch{}
-		}
-		d.others[d.kernel] = d.first
-		d.first, known = d.others[kernel]
-		delete(d.others, kernel)
-	}
-	if d.kernel = kernel; !known || l.enqueue < d.first.enqueue {
-		d.first = l
+func (d *detail) keepIfFirst(kernel uint32, l launch) {
+	if first, known := d.firsts[kernel]; !known || l.enqueue < first.enqueue {
+		d.firsts[kernel] = l
 	}
 }
 
-// firsts yields the first launch of each kernel.
-func (d *detail) firsts(yield func(uint32, launch) bool) {
-	if d.kernel == 0 || !yield(d.kernel, d.first) {
-		return
-	}
-	for kernel, l := range d.others {
-		if !yield(kernel, l) {
-			return
-		}
-	}
-}
-
-// Merge implements report.Detail.
 func (d *detail) Merge(with report.Detail) {
 	other := with.(*detail)
-	if d.waits.Merge(&other.waits); d.sampled != nil {
+	d.waits.Merge(&other.waits)
+	if d.sampled != nil {
 		d.sampled.Merge(other.sampled)
 	}
 	for kernel, l := range other.firsts {
-		d.offer(kernel, l)
+		d.keepIfFirst(kernel, l)
 	}
-	if d.see(other.shape); other.earlier != nil {
-		ours := d.shapes()
-		ours.global.merge(&other.earlier.global)
-		ours.local.merge(&other.earlier.local)
-		ours.simd.merge(&other.earlier.simd)
-		ours.direction.merge(&other.earlier.direction)
+	d.shapes.global.merge(&other.shapes.global)
+	d.shapes.local.merge(&other.shapes.local)
+	d.shapes.simd.merge(&other.shapes.simd)
+	d.shapes.direction.merge(&other.shapes.direction)
+}
+
+func (d *detail) waitTotal() sample.Estimate {
+	if d.sampled != nil {
+		return d.sampled.Total()
 	}
+	return sample.Estimate{TotalNS: d.waits.Sum}
+}
+
+// firstTimes returns the times of the first launches that are timed.
+func (d *detail) firstTimes() (times []int64) {
+	for _, l := range d.firsts {
+		if l.ns >= 0 {
+			times = append(times, l.ns)
+		}
+	}
+	return times
 }
 
 // hasSteadyState reports whether a kernel has timed launches both first and later.
 func (e *entry) hasSteadyState() bool {
-	var timed int64
-	for _, l := range e.detail.firsts {
-		if l.ns >= 0 {
-			timed++
-		}
-	}
+	timed := int64(len(e.detail.firstTimes()))
 	return e.kind == format.KernelCommand && timed > 0 && timed < e.times.Count
 }

@@ -2,9 +2,9 @@
 // is more than noise, and which differences between the traces can account for it.
 // docs/diff.md gives the method.
 //
-// Each run is summed by package report. Entries that mean the same in all runs
-// make a group, and a group makes up to three rows: its time, its first launches
-// and its submission. Rows are judged, given their causes, and gated.
+// Package report sums up each run, and each row of such a report is an entry. The entries that mean the same in
+// all runs make a group (match.go). A group makes up to three rows (rows.go): its time, its first launches and its
+// submission. Each row is given its causes (causes.go) and a verdict (verdict.go), and may fail the gate (gate.go).
 package diff
 
 import (
@@ -14,14 +14,13 @@ import (
 	"slices"
 
 	"ptitrace/analyze"
+	"ptitrace/internal/stats"
 )
 
 // Options say what a comparison holds.
 type Options struct {
 	// Verbose splits device rows by SIMD width and sizes.
 	Verbose bool
-	// All shows people the rows that would be folded away.
-	All bool
 	// Arguments compares argument values even where no kernel's time moved.
 	Arguments bool
 	// Source adds the changed lines of each program.
@@ -50,9 +49,9 @@ type Result struct {
 
 	// Remarks say what limits the comparison.
 	Remarks []string `json:"-"`
+	Sides   [2]Side  `json:"-"`
 
 	options Options
-	sides   [2]Side
 }
 
 // Section says what a row measures.
@@ -105,7 +104,7 @@ type Row struct {
 	B      *int64   `json:"b"`
 	Change *float64 `json:"change_percent"`
 	// Interval holds the true Change. It needs repeats on both sides.
-	Interval *Interval `json:"interval_percent"`
+	Interval *stats.Interval `json:"interval_percent"`
 	// Quartile is set if the verdict rests on it, and not on Interval.
 	Quartile *Quartile `json:"quartile,omitempty"`
 	// Causes are differences that the traces prove. Notes say what they cannot.
@@ -123,9 +122,9 @@ type Row struct {
 
 // Quartile is a row's change if each call had taken the time of one percentile.
 type Quartile struct {
-	Percentile int      `json:"percentile"`
-	Change     float64  `json:"change_percent"`
-	Interval   Interval `json:"interval_percent"`
+	Percentile int            `json:"percentile"`
+	Change     float64        `json:"change_percent"`
+	Interval   stats.Interval `json:"interval_percent"`
 }
 
 // Stats describes one side of a row.
@@ -144,6 +143,14 @@ type Stats struct {
 	// of one run's 95% interval, or nil if the sample is too small to give one.
 	Estimated bool   `json:"estimated,omitempty"`
 	ErrorNS   *int64 `json:"estimated_error_ns,omitempty"`
+}
+
+// Side returns the time and the Stats of A for 0, and those of B for 1.
+func (r *Row) Side(side int) (*int64, *Stats) {
+	if side == 0 {
+		return r.A, r.StatsA
+	}
+	return r.B, r.StatsB
 }
 
 // effect is the time that the row adds to B.
@@ -168,10 +175,10 @@ type comparison struct {
 // Compare reads the runs, which must all have the same filter.
 func Compare(a, b Side, opt Options) (*Result, error) {
 	c := &comparison{
-		Result: &Result{RunsA: len(a.Runs), RunsB: len(b.Runs), options: opt, sides: [2]Side{a, b}},
+		Result: &Result{RunsA: len(a.Runs), RunsB: len(b.Runs), options: opt, Sides: [2]Side{a, b}},
 		filter: &a.Runs[0].Filter, sources: newSources(),
 	}
-	for side, s := range c.sides {
+	for side, s := range c.Sides {
 		for i, run := range s.Runs {
 			c.profiles = append(c.profiles, &profile{run: run, side: side, repeat: i})
 		}
@@ -180,7 +187,8 @@ func Compare(a, b Side, opt Options) (*Result, error) {
 		return nil, err
 	}
 	c.makeRows()
-	if c.ArgumentsRead = c.needsArguments(); c.ArgumentsRead {
+	c.ArgumentsRead = c.needsArguments()
+	if c.ArgumentsRead {
 		if err := c.eachProfile((*profile).readArguments); err != nil {
 			return nil, err
 		}
@@ -202,43 +210,35 @@ func Compare(a, b Side, opt Options) (*Result, error) {
 }
 
 func (c *comparison) sortRows() {
-	type place struct {
-		section, index int
-		effect         float64
-		row            *Row
-	}
-	places := make([]place, len(c.Rows))
-	for i, row := range c.Rows {
-		if places[i] = (place{slices.Index(sections, row.Section), i, math.Abs(row.effect()), row}); row.Section == Total {
-			places[i].effect = 0
+	slices.SortStableFunc(c.Rows, func(a, b *Row) int {
+		if a.Section != b.Section || a.Section == Total {
+			return slices.Index(sections, a.Section) - slices.Index(sections, b.Section)
 		}
-	}
-	slices.SortFunc(places, func(x, y place) int {
-		if x.section != y.section || x.effect == y.effect {
-			return cmp.Or(x.section-y.section, x.index-y.index)
-		}
-		return cmp.Compare(y.effect, x.effect)
+		return cmp.Compare(math.Abs(b.effect()), math.Abs(a.effect()))
 	})
-	for i, p := range places {
-		c.Rows[i] = p.row
-	}
 }
 
 func (c *comparison) remark(format string, args ...any) {
-	if line := fmt.Sprintf(format, args...); !slices.Contains(c.Remarks, line) {
-		c.Remarks = append(c.Remarks, line)
+	c.Remarks = appendNew(c.Remarks, fmt.Sprintf(format, args...))
+}
+
+// appendNew appends a line unless the lines have it already.
+func appendNew(lines []string, line string) []string {
+	if slices.Contains(lines, line) {
+		return lines
 	}
+	return append(lines, line)
 }
 
 func (c *comparison) collectNotes() {
-	c.Complete, c.Notes = true, []string{}
+	c.Complete = true
+	c.Notes = []string{}
 	for _, p := range c.profiles {
-		side, first := sideNames[p.side], c.side(p.side)[0].run.Traces[0]
+		side := SideNames[p.side]
+		first := c.side(p.side)[0].run.Traces[0]
 		c.Complete = p.run.Complete() && c.Complete
 		for _, note := range p.run.Notes() {
-			if note = side + ": " + note; !slices.Contains(c.Notes, note) {
-				c.Notes = append(c.Notes, note)
-			}
+			c.Notes = appendNew(c.Notes, side+": "+note)
 		}
 		switch h := p.run.Traces[0].Header; {
 		case h.Redacted:
@@ -254,7 +254,8 @@ func (c *comparison) collectNotes() {
 		c.remark("times marked as estimates come from --device-sample; each has the error of its 95%% interval")
 	}
 	if min(c.RunsA, c.RunsB) == 1 {
-		c.remark("%s, so noise is unknown and small changes are unclear; for a test, give each side a folder of 5 or more runs", c.singleSides())
+		c.remark("%s, so noise is unknown and small changes are unclear; "+
+			"for a test, give each side a folder of 5 or more runs", c.singleSides())
 	}
 	c.Notes = append(c.Notes, c.Remarks...)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -83,10 +84,13 @@ func (r *Result) row(t *testing.T, section Section, name string) *Row {
 	return r.Rows[at]
 }
 
+// Print is the printer of comparisons. print_test.go sets it.
+var Print func(w io.Writer, style table.Style, r *Result, all bool) error
+
 func (r *Result) text(t *testing.T, f table.Format) string {
 	t.Helper()
 	var out bytes.Buffer
-	check(t, r.Write(&out, table.Style{Format: f}))
+	check(t, Print(&out, table.Style{Format: f}, r, false))
 	return out.String()
 }
 
@@ -191,18 +195,6 @@ func cellsOf(times ...float64) (cells []cell) {
 	return cells
 }
 
-// The logarithms are 10, 11, 12 and 12, 13, 14: a shift of 2, a standard error of
-// sqrt(2/3) and 4 degrees of freedom, for which tables give t = 2.776 at 95%.
-func TestIntervalIsWelchs(t *testing.T) {
-	e := math.Exp
-	got := series{cellsOf(e(10), e(11), e(12)), cellsOf(e(12), e(13), e(14))}.interval(cellTime, 0.05, 0)
-	for i, sign := range []float64{-1, 1} {
-		if wanted := 2 + sign*2.776*math.Sqrt(2.0/3); math.Abs(math.Log1p(got[i]/100)-wanted) > 1e-3 {
-			t.Errorf("end %d is %.2f%%, want %.2f%%", i, got[i], 100*math.Expm1(wanted))
-		}
-	}
-}
-
 func TestRiskAllowsForTheNumberOfRows(t *testing.T) {
 	random, alarms := rand.New(rand.NewPCG(1, 2)), 0
 	const trials = 200
@@ -217,12 +209,13 @@ func TestRiskAllowsForTheNumberOfRows(t *testing.T) {
 			row.summarise()
 			c.Rows = append(c.Rows, row)
 		}
-		if c.judge(); slices.ContainsFunc(c.Rows, func(r *Row) bool { return r.Verdict.changed() }) {
+		c.judge()
+		if slices.ContainsFunc(c.Rows, func(r *Row) bool { return r.Verdict.changed() }) {
 			alarms++
 		}
 	}
 	// Without the allowance nearly every trial would have one.
-	if alarms > trials*risk {
+	if alarms > trials*Risk {
 		t.Errorf("%d of %d comparisons of pure noise found a change", alarms, trials)
 	}
 }

@@ -3,7 +3,9 @@ package diff
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
 
@@ -15,6 +17,18 @@ type Gate struct {
 	Failures []string `json:"failures"`
 	// Unclear counts the gated rows that are over the limit, but within noise.
 	Unclear int `json:"unclear"`
+}
+
+// String gives the outcome in a line.
+func (g *Gate) String() string {
+	if g.Passed {
+		unclear := only(g.Unclear > 0, fmt.Sprintf(", with %s over it but unclear", words.Counted(g.Unclear, "row")))
+		return fmt.Sprintf("Gate at %g%% passed%s.", g.Percent, unclear)
+	}
+	const mostFailures = 5
+	listed := g.Failures[:min(len(g.Failures), mostFailures)]
+	more := only(len(listed) < len(g.Failures), fmt.Sprintf("; and %d more", len(g.Failures)-len(listed)))
+	return fmt.Sprintf("Gate at %g%% FAILED: %s%s.", g.Percent, strings.Join(listed, "; "), more)
 }
 
 // gates reports whether a row can fail the gate. First launches and waits in a
@@ -40,17 +54,17 @@ func (c *comparison) gate(percent float64) *Gate {
 		if !c.gates(r) {
 			continue
 		}
-		// A run time without calls says nothing of the program that was meant.
+		// If B made no calls, its run time is probably not that of the program that was meant to be traced.
 		gated = gated || r.B != nil && (r.Name != RunTime || c.total(APITime).B != nil)
 		switch over := r.decidingChange() > percent; {
 		case over && r.Verdict == Slower:
-			g.Failures = append(g.Failures, fmt.Sprintf("%s is slower: %s", r.label(), r.showDecidingChange()))
+			g.Failures = append(g.Failures, fmt.Sprintf("%s is slower: %s", r.Label(), r.showDecidingChange()))
 		case over && r.Verdict == Unclear:
 			g.Unclear++
 		case r.Section == Total && r.Verdict == Added:
 			g.Failures = append(g.Failures, "only B has any "+r.Name)
 		case r.Kind == format.KernelCommand && r.A != nil && r.B == nil && r.StatsB != nil:
-			g.Failures = append(g.Failures, r.label()+" has no times in B")
+			g.Failures = append(g.Failures, r.Label()+" has no times in B")
 		}
 	}
 	if !gated {
@@ -63,19 +77,17 @@ func (c *comparison) gate(percent float64) *Gate {
 // untrustworthy lists the reasons why B may look no slower without being so.
 func (c *comparison) untrustworthy() []string {
 	reasons := []string{}
-	add := func(reason string) {
-		if !slices.Contains(reasons, reason) {
-			reasons = append(reasons, reason)
-		}
-	}
+	add := func(reason string) { reasons = appendNew(reasons, reason) }
 	a := c.side(0)
 	for _, p := range c.profiles {
 		if !p.run.Complete() {
-			add("a trace of " + sideNames[p.side] + " is cut off, damaged or stopped early")
+			add("a trace of " + SideNames[p.side] + " is cut off, damaged or stopped early")
 		}
 	}
 	for _, b := range c.side(1) {
-		if how := b.ending(); how != "" && how != cleanExit && !slices.ContainsFunc(a, func(p *profile) bool { return p.ending() == how }) {
+		how := b.ending()
+		alsoInA := slices.ContainsFunc(a, func(p *profile) bool { return p.ending() == how })
+		if how != "" && how != cleanExit && !alsoInA {
 			add("the program of B ended with " + how)
 		}
 		if b.hostOnly() && !slices.ContainsFunc(a, (*profile).hostOnly) {

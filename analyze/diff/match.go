@@ -1,10 +1,12 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"ptitrace/analyze/report"
+	"ptitrace/internal/partition"
 )
 
 // group is the entries that mean the same, in the order of their runs.
@@ -27,22 +29,15 @@ var likenesses = []struct{ device, program, options bool }{
 // match groups the entries of all runs. Afterwards a group has at most one for each run.
 func match(profiles []*profile, entriesOf func(*profile) []entry) []group {
 	type name struct{ name, kind string }
-	most := len(entriesOf(profiles[0]))
-	places, named := make(map[name]int, most), make([][]*entry, 0, most)
+	var all []*entry
 	for _, p := range profiles {
 		entries := entriesOf(p)
 		for i := range entries {
-			key := name{entries[i].name, entries[i].kind}
-			place, known := places[key]
-			if !known {
-				place, named = len(named), append(named, make([]*entry, 0, len(profiles)))
-				places[key] = place
-			}
-			named[place] = append(named[place], &entries[i])
+			all = append(all, &entries[i])
 		}
 	}
-	groups := make([]group, 0, len(named))
-	for _, entries := range named {
+	var groups []group
+	for _, entries := range partition.By(all, func(e *entry) name { return name{e.name, e.kind} }) {
 		for _, family := range families(entries) {
 			for _, g := range splitByShape(family) {
 				g.mergeRuns()
@@ -53,9 +48,9 @@ func match(profiles []*profile, entriesOf func(*profile) []entry) []group {
 	return groups
 }
 
-// families splits the entries of one name. A likeness counts only if all the runs that
-// have entries left share it: a program that came from a cache in some repeats then
-// matches by its options, or by its name alone.
+// families splits the entries of one name by device, program and options. A likeness
+// counts only if all the runs that have entries left share it. A program that came from a
+// cache in some repeats then matches by its options, or by its name alone.
 func families(entries []*entry) []group {
 	if countRuns(entries) == len(entries) {
 		return []group{{entries: entries}}
@@ -64,8 +59,11 @@ func families(entries []*entry) []group {
 	for _, like := range likenesses {
 		runs := countRuns(entries)
 		var rest []*entry
-		for _, alike := range partition(entries, func(e *entry) identity {
-			return identity{device: only(like.device, e.device), program: only(like.program, e.program), options: only(like.options, e.options)}
+		for _, alike := range partition.By(entries, func(e *entry) identity {
+			return identity{
+				device: only(like.device, e.device), program: only(like.program, e.program),
+				options: only(like.options, e.options),
+			}
 		}) {
 			if countRuns(alike) == runs {
 				groups = append(groups, group{entries: alike})
@@ -81,6 +79,7 @@ func families(entries []*entry) []group {
 	return groups
 }
 
+// only returns s if it is wanted, and else nothing.
 func only(wanted bool, s string) string {
 	if wanted {
 		return s
@@ -93,7 +92,8 @@ func nameVariants(groups []group) {
 	var devices, programs bool
 	for _, g := range groups {
 		e, f := g.last(), groups[0].last()
-		devices, programs = devices || e.device != f.device, programs || e.program != f.program || e.options != f.options
+		devices = devices || e.device != f.device
+		programs = programs || e.program != f.program || e.options != f.options
 	}
 	for i := range groups {
 		e := groups[i].last()
@@ -103,18 +103,21 @@ func nameVariants(groups []group) {
 	}
 }
 
-// splitByShape gives each shape a group. If one went and one came, they are a pair.
+// splitByShape gives each shape a group. If just one shape is only in A and just one only in B, they are a pair.
 func splitByShape(family group) []group {
 	if family.last().shape == nil {
 		return []group{family}
 	}
 	var (
 		groups []group
-		alone  [2][]int
+		// alone lists, by side, the groups that only this side has.
+		alone [2][]int
 	)
-	for i, entries := range partition(family.entries, func(e *entry) report.Shape { return *e.shape }) {
-		g := group{entries: entries, variant: strings.TrimSpace(family.variant + " " + entries[0].shape.Describe()), shared: true}
-		if groups = append(groups, g); entries[0].side == g.last().side {
+	for i, entries := range partition.By(family.entries, func(e *entry) report.Shape { return *e.shape }) {
+		variant := strings.TrimSpace(family.variant + " " + entries[0].shape.Describe())
+		g := group{entries: entries, variant: variant, shared: true}
+		groups = append(groups, g)
+		if entries[0].side == g.last().side {
 			alone[g.last().side] = append(alone[g.last().side], i)
 		}
 	}
@@ -129,27 +132,8 @@ func splitByShape(family group) []group {
 	return groups
 }
 
-// partition keeps the order of the entries, and of the keys as they first occur.
-func partition[K comparable](entries []*entry, key func(*entry) K) (parts [][]*entry) {
-	places := map[K]int{}
-	for _, e := range entries {
-		place, known := places[key(e)]
-		if !known {
-			place, parts = len(parts), append(parts, nil)
-			places[key(e)] = place
-		}
-		parts[place] = append(parts[place], e)
-	}
-	return parts
-}
-
 func inOrder(entries []*entry) []*entry {
-	slices.SortStableFunc(entries, func(e, f *entry) int {
-		if e.side != f.side {
-			return e.side - f.side
-		}
-		return e.repeat - f.repeat
-	})
+	slices.SortStableFunc(entries, func(e, f *entry) int { return cmp.Or(e.side-f.side, e.repeat-f.repeat) })
 	return entries
 }
 

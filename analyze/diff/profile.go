@@ -34,7 +34,7 @@ type entry struct {
 	name, kind string
 	identity
 	count, errors, bytes int64
-	// untimed counts those that have no time and that no sample stands for.
+	// skipped counts those that sampling left without a time, and untimed the others that have none.
 	untimed, skipped, captured int64
 	time                       sample.Estimate
 	times                      *hist.Histogram
@@ -70,13 +70,16 @@ func (p *profile) read(verbose bool) error {
 	for i := range r.Device {
 		row, e := &r.Device[i], &p.commands[i]
 		*e = entry{
-			profile: p, name: row.Name, kind: row.Kind, identity: identity{row.Device, row.Program, row.Options, row.Shape},
-			count: row.Calls, bytes: row.Bytes, captured: row.Captured, time: row.Time(), times: row.Times,
+			profile: p, name: row.Name, kind: row.Kind,
+			identity: identity{row.Device, row.Program, row.Options, row.Shape},
+			count:    row.Calls, bytes: row.Bytes, captured: row.Captured, time: row.Time(), times: row.Times,
 			queued: row.QueuedNS, submit: row.SubmitNS,
 			operations: []uint32{row.Operation}, devices: []string{row.Device}, detail: row.Detail.(*detail),
 		}
 		if u := row.Untimed; u != nil {
-			e.errors, e.skipped, e.untimed = u[scan.Failed], u[scan.NotSampled], u.Total()-u[scan.NotSampled]
+			e.errors = u[scan.Failed]
+			e.skipped = u[scan.NotSampled]
+			e.untimed = u.Total() - e.skipped
 		}
 	}
 	return nil
@@ -88,12 +91,19 @@ func (p *profile) hostOnly() bool {
 
 // merge takes in another entry of the same run.
 func (e *entry) merge(other *entry) {
-	e.count, e.errors, e.bytes = e.count+other.count, e.errors+other.errors, e.bytes+other.bytes
-	e.untimed, e.skipped, e.captured = e.untimed+other.untimed, e.skipped+other.skipped, e.captured+other.captured
-	e.time, e.queued, e.submit = e.time.Plus(other.time), e.queued+other.queued, e.submit+other.submit
+	e.count += other.count
+	e.errors += other.errors
+	e.bytes += other.bytes
+	e.untimed += other.untimed
+	e.skipped += other.skipped
+	e.captured += other.captured
+	e.queued += other.queued
+	e.submit += other.submit
+	e.time = e.time.Plus(other.time)
 	e.times.Merge(other.times)
 	if e.detail != nil {
-		e.operations, e.devices = append(e.operations, other.operations...), append(e.devices, other.devices...)
+		e.operations = append(e.operations, other.operations...)
+		e.devices = append(e.devices, other.devices...)
 		e.detail.Merge(other.detail)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/sample"
+	"ptitrace/internal/stats"
 )
 
 // cell is what one run has for one row. It is all zeros if the run has none of it.
@@ -18,9 +19,9 @@ type cell struct {
 	timed, p25, p50, p75, p99 int64
 	// missing is about how much time the untimed calls took.
 	missing int64
-	// blind is set if none of the calls is timed.
-	blind, estimated bool
-	queued, submit   int64
+	// noneTimed is set if none of the calls is timed.
+	noneTimed, estimated bool
+	queued, submit       int64
 }
 
 // series is a row's cells: by side, and then by run.
@@ -32,17 +33,16 @@ func (c *comparison) newSeries() series {
 }
 
 func (e *entry) cell(time sample.Estimate, times *hist.Histogram) cell {
-	var p [4]int64
-	times.Quantiles(p[:], 0.25, 0.5, 0.75, 0.99)
 	return cell{
 		calls: e.count, time: time, total: time.TotalNS, timed: times.Count,
-		p25: p[0], p50: p[1], p75: p[2], p99: p[3],
-		missing: e.untimed * times.Mean(), blind: times.Count == 0, estimated: e.skipped > 0,
+		p25: times.Quantile(0.25), p50: times.Quantile(0.5), p75: times.Quantile(0.75), p99: times.Quantile(0.99),
+		missing: e.untimed * times.Mean(), noneTimed: times.Count == 0, estimated: e.skipped > 0,
 	}
 }
 
 func (c *comparison) makeRows() {
-	run, device, api := c.addRow(Total, RunTime, nil), c.newSeries(), c.newSeries()
+	run := c.addRow(Total, RunTime, nil)
+	device, api := c.newSeries(), c.newSeries()
 	for _, p := range c.profiles {
 		time := p.run.Duration()
 		run.cells[p.side][p.repeat] = cell{calls: 1, time: sample.Estimate{TotalNS: time}, total: time}
@@ -86,9 +86,14 @@ func (c *comparison) addWhole(section Section, g *group, total series) {
 		own, sum := &row.cells[e.side][e.repeat], &total[e.side][e.repeat]
 		*own = e.cell(e.time, e.times)
 		own.errors, own.bytes = e.errors, e.bytes
-		sum.calls, sum.errors, sum.bytes = sum.calls+own.calls, sum.errors+own.errors, sum.bytes+own.bytes
-		sum.time, sum.total, sum.missing = sum.time.Plus(own.time), sum.total+own.total, sum.missing+own.missing
-		if sum.estimated = sum.estimated || own.estimated; own.blind && timedSomewhere {
+		sum.calls += own.calls
+		sum.errors += own.errors
+		sum.bytes += own.bytes
+		sum.total += own.total
+		sum.missing += own.missing
+		sum.time = sum.time.Plus(own.time)
+		sum.estimated = sum.estimated || own.estimated
+		if own.noneTimed && timedSomewhere {
 			sum.missing += g.longest()
 		}
 		own.time.TotalNS -= e.firstNS
@@ -103,8 +108,9 @@ func (g *group) longest() (ns int64) {
 }
 
 func (c *comparison) addCommands(g *group, total series) {
-	if sides := g.sides(); len(sides[0]) > 0 && len(sides[1]) > 0 &&
-		!slices.ContainsFunc(g.entries, func(e *entry) bool { return !e.hasSteadyState() }) {
+	sides := g.sides()
+	allSteady := !slices.ContainsFunc(g.entries, func(e *entry) bool { return !e.hasSteadyState() })
+	if len(sides[0]) > 0 && len(sides[1]) > 0 && allSteady {
 		c.splitFirstLaunches(g)
 	}
 	c.addWhole(Device, g, total)
@@ -113,8 +119,6 @@ func (c *comparison) addCommands(g *group, total series) {
 		own := &submission.cells[e.side][e.repeat]
 		*own = e.cell(e.detail.waitTotal(), &e.detail.waits)
 		own.queued, own.submit = e.queued, e.submit
-		// The cells have all that is needed of the histograms, whose memory can go to the next rows.
-		e.times, e.detail.waits = nil, hist.Histogram{}
 	}
 }
 
@@ -123,15 +127,11 @@ func (c *comparison) splitFirstLaunches(g *group) {
 	g.split = true
 	row := c.addRow(FirstLaunch, g.last().name, g)
 	for _, e := range g.entries {
-		times := make([]int64, 0, 16)
-		for _, l := range e.detail.firsts {
-			if l.ns >= 0 {
-				times, e.firstNS = append(times, l.ns), e.firstNS+l.ns
-			}
-		}
+		times := e.detail.firstTimes()
 		slices.Sort(times)
 		for _, ns := range times {
 			e.times.Remove(ns)
+			e.firstNS += ns
 		}
 		n := int64(len(times))
 		percentile := func(p int64) int64 { return times[(p*n+99)/100-1] }
@@ -171,7 +171,7 @@ func summarise(cells []cell) (time *int64, s *Stats) {
 			s.ErrorNS = &bound
 		}
 	}
-	if slices.ContainsFunc(cells, func(c cell) bool { return c.blind }) {
+	if slices.ContainsFunc(cells, func(c cell) bool { return c.noneTimed }) {
 		return nil, s
 	}
 	return new(median(cells, cellTime)), s
@@ -192,32 +192,24 @@ func cellError(c *cell) int64 {
 	return c.time.ErrorNS
 }
 
-func median(cells []cell, of func(*cell) int64) int64 {
-	if len(cells) == 1 {
-		return of(&cells[0])
-	}
-	values := make([]int64, 0, 16)
+// figures returns one figure of each run.
+func figures(cells []cell, of func(*cell) int64) []int64 {
+	values := make([]int64, len(cells))
 	for i := range cells {
-		values = append(values, of(&cells[i]))
+		values[i] = of(&cells[i])
 	}
-	slices.Sort(values)
-	low, high := values[(len(values)-1)/2], values[len(values)/2]
-	return low + (high-low)/2
+	return values
 }
 
-// span returns the least and the greatest of a figure over a side's runs.
-func span(cells []cell, of func(*cell) int64) (least, greatest int64) {
-	least = math.MaxInt64
-	for i := range cells {
-		v := of(&cells[i])
-		least, greatest = min(least, v), max(greatest, v)
-	}
-	return least, greatest
-}
+func median(cells []cell, of func(*cell) int64) int64 { return stats.Median(figures(cells, of)) }
 
 // apart reports whether all runs of one side have more of a figure than any of the other.
 func (s series) apart(of func(*cell) int64) bool {
-	leastA, greatestA := span(s[0], of)
-	leastB, greatestB := span(s[1], of)
-	return greatestA < leastB || greatestB < leastA
+	a, b := figures(s[0], of), figures(s[1], of)
+	return slices.Max(a) < slices.Min(b) || slices.Max(b) < slices.Min(a)
+}
+
+// interval bounds the change of a figure, with one sample from each run. See stats.Change.
+func (s series) interval(of func(*cell) int64, alpha, floor float64) *stats.Interval {
+	return stats.Change(figures(s[0], of), figures(s[1], of), alpha, floor)
 }

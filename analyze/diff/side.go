@@ -2,6 +2,7 @@ package diff
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -15,7 +16,8 @@ type Side struct {
 	Runs []*analyze.Run
 }
 
-var sideNames = [2]string{"A", "B"}
+// SideNames are what the two sides are called.
+var SideNames = [2]string{"A", "B"}
 
 // Open opens both sides, each a trace or a folder.
 func Open(paths [2]string, filter analyze.Filter) (sides [2]Side, err error) {
@@ -28,7 +30,8 @@ func Open(paths [2]string, filter analyze.Filter) (sides [2]Side, err error) {
 		group.Go(func() { sides[i].Runs, errs[i] = analyze.OpenRuns([]string{path}, filter) })
 	}
 	group.Wait()
-	if err = cmp.Or(errs[0], errs[1]); err != nil {
+	err = cmp.Or(errs[0], errs[1])
+	if err != nil {
 		sides[0].Close()
 		sides[1].Close()
 	}
@@ -52,37 +55,12 @@ func (c *comparison) side(side int) []*profile {
 // eachProfile works on two runs at a time. A scan is parallel in itself; the
 // second run fills the stretches that are not.
 func (c *comparison) eachProfile(do func(*profile) error) error {
-	defer c.trackProgress()()
+	finish := analyze.JoinProgress(c.options.Progress, slices.Concat(c.Sides[0].Runs, c.Sides[1].Runs)...)
+	defer finish()
 	var group errgroup.Group
 	group.SetLimit(2)
 	for _, p := range c.profiles {
 		group.Go(func() error { return do(p) })
 	}
 	return group.Wait()
-}
-
-// trackProgress makes one report of the scans of all runs, until stop is called.
-func (c *comparison) trackProgress() (stop func()) {
-	report := c.options.Progress
-	if report == nil {
-		return func() {}
-	}
-	const steps = 1000
-	var (
-		mu  sync.Mutex
-		sum int64
-	)
-	whole := int64(steps*len(c.profiles)) + 1
-	for _, p := range c.profiles {
-		var own int64
-		p.run.Progress = func(done, total int64) {
-			mu.Lock()
-			defer mu.Unlock()
-			if now := steps * done / max(1, total); now > own {
-				sum, own = sum+now-own, now
-				report(sum, whole)
-			}
-		}
-	}
-	return func() { report(whole, whole) }
 }

@@ -169,7 +169,7 @@ func (r *Row) noteOrigins(a, b format.Origin) {
 	}
 	for side, origin := range []format.Origin{a, b} {
 		if how := map[format.Origin]string{format.FromBinary: "a binary", format.FromIL: "IL"}[origin]; how != "" {
-			r.note("source unavailable: %s loaded the program as %s", sideNames[side], how)
+			r.note("source unavailable: %s loaded the program as %s", SideNames[side], how)
 		}
 	}
 }

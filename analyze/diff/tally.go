@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"ptitrace/analyze/words"
 )
 
 // A tally tells up to mostDistinct values apart, and lists mostListed of them.
@@ -27,7 +29,8 @@ func (t *tally[T]) add(v T) {
 	case slices.Contains(t.values, v):
 	case !t.many:
 		at, _ := slices.BinarySearchFunc(t.values, v, T.compare)
-		if t.values = slices.Insert(t.values, at, v); len(t.values) > mostDistinct {
+		t.values = slices.Insert(t.values, at, v)
+		if len(t.values) > mostDistinct {
 			t.collapse()
 		}
 	case v.compare(t.values[0]) < 0:
@@ -37,7 +40,10 @@ func (t *tally[T]) add(v T) {
 	}
 }
 
-func (t *tally[T]) collapse() { t.values, t.many = []T{t.values[0], t.values[len(t.values)-1]}, true }
+func (t *tally[T]) collapse() {
+	t.values = []T{t.values[0], t.values[len(t.values)-1]}
+	t.many = true
+}
 
 func (t *tally[T]) merge(other *tally[T]) {
 	for _, v := range other.values {
@@ -95,16 +101,4 @@ type extent [3]int64
 
 func (e extent) compare(f extent) int { return slices.Compare(e[:], f[:]) }
 
-func (e extent) String() string {
-	if e == (extent{}) {
-		return "auto"
-	}
-	text := fmt.Sprint(e[0])
-	if e[1] != 1 || e[2] != 1 {
-		text += fmt.Sprint("x", e[1])
-	}
-	if e[2] != 1 {
-		text += fmt.Sprint("x", e[2])
-	}
-	return text
-}
+func (e extent) String() string { return words.WorkSize(words.UsedDimensions(e)) }

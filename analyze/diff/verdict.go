@@ -17,14 +17,16 @@ const (
 )
 
 const (
-	// risk is the chance that noise alone makes any row of a comparison slower or faster.
-	risk = 0.05
+	// Risk is the chance that noise alone makes any row of a comparison slower or faster.
+	Risk = 0.05
 	// testedRuns is how many runs each side needs for the test alone to decide.
 	testedRuns = 3
 	// materialShare is the part of the run, or of its device time, from which an effect matters.
 	materialShare = 0.01
-	// Quartiles need spreadCalls calls, and a doubling doublingNS to rise above a scheduler's whim.
-	spreadCalls, doublingNS = 4, 1_000_000
+	// spreadCalls is how many calls a row needs for its quartiles to mean anything.
+	spreadCalls = 4
+	// doublingNS is the least effect at which a doubling is more than the scheduler alone can cause.
+	doublingNS = 1_000_000
 	// resolution is the standard error that a histogram's buckets give a quartile.
 	resolution = 0.005
 )
@@ -41,40 +43,51 @@ func (c *comparison) total(name string) *Row {
 	return &Row{}
 }
 
+// judge gives each row its verdict. The totals come last, since a row that changed can explain a total.
 func (c *comparison) judge() {
-	rows := map[Section]float64{}
+	rowsIn := map[Section]float64{}
 	for _, row := range c.Rows {
-		rows[row.Section]++
+		rowsIn[row.Section]++
 	}
+	alpha := func(section Section) float64 { return Risk * riskShares[section] / rowsIn[section] }
 	run, device := c.total(RunTime).size(), c.total(DeviceTime).size()
-	// largest holds, by total, the greatest effects of its rows that changed: the one that saves time, and the one that costs it.
-	largest := map[string][2]float64{}
-	for _, totals := range []bool{false, true} {
-		for _, row := range c.Rows {
-			if (row.Section == Total) != totals {
-				continue
-			}
-			effect, explained := row.effect(), len(row.Causes) > 0
-			switch {
-			case totals:
-				own := largest[row.Name]
-				row.material, explained = true, effect <= 0 && own[0] <= effect/2 || effect > 0 && own[1] >= effect/2
-			case row.Section == Device:
-				row.material = row.Kind == format.KernelCommand || math.Abs(effect) >= materialShare*device
-			default:
-				row.material = row.Section == API && c.filter.Function != nil || math.Abs(effect) >= materialShare*run
-			}
-			if row.Verdict = row.judge(risk*riskShares[row.Section]/rows[row.Section], explained); row.Verdict.changed() {
-				for _, total := range totalsOf[row.Section] {
-					largest[total] = [2]float64{min(largest[total][0], effect), max(largest[total][1], effect)}
-				}
+	// These hold, by the name of a total, the greatest effects among its rows that changed.
+	mostSaved, mostAdded := map[string]float64{}, map[string]float64{}
+	for _, row := range c.Rows {
+		effect := row.effect()
+		switch row.Section {
+		case Total:
+			continue
+		case Device:
+			row.material = row.Kind == format.KernelCommand || math.Abs(effect) >= materialShare*device
+		default:
+			row.material = row.Section == API && c.filter.Function != nil || math.Abs(effect) >= materialShare*run
+		}
+		row.Verdict = row.judge(alpha(row.Section), len(row.Causes) > 0)
+		if row.Verdict.changed() {
+			for _, total := range totalsOf[row.Section] {
+				mostSaved[total] = max(mostSaved[total], -effect)
+				mostAdded[total] = max(mostAdded[total], effect)
 			}
 		}
+	}
+	for _, row := range c.Rows {
+		if row.Section != Total {
+			continue
+		}
+		largest := mostSaved[row.Name]
+		if row.effect() > 0 {
+			largest = mostAdded[row.Name]
+		}
+		row.material = true
+		row.Verdict = row.judge(alpha(Total), largest >= math.Abs(row.effect())/2)
 	}
 }
 
 // totalsOf names the totals that a section's rows are part of.
-var totalsOf = map[Section][]string{Device: {RunTime, DeviceTime}, FirstLaunch: {RunTime, DeviceTime}, API: {RunTime, APITime}}
+var totalsOf = map[Section][]string{
+	Device: {RunTime, DeviceTime}, FirstLaunch: {RunTime, DeviceTime}, API: {RunTime, APITime},
+}
 
 func (r *Row) size() float64 { return float64(max(orZero(r.A), orZero(r.B))) }
 
@@ -91,25 +104,26 @@ func (r *Row) judge(alpha float64, explained bool) Verdict {
 	case r.Change == nil:
 		return Unclear
 	}
-	runs, sign := min(len(a), len(b)), math.Copysign(1, *r.Change)
+	runs := min(len(a), len(b))
+	sign := math.Copysign(1, *r.Change)
 	if runs > 1 {
 		// The total gets half of the risk, and the quartiles the rest.
 		r.Interval = r.cells.interval(cellTime, alpha/2, 0)
 	}
-	doubt := r.doubt(runs)
-	beyondDoubt := math.Abs(*r.Change) >= leastChange && math.Abs(r.effect()) > doubt
+	uncertainty := r.uncertainty(runs)
+	beyondUncertainty := math.Abs(*r.Change) >= leastChange && math.Abs(r.effect()) > uncertainty
 	narrow := math.Abs(*r.Change) < leastChange
 	if i := r.Interval; i != nil {
 		narrow = i[0] > -sameWithin && i[1] < sameWithin
 	}
 	switch {
-	case beyondDoubt && r.Interval.sign() == sign:
+	case beyondUncertainty && r.Interval.Sign() == sign:
 		return moved(sign)
-	case narrow && doubt < sameWithin*r.size()/100:
+	case narrow && uncertainty < sameWithin*r.size()/100:
 		return Same
 	case r.Interval != nil && r.findQuartile(alpha/2):
 		return moved(r.Quartile.Change)
-	case beyondDoubt && runs < testedRuns && r.plainlyMoved(explained):
+	case beyondUncertainty && runs < testedRuns && r.plainlyMoved(explained):
 		return moved(sign)
 	default:
 		return Unclear
@@ -130,7 +144,7 @@ func (r *Row) findQuartile(alpha float64) bool {
 		if a == 0 || math.Abs(change) < sameWithin || change < r.Interval[0] || change > r.Interval[1] {
 			continue
 		}
-		if i := r.cells.interval(total, alpha/float64(len(quartiles)), resolution); i.sign() != 0 {
+		if i := r.cells.interval(total, alpha/float64(len(quartiles)), resolution); i.Sign() != 0 {
 			r.Quartile = &Quartile{q.percentile, change, *i}
 			return true
 		}
@@ -157,17 +171,17 @@ func everyRun(cells []cell) bool {
 	return !slices.ContainsFunc(cells, func(c cell) bool { return c.calls == 0 })
 }
 
-// doubt is how much of an effect can be due to calls that have no time of their own.
-func (r *Row) doubt(runs int) float64 {
+// uncertainty is how much of an effect can be due to calls that have no time of their own.
+func (r *Row) uncertainty(runs int) float64 {
 	var sampling, missing [2]float64
 	for side, cells := range r.cells {
-		// Enough repeats show by their spread what a sample too small for a bound is worth.
+		// A sample can be too small to have a bound. With enough repeats, their spread then shows its error.
 		if bound := median(cells, cellError); bound != unbounded || runs < testedRuns {
 			sampling[side] = float64(bound) / math.Sqrt(float64(len(cells)))
 		}
 		missing[side] = float64(median(cells, func(c *cell) int64 { return c.missing }))
 	}
-	// Only what the quicker side lacks can make it look quicker.
+	// Untimed calls make a side look quicker than it is, so only those of the quicker side can fake an effect.
 	quicker := 0
 	if r.effect() < 0 {
 		quicker = 1

@@ -6,11 +6,9 @@ import (
 	"iter"
 	"math"
 	"math/bits"
-	"slices"
-	"sort"
 )
 
-// Each power of two is split into 64 buckets, so the middle of a bucket is
+// Each power of two is split into 1<<subBits buckets, so the middle of a bucket is
 // within 0.8% of any value in it. Values below 128 have a bucket each.
 const subBits = 6
 
@@ -18,23 +16,14 @@ const subBits = 6
 type Histogram struct {
 	Count, Sum, Min, Max int64
 
-	// counts covers the buckets from first on. Its counters are narrow, since
-	// a run can have 100,000 histograms; carry holds what they overflow.
+	// counts[i] is the number of values in bucket first+i. It grows to cover the buckets that are used.
 	first  int
-	counts []uint16
-	carry  map[int]int64
+	counts []int64
 }
 
-// Up to mostListed values take less room as a list of their buckets. counts is then empty, and has the list as its spare capacity.
-const mostListed = 128
-
-func (h *Histogram) isList() bool { return len(h.counts) == 0 }
-
-func (h *Histogram) list() []uint16 { return h.counts[:h.Count] }
-
-func bucket(v int64) int {
+func bucketOf(v int64) int {
 	shift := max(0, bits.Len64(uint64(v))-subBits-1)
-	return shift<<subBits + int(v>>(shift&63))
+	return shift<<subBits + int(v>>shift)
 }
 
 // span returns the least and greatest value of a bucket.
@@ -45,125 +34,31 @@ func span(bucket int) (low, high int64) {
 }
 
 // Add counts a value. A negative one counts as 0.
-func (h *Histogram) Add(v int64) {
-	v = max(v, 0)
-	b := bucket(v)
-	if i := uint(b - h.first); i < uint(len(h.counts)) && h.counts[i] < math.MaxUint16 {
-		h.counts[i]++
-		h.Count, h.Sum, h.Min, h.Max = h.Count+1, h.Sum+v, min(h.Min, v), max(h.Max, v)
-		return
-	}
-	if h.isList() && h.Count > 0 && h.Count < int64(cap(h.counts)) {
-		h.counts[:h.Count+1][h.Count] = uint16(b)
-		h.Count, h.Sum, h.Min, h.Max = h.Count+1, h.Sum+v, min(h.Min, v), max(h.Max, v)
-		return
-	}
-	h.AddMany(v, 1)
-}
+func (h *Histogram) Add(v int64) { h.AddMany(v, 1) }
 
-// Touch loads the counter that Add(v) will use. Done for many histograms ahead
-// of the adding, it makes their cache misses overlap. The result means nothing.
-func (h *Histogram) Touch(v int64) uint16 {
-	if i := uint(bucket(v) - h.first); i < uint(len(h.counts)) {
-		return h.counts[i]
-	}
-	if h.isList() && h.Count > 0 {
-		return h.list()[h.Count-1]
-	}
-	return 0
-}
-
-// AddMany counts a value n times.
+// AddMany counts a value n times. n must be positive.
 func (h *Histogram) AddMany(v, n int64) {
-	if n > 0 {
-		v = max(v, 0)
-		h.addTotals(n*v, v, v)
-		h.addBucket(bucket(v), n)
+	v = max(v, 0)
+	if h.Count == 0 || v < h.Min || v > h.Max {
+		h.widen(v, v)
 	}
-}
-
-// addTotals comes before the values are counted.
-func (h *Histogram) addTotals(sum, least, greatest int64) {
-	if h.Count == 0 {
-		h.Min = least
-	}
-	h.Sum, h.Min, h.Max = h.Sum+sum, min(h.Min, least), max(h.Max, greatest)
-}
-
-func (h *Histogram) addBucket(b int, n int64) {
-	switch {
-	case !h.isList():
-		h.count(b, n)
-	case h.Count+n <= mostListed:
-		list := h.list()
-		if need := len(list) + int(n); need > cap(list) {
-			list = append(make([]uint16, 0, min(mostListed, max(need, 2*len(list), mostListed/4))), list...)
-		}
-		for range n {
-			list = append(list, uint16(b))
-		}
-		h.counts = list[:0]
-	default:
-		list := h.list()
-		h.cover(bucket(h.Min), bucket(h.Max)+1)
-		for _, listed := range list {
-			h.count(int(listed), 1)
-		}
-		h.count(b, n)
-	}
+	h.counts[bucketOf(v)-h.first] += n
 	h.Count += n
+	h.Sum += n * v
 }
 
-func (h *Histogram) count(b int, n int64) {
-	h.cover(b, b+1)
-	counter := &h.counts[b-h.first]
-	if n += int64(*counter); n <= math.MaxUint16 {
-		*counter = uint16(n)
-		return
+// widen extends Min, Max and the buckets to take in the values from least to greatest.
+func (h *Histogram) widen(least, greatest int64) {
+	if h.Count == 0 {
+		*h = Histogram{Min: least, first: bucketOf(least)}
 	}
-	if h.carry == nil {
-		h.carry = map[int]int64{}
+	h.Min, h.Max = min(h.Min, least), max(h.Max, greatest)
+	if missing := h.first - bucketOf(least); missing > 0 {
+		h.counts = append(make([]int64, missing, missing+len(h.counts)), h.counts...)
+		h.first -= missing
 	}
-	h.carry[b], *counter = h.carry[b]+n-1, 1
-}
-
-// cover makes counts reach from bucket from up to bucket to.
-func (h *Histogram) cover(from, to int) {
-	const step = 16
-	if len(h.counts) == 0 {
-		h.first = from &^ (step - 1)
-	}
-	if end := h.first + len(h.counts); from < h.first || to > end {
-		from, to = min(from, h.first)&^(step-1), (max(to, end)+step-1)&^(step-1)
-		counts := make([]uint16, to-from)
-		copy(counts[h.first-from:], h.counts)
-		h.first, h.counts = from, counts
-	}
-}
-
-// filled yields the buckets that are not empty, in order, with their counts.
-func (h *Histogram) filled(yield func(int, int64) bool) {
-	if h.isList() {
-		slices.Sort(h.list())
-		for list := h.list(); len(list) > 0; {
-			n, _ := slices.BinarySearch(list, list[0]+1)
-			if !yield(int(list[0]), int64(n)) {
-				return
-			}
-			list = list[n:]
-		}
-	}
-	for i, n := range h.counts {
-		if n == 0 {
-			continue
-		}
-		count := int64(n)
-		if h.carry != nil {
-			count += h.carry[h.first+i]
-		}
-		if !yield(h.first+i, count) {
-			return
-		}
+	if missing := bucketOf(greatest) + 1 - h.first - len(h.counts); missing > 0 {
+		h.counts = append(h.counts, make([]int64, missing)...)
 	}
 }
 
@@ -172,42 +67,41 @@ func (h *Histogram) Merge(other *Histogram) {
 	if other.Count == 0 {
 		return
 	}
-	if h.addTotals(other.Sum, other.Min, other.Max); !h.isList() {
-		h.cover(bucket(other.Min), bucket(other.Max)+1)
+	h.widen(other.Min, other.Max)
+	for i, n := range other.counts {
+		if n > 0 {
+			h.counts[other.first+i-h.first] += n
+		}
 	}
-	for b, n := range other.filled {
-		h.addBucket(b, n)
-	}
+	h.Count += other.Count
+	h.Sum += other.Sum
 }
 
 // Remove takes back a value that was added. If that was Min or Max, they are then only within 1%.
 func (h *Histogram) Remove(v int64) {
-	b := bucket(v)
-	switch {
-	case h.isList():
-		list := h.list()
-		list[slices.Index(list, uint16(b))] = list[len(list)-1]
-	case h.carry[b] > 0:
-		h.carry[b]--
-	default:
-		h.counts[b-h.first]--
-	}
-	if h.Count, h.Sum = h.Count-1, h.Sum-v; h.Count <= 1 {
+	bucket := bucketOf(v)
+	h.counts[bucket-h.first]--
+	h.Count--
+	h.Sum -= v
+	if h.Count <= 1 {
 		h.Min, h.Max = h.Sum, h.Sum
-	} else if b == bucket(h.Min) || b == bucket(h.Max) {
-		var least, greatest Bucket
-		for greatest = range h.Buckets() {
-			if least.Count == 0 {
-				least = greatest
-			}
+		return
+	}
+	if bucket != bucketOf(h.Min) && bucket != bucketOf(h.Max) {
+		return
+	}
+	var lowest, highest Bucket
+	for highest = range h.Buckets() {
+		if lowest.Count == 0 {
+			lowest = highest
 		}
-		// After an earlier removal, Min or Max may be near the value without being it.
-		if v == h.Min || least.Low > h.Min {
-			h.Min = (least.Low + least.High) / 2
-		}
-		if v == h.Max || greatest.High < h.Max {
-			h.Max = max(h.Min, (greatest.Low+greatest.High)/2)
-		}
+	}
+	// After an earlier removal, Min or Max may be near the value without being it.
+	if v == h.Min || lowest.Low > h.Min {
+		h.Min = (lowest.Low + lowest.High) / 2
+	}
+	if v == h.Max || highest.High < h.Max {
+		h.Max = max(h.Min, (highest.Low+highest.High)/2)
 	}
 }
 
@@ -217,49 +111,19 @@ func (h *Histogram) Mean() int64 { return h.Sum / max(h.Count, 1) }
 // Quantile returns, within 1%, the least value that the share q of all values
 // does not exceed. It is 0 for no values.
 func (h *Histogram) Quantile(q float64) int64 {
-	var v [1]int64
-	h.Quantiles(v[:], q)
-	return v[0]
-}
-
-// Quantiles fills into with the Quantile of each of these ascending shares, in one pass.
-func (h *Histogram) Quantiles(into []int64, shares ...float64) {
-	// The buckets before next hold below values.
-	next, below := 0, int64(0)
-	for i, q := range shares {
-		// The small term keeps 0.99 * 100 from being rounded up to 100.
-		switch rank := int64(math.Ceil(q*float64(h.Count) - 1e-6)); {
-		case rank <= 1:
-			into[i] = h.Min
-		case rank >= h.Count:
-			into[i] = h.Max
-		case h.isList():
-			into[i] = h.middle(h.listedAt(rank))
-		default:
-			for ; below < rank; next++ {
-				if below += int64(h.counts[next]); h.carry != nil {
-					below += h.carry[h.first+next]
-				}
-			}
-			into[i] = h.middle(h.first + next - 1)
-		}
+	// The small term keeps 0.99 * 100 from being rounded up to 100.
+	rank := int64(math.Ceil(q*float64(h.Count) - 1e-6))
+	if rank <= 1 {
+		return h.Min
 	}
-}
-
-// listedAt returns the bucket of the list's rank-th least value. Counting is quicker than sorting so few.
-func (h *Histogram) listedAt(rank int64) int {
-	least := bucket(h.Min)
-	return least + sort.Search(bucket(h.Max)-least, func(i int) bool {
-		var upTo int64
-		for _, b := range h.list() {
-			upTo -= int64(int(b)-least-i-1) >> 63
-		}
-		return upTo >= rank
-	})
-}
-
-func (h *Histogram) middle(bucket int) int64 {
-	low, high := span(bucket)
+	if rank >= h.Count {
+		return h.Max
+	}
+	i := 0
+	for ; rank > h.counts[i]; i++ {
+		rank -= h.counts[i]
+	}
+	low, high := span(h.first + i)
 	return min(max(low+(high-low)/2, h.Min), h.Max)
 }
 
@@ -269,8 +133,9 @@ type Bucket struct{ Low, High, Count int64 }
 // Buckets yields those that are not empty, in order.
 func (h *Histogram) Buckets() iter.Seq[Bucket] {
 	return func(yield func(Bucket) bool) {
-		for b, n := range h.filled {
-			if low, high := span(b); !yield(Bucket{max(low, h.Min), min(high, h.Max), n}) {
+		for i, n := range h.counts {
+			low, high := span(h.first + i)
+			if n > 0 && !yield(Bucket{max(low, h.Min), min(high, h.Max), n}) {
 				return
 			}
 		}

@@ -45,7 +45,7 @@ func TestAgainstSorting(t *testing.T) {
 }
 
 func TestRemovingBothEndsLeavesTheRest(t *testing.T) {
-	for _, n := range []int64{3, 2 * mostListed} {
+	for _, n := range []int64{3, 256} {
 		var h Histogram
 		h.AddMany(100_000, n)
 		for _, do := range []func(int64){h.Add, h.Remove} {
@@ -59,7 +59,7 @@ func TestRemovingBothEndsLeavesTheRest(t *testing.T) {
 	}
 }
 
-func TestCountsPastTheNarrowCounters(t *testing.T) {
+func TestLargeCountsAndValues(t *testing.T) {
 	var a, b Histogram
 	for range 200_000 {
 		a.Add(10)
@@ -71,7 +71,8 @@ func TestCountsPastTheNarrowCounters(t *testing.T) {
 	if got := slices.Collect(a.Buckets()); !slices.Equal(got, want) || a.Quantile(0.5) != 100 || a.Quantile(0.4999) != 10 {
 		t.Errorf("got %v with the median %d", got, a.Quantile(0.5))
 	}
-	if a.Add(math.MaxInt64); a.Quantile(1) != math.MaxInt64 {
+	a.Add(math.MaxInt64)
+	if a.Quantile(1) != math.MaxInt64 {
 		t.Errorf("the greatest is %d", a.Quantile(1))
 	}
 }

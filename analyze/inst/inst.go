@@ -1,4 +1,4 @@
-// Package inst shows the instruction counts that a trace holds: by instruction,
+// Package inst sums the instruction counts that a trace holds: by instruction,
 // by source line and by opcode.
 package inst
 
@@ -36,8 +36,8 @@ type Kernel struct {
 	Lines        []Line        `json:"lines"`
 	Opcodes      []Opcode      `json:"opcodes"`
 
-	// sources holds the lines of each file that the trace has.
-	sources map[string][]string
+	// Sources holds the lines of each file that the trace has.
+	Sources map[string][]string `json:"-"`
 }
 
 // Instruction is one instruction. File and Line are empty and nil if they are unknown.
@@ -76,7 +76,9 @@ func Build(run *analyze.Run) *Report {
 			at := slices.IndexFunc(named[counts.Name], func(k *Kernel) bool { return k.isSame(&counts) })
 			if at < 0 {
 				k := newKernel(t, &counts)
-				at, r.Kernels, named[k.Name] = len(named[k.Name]), append(r.Kernels, k), append(named[k.Name], k)
+				at = len(named[k.Name])
+				named[k.Name] = append(named[k.Name], k)
+				r.Kernels = append(r.Kernels, k)
 			}
 			named[counts.Name][at].add(&counts)
 		}
@@ -88,15 +90,20 @@ func Build(run *analyze.Run) *Report {
 	return r
 }
 
+// Counted returns the kernels of which at least one launch was counted.
+func (r *Report) Counted() []*Kernel {
+	return slices.DeleteFunc(slices.Clone(r.Kernels), func(k *Kernel) bool { return k.Collected == 0 })
+}
+
 func newKernel(t *analyze.Trace, counts *format.InstCounts) *Kernel {
 	k := &Kernel{
 		Name: counts.Name, Device: counts.Device, Set: counts.Set, From: counts.From, Notes: []string{},
-		Instructions: make([]Instruction, len(counts.Instructions)), sources: map[string][]string{},
+		Instructions: make([]Instruction, len(counts.Instructions)), Sources: map[string][]string{},
 	}
 	for _, file := range counts.Files {
 		// Without the text the counts still stand, and the run notes the damage.
 		if text, err := t.Blob(file.Text); err == nil && text != nil {
-			k.sources[file.Name] = strings.Split(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n")
+			k.Sources[file.Name] = strings.Split(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n")
 		}
 	}
 	for i, in := range counts.Instructions {
@@ -142,10 +149,12 @@ func (k *Kernel) sumLines() {
 			at.line = *in.Line
 		}
 		if _, known := index[at]; !known {
-			index[at], k.Lines = len(k.Lines), append(k.Lines, Line{File: in.File, Line: in.Line, Source: k.source(at.file, at.line)})
+			index[at] = len(k.Lines)
+			k.Lines = append(k.Lines, Line{File: in.File, Line: in.Line, Source: k.Source(at.file, at.line)})
 		}
 		line := &k.Lines[index[at]]
-		line.Count, line.Times = line.Count+in.Count, max(line.Times, in.Count)
+		line.Count += in.Count
+		line.Times = max(line.Times, in.Count)
 	}
 	slices.SortFunc(k.Lines, func(a, b Line) int {
 		switch {
@@ -159,8 +168,9 @@ func (k *Kernel) sumLines() {
 	})
 }
 
-func (k *Kernel) source(file string, line int) string {
-	if lines := k.sources[file]; line > 0 && line <= len(lines) {
+// Source returns a line of a file, or nothing if the trace does not have it.
+func (k *Kernel) Source(file string, line int) string {
+	if lines := k.Sources[file]; line > 0 && line <= len(lines) {
 		return lines[line-1]
 	}
 	return ""
@@ -191,7 +201,8 @@ func (r *Report) Notes() []string {
 		case k.Collected == 0:
 			lead = "not counted: "
 		case k.Mismatched > 0:
-			lead = fmt.Sprintf("outputs differed from the program's in %d of %s: ", k.Mismatched, words.Counted(k.Collected, "counted launch"))
+			lead = fmt.Sprintf("outputs differed from the program's in %d of %s: ",
+				k.Mismatched, words.Counted(k.Collected, "counted launch"))
 		}
 		if len(k.Notes) == 0 && lead == "" {
 			continue

@@ -138,7 +138,9 @@ func (s *callSums) addOne(table []*callSum, b *scan.Calls, i int) {
 func (s *callSums) fold() {
 	for _, sum := range s.hot {
 		for d, n := range sum.short {
-			sum.times.AddMany(int64(d), int64(n))
+			if n > 0 {
+				sum.times.AddMany(int64(d), int64(n))
+			}
 		}
 		clear(sum.short)
 	}
@@ -151,6 +153,7 @@ func (s *callSum) merge(other *callSum) {
 }
 
 func (s *callSums) merge(other *callSums) {
+	other.fold()
 	maps.Copy(s.unreturned, other.unreturned)
 	for key, theirs := range other.tables {
 		ours := s.table(key)
@@ -165,6 +168,7 @@ func (s *callSums) merge(other *callSums) {
 }
 
 func (s *callSums) rows() []APIRow {
+	s.fold()
 	rows := []APIRow{}
 	for key, table := range s.tables {
 		// Traces of two releases can describe one function differently.
@@ -181,7 +185,7 @@ func (s *callSums) rows() []APIRow {
 			if sum != nil {
 				rows = append(rows, APIRow{
 					Backend: key.backend.String(), Name: s.run.Functions[f].Name, API: s.run.Functions[f].API,
-					Group: s.groups.group(key.group, false), Calls: sum.times.Count + sum.unreturned,
+					Group: s.groups.ofAPIRow(key.group), Calls: sum.times.Count + sum.unreturned,
 					Errors: sum.errors, Unreturned: sum.unreturned, Stats: statsOf(&sum.times), Times: &sum.times,
 				})
 			}

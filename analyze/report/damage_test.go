@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	. "ptitrace/analyze/report"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/info"
@@ -64,7 +66,7 @@ func analyse(t *testing.T, path string, data []byte, thoroughly bool) *Report {
 			split, err := Build(run, Options{Verbose: true, By: by})
 			must(err)
 			style := table.Style{Format: table.Formats[i%len(table.Formats)], Width: 60}
-			must(split.Write(io.Discard, style, 3))
+			must(tables.WriteReport(io.Discard, style, split, 3))
 			must(tables.WriteInfo(io.Discard, style, described))
 		}
 		q := scan.Query{Calls: scan.All | scan.Arguments, Commands: scan.All, Objects: scan.All, Marks: scan.All, CommandOrder: scan.ByEnd}

@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"bytes"
@@ -10,9 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	. "ptitrace/analyze/report"
+
 	"github.com/google/go-cmp/cmp"
 
 	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/render/tables"
 	"ptitrace/format"
 )
 
@@ -31,7 +34,7 @@ func TestRecordings(t *testing.T) {
 			checkAgainstRows(t, trace)
 			for ext, f := range map[string]table.Format{".txt": table.Terminal, ".json": table.JSON} {
 				var got bytes.Buffer
-				if err := build(t, Options{}, trace).Write(&got, table.Style{Format: f, Width: 120}, 0); err != nil {
+				if err := tables.WriteReport(&got, table.Style{Format: f, Width: 120}, build(t, Options{}, trace), 0); err != nil {
 					t.Fatal(err)
 				}
 				golden := strings.TrimSuffix(trace, ".ptr") + ext

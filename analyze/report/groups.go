@@ -3,7 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"sort"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/scan"
@@ -54,12 +54,6 @@ type grouping struct {
 
 func newGrouping(run *analyze.Run, by By) *grouping {
 	g := &grouping{run: run, by: by}
-	// counts numbers the devices or queues of each process.
-	counts := map[uint32]int{}
-	numbered := func(process uint32) int {
-		counts[process]++
-		return counts[process]
-	}
 	switch by {
 	case ByRank:
 		for _, t := range run.Traces {
@@ -74,12 +68,14 @@ func newGrouping(run *analyze.Run, by By) *grouping {
 			g.add(t.Process, t.TID, fmt.Sprint("tid ", t.TID))
 		}
 	case ByDevice:
-		for _, d := range run.Devices {
-			g.add(d.Process, 0, fmt.Sprintf("%v %d", d.Backend, numbered(d.Process)))
+		numbers := run.DeviceNumbers()
+		for id, d := range run.Devices {
+			g.add(d.Process, 0, fmt.Sprintf("%v %d", d.Backend, numbers[id]))
 		}
 	case ByQueue:
-		for _, q := range run.Queues {
-			g.add(q.Process, 0, fmt.Sprint("queue ", numbered(q.Process)))
+		numbers := run.QueueNumbers()
+		for id, q := range run.Queues {
+			g.add(q.Process, 0, fmt.Sprint("queue ", numbers[id]))
 		}
 	case Whole:
 	}
@@ -87,7 +83,8 @@ func newGrouping(run *analyze.Run, by By) *grouping {
 	used := map[string]int{}
 	for i := range g.groups {
 		group := &g.groups[i]
-		if used[group.Label]++; used[group.Label] > 1 {
+		used[group.Label]++
+		if used[group.Label] > 1 {
 			group.Label += fmt.Sprintf(" (%d)", used[group.Label])
 		}
 		group.id = uint32(i)
@@ -98,8 +95,9 @@ func newGrouping(run *analyze.Run, by By) *grouping {
 // add labels a group with as much of its rank and pid as tells it apart.
 func (g *grouping) add(process uint32, tid int, label string) {
 	p, traces := &g.run.Processes[process], g.run.Traces
+	manyProcesses := len(g.run.Processes)-1 > len(traces) // element 0 is no process
 	manyRanks := traces[0].Header.Rank != traces[len(traces)-1].Header.Rank
-	if g.by == ByProcess || len(g.run.Processes)-1 > len(traces) || len(traces) > 1 && !manyRanks {
+	if g.by == ByProcess || manyProcesses || len(traces) > 1 && !manyRanks {
 		label = fmt.Sprintf("pid %d %s", p.PID, label)
 	}
 	if manyRanks {
@@ -118,12 +116,19 @@ func (g *grouping) columns() scan.Columns {
 	return 0
 }
 
-// group returns nil for rows that are not split.
-func (g *grouping) group(id uint32, ofCommands bool) *Group {
-	if g.by == Whole || !ofCommands && (g.by == ByDevice || g.by == ByQueue) {
+// ofDeviceRow returns the group with this ID, or nil if rows are not split.
+func (g *grouping) ofDeviceRow(id uint32) *Group {
+	if g.by == Whole {
 		return nil
 	}
 	return &g.groups[id]
+}
+
+func (g *grouping) ofAPIRow(id uint32) *Group {
+	if g.by == ByDevice || g.by == ByQueue {
+		return nil
+	}
+	return g.ofDeviceRow(id)
 }
 
 // ofCalls returns the group of row from, and the end of the rows after it that are known to share it.
@@ -156,6 +161,6 @@ func (g *grouping) of(t *analyze.Trace, threads []uint32, from, rows int) (group
 }
 
 func (g *grouping) ofRank(rank int) uint32 {
-	first, _ := slices.BinarySearchFunc(g.groups, rank, func(g Group, rank int) int { return cmp.Compare(g.Rank, rank) })
+	first := sort.Search(len(g.groups), func(i int) bool { return g.groups[i].Rank >= rank })
 	return uint32(first)
 }

@@ -15,6 +15,8 @@ type Imbalance struct {
 	// Section is "device" or "api".
 	Section string `json:"section"`
 	Name    string `json:"name"`
+	// Row is the first device row that it covers, or nil for a function and for Everything.
+	Row *DeviceRow `json:"-"`
 	*Shape
 	Groups int   `json:"groups"`
 	MinNS  int64 `json:"min_ns"`
@@ -23,68 +25,67 @@ type Imbalance struct {
 	// Slowest is the Label of the group with MaxNS, and SlowestRank its rank.
 	Slowest     string `json:"slowest"`
 	SlowestRank int    `json:"slowest_rank"`
-
-	// row is the first device row that it covers.
-	row *DeviceRow
 }
-
-// spread is time by group.
-type spread map[*Group]int64
 
 func (r *Report) imbalance(groups *grouping) []Imbalance {
-	device := imbalanceOf(r.Device, (*DeviceRow).standing, groups, func(row *DeviceRow) Imbalance {
-		if row == nil {
-			return Imbalance{Section: "device", Name: Everything}
-		}
-		return Imbalance{Section: "device", Name: row.Name, Shape: row.Shape, row: row}
-	})
-	return append(device, imbalanceOf(r.API, (*APIRow).standing, groups, func(row *APIRow) Imbalance {
-		if row == nil {
-			return Imbalance{Section: "api", Name: Everything}
-		}
-		return Imbalance{Section: "api", Name: row.Name}
-	})...)
+	device := imbalanceOf("device", r.Device, (*DeviceRow).sortKey, groups)
+	return append(device, imbalanceOf("api", r.API, (*APIRow).sortKey, groups)...)
 }
 
-// imbalanceOf takes sorted rows. heading names the result for a row's family, or for all of them.
-func imbalanceOf[Row any](rows []Row, standingOf func(*Row) standing, groups *grouping, heading func(*Row) Imbalance) []Imbalance {
-	if len(rows) == 0 || standingOf(&rows[0]).group == nil {
+// imbalanceOf takes a section's sorted rows. It returns the imbalance of them all, and then that of each subject.
+func imbalanceOf[Row any](section string, rows []Row, keyOf func(*Row) sortKey, groups *grouping) []Imbalance {
+	if len(rows) == 0 || keyOf(&rows[0]).group == nil {
 		return nil
 	}
-	all := spread{}
+	all := timeByGroup{}
 	if groups.by == ByRank {
 		for _, t := range groups.run.Traces {
 			all[&groups.groups[groups.ofRank(t.Header.Rank)]] = 0
 		}
 	}
 	for i := range rows {
-		s := standingOf(&rows[i])
-		all[s.group] += s.time
+		key := keyOf(&rows[i])
+		all[key.group] += key.time
 	}
-	result := []Imbalance{all.describe(heading(nil), len(all))}
+	result := []Imbalance{all.imbalance(section, Everything, len(all))}
 	for i := 0; i < len(rows); {
-		first, family, times := &rows[i], standingOf(&rows[i]).family, spread{}
-		for ; i < len(rows) && standingOf(&rows[i]).family == family; i++ {
-			s := standingOf(&rows[i])
-			times[s.group] += s.time
+		first := &rows[i]
+		subject := keyOf(first).subject
+		times := timeByGroup{}
+		for ; i < len(rows) && keyOf(&rows[i]).subject == subject; i++ {
+			key := keyOf(&rows[i])
+			times[key.group] += key.time
 		}
-		result = append(result, times.describe(heading(first), len(all)))
+		m := times.imbalance(section, subject.name, len(all))
+		if row, ok := any(first).(*DeviceRow); ok {
+			m.Row, m.Shape = row, row.Shape
+		}
+		result = append(result, m)
 	}
 	return result
 }
 
-func (s spread) describe(m Imbalance, groups int) Imbalance {
-	present := slices.SortedFunc(maps.Keys(s), (*Group).compare)
-	slowest, total := present[0], int64(0)
-	m.Groups, m.MinNS = groups, s[slowest]
+type timeByGroup map[*Group]int64
+
+// imbalance spreads the times over so many groups, of which those that are missing have 0.
+func (times timeByGroup) imbalance(section, name string, groups int) Imbalance {
+	present := slices.SortedFunc(maps.Keys(times), (*Group).compare)
+	slowest := present[0]
+	least := times[slowest]
+	var total int64
 	for _, g := range present {
-		if total, m.MinNS = total+s[g], min(m.MinNS, s[g]); s[g] > s[slowest] {
+		total += times[g]
+		least = min(least, times[g])
+		if times[g] > times[slowest] {
 			slowest = g
 		}
 	}
 	if len(present) < groups {
-		m.MinNS = 0
+		least = 0
 	}
-	m.MeanNS, m.MaxNS, m.Slowest, m.SlowestRank = total/int64(groups), s[slowest], slowest.Label, slowest.Rank
-	return m
+	return Imbalance{
+		Section: section, Name: name, Groups: groups,
+		MinNS: least, MeanNS: total / int64(groups), MaxNS: times[slowest],
+		Slowest: slowest.Label, SlowestRank: slowest.Rank,
+	}
 }

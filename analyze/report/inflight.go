@@ -52,13 +52,15 @@ func findInFlight(run *analyze.Run, chunks map[chunkKey]bool) ([]InFlight, error
 		all = append(all, part.found...)
 	}
 	slices.SortFunc(all, func(a, b InFlight) int {
-		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.PID, b.PID), cmp.Compare(a.TID, b.TID), cmp.Compare(a.StartNS, b.StartNS))
+		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.PID, b.PID),
+			cmp.Compare(a.TID, b.TID), cmp.Compare(a.StartNS, b.StartNS))
 	})
 	return all, err
 }
 
 func (f *inFlightFinder) Consume(batch scan.Batch) error {
 	b := batch.(*scan.Calls)
+	t := b.Trace
 	for i, duration := range b.Duration {
 		if duration >= 0 {
 			continue
@@ -66,7 +68,8 @@ func (f *inFlightFinder) Consume(batch scan.Batch) error {
 		if f.listed.Add(1) > mostListed {
 			return scan.ErrStop
 		}
-		t, thread, kernel := b.Trace, f.run.Threads[b.Thread[i]], f.run.Kernels[b.Kernel[i]]
+		thread := f.run.Threads[b.Thread[i]]
+		kernel := f.run.Kernels[b.Kernel[i]]
 		call := InFlight{
 			Function: f.run.Functions[b.Function[i]].Name, Kernel: kernel.Name, operation: kernel.Operation,
 			Rank: t.Header.Rank, PID: thread.PID, TID: thread.TID,

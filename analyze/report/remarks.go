@@ -25,11 +25,13 @@ func (r *Report) remarks() []string {
 	}
 	remarks = append(remarks, r.untimedRemarks()...)
 	if r.Recorder.Stalls > 0 {
-		remarks = append(remarks, fmt.Sprintf("the recorder held threads up for %s in %s on a full ring; that time is not the program's, and is in no call",
+		remarks = append(remarks, fmt.Sprintf(
+			"the recorder held threads up for %s in %s on a full ring; that time is not the program's, and is in no call",
 			duration(r.Recorder.StallNS), words.Counted(r.Recorder.Stalls, "wait")))
 	}
 	if r.anyTrace(func(t *analyze.Trace) bool { return t.Header.Conditional }) {
-		remarks = append(remarks, "collection was conditional: only what began while PTI_ENABLE_COLLECTION was on is counted")
+		remarks = append(remarks,
+			"collection was conditional: only what began while PTI_ENABLE_COLLECTION was on is counted")
 	}
 	if r.Options.Sections != APITiming && r.anyTrace(func(t *analyze.Trace) bool { return t.Header.HostOnly }) {
 		remarks = append(remarks, "recorded with --host-only: device commands are not included")
@@ -42,7 +44,8 @@ func (r *Report) anyTrace(is func(*analyze.Trace) bool) bool {
 }
 
 func (r *Report) describeInFlight(call InFlight) string {
-	what, where := call.Function, fmt.Sprintf("pid %d, thread %d", call.PID, call.TID)
+	what := call.Function
+	where := fmt.Sprintf("pid %d, thread %d", call.PID, call.TID)
 	if call.Kernel != "" {
 		what += " of " + r.Run.Label(call.operation)
 	}
@@ -62,19 +65,22 @@ func (r *Report) describeInFlight(call InFlight) string {
 
 func (r *Report) untimedRemarks() (remarks []string) {
 	var (
-		untimed  scan.Untimed
+		untimed scan.Untimed
+		// names has, for each reason, the first few operations that have such commands.
 		names    [scan.Timings][]string
 		captured int64
 	)
 	const mostNames = 3
 	for i := range r.Device {
 		row := &r.Device[i]
-		if captured += row.Captured; row.Untimed == nil {
+		captured += row.Captured
+		if row.Untimed == nil {
 			continue
 		}
 		untimed.Merge(row.Untimed)
+		label := r.Run.Label(row.Operation)
 		for reason, n := range row.Untimed {
-			if label := r.Run.Label(row.Operation); n > 0 && len(names[reason]) <= mostNames && !slices.Contains(names[reason], label) {
+			if n > 0 && len(names[reason]) <= mostNames && !slices.Contains(names[reason], label) {
 				names[reason] = append(names[reason], label)
 			}
 		}
@@ -86,20 +92,24 @@ func (r *Report) untimedRemarks() (remarks []string) {
 		switch reason := scan.Timing(reason); {
 		case n == 0:
 		case reason == scan.NotSampled:
-			remarks = append(remarks, fmt.Sprintf("%s untimed: %s; totals that cover them are estimates, with a 95%% error bound",
+			remarks = append(remarks, fmt.Sprintf(
+				"%s untimed: %s; totals that cover them are estimates, with a 95%% error bound",
 				words.Counted(n, "command"), reason.Reason()))
 		default:
-			remarks = append(remarks, fmt.Sprintf("%s untimed (%s): %s", words.Counted(n, "command"), strings.Join(names[reason], ", "), reason.Reason()))
+			remarks = append(remarks, fmt.Sprintf("%s untimed (%s): %s",
+				words.Counted(n, "command"), strings.Join(names[reason], ", "), reason.Reason()))
 		}
 	}
 	for _, t := range r.Run.Traces {
 		if last := t.Checkpoint; last != nil && last.Pending > 0 && len(remarks) < 2*mostInFlight {
-			remarks = append(remarks, fmt.Sprintf("%s: %s had not been seen to finish at the last checkpoint, and may be missing from the device rows",
+			remarks = append(remarks, fmt.Sprintf(
+				"%s: %s had not been seen to finish at the last checkpoint, and may be missing from the device rows",
 				t.Path, words.Counted(last.Pending, "command")))
 		}
 	}
 	if captured > 0 {
-		remarks = append(remarks, words.Counted(captured, "launch")+" captured: copying their memory disturbed their times")
+		remarks = append(remarks,
+			words.Counted(captured, "launch")+" captured: copying their memory disturbed their times")
 	}
 	return remarks
 }

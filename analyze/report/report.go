@@ -4,12 +4,14 @@
 package report
 
 import (
-	"cmp"
+	"fmt"
+	"strings"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/sample"
 	"ptitrace/analyze/scan"
+	"ptitrace/analyze/words"
 )
 
 // Sections is a set of the parts of a report.
@@ -31,19 +33,15 @@ type Options struct {
 	// Verbose splits device rows by their Shape.
 	Verbose bool
 	By      By
-	// Histograms gives each device row its Times.
-	Histograms bool
-	// Scan, if set, reads the run in place of analyze.Scan, so that another analysis can share
-	// the reading. It makes one consumer for each worker, and may give it more than q asks for.
-	Scan func(q scan.Query, newConsumer func() scan.Consumer) error
-	// NewDetail, if set, gives each device row a Detail and its Times.
+	// NewDetail, if set, gives each device row a Detail.
 	NewDetail func() Detail
 }
 
 // Detail gathers more about a device row than a report needs, in the report's own scan.
 type Detail interface {
-	// AddToEach adds the rows from this one on, each to its own detail. They have the columns of a verbose report and Time.
-	AddToEach(details []Detail, b *scan.Commands, from int)
+	// Add takes in command i of a batch, which has the columns of a verbose report and Time.
+	Add(b *scan.Commands, i int)
+	// Merge takes in another worker's detail of the same row.
 	Merge(other Detail)
 }
 
@@ -61,10 +59,37 @@ type Report struct {
 	Recorder  Recorder    `json:"recorder"`
 	Imbalance []Imbalance `json:"imbalance,omitempty"`
 
-	// Remarks say in words what the tables for people show: calls in flight, untimed commands, stalls.
+	// Remarks say in words what a reader of the figures should know: calls in flight, untimed commands, stalls.
 	Remarks []string     `json:"-"`
 	Options Options      `json:"-"`
 	Run     *analyze.Run `json:"-"`
+}
+
+// Subject names what was recorded: the program without its arguments, and its ranks.
+func (r *Report) Subject() string {
+	traces := r.Run.Traces
+	first := traces[0].Header
+	switch {
+	case len(traces) == 1 && first.Job != "":
+		return fmt.Sprintf("%s, rank %d", traces[0].Program(), first.Rank)
+	case len(traces) == 1:
+		return traces[0].Program()
+	case first.Job != "" && !r.anyTrace(func(t *analyze.Trace) bool { return t.Header.Job != first.Job }):
+		return traces[0].Program() + ", " + words.Counted(len(traces), "rank")
+	default:
+		return words.Counted(len(traces), "trace")
+	}
+}
+
+// Counts returns how many calls and device commands the rows cover.
+func (r *Report) Counts() (calls, commands int64) {
+	for i := range r.API {
+		calls += r.API[i].Calls
+	}
+	for i := range r.Device {
+		commands += r.Device[i].Calls
+	}
+	return calls, commands
 }
 
 // Stats describes the times of the calls that returned, or of the timed commands.
@@ -78,9 +103,7 @@ type Stats struct {
 }
 
 func statsOf(h *hist.Histogram) Stats {
-	var p [2]int64
-	h.Quantiles(p[:], 0.5, 0.99)
-	return Stats{h.Sum, h.Mean(), h.Min, h.Max, p[0], p[1]}
+	return Stats{h.Sum, h.Mean(), h.Min, h.Max, h.Quantile(0.5), h.Quantile(0.99)}
 }
 
 // APIRow is the calls of one function to one backend. A call's time leaves out
@@ -124,9 +147,9 @@ type DeviceRow struct {
 	Captured int64 `json:"captured,omitempty"`
 	// Estimate is set if a trace was recorded with --device-sample.
 	*Estimate
-	// Times and Detail are set if the Options ask for them.
-	Times  *hist.Histogram `json:"-"`
-	Detail Detail          `json:"-"`
+	Times *hist.Histogram `json:"-"`
+	// Detail is set if the Options ask for it.
+	Detail Detail `json:"-"`
 }
 
 // Shape is what Options.Verbose splits rows by: a launch's sizes, or a transfer's.
@@ -138,6 +161,29 @@ type Shape struct {
 	Size   int64    `json:"size,omitzero"`
 	// Direction is Level Zero's, such as "H2D".
 	Direction string `json:"direction,omitzero"`
+}
+
+// IsLaunch tells the shape of a launch from that of any other command.
+func (s *Shape) IsLaunch() bool { return s.Global != [3]int64{} }
+
+// Describe gives a launch as "512x512 / 16x16 SIMD32", and a transfer by its exact size.
+func (s *Shape) Describe() string {
+	if s == nil || *s == (Shape{}) {
+		return ""
+	}
+	if !s.IsLaunch() {
+		return strings.TrimSpace(s.Direction + " " + words.Count.Show(s.Size) + " B")
+	}
+	global := words.UsedDimensions(s.Global)
+	var local []int64
+	if s.Local != [3]int64{} {
+		local = s.Local[:len(global)]
+	}
+	text := words.WorkSize(global) + " / " + words.WorkSize(local)
+	if s.SIMD != 0 {
+		text += fmt.Sprint(" SIMD", s.SIMD)
+	}
+	return text
 }
 
 // Estimate adds the commands that were not sampled to a row's total.
@@ -172,29 +218,4 @@ type Recorder struct {
 	StallNS int64 `json:"stall_ns"`
 	// BookkeepingNS covers stretches of about 20 microseconds or more, and may include stalls.
 	BookkeepingNS int64 `json:"bookkeeping_ns"`
-}
-
-// Build reads the run, under its filter.
-func Build(run *analyze.Run, opt Options) (*Report, error) {
-	opt.Sections = cmp.Or(opt.Sections, AllSections)
-	groups := newGrouping(run, opt.By)
-	sums, err := sum(run, opt, groups)
-	if err != nil {
-		return nil, err
-	}
-	r := &Report{TotalNS: run.Duration(), Recorder: sums.recorder, Options: opt, Run: run}
-	r.API, r.Device = sums.calls.rows(), sums.commands.rows()
-	if opt.Sections&APITiming == 0 {
-		r.API = r.API[:0]
-	}
-	if r.InFlight, err = findInFlight(run, sums.calls.unreturned); err != nil {
-		return nil, err
-	}
-	r.sort()
-	if opt.By != Whole {
-		r.Imbalance = r.imbalance(groups)
-	}
-	r.Remarks = r.remarks()
-	r.Complete, r.Notes = run.Complete(), append(run.Notes(), r.Remarks...)
-	return r, nil
 }

@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"fmt"
@@ -7,11 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	. "ptitrace/analyze/report"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/render/tables"
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
 	"ptitrace/internal/tracegen"
@@ -33,7 +36,7 @@ func build(t testing.TB, opt Options, paths ...string) *Report {
 
 func text(t *testing.T, r *Report, f table.Format, top int) string {
 	var out strings.Builder
-	if err := r.Write(&out, table.Style{Format: f}, top); err != nil {
+	if err := tables.WriteReport(&out, table.Style{Format: f}, r, top); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -96,7 +99,7 @@ func TestCommands(t *testing.T) {
 			Bytes: 4000, BytesPerSecond: 8e9, Untimed: &scan.Untimed{scan.Failed: 1}},
 	}
 	r := build(t, Options{Sections: DeviceTiming}, path)
-	if diff := cmp.Diff(want, r.Device, cmpopts.IgnoreFields(DeviceRow{}, "Backend", "Device", "Operation", "Program")); diff != "" || len(r.API) > 0 {
+	if diff := cmp.Diff(want, r.Device, cmpopts.IgnoreFields(DeviceRow{}, "Backend", "Device", "Operation", "Program", "Times")); diff != "" || len(r.API) > 0 {
 		t.Error(diff, r.API)
 	}
 	expectText(t, text(t, r, table.Terminal, 0), "Time in kernels 300 ns, transfers 125 ns", "8.00 GB/s", "1 command untimed (blur): not seen to finish")
@@ -159,11 +162,11 @@ func TestFoldingKeepsFailuresInSight(t *testing.T) {
 	expectText(t, text(t, r, table.Terminal, 2), "clFlush", "clSetKernelArg 1 1 96 ns", "... and 2 more rows with 195 ns in all")
 }
 
-// The fast paths need many calls, many kernels and several chunks before they are taken.
+// It takes many calls to reach the counters of short calls, and many kernels for the workers to share their sums.
 func TestBulkAgainstPlainSums(t *testing.T) {
 	for _, spec := range []tracegen.Spec{
 		{Events: 300_000, Launches: 0.1, Kernels: 5, Threads: 7},
-		{Events: 150_000, Launches: 0.9, Kernels: manyOperations + 100},
+		{Events: 150_000, Launches: 0.9, Kernels: 5000},
 	} {
 		path := tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
 			spec.Fill(b)

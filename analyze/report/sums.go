@@ -1,87 +1,131 @@
 package report
 
 import (
-	"sync"
+	"cmp"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
-// manyOperations is the number from which the workers share one set of device
-// rows: a set for each would multiply the memory by the number of cores.
+// Build reads the run, under its filter.
+func Build(run *analyze.Run, opt Options) (*Report, error) {
+	summer := NewSummer(run, opt)
+	if _, err := scan.Each(run, summer.Query(), summer.NewConsumer); err != nil {
+		return nil, err
+	}
+	return summer.Report()
+}
+
+// Summer makes a report from the batches of any scan, so that a report can share the reading of another analysis.
+// The scan must read at least what Query asks for, under the run's filter.
+type Summer struct {
+	run     *analyze.Run
+	options Options
+	groups  *grouping
+	workers []*workerSums
+}
+
+// NewSummer prepares a report of the run.
+func NewSummer(run *analyze.Run, opt Options) *Summer {
+	opt.Sections = cmp.Or(opt.Sections, AllSections)
+	return &Summer{run: run, options: opt, groups: newGrouping(run, opt.By)}
+}
+
+// Query lists the columns that the report needs.
+func (s *Summer) Query() scan.Query {
+	// The durations of calls are read for any section, to find the calls in flight.
+	q := scan.Query{Calls: scan.Durations, Marks: scan.Durations | scan.Kinds}
+	if s.options.Sections&APITiming != 0 {
+		q.Calls |= scan.Functions | scan.Backends | scan.Statuses | scan.Nesting | s.groups.columns()
+	}
+	if s.options.Sections&(DeviceTiming|Submission) != 0 {
+		q.Commands = scan.Kernels | scan.Queues | scan.Intervals | scan.Sizes | s.groups.columns()
+		if s.options.NewDetail != nil {
+			q.Commands |= scan.Time | scan.Shapes
+		} else if s.options.Verbose {
+			q.Commands |= scan.Shapes
+		}
+	}
+	return q
+}
+
+// manyOperations is the number of operations from which the workers share one set of sums
+// of commands. A set for each worker would multiply a large memory by the number of cores.
 const manyOperations = 4096
 
-// sums is one worker's part of a report.
-type sums struct {
+// NewConsumer returns the consumer for one more worker of the scan. Calls must not overlap.
+func (s *Summer) NewConsumer() scan.Consumer {
+	worker := &workerSums{calls: newCallSums(s.run, s.options.Sections&APITiming != 0, s.groups)}
+	if len(s.workers) > 0 && len(s.run.Operations) >= manyOperations {
+		worker.commands = s.workers[0].commands
+	} else {
+		worker.commands = newCommandSums(s.run, s.options, s.groups)
+	}
+	s.workers = append(s.workers, worker)
+	return worker
+}
+
+// Report merges what the consumers have summed. Call it once, after the scan.
+func (s *Summer) Report() (*Report, error) {
+	if len(s.workers) == 0 {
+		s.NewConsumer()
+	}
+	all := s.workers[0]
+	for _, worker := range s.workers[1:] {
+		all.merge(worker)
+	}
+	inFlight, err := findInFlight(s.run, all.calls.unreturned)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{
+		TotalNS: s.run.Duration(), API: all.calls.rows(), Device: all.commands.rows(),
+		InFlight: inFlight, Recorder: all.recorder, Options: s.options, Run: s.run,
+	}
+	sortRows(r.API, (*APIRow).sortKey)
+	sortRows(r.Device, (*DeviceRow).sortKey)
+	r.Imbalance = r.imbalance(s.groups)
+	r.Remarks = r.remarks()
+	r.Complete = s.run.Complete()
+	r.Notes = append(s.run.Notes(), r.Remarks...)
+	return r, nil
+}
+
+// workerSums is one worker's part of a report.
+type workerSums struct {
 	calls    *callSums
 	commands *commandSums
 	recorder Recorder
 }
 
-func sum(run *analyze.Run, opt Options, groups *grouping) (*sums, error) {
-	// Calls are read for any section, to find those in flight.
-	q := scan.Query{Calls: scan.Durations, Marks: scan.Durations | scan.Kinds}
-	if opt.Sections&APITiming != 0 {
-		q.Calls |= scan.Functions | scan.Backends | scan.Statuses | scan.Nesting | groups.columns()
-	}
-	if opt.Sections&(DeviceTiming|Submission) != 0 {
-		q.Commands = scan.Kernels | scan.Queues | scan.Intervals | scan.Sizes | groups.columns()
-		if opt.NewDetail != nil {
-			q.Commands |= scan.Time | scan.Shapes
-		} else if opt.Verbose {
-			q.Commands |= scan.Shapes
-		}
-	}
-	models := deviceModels(run)
-	newCommands := func() *commandSums { return newCommandSums(run, opt, groups, models) }
-	if len(run.Operations) >= manyOperations {
-		newCommands = sync.OnceValue(newCommands)
-	}
-	var parts []*sums
-	newPart := func() scan.Consumer {
-		parts = append(parts, &sums{calls: newCallSums(run, opt.Sections&APITiming != 0, groups), commands: newCommands()})
-		return parts[len(parts)-1]
-	}
-	var err error
-	if opt.Scan != nil {
-		err = opt.Scan(q, newPart)
-	} else {
-		_, err = scan.Each(run, q, newPart)
-	}
-	for _, part := range parts {
-		part.calls.fold()
-	}
-	all := parts[0]
-	for _, part := range parts[1:] {
-		all.calls.merge(part.calls)
-		if part.commands != all.commands {
-			all.commands.merge(part.commands)
-		}
-		all.recorder.Stalls += part.recorder.Stalls
-		all.recorder.StallNS += part.recorder.StallNS
-		all.recorder.BookkeepingNS += part.recorder.BookkeepingNS
-	}
-	return all, err
-}
-
-func (s *sums) Consume(b scan.Batch) error {
+func (w *workerSums) Consume(b scan.Batch) error {
 	switch b := b.(type) {
 	case *scan.Calls:
-		s.calls.add(b)
+		w.calls.add(b)
 	case *scan.Commands:
-		s.commands.add(b)
+		w.commands.add(b)
 	case *scan.Marks:
 		for i, kind := range b.Kind {
 			switch kind {
 			case format.Stall:
-				s.recorder.Stalls++
-				s.recorder.StallNS += b.Duration[i]
+				w.recorder.Stalls++
+				w.recorder.StallNS += b.Duration[i]
 			case format.Bookkeeping:
-				s.recorder.BookkeepingNS += b.Duration[i]
+				w.recorder.BookkeepingNS += b.Duration[i]
 			default:
 			}
 		}
 	}
 	return nil
+}
+
+func (w *workerSums) merge(other *workerSums) {
+	w.calls.merge(other.calls)
+	if other.commands != w.commands {
+		w.commands.merge(other.commands)
+	}
+	w.recorder.Stalls += other.recorder.Stalls
+	w.recorder.StallNS += other.recorder.StallNS
+	w.recorder.BookkeepingNS += other.recorder.BookkeepingNS
 }

@@ -13,6 +13,7 @@ import (
 	"ptitrace/analyze/diff"
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/render/tables"
 )
 
 func init() { register(newDiff) }
@@ -40,8 +41,9 @@ runs in a folder are repeats, from which noise is measured; 5 a side is a good s
 	var opt diff.Options
 	flags := cmd.Flags()
 	flags.BoolVarP(&opt.Verbose, "verbose", "v", false, "split device rows by SIMD width, work sizes and bytes")
-	flags.BoolVar(&opt.All, "all", false, "also show the rows that did not change")
-	flags.BoolVar(&opt.Arguments, "args", false, "compare the argument values of large traces even if no kernel's time moved")
+	all := flags.Bool("all", false, "also show the rows that did not change")
+	flags.BoolVar(&opt.Arguments, "args", false,
+		"compare the argument values of large traces even if no kernel's time moved")
 	flags.BoolVar(&opt.Source, "source", false, "show the changed lines of each program")
 	flags.Func("fail-above", "exit with 4 if something is over `PERCENT` slower, beyond noise", func(text string) error {
 		percent, err := strconv.ParseFloat(strings.Trim(text, " %"), 64)
@@ -73,7 +75,7 @@ runs in a folder are repeats, from which noise is measured; 5 a side is a good s
 		if err != nil {
 			return err
 		}
-		if err := result.Write(os.Stdout, style); err != nil {
+		if err := tables.WriteDiff(os.Stdout, style, result, *all); err != nil {
 			return err
 		}
 		noteRemarks(style, result.Remarks)

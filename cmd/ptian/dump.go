@@ -8,7 +8,7 @@ import (
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/dump"
 	"ptitrace/analyze/render/memdump"
-	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/render/tables"
 	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
@@ -32,8 +32,9 @@ A file that you have edited is never replaced: dump stops there and names it.`,
 	}
 	dir := cmd.Flags().StringP("output", "o", "", "write into the folder `DIR`, which is created")
 	var types format.Types
-	cmd.Flags().Var(&types, "type", "write an argument's memory as this type: `ARG=TYPE`, such as dst=float or 2=int4")
-	filters, style := addFilters(cmd), addFormat(cmd)
+	cmd.Flags().Var(&types, "type",
+		"write an argument's memory as this type: `ARG=TYPE`, such as dst=float or 2=int4")
+	filters, formats := addFilters(cmd), addFormat(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if *dir == "" {
 			return usagef("name a folder with -o")
@@ -57,12 +58,13 @@ A file that you have edited is never replaced: dump stops there and names it.`,
 			return err
 		}
 		for _, kernel := range memory.Folders {
-			programs.Files.Add(kernel.Path, kernel.Bytes, "memory of "+words.Counted(kernel.Launches, "launch"))
+			holds := "memory of " + words.Counted(kernel.Launches, "launch")
+			programs.Files = append(programs.Files, dump.File{Name: kernel.Path, Bytes: kernel.Bytes, Holds: holds})
 		}
 		for _, line := range programs.Notes {
 			note(line)
 		}
-		if err := table.Write(os.Stdout, style.style(), programs.Files); err != nil {
+		if err := tables.WriteDump(os.Stdout, formats.style(), programs.Files); err != nil {
 			return err
 		}
 		for _, line := range memory.Findings {

@@ -27,17 +27,20 @@ Dask and Spark open, or one JSON file for Perfetto and chrome://tracing.`,
 		tables export.Options
 		events chrome.Options
 	)
-	flags, filters := cmd.Flags(), addFilters(cmd)
+	flags := cmd.Flags()
+	filters := addFilters(cmd)
 	to := addChoice(cmd, "to", "`FORMAT` to write", "", string(export.Arrow), toChrome, string(export.Parquet))
 	path := flags.StringP("output", "o", "", "the folder of tables, or the JSON file, to write at `PATH`")
 	args := flags.Bool("args", false, "include each call's arguments")
-	flags.BoolVar(&tables.Partition, "partition", false, "with --to parquet, add each trace to a Hive-partitioned dataset that other nodes write too")
+	flags.BoolVar(&tables.Partition, "partition", false,
+		"with --to parquet, add each trace to a Hive-partitioned dataset that other nodes write too")
 	addNaming(cmd, &events.Naming)
 	// only is, for each flag that not all formats take, the one that does.
 	only := map[string]string{"partition": string(export.Parquet), "verbose": toChrome, "demangle": toChrome}
 	views := map[chrome.Views]*bool{}
 	for _, f := range chrome.ViewFlags {
-		views[f.View], only[f.Name] = flags.Bool(f.Name, false, f.Usage), toChrome
+		views[f.View] = flags.Bool(f.Name, false, f.Usage)
+		only[f.Name] = toChrome
 	}
 	cmd.RunE = func(_ *cobra.Command, traces []string) error {
 		if to.value == "" || *path == "" {
@@ -57,7 +60,8 @@ Dask and Spark open, or one JSON file for Perfetto and chrome://tracing.`,
 				events.Views |= view
 			}
 		}
-		if events.Args = *args; events.Views == 0 {
+		events.Args = *args
+		if events.Views == 0 {
 			events.Views, events.Short = chrome.Default, true
 		}
 		return exportChrome(filters, traces, *path, events)

@@ -28,15 +28,18 @@ func needTraces(cmd *cobra.Command, args []string) error {
 type filterFlags struct{ analyze.Filter }
 
 func addFilters(cmd *cobra.Command) *filterFlags {
-	f, flags := new(filterFlags), cmd.Flags()
-	flags.Func("since", "keep what began at or after this `TIME` of the run, such as 1.5s or 200ms", timeInto(&f.Since))
+	f := new(filterFlags)
+	flags := cmd.Flags()
+	flags.Func("since", "keep what began at or after this `TIME` of the run, such as 1.5s or 200ms",
+		timeInto(&f.Since))
 	flags.Func("until", "keep what began before this `TIME` of the run", func(text string) error {
 		if err := timeInto(&f.Until)(text); err != nil || f.Until > 0 {
 			return err
 		}
 		return errors.New("nothing comes before time 0")
 	})
-	flags.Func("kernel", "keep the kernels whose name matches `REGEX`, and the calls that name them", patternInto(&f.Kernel))
+	flags.Func("kernel", "keep the kernels whose name matches `REGEX`, and the calls that name them",
+		patternInto(&f.Kernel))
 	flags.Func("function", "keep the calls whose name matches `REGEX`, and their commands", patternInto(&f.Function))
 	flags.Func("process", "keep the processes in this `LIST` of pids or names", func(text string) error {
 		for item := range strings.SplitSeq(text, ",") {

@@ -7,7 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"ptitrace/analyze/inst"
-	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/render/layout"
+	"ptitrace/analyze/render/tables"
 )
 
 func init() { register(newInst) }
@@ -24,7 +25,7 @@ instructions, not of machine code, and each work-item that runs one counts once.
 	}
 	filters, format := addFilters(cmd), addFormat(cmd, peerLayout)
 	by := addChoice(cmd, "by", "`WHAT` to sum the counts by; JSON has all three",
-		string(inst.ByInstruction), string(inst.ByInstruction), string(inst.ByLine), string(inst.ByOpcode))
+		string(tables.ByInstruction), string(tables.ByInstruction), string(tables.ByLine), string(tables.ByOpcode))
 	unfit := []string{"since", "until", "function", "process"}
 	for _, name := range unfit {
 		cmd.Flags().Lookup(name).Hidden = true
@@ -41,15 +42,13 @@ instructions, not of machine code, and each work-item that runs one counts once.
 		}
 		defer run.Close()
 		report := inst.Build(run)
-		switch style := format.style(); {
+		switch {
 		case len(report.Kernels) == 0 && run.Complete() && filters.Kernel == nil:
 			return errors.New("the trace holds no instruction counts; record with ptirec --inst-count")
 		case format.value == peerLayout:
-			err = report.WriteGPUInstCount(os.Stdout)
-		case style.Format == table.JSON:
-			err = table.WriteJSON(os.Stdout, report)
+			err = layout.GPUInstCount(os.Stdout, report)
 		default:
-			err = table.Write(os.Stdout, style, report.Tables(inst.View(by.value), style.ForPeople())...)
+			err = tables.WriteInst(os.Stdout, format.style(), report, tables.InstView(by.value))
 		}
 		if err != nil {
 			return err

@@ -13,7 +13,8 @@ import (
 
 func init() { register(newLog) }
 
-// With --follow, a trace is looked at this often, and given this long to appear or to show that its recorder lives.
+// With --follow, a trace is looked at every followInterval. It has followPatience
+// to appear, or to show that its recorder is alive.
 const followInterval, followPatience = 50 * time.Millisecond, 3 * time.Second
 
 const demangleUsage = "give C++ and SYCL kernels their full demangled names"
@@ -32,7 +33,8 @@ and processes. A call that never returned has only its entry.`,
 	var o calllog.Options
 	flags := cmd.Flags()
 	flags.BoolVarP(&o.Errors, "errors", "e", false, "keep the calls that failed, and show the log of a failed build")
-	flags.BoolVar(&o.Decode, "decode", false, "add the names of flags and enums, kernel argument values, and what the driver wrote")
+	flags.BoolVar(&o.Decode, "decode", false,
+		"add the names of flags and enums, kernel argument values, and what the driver wrote")
 	follow := flags.BoolP("follow", "f", false, "print a running program's calls as they come, until its trace ends")
 	flags.BoolVar(&o.Demangle, "demangle", false, demangleUsage)
 	flags.BoolVar(&o.PID, "pid", false, "show each call's process")

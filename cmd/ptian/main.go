@@ -102,7 +102,7 @@ func execute(root *cobra.Command) exitCode {
 // note prints a line, which may hold text from a trace, on stderr.
 func note(line string) { fmt.Fprintln(os.Stderr, "ptian: "+words.Safe(line)) }
 
-// noteRemarks prints on stderr what the formats for people have among their tables, and the others have no place for.
+// noteRemarks prints remarks on stderr if the format has no place for them, as those for people have.
 func noteRemarks(style table.Style, remarks []string) {
 	if !style.ForPeople() {
 		for _, remark := range remarks {
@@ -111,7 +111,7 @@ func noteRemarks(style table.Style, remarks []string) {
 	}
 }
 
-// finish prints the notes of runs whose results are out, and sets the exit code if one is not whole.
+// finish follows the printing of a result. It prints the notes of the runs, and sets the exit code if one is not whole.
 func finish(runs ...*analyze.Run) error {
 	var err error
 	said := map[string]bool{}

@@ -11,13 +11,16 @@ import (
 
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/layout"
+	"ptitrace/analyze/render/tables"
 	"ptitrace/analyze/report"
 )
 
 func init() { register(newReport) }
 
-// layouts are the formats that only report has.
-var layouts = map[string]func(io.Writer, *report.Report, bool) error{"cl_tracer": layout.CLTracer, "cliprof": layout.Cliprof}
+// layouts are the formats of other tools, which only report has.
+var layouts = map[string]func(io.Writer, *report.Report, bool) error{
+	"cl_tracer": layout.CLTracer, "cliprof": layout.Cliprof,
+}
 
 // How many rows of a table are shown by default, on a terminal and elsewhere.
 const terminalTop, fileTop = 15, 500
@@ -45,8 +48,10 @@ shows the imbalance.`,
 		report.Submission:   flags.BoolP("kernel-submission", "s", false, "show submission intervals"),
 	}
 	flags.BoolVarP(&opt.Verbose, "verbose", "v", false, "split device rows by SIMD width, work sizes and bytes")
-	demangle := flags.Bool("demangle", false, "demangle names in the layouts of cl_tracer and cliprof; table and markdown do so by themselves")
-	top := flags.Uint("top", 0, "show the first `N` rows of each table, or all with 0 (default 15 on a terminal, else 500; json and csv have all)")
+	demangle := flags.Bool("demangle", false,
+		"demangle names in the layouts of cl_tracer and cliprof; table and markdown do so by themselves")
+	top := flags.Uint("top", 0, "show the first `N` rows of each table, or all with 0 "+
+		"(default 15 on a terminal, else 500; json and csv have all)")
 	for _, by := range report.Splits {
 		splits = append(splits, string(by))
 	}
@@ -54,8 +59,10 @@ shows the imbalance.`,
 	format, filters := addFormat(cmd, slices.Sorted(maps.Keys(layouts))...), addFilters(cmd)
 
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		theirs, style := layouts[format.value], format.style()
-		if opt.By = report.By(by.value); theirs != nil && opt.By != report.Whole {
+		style := format.style()
+		peerLayout := layouts[format.value]
+		opt.By = report.By(by.value)
+		if peerLayout != nil && opt.By != report.Whole {
 			return usagef("--format %s has no place for --by", format.value)
 		}
 		for section, wanted := range sections {
@@ -70,7 +77,8 @@ shows the imbalance.`,
 			opt.Sections = cmp.Or(opt.Sections, report.DeviceTiming)
 		}
 		if !flags.Changed("top") {
-			if *top = fileTop; style.Width > 0 {
+			*top = fileTop
+			if style.Width > 0 {
 				*top = terminalTop
 			}
 		}
@@ -84,10 +92,10 @@ shows the imbalance.`,
 		if err != nil {
 			return err
 		}
-		if theirs != nil {
-			err = theirs(os.Stdout, result, *demangle)
+		if peerLayout != nil {
+			err = peerLayout(os.Stdout, result, *demangle)
 		} else {
-			err = result.Write(os.Stdout, style, int(*top))
+			err = tables.WriteReport(os.Stdout, style, result, int(*top))
 		}
 		if err != nil {
 			return err

@@ -45,7 +45,8 @@ ended, in nanoseconds of the host's clock since the run began.`,
 }
 
 func addNaming(cmd *cobra.Command, naming *layout.Naming) {
-	cmd.Flags().BoolVarP(&naming.Verbose, "verbose", "v", false, "add SIMD width, work sizes and bytes to the names of commands")
+	cmd.Flags().BoolVarP(&naming.Verbose, "verbose", "v", false,
+		"add SIMD width, work sizes and bytes to the names of commands")
 	cmd.Flags().BoolVar(&naming.Demangle, "demangle", false, demangleUsage)
 }
 

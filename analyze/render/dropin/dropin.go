@@ -30,7 +30,8 @@ type Request struct {
 
 // Any reports whether anything is wanted.
 func (r *Request) Any() bool {
-	return r.CallLog || r.Timeline || r.Errors || r.Leaks || r.HostTiming || r.DeviceTiming || r.Submission || r.InstCounts
+	return r.CallLog || r.Timeline || r.Errors || r.Leaks ||
+		r.HostTiming || r.DeviceTiming || r.Submission || r.InstCounts
 }
 
 // Naming is how the request names commands.
@@ -57,7 +58,8 @@ func (r *Request) Write(w io.Writer, run *analyze.Run, style table.Style) (notes
 	}
 	if r.InstCounts && err == nil {
 		counts := inst.Build(run)
-		notes, err = append(notes, counts.Notes()...), counts.WriteGPUInstCount(w)
+		notes = append(notes, counts.Notes()...)
+		err = layout.GPUInstCount(w, counts)
 	}
 	if r.Errors && err == nil {
 		log.Errors, log.Decode = true, true

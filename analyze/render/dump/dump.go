@@ -11,23 +11,29 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/output"
-	"ptitrace/analyze/render/table"
 	"ptitrace/analyze/words"
 	"ptitrace/format"
 )
 
 // Result is what was written.
 type Result struct {
-	// Files has a row for each file.
-	Files *table.Table
+	Files []File
 	// Notes say what could not be written.
 	Notes []string
+}
+
+// File is a file or a folder that was written.
+type File struct {
+	Name  string
+	Bytes int64
+	// Holds says what is in it.
+	Holds string
 }
 
 type dumper struct {
 	run      *analyze.Run
 	out      *output.Folder
-	files    *table.Table
+	files    []File
 	redacted int
 	// programs numbers them by their contents, so that a program that every process
 	// and rank makes is written once. builds holds the different builds of each number.
@@ -44,10 +50,8 @@ type buildKey struct {
 // so nothing in a trace has a say in where they go.
 func Programs(run *analyze.Run, out *output.Folder) (*Result, error) {
 	d := &dumper{run: run, out: out, programs: map[string]int{}, builds: map[int]map[buildKey]bool{}}
-	d.files = &table.Table{Name: "programs", Title: "Programs", Columns: []table.Column{
-		{Key: "file", Title: "File"}, {Key: "bytes", Title: "Size", Unit: words.Bytes}, {Key: "holds", Title: "Holds", Unit: words.Prose},
-	}}
-	kernels, builds := make([][]string, len(run.Programs)), make([][]*analyze.Build, len(run.Programs))
+	kernels := make([][]string, len(run.Programs))
+	builds := make([][]*analyze.Build, len(run.Programs))
 	for _, k := range run.Kernels[1:] {
 		kernels[k.Program] = append(kernels[k.Program], k.Name)
 	}
@@ -64,7 +68,7 @@ func Programs(run *analyze.Run, out *output.Folder) (*Result, error) {
 	}
 	result := &Result{Files: d.files}
 	if d.redacted > 0 {
-		result.Notes = []string{fmt.Sprintf("the trace was redacted: %s could not be written", words.Counted(d.redacted, "file"))}
+		result.Notes = []string{"the trace was redacted: " + words.Counted(d.redacted, "file") + " could not be written"}
 	}
 	return result, nil
 }
@@ -80,7 +84,8 @@ func (d *dumper) program(p *analyze.Program, kernels []string, builds []*analyze
 	number, written := d.programs[p.Hash]
 	if !written {
 		number = len(d.programs) + 1
-		d.programs[p.Hash], d.builds[number] = number, map[buildKey]bool{}
+		d.programs[p.Hash] = number
+		d.builds[number] = map[buildKey]bool{}
 		if data, ok := d.read(p.Trace, p.Content); ok && len(data) > 0 {
 			name := fmt.Sprintf("program%d.%s", number, extension(p.Origin, data))
 			if err := d.write(name, data, holds(p.Origin, kernels)); err != nil {
@@ -101,7 +106,7 @@ func (d *dumper) program(p *analyze.Program, kernels []string, builds []*analyze
 
 func (d *dumper) build(name string, b *analyze.Build) error {
 	if b.Trace.Header.Redacted {
-		d.redacted += 2
+		d.redacted += 2 // its options and its log
 		return nil
 	}
 	of := d.run.Functions[b.Function].Name
@@ -110,7 +115,8 @@ func (d *dumper) build(name string, b *analyze.Build) error {
 	}
 	for i, input := range b.Inputs {
 		if number, written := d.programs[d.run.Programs[input].Hash]; written {
-			if of += fmt.Sprintf(", with program%d", number); i < len(b.HeaderNames) {
+			of += fmt.Sprintf(", with program%d", number)
+			if i < len(b.HeaderNames) {
 				of += " as " + b.HeaderNames[i]
 			}
 		}
@@ -134,7 +140,7 @@ func (d *dumper) read(t *analyze.Trace, blob format.Blob) ([]byte, bool) {
 }
 
 func (d *dumper) write(name string, data []byte, holds string) error {
-	d.files.Add(name, len(data), holds)
+	d.files = append(d.files, File{name, int64(len(data)), holds})
 	return d.out.WriteFile(name, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err

@@ -59,7 +59,7 @@ func TestPrograms(t *testing.T) {
 	}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if beside, _ := os.ReadDir(outside); len(beside) != 1 || len(result.Notes) != 1 || len(result.Files.Rows) != len(got) {
+	if beside, _ := os.ReadDir(outside); len(beside) != 1 || len(result.Notes) != 1 || len(result.Files) != len(got) {
 		t.Errorf("beside the folder: %v; result: %+v", beside, result)
 	}
 }

@@ -69,3 +69,12 @@ func (t *Table) writeMarkdown(out *bufio.Writer) {
 		gap = "\n"
 	}
 }
+
+// MarkdownFence returns a fence for a block of code, long enough that no line of the text can close the block.
+func MarkdownFence(text string) string {
+	longest := 2
+	for backticks := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(backticks))
+	}
+	return strings.Repeat("`", longest+1)
+}

@@ -4,7 +4,12 @@
 // its tables as table.Fields, which serve the terminal, Markdown and CSV. info.go is a short example.
 package tables
 
-import "ptitrace/analyze/words"
+import (
+	"slices"
+
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
+)
 
 // duration writes a time for people.
 func duration(ns int64) string { return words.Nanoseconds.Show(ns) }
@@ -31,3 +36,26 @@ func orNil[T any](pointer *T) any {
 }
 
 func percentOf(part, whole int64) any { return cellIf(whole != 0, 100*float64(part)/float64(whole)) }
+
+// textList is a table that has only lines of text, each after a bullet. Without lines there is none.
+func textList(title, bullet string, lines []string) []*table.Table {
+	if len(lines) == 0 {
+		return nil
+	}
+	t := &table.Table{Title: title}
+	for _, line := range lines {
+		t.Footer = append(t.Footer, bullet+line)
+	}
+	return []*table.Table{t}
+}
+
+func rowsWhere[Row any](rows []Row, wanted func(Row) bool) []Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return !wanted(row) })
+}
+
+func sumOf[Row any](rows []Row, value func(Row) int64) (sum int64) {
+	for _, row := range rows {
+		sum += value(row)
+	}
+	return sum
+}

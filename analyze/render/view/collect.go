@@ -43,7 +43,9 @@ func (c *collector) Consume(batch scan.Batch) error {
 
 // wants applies the filters that the scan did not. What began before --since is wanted if it lasts beyond it.
 func (c *collector) wants(lane int32, end int64, function uint16, kernel uint32) bool {
-	return lane != noLane && end >= c.from && (c.functions == nil || c.functions[function]) && (c.kernels == nil || c.kernels[kernel])
+	functions, kernels := c.selected.Functions, c.selected.Kernels
+	return lane != noLane && end >= c.from &&
+		(functions == nil || functions[function]) && (kernels == nil || kernels[kernel])
 }
 
 func (c *collector) addCalls(b *scan.Calls) {
@@ -70,7 +72,7 @@ func (c *collector) addCalls(b *scan.Calls) {
 // returns their number. They are nearly all of a long run.
 func (c *collector) countPlain(b *scan.Calls, from int, shortest int64) int {
 	thread, plain := b.Thread[from-1], min(shortest, c.open.longest-1)
-	if plain < 0 || c.ofThread[thread] != c.open.lane || c.functions != nil || c.kernels != nil {
+	if plain < 0 || c.ofThread[thread] != c.open.lane || c.selected.Functions != nil || c.selected.Kernels != nil {
 		return 0
 	}
 	starts := b.Start[from:b.Len()]

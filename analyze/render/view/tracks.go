@@ -31,8 +31,7 @@ type tracks struct {
 	// ofThread and ofQueue index lanes, or are noLane. leftOut counts the lanes that had no room.
 	ofThread, ofQueue []int32
 	leftOut           int
-	// functions and kernels say which pass the filter. Each is nil if all do.
-	functions, kernels []bool
+	selected          analyze.Selection
 
 	// mu guards the lanes' bins and longest.
 	mu sync.Mutex
@@ -73,7 +72,7 @@ const (
 )
 
 func newTracks(run *analyze.Run, detail int) *tracks {
-	t := &tracks{run: run, gaps: make([][]span, len(run.Traces))}
+	t := &tracks{run: run, selected: run.Select(&run.Filter), gaps: make([][]span, len(run.Traces))}
 	t.from, t.to = explain.Window(run)
 	t.reserve(detail, run.Rows(format.KindCalls)+run.Rows(format.KindCommands))
 	t.layOut()
@@ -82,16 +81,6 @@ func newTracks(run *analyze.Run, detail int) *tracks {
 		t.shift++
 	}
 	t.bins = int((t.to-t.from)>>t.shift) + 1
-	if filter := &run.Filter; filter.Function != nil {
-		for _, f := range run.Functions {
-			t.functions = append(t.functions, filter.Function.MatchString(f.Name))
-		}
-	}
-	if filter := &run.Filter; filter.Kernel != nil {
-		for i, k := range run.Kernels {
-			t.kernels = append(t.kernels, i > 0 && filter.KeepsKernel(k.Name))
-		}
-	}
 	return t
 }
 

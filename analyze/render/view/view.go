@@ -30,18 +30,18 @@ type Options struct {
 
 // Page is all that the page shows. page/data.js describes it for the other side.
 type Page struct {
-	Title     string    `json:"title"`
-	Facts     []string  `json:"facts"`
-	Complete  bool      `json:"complete"`
-	Notes     []string  `json:"notes"`
-	Breakdown []share   `json:"breakdown"`
-	Profile   profile   `json:"profile"`
-	Findings  []finding `json:"findings"`
-	Verdict   string    `json:"verdict"`
-	Logs      []log     `json:"logs"`
-	Tables    []sheet   `json:"tables"`
-	Sources   []sheet   `json:"sources"`
-	Timeline  *timeline `json:"timeline"`
+	Title     string      `json:"title"`
+	Facts     []string    `json:"facts"`
+	Complete  bool        `json:"complete"`
+	Notes     []string    `json:"notes"`
+	Breakdown []share     `json:"breakdown"`
+	Profile   profile     `json:"profile"`
+	Findings  []finding   `json:"findings"`
+	Verdict   string      `json:"verdict"`
+	Logs      []log       `json:"logs"`
+	Tables    []pageTable `json:"tables"`
+	Sources   []pageTable `json:"sources"`
+	Timeline  *timeline   `json:"timeline"`
 	// Command makes this page again, but for its --since, --until and -o.
 	Command string `json:"command"`
 }
@@ -83,8 +83,10 @@ func Build(run *analyze.Run, opt Options) (*Page, error) {
 	counts := inst.Build(run)
 	p := &Page{
 		Title: text(sums.Subject()), Facts: facts(sums), Complete: sums.Complete,
-		Profile: profile{why.Profile.Step, why.Profile.Bins}, Verdict: why.Verdict(), Findings: []finding{}, Logs: []log{},
-		Tables: sheets(sums, why), Sources: sources(counts), Timeline: tracks.timeline(), Command: command(opt.Paths, &run.Filter),
+		Profile: profile{why.Profile.Step, why.Profile.Bins}, Verdict: why.Verdict(),
+		Findings: []finding{}, Logs: []log{},
+		Tables: reportTables(sums, why), Sources: sources(counts), Timeline: tracks.timeline(),
+		Command: command(opt.Paths, &run.Filter),
 	}
 	p.Notes = texts(slices.Concat(sums.Notes, why.Remarks, tracks.notes(), counts.Notes()))
 	for _, s := range why.Breakdown {
@@ -92,7 +94,8 @@ func Build(run *analyze.Run, opt Options) (*Page, error) {
 	}
 	for i := range why.Findings {
 		f := &why.Findings[i]
-		p.Findings = append(p.Findings, finding{f.Rule, text(f.Subject), why.CostShare(f), f.Message, texts(f.Lines()), f.Fix})
+		p.Findings = append(p.Findings,
+			finding{f.Rule, text(f.Subject), why.CostShare(f), f.Message, texts(f.Lines()), f.Fix})
 	}
 	for _, l := range why.BuildLogs {
 		p.Logs = append(p.Logs, log{text(l.Title()), strings.Join(texts(l.Lines()), "\n")})
@@ -100,23 +103,29 @@ func Build(run *analyze.Run, opt Options) (*Page, error) {
 	return p, nil
 }
 
-// read fills the tracks as it explains the run. The report shares that reading
-// too, unless a filter is set that the explanation has to look beyond.
-func read(run *analyze.Run, tracks *tracks) (why *explain.Explanation, sums *report.Report, err error) {
-	explaining := func(q scan.Query, newSums func() scan.Consumer) (err error) {
-		why, err = explain.Build(run, explain.Options{
-			Also:        func() scan.Consumer { return &collector{tracks: tracks, sums: newSums()} },
-			CallColumns: q.Calls | scan.Kernels, InFlight: tracks.inFlight, Gap: tracks.gap,
-		})
-		return err
+// read explains the run, and fills the tracks and the report from the same reading.
+func read(run *analyze.Run, tracks *tracks) (*explain.Explanation, *report.Report, error) {
+	// The explanation reads beyond these filters, and so the report needs a reading of its own under them.
+	f := &run.Filter
+	shared := f.Since == 0 && f.Kernel == nil && f.Function == nil
+	summer := report.NewSummer(run, report.Options{})
+	why, err := explain.Build(run, explain.Options{
+		Also: func() scan.Consumer {
+			c := &collector{tracks: tracks}
+			if shared {
+				c.sums = summer.NewConsumer()
+			}
+			return c
+		},
+		CallColumns: summer.Query().Calls | scan.Kernels, InFlight: tracks.inFlight, Gap: tracks.gap,
+	})
+	if err == nil && !shared {
+		_, err = scan.Each(run, summer.Query(), summer.NewConsumer)
 	}
-	opt := report.Options{Histograms: true, Scan: explaining}
-	if f := &run.Filter; f.Since != 0 || f.Kernel != nil || f.Function != nil {
-		if opt.Scan, err = nil, explaining(scan.Query{}, func() scan.Consumer { return nil }); err != nil {
-			return nil, nil, err
-		}
+	if err != nil {
+		return nil, nil, err
 	}
-	sums, err = report.Build(run, opt)
+	sums, err := summer.Report()
 	return why, sums, err
 }
 
@@ -145,15 +154,11 @@ func texts(lines []string) []string {
 }
 
 func facts(r *report.Report) []string {
-	var (
-		calls, commands int64
-		devices         []string
-	)
-	for _, row := range r.API {
-		calls += row.Calls
-	}
+	calls, commands := r.Counts()
+	const mostDevices = 4
+	var devices []string
 	for _, row := range r.Device {
-		if commands += row.Calls; !slices.Contains(devices, row.Device) && len(devices) < 4 {
+		if len(devices) < mostDevices && !slices.Contains(devices, row.Device) {
 			devices = append(devices, row.Device)
 		}
 	}
@@ -188,8 +193,5 @@ func command(paths []string, f *analyze.Filter) string {
 	if f.Ranks != nil {
 		parts = append(parts, "--rank", f.Ranks.String())
 	}
-	for i, word := range parts {
-		parts[i] = words.ShellWord(word)
-	}
-	return words.Safe(strings.Join(parts, " "))
+	return words.Safe(words.ShellLine(parts))
 }

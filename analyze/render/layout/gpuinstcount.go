@@ -1,4 +1,4 @@
-package inst
+package layout
 
 import (
 	"bufio"
@@ -8,13 +8,14 @@ import (
 	"strconv"
 	"strings"
 
+	"ptitrace/analyze/inst"
 	"ptitrace/analyze/words"
 )
 
-// WriteGPUInstCount writes the layout of Intel's gpu_inst_count, after a line
+// GPUInstCount writes the layout of Intel's gpu_inst_count, after a line
 // that says what was counted.
-func (r *Report) WriteGPUInstCount(w io.Writer) error {
-	counted := slices.DeleteFunc(slices.Clone(r.Kernels), func(k *Kernel) bool { return k.Collected == 0 })
+func GPUInstCount(w io.Writer, r *inst.Report) error {
+	counted := r.Counted()
 	if len(counted) == 0 {
 		return nil
 	}

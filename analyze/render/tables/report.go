@@ -1,0 +1,245 @@
+package tables
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/report"
+	"ptitrace/analyze/sample"
+	"ptitrace/analyze/words"
+	"ptitrace/format"
+	"ptitrace/internal/partition"
+)
+
+// WriteReport prints a report. For people, each table folds the rows
+// after its first top into one line, unless top is 0.
+func WriteReport(w io.Writer, style table.Style, r *report.Report, top int) error {
+	switch style.Format {
+	case table.JSON:
+		return table.WriteJSON(w, r)
+	case table.CSV:
+		return table.Write(w, style, reportCSV(r)...)
+	default:
+		return table.Write(w, style, reportPage{r, top}.tables()...)
+	}
+}
+
+// reportPage lays a report out for people: a summary, then what ran on each device,
+// then the calls, then how long commands waited.
+type reportPage struct {
+	*report.Report
+	top int
+}
+
+// commandKinds are the kinds of device command, each with the title of its table and of that table's first column.
+var commandKinds = []struct{ kind, title, column string }{
+	{format.KernelCommand, "Kernels", "Kernel"},
+	{format.TransferCommand, "Transfers", "Command"},
+	{format.OtherCommand, "Other commands", "Command"},
+}
+
+func (p reportPage) tables() []*table.Table {
+	var all []*table.Table
+	for _, section := range partition.By(p.Imbalance, func(m report.Imbalance) string { return m.Section }) {
+		all = append(all, p.imbalanceTable(section))
+	}
+	devices := partition.By(p.Device, deviceTitle)
+	if p.Options.Sections&report.DeviceTiming != 0 {
+		for _, rows := range devices {
+			all = append(all, p.deviceTables(rows)...)
+		}
+	}
+	for _, rows := range partition.By(p.API, func(row apiRow) string { return row.Backend }) {
+		all = append(all, p.apiTable(rows))
+	}
+	if p.Options.Sections&report.Submission != 0 {
+		for _, rows := range devices {
+			all = append(all, p.submissionTable(rows))
+		}
+	}
+	all = slices.DeleteFunc(all, func(t *table.Table) bool { return len(t.Rows) == 0 })
+	return slices.Concat([]*table.Table{p.summary()}, all, textList("Notes", "- ", p.Remarks))
+}
+
+func deviceTitle(row deviceRow) string { return row.Device + " (" + row.Backend + ")" }
+
+// foldRows keeps the first top rows, and as many again of the later ones that are notable. It returns
+// them with a footer that sums up the time of the rest. notable may be nil.
+func foldRows[Row any](rows []Row, top int, time func(Row) int64, notable func(Row) bool) ([]Row, []string) {
+	// One more row takes no more room than the line that would replace it.
+	if top == 0 || len(rows) <= top+1 {
+		return rows, nil
+	}
+	shown := slices.Clone(rows[:top])
+	var foldedTime int64
+	for _, row := range rows[top:] {
+		if notable != nil && notable(row) && len(shown) < 2*top {
+			shown = append(shown, row)
+		} else {
+			foldedTime += time(row)
+		}
+	}
+	if len(shown) == len(rows) {
+		return shown, nil
+	}
+	folded := words.Counted(len(rows)-len(shown), "more row")
+	return shown, []string{fmt.Sprintf("... and %s with %s in all (--top 0 shows them)", folded, duration(foldedTime))}
+}
+
+// deviceTables takes the rows of one device, and makes a table for each kind of command.
+func (p reportPage) deviceTables(ofDevice []deviceRow) (all []*table.Table) {
+	c := NewDeviceColumns(ofDevice)
+	for _, k := range commandKinds {
+		rows := rowsWhere(ofDevice, func(row deviceRow) bool { return row.Kind == k.kind })
+		estimated := slices.ContainsFunc(rows, func(row deviceRow) bool {
+			return row.Time() != sample.Estimate{TotalNS: row.TotalNS}
+		})
+		transfers := k.kind == format.TransferCommand
+		all = append(all, p.commandTable(k.title+" on "+deviceTitle(ofDevice[0]), k.column, rows,
+			c.Calls, c.Timed.ShownIf(slices.ContainsFunc(rows, HasUntimed)),
+			c.Total.ShownIf(!estimated), c.Total.Titled("Est. total").ShownIf(estimated),
+			table.Shown("+/-", words.Percent, relativeError).ShownIf(estimated),
+			c.Share, c.Mean, c.Min, c.Median, c.P99, c.Max, c.Bytes.ShownIf(transfers), c.Bandwidth.ShownIf(transfers)))
+	}
+	return all
+}
+
+func relativeError(row deviceRow) any {
+	time := row.Time()
+	if time.ErrorNS == sample.Unbounded {
+		return "?"
+	}
+	return percentOf(time.ErrorNS, time.TotalNS)
+}
+
+// submissionTable takes the rows of one device.
+func (p reportPage) submissionTable(ofDevice []deviceRow) *table.Table {
+	var means, totals table.Fields[deviceRow]
+	addState := func(title string, time func(deviceRow) int64) {
+		mean := func(row deviceRow) any { return time(row) / row.Timed }
+		total := func(row deviceRow) any { return time(row) }
+		means = append(means, table.Shown(title, words.Nanoseconds, mean))
+		// The totals have the same Drop, so a narrow terminal shows all three or none.
+		totals = append(totals, table.Shown(title+" total", words.Nanoseconds, total).Drop(2))
+	}
+	addState("Queued", func(row deviceRow) int64 { return row.QueuedNS })
+	addState("Submitted", func(row deviceRow) int64 { return row.SubmitNS })
+	addState("Running", func(row deviceRow) int64 { return row.TotalNS })
+	rows := rowsWhere(ofDevice, func(row deviceRow) bool { return row.Timed > 0 })
+	columns := slices.Concat(table.Fields[deviceRow]{NewDeviceColumns(rows).Timed.Drop(1)}, means, totals)
+	title := "Submission on " + deviceTitle(ofDevice[0]) + ": mean time in each state"
+	return p.commandTable(title, "Command", rows, columns...)
+}
+
+// commandTable puts the columns that say which row is which before those of its figures.
+func (p reportPage) commandTable(title, noun string, rows []deviceRow, figures ...table.Field[deviceRow]) *table.Table {
+	columns := slices.Concat(table.Fields[deviceRow]{
+		table.Shown(noun, words.Text, func(row deviceRow) any {
+			if row.Captured > 0 {
+				return p.Run.Label(row.Operation) + " (captured)"
+			}
+			return p.Run.Label(row.Operation)
+		}),
+		table.Shown("Shape", words.Text, func(row deviceRow) any { return row.Describe() }).ShownIf(p.Options.Verbose),
+	}, groupColumns(p.Options.By, func(row deviceRow) *report.Group { return row.Group }), figures)
+	shown, footer := foldRows(rows, p.top, deviceTime, nil)
+	t := columns.Table("", title, shown)
+	t.Footer = footer
+	return t
+}
+
+// apiTable takes the rows of one backend.
+func (p reportPage) apiTable(rows []apiRow) *table.Table {
+	c := NewAPIColumns(rows)
+	columns := table.Fields[apiRow]{c.Function}
+	if rows[0].Group != nil {
+		columns = append(columns, groupColumns(p.Options.By, func(row apiRow) *report.Group { return row.Group })...)
+	}
+	columns = append(columns, c.Calls, c.Errors, c.Total, c.Share, c.Mean, c.Min, c.Median, c.P99, c.Max)
+	shown, footer := foldRows(rows, p.top, apiTime, hasErrors)
+	t := columns.Table("", fmt.Sprintf("API calls (%s backend)", rows[0].Backend), shown)
+	t.Footer = footer
+	return t
+}
+
+// imbalanceTable takes the rows of one section.
+func (p reportPage) imbalanceTable(rows []report.Imbalance) *table.Table {
+	what := "API time"
+	if rows[0].Section == "device" {
+		what = "device time"
+	}
+	title := fmt.Sprintf("Imbalance of %s over %s", what, words.Counted(rows[0].Groups, string(p.Options.By)))
+	shown, footer := foldRows(rows, p.top, func(m report.Imbalance) int64 { return m.MeanNS * int64(m.Groups) }, nil)
+	t := imbalanceTable(p.Report, title, shown)
+	t.Footer = footer
+	return t
+}
+
+func (p reportPage) summary() *table.Table {
+	calls, commands := p.Counts()
+	var counts []string
+	if p.Options.Sections&report.APITiming != 0 {
+		count := words.Counted(calls, "call")
+		if errors := sumOf(p.API, func(row apiRow) int64 { return row.Errors }); errors > 0 {
+			count += fmt.Sprintf(" (%s failed)", words.Count.Show(errors))
+		}
+		counts = append(counts, count)
+	}
+	if p.Options.Sections != report.APITiming {
+		counts = append(counts, words.Counted(commands, "device command"))
+	}
+	t := &table.Table{Title: fmt.Sprintf("%s: %s, %s", p.Subject(), duration(p.TotalNS), strings.Join(counts, ", "))}
+
+	byKind := map[string]sample.Estimate{}
+	for _, row := range p.Device {
+		byKind[row.Kind] = byKind[row.Kind].Plus(row.Time())
+	}
+	var times []string
+	for _, k := range commandKinds {
+		if time := byKind[k.kind]; time.TotalNS > 0 {
+			times = append(times, strings.ToLower(k.title)+" "+time.String())
+		}
+	}
+	if calls > 0 {
+		times = append(times, "API calls "+duration(sumOf(p.API, apiTime)))
+	}
+	if times != nil {
+		t.Footer = append(t.Footer, "Time in "+strings.Join(times, ", "))
+	}
+	switch {
+	case p.Run.Filter.IsZero():
+	case calls+commands == 0:
+		t.Footer = append(t.Footer, "Nothing passes the filters.")
+	default:
+		t.Footer = append(t.Footer, "Only what passes the filters is counted.")
+	}
+	if warnings := p.warnings(); warnings != nil {
+		t.Footer = append(t.Footer, strings.Join(warnings, " "))
+	}
+	return t
+}
+
+// warnings are the sentences that must not be missed, even by a reader who sees stdout alone.
+func (p reportPage) warnings() (sentences []string) {
+	var signals []string
+	for _, t := range p.Run.Traces {
+		if t.End != nil && t.End.Signal != "" && !slices.Contains(signals, t.End.Signal) {
+			signals = append(signals, t.End.Signal)
+		}
+	}
+	if signals != nil {
+		sentences = append(sentences, "Ended by "+strings.Join(signals, " and ")+".")
+	}
+	if !p.Complete {
+		sentences = append(sentences, "INCOMPLETE: this covers only what could be read.")
+	}
+	if n := len(p.InFlight); n == 1 {
+		sentences = append(sentences, "In flight: "+p.InFlight[0].Function+".")
+	} else if n > 1 {
+		sentences = append(sentences, fmt.Sprintf("In flight: %s and %d more.", p.InFlight[0].Function, n-1))
+	}
+	return sentences
+}
