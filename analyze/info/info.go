@@ -64,7 +64,8 @@ type Process struct {
 	Threads  int    `json:"threads"`
 	Calls    int64  `json:"calls"`
 	Commands int64  `json:"commands"`
-	// Ended is "exit", "signal", "exec" or "abrupt". These three are null where they are not known or do not apply.
+	// Ended is "exit", "signal", "exec" or "abrupt". It, ExitCode and Signal
+	// are null where they are not known or do not apply.
 	Ended    *format.How `json:"ended"`
 	ExitCode *int        `json:"exit_code"`
 	Signal   *string     `json:"signal"`
@@ -124,17 +125,21 @@ func (in *Info) addTraces(run *analyze.Run, counts *counts) {
 	for i, t := range run.Traces {
 		h, n := t.Header, counts.traces[i]
 		row := Trace{
-			Path: t.Path, Bytes: t.Size, Complete: len(t.Losses()) == 0, Command: append([]string{}, h.Command...), Host: h.Host,
-			Job: h.Job, Rank: h.Rank, Ranks: h.Ranks, Started: time.Unix(0, h.WallStart).UTC(), StartNS: t.Offset, DurationNS: t.Duration,
-			Release: h.Release, Clock: h.Clock, HostOnly: h.HostOnly, Conditional: h.Conditional, DeviceSample: h.DeviceSample,
-			Redacted: h.Redacted, Calls: n.calls, Commands: n.commands,
+			Path: t.Path, Bytes: t.Size, Complete: len(t.Losses()) == 0,
+			Command: append([]string{}, h.Command...), Host: h.Host, Job: h.Job, Rank: h.Rank, Ranks: h.Ranks,
+			Started: time.Unix(0, h.WallStart).UTC(), StartNS: t.Offset, DurationNS: t.Duration,
+			Release: h.Release, Clock: h.Clock, HostOnly: h.HostOnly, Conditional: h.Conditional,
+			DeviceSample: h.DeviceSample, Redacted: h.Redacted, Calls: n.calls, Commands: n.commands,
 		}
 		if t.End != nil {
-			if row.Signal = t.End.Signal; row.Signal == "" {
+			row.Signal = t.End.Signal
+			if row.Signal == "" {
 				row.ExitCode = &t.End.ExitCode
 			}
 		}
-		in.Traces, in.Calls, in.Commands = append(in.Traces, row), in.Calls+n.calls, in.Commands+n.commands
+		in.Traces = append(in.Traces, row)
+		in.Calls += n.calls
+		in.Commands += n.commands
 	}
 	for _, p := range run.Programs[1:] {
 		in.Traces[p.Trace.Index].Programs++
@@ -154,7 +159,9 @@ func (in *Info) addProcesses(run *analyze.Run, counts *counts) {
 	}
 	for i, t := range run.Threads {
 		row := &rows[t.Process]
-		row.Threads, row.Calls, row.Commands = row.Threads+1, row.Calls+counts.threads[i].calls, row.Commands+counts.threads[i].commands
+		row.Threads++
+		row.Calls += counts.threads[i].calls
+		row.Commands += counts.threads[i].commands
 	}
 	in.Processes = []Process{}
 	for i := 1; i < len(rows); i++ {
@@ -176,12 +183,14 @@ func (in *Info) addDevices(run *analyze.Run, counts *counts, alignments map[uint
 			continue
 		}
 		row := Device{
-			Rank: d.Trace.Header.Rank, PID: process.PID, Name: d.Name, Backend: d.Backend.String(), Platform: d.Platform,
-			Vendor: d.Vendor, Version: d.Version, Driver: d.Driver, ComputeUnits: int64(d.ComputeUnits), Memory: int64(d.Memory),
-			ResolutionNS: int64(d.Resolution), Queues: queues[d.ID], Commands: counts.devices[d.ID].commands, Timed: counts.devices[d.ID].timed,
+			Rank: d.Trace.Header.Rank, PID: process.PID, Name: d.Name, Backend: d.Backend.String(),
+			Platform: d.Platform, Vendor: d.Vendor, Version: d.Version, Driver: d.Driver,
+			ComputeUnits: int64(d.ComputeUnits), Memory: int64(d.Memory), ResolutionNS: int64(d.Resolution),
+			Queues: queues[d.ID], Commands: counts.devices[d.ID].commands, Timed: counts.devices[d.ID].timed,
 		}
 		if a, aligned := alignments[d.ID]; aligned {
-			row.ClockErrorNS, row.ClockDriftPPM = &a.Error, new(math.Round(a.Drift*1000)/1000+0) // +0 turns -0 into 0
+			row.ClockErrorNS = &a.Error
+			row.ClockDriftPPM = new(math.Round(a.Drift*1000)/1000 + 0) // +0 turns -0 into 0
 		}
 		in.Devices = append(in.Devices, row)
 	}
@@ -195,7 +204,9 @@ type counts struct{ traces, threads, devices []tally }
 func count(run *analyze.Run) (*counts, error) {
 	q := scan.Query{Calls: scan.Threads, Commands: scan.Threads | scan.Queues | scan.Intervals}
 	parts, err := scan.Each(run, q, func() *counts {
-		return &counts{make([]tally, len(run.Traces)), make([]tally, len(run.Threads)), make([]tally, len(run.Devices))}
+		return &counts{
+			make([]tally, len(run.Traces)), make([]tally, len(run.Threads)), make([]tally, len(run.Devices)),
+		}
 	})
 	add := func(to, from []tally) {
 		for i, n := range from {
@@ -223,7 +234,8 @@ func (c *counts) Consume(batch scan.Batch) error {
 		c.traces[b.Trace.Index].commands += int64(b.Len())
 		for i, device := range b.Device {
 			c.threads[b.Thread[i]].commands++
-			if c.devices[device].commands++; b.Timing[i] == scan.Timed {
+			c.devices[device].commands++
+			if b.Timing[i] == scan.Timed {
 				c.devices[device].timed++
 			}
 		}

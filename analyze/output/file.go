@@ -37,7 +37,8 @@ var unfinished struct {
 
 // streams are names for our own output, which may have been redirected to a file that is not ours to replace.
 var streams = map[string]*os.File{
-	"-": os.Stdout, "/dev/stdout": os.Stdout, "/dev/fd/1": os.Stdout, "/dev/stderr": os.Stderr, "/dev/fd/2": os.Stderr,
+	"-": os.Stdout, "/dev/stdout": os.Stdout, "/dev/fd/1": os.Stdout,
+	"/dev/stderr": os.Stderr, "/dev/fd/2": os.Stderr,
 }
 
 // InPlace reports whether a path is stdout, stderr, a pipe or a device, rather than a file to make.
@@ -46,7 +47,7 @@ func InPlace(path string) bool {
 	return streams[path] != nil || err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
-// Check finds out early whether a file can be made there, and leaves no trace of that.
+// Check finds out early whether a file can be made there, and leaves nothing behind.
 func Check(path string) error {
 	if InPlace(path) {
 		return nil
@@ -121,10 +122,11 @@ func cannotWrite(path string, err error) error {
 
 func watchSignals() {
 	if unfinished.signals == nil {
-		unfinished.files, unfinished.signals = map[*File]bool{}, make(chan os.Signal, 1)
+		unfinished.files = map[*File]bool{}
+		unfinished.signals = make(chan os.Signal, 1)
 		go func() {
 			caught := <-unfinished.signals
-			unfinished.Lock() // for good: nothing more may be created or committed
+			unfinished.Lock() // never unlocked, since nothing more may be created or committed
 			for f := range unfinished.files {
 				f.File.Close()
 				os.Remove(f.Name())
@@ -199,7 +201,8 @@ func (f *File) finishLocked(keep bool) error {
 	if !keep || err != nil {
 		os.Remove(f.Name())
 	}
-	if delete(unfinished.files, f); len(unfinished.files) == 0 {
+	delete(unfinished.files, f)
+	if len(unfinished.files) == 0 {
 		signal.Stop(unfinished.signals)
 	}
 	if err != nil {

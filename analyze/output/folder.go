@@ -16,7 +16,8 @@ const checksumsName = ".ptian-checksums"
 
 // Folder is an output folder whose files we name and the user may edit. It keeps the
 // checksum of every file written into it, and replaces only a file that has one of them.
-// Unlike a stamp, that survives any editor, any copy of the folder and any file system.
+// Unlike the mark of protect.Stamp, a checksum
+// survives any editor, any copy of the folder and any file system.
 type Folder struct {
 	// Path is the folder's own. The paths given to its methods are relative to it.
 	Path      string

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/term"
 )
 
-// patience is how long a scan runs before it gets a bar.
-const patience = 500 * time.Millisecond
+// barDelay is how long a scan runs before it gets a bar.
+const barDelay = 500 * time.Millisecond
 
 // Progress returns a function for analyze.Run.Progress that draws a bar on
 // stderr during each slow scan and erases it afterwards. It returns nil if
@@ -41,7 +41,7 @@ func (b *bar) update(done, total int64) {
 		b.tracker.SetValue(done)
 	case b.began.IsZero():
 		b.began = time.Now()
-	case time.Since(b.began) > patience:
+	case time.Since(b.began) > barDelay:
 		b.show(done, total)
 	}
 }
@@ -54,7 +54,8 @@ func (b *bar) show(done, total int64) {
 	w.SetUpdateFrequency(50 * time.Millisecond)
 	w.Style().Options.PercentFormat = "%3.0f%%"
 	w.Style().Visibility.Time = false
-	b.tracker, b.erased = &progress.Tracker{Message: b.label, Total: total, RemoveOnCompletion: true}, make(chan struct{})
+	b.tracker = &progress.Tracker{Message: b.label, Total: total, RemoveOnCompletion: true}
+	b.erased = make(chan struct{})
 	b.tracker.SetValue(done)
 	w.AppendTracker(b.tracker)
 	go func(erased chan struct{}) {

@@ -32,6 +32,7 @@ const (
 	Ratio
 )
 
+// IsText tells the units of text, which is aligned left, from those of numbers.
 func (u Unit) IsText() bool { return u == Text || u == Prose }
 
 // Show writes a cell for people. Text is made Safe.
@@ -137,7 +138,7 @@ func Counted[N int | int64](n N, noun string) string {
 // control characters, invisible ones and bytes that are not UTF-8.
 func Safe(s string) string {
 	plain := 0
-	for plain < len(s) && s[plain]-' ' < 0x7f-' ' {
+	for plain < len(s) && ' ' <= s[plain] && s[plain] <= '~' {
 		plain++
 	}
 	if plain == len(s) {
@@ -160,7 +161,8 @@ func Safe(s string) string {
 // SafeLines is Safe for text such as a build log: it keeps line ends and tabs.
 func SafeLines(s string) string {
 	var safe strings.Builder
-	for s = strings.ReplaceAll(s, "\r\n", "\n"); ; {
+	s = strings.ReplaceAll(s, "\r\n", "\n")
+	for {
 		end := strings.IndexAny(s, "\n\t")
 		if end < 0 {
 			return safe.String() + Safe(s)

@@ -25,7 +25,8 @@ type Options struct {
 
 // Write prints the calls that pass the run's filter.
 func Write(w io.Writer, run *analyze.Run, o Options) error {
-	p, q := newPrinter(w, run, o), query()
+	p := newPrinter(w, run, o)
+	q := query()
 	if o.Errors {
 		window, err := failing(run)
 		if window == nil {
@@ -40,7 +41,7 @@ func query() scan.Query {
 	return scan.Query{Calls: scan.All&^(scan.IDs|scan.Backends) | scan.Arguments}
 }
 
-// printer is what the sheets share.
+// printer is what the windows of a log share.
 type printer struct {
 	Options
 	run *analyze.Run
@@ -80,12 +81,15 @@ func (p *printer) print(q scan.Query) error {
 		if p.TID {
 			label += fmt.Sprintf("<TID:%d> ", t.TID)
 		}
-		p.threads, p.running.stacks = append(p.threads, label), append(p.running.stacks, nil)
+		p.threads = append(p.threads, label)
+		p.running.stacks = append(p.running.stacks, nil)
 	}
 	if p.Errors {
 		p.builds = findFailedBuilds(p.run)
 	}
-	err := scan.Windows(p.run, q, func() scan.WindowStage { return &sheet{printer: p, args: calltext.New(p.run, p.Options.Options)} })
+	err := scan.Windows(p.run, q, func() scan.WindowStage {
+		return &windowLines{printer: p, args: calltext.New(p.run, p.Options.Options)}
+	})
 	p.running.leaveAll(p.out)
 	return cmp.Or(err, p.out.Flush())
 }

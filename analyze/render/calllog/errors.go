@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -27,7 +28,8 @@ func failing(run *analyze.Run) (*analyze.Filter, error) {
 	// A build that reports to a callback can fail after its call succeeded.
 	for _, b := range run.Builds {
 		if b.Failed {
-			first, last = 0, max(last, b.Time)
+			first = 0
+			last = max(last, b.Time)
 		}
 	}
 	if last < 0 {
@@ -50,7 +52,8 @@ type failedBuilds map[buildSite][]*analyze.Build
 func findFailedBuilds(run *analyze.Run) failedBuilds {
 	all := failedBuilds{}
 	for i, b := range run.Builds {
-		if site := (buildSite{b.Thread, b.Function}); b.Failed {
+		if b.Failed {
+			site := buildSite{b.Thread, b.Function}
 			all[site] = append(all[site], &run.Builds[i])
 		}
 	}
@@ -66,7 +69,7 @@ func (all failedBuilds) of(b *scan.Calls, i int) *analyze.Build {
 		return nil
 	}
 	builds := all[buildSite{b.Thread[i], b.Function[i]}]
-	at, _ := slices.BinarySearchFunc(builds, b.Start[i], func(build *analyze.Build, start int64) int { return cmp.Compare(build.Time, start) })
+	at := sort.Search(len(builds), func(k int) bool { return builds[k].Time >= b.Start[i] })
 	if at < len(builds) && builds[at].Time <= b.Start[i]+b.Duration[i] {
 		return builds[at]
 	}

@@ -15,9 +15,9 @@ type exit struct {
 
 // running holds exits until their time has come.
 type running struct {
-	// stacks holds each thread's, the first to come last. The lines beyond their ends are used again.
+	// stacks holds the exits of each thread, with the earliest on top. The memory of a popped line is used again.
 	stacks [][]exit
-	// alarms has one for each exit, also for those that have been written early.
+	// alarms has the time and thread of each exit, even of one that has since been written.
 	alarms alarms
 }
 
@@ -30,11 +30,12 @@ func (r *running) hold(thread uint32, time int64, depth uint8, line []byte) {
 		stack = stack[:len(stack)+1]
 	}
 	top := &stack[len(stack)-1]
-	top.time, top.depth, top.line = time, depth, append(top.line[:0], line...)
+	*top = exit{time, depth, append(top.line[:0], line...)}
 	for i := len(stack) - 1; i > 0 && stack[i].time > stack[i-1].time; i-- {
 		stack[i], stack[i-1] = stack[i-1], stack[i]
 	}
-	r.stacks[thread], r.alarms = stack, append(r.alarms, alarm{time, thread})
+	r.stacks[thread] = stack
+	r.alarms = append(r.alarms, alarm{time, thread})
 	heap.Fix(&r.alarms, len(r.alarms)-1)
 }
 

@@ -17,8 +17,10 @@ import (
 // interval until all have ended; what one look finds is in time order. After a
 // silence as long as patience, it no longer waits for recorders that have died.
 func Follow(w io.Writer, run *analyze.Run, o Options, interval, patience time.Duration) error {
-	p, q := newPrinter(w, run, o), query()
-	p.entered, q.Fresh = &entered{calls: map[callKey]bool{}}, true
+	p := newPrinter(w, run, o)
+	p.entered = &entered{calls: map[callKey]bool{}}
+	q := query()
+	q.Fresh = true
 	var heard time.Time
 	awaited := func(t *analyze.Trace) bool {
 		return t.End == nil && (time.Since(heard) < patience || !recorderDied(t.Header))
@@ -32,10 +34,11 @@ func Follow(w io.Writer, run *analyze.Run, o Options, interval, patience time.Du
 		} else {
 			time.Sleep(interval)
 		}
-		// This is decided before the last look, so that a recorder's last words are read.
+		// This is decided before the last look, so that what a recorder wrote just before it ended is read.
 		last := !slices.ContainsFunc(run.Traces, awaited)
 		var err error
-		if grew, err = run.Refresh(); err != nil || last && !grew {
+		grew, err = run.Refresh()
+		if err != nil || last && !grew {
 			return err
 		}
 	}

@@ -8,18 +8,18 @@ import (
 	"ptitrace/format"
 )
 
-// sheet spells the calls of one window in the order in which they lie in
-// memory, and then sorts the lines. Sheets are filled in parallel.
-type sheet struct {
+// windowLines writes the lines of one window of time in the order in which its calls
+// lie in memory, and then sorts them. Several windows are prepared in parallel.
+type windowLines struct {
 	*printer
-	args  *calltext.Formatter
-	times fasttext.Times
+	args *calltext.Formatter
 
 	text  []byte
 	lines []line
 	// keys holds each line's scan.Key.
 	keys []int64
-	// An exit is held if a later window's line may precede it, or another call may lie inside its own.
+	// until is the end of the window, and deepest the greatest depth of its calls. An exit is held back if
+	// a line of a later window may precede it, or if another call may lie inside its own call.
 	until   int64
 	deepest uint8
 
@@ -29,7 +29,7 @@ type sheet struct {
 
 // line is an entry or an exit.
 type line struct {
-	// end is its end in sheet.text.
+	// end is its end in windowLines.text.
 	end    int
 	time   int64
 	thread uint32
@@ -38,9 +38,12 @@ type line struct {
 	held bool
 }
 
-func (s *sheet) Prepare(w *scan.Window) {
-	s.text, s.lines, s.keys = s.text[:0], s.lines[:0], s.keys[:0]
-	s.until, s.deepest = w.Until, 0
+func (s *windowLines) Prepare(w *scan.Window) {
+	s.text = s.text[:0]
+	s.lines = s.lines[:0]
+	s.keys = s.keys[:0]
+	s.until = w.Until
+	s.deepest = 0
 	for _, span := range w.Spans {
 		depths := span.Batch.(*scan.Calls).Depth
 		for _, row := range span.Rows {
@@ -56,19 +59,23 @@ func (s *sheet) Prepare(w *scan.Window) {
 	s.order = s.sorter.Order(s.keys)
 }
 
-func (s *sheet) call(b *scan.Calls, i int) {
+func (s *windowLines) call(b *scan.Calls, i int) {
 	var build *analyze.Build
 	if s.Errors {
-		if build = s.builds.of(b, i); build == nil && !format.IsError(b.Status[i]) {
+		build = s.builds.of(b, i)
+		if build == nil && !format.IsError(b.Status[i]) {
 			return
 		}
 	}
-	start, duration, thread, depth := b.Start[i], b.Duration[i], b.Thread[i], b.Depth[i]
+	start, duration := b.Start[i], b.Duration[i]
+	thread, depth := b.Thread[i], b.Depth[i]
 	if s.entered == nil || s.entered.isNew(callKey{start, thread, b.Function[i]}, duration) {
 		s.text = s.appendEntry(s.text, b, i)
 	}
-	end, entry := start+duration, scan.Key(start, depth)
-	if s.endLine(entry, start, thread, depth, false); duration == format.Unreturned {
+	end := start + duration
+	entry := scan.Key(start, depth)
+	s.endLine(entry, start, thread, depth, false)
+	if duration == format.Unreturned {
 		return
 	}
 	s.text = s.appendExit(s.text, b, i, build)
@@ -80,21 +87,20 @@ func (s *sheet) call(b *scan.Calls, i int) {
 	}
 }
 
-func (s *sheet) endLine(key, time int64, thread uint32, depth uint8, held bool) {
-	s.keys, s.lines = append(s.keys, key), append(s.lines, line{})
-	l := &s.lines[len(s.lines)-1]
-	l.end, l.time, l.thread, l.depth, l.held = len(s.text), time, thread, depth, held
+func (s *windowLines) endLine(key, time int64, thread uint32, depth uint8, held bool) {
+	s.keys = append(s.keys, key)
+	s.lines = append(s.lines, line{len(s.text), time, thread, depth, held})
 }
 
-func (s *sheet) appendEntry(text []byte, b *scan.Calls, i int) []byte {
-	text = s.times.Append(append(text, ">>>> ["...), b.Start[i])
+func (s *windowLines) appendEntry(text []byte, b *scan.Calls, i int) []byte {
+	text = fasttext.Int(append(text, ">>>> ["...), b.Start[i])
 	text = append(append(append(text, s.threads[b.Thread[i]]...), s.functions[b.Function[i]].name...), ':')
 	return append(s.args.AppendArgs(text, b, i), '\n')
 }
 
-func (s *sheet) appendExit(text []byte, b *scan.Calls, i int, build *analyze.Build) []byte {
+func (s *windowLines) appendExit(text []byte, b *scan.Calls, i int, build *analyze.Build) []byte {
 	f := &s.functions[b.Function[i]]
-	text = s.times.Append(append(text, "<<<< ["...), b.Start[i]+b.Duration[i])
+	text = fasttext.Int(append(text, "<<<< ["...), b.Start[i]+b.Duration[i])
 	text = append(append(append(text, s.threads[b.Thread[i]]...), f.name...), " ["...)
 	text = append(fasttext.Int(text, b.Duration[i]), " ns]"...)
 	if f.hasResult {
@@ -108,17 +114,19 @@ func (s *sheet) appendExit(text []byte, b *scan.Calls, i int, build *analyze.Bui
 	} else if f.hasStatus {
 		text = append(text, f.succeeded...)
 	}
-	if text = append(text, '\n'); build != nil {
+	text = append(text, '\n')
+	if build != nil {
 		text = appendBuildLog(text, build)
 	}
 	return text
 }
 
 // Emit writes the lines in order, and between them the held exits whose time has come.
-func (s *sheet) Emit(*scan.Window) error {
+func (s *windowLines) Emit(*scan.Window) error {
 	var from, to int // neighbouring lines are written as one
 	for _, k := range s.order {
-		l, begin := &s.lines[k], 0
+		l := &s.lines[k]
+		begin := 0
 		if k > 0 {
 			begin = s.lines[k-1].end
 		}
@@ -128,7 +136,8 @@ func (s *sheet) Emit(*scan.Window) error {
 		}
 		if due := s.running.due(l.time); due || begin != to {
 			s.out.Write(s.text[from:to])
-			if from = begin; due {
+			from = begin
+			if due {
 				s.running.leaveBefore(s.out, l.time, l.thread, l.depth)
 			}
 		}

@@ -13,11 +13,11 @@ import (
 	"ptitrace/format"
 )
 
-// callTexts is the text that all workers share. Only the one whose turn it is uses out and named.
+// callTexts is the text that all workers share. Only Emit, which runs for one at a time, uses out and named.
 type callTexts struct {
 	run *analyze.Run
 	ids *identities
-	// functions begin a slice, and threads place it.
+	// functions has the text that begins each function's events, and threads the place of each thread's row.
 	functions, threads []string
 	out                io.Writer
 	named              []bool
@@ -26,11 +26,11 @@ type callTexts struct {
 type callWriter struct {
 	*callTexts
 	args *calltext.Formatter // nil without Options.Args
-	// text is a batch's, and spelled a call's arguments.
+	// text holds the events of a batch, and spelled the arguments of one call.
 	text, spelled []byte
 }
 
-// writeCalls needs no order, so chunks are spelled in parallel.
+// writeCalls needs no order, so chunks are turned into text in parallel.
 func writeCalls(w io.Writer, run *analyze.Run, o Options, ids *identities) error {
 	shared := &callTexts{run: run, ids: ids, threads: ids.places(run), out: w, named: make([]bool, len(run.Threads))}
 	for _, f := range run.Functions {
@@ -50,7 +50,8 @@ func writeCalls(w io.Writer, run *analyze.Run, o Options, ids *identities) error
 }
 
 func (c *callWriter) Prepare(batch scan.Batch) error {
-	b, text := batch.(*scan.Calls), c.text[:0]
+	b := batch.(*scan.Calls)
+	text := c.text[:0]
 	for i, start := range b.Start {
 		duration := b.Duration[i]
 		if duration == format.Unreturned {
@@ -90,7 +91,9 @@ func (c *callWriter) appendArgs(text []byte, b *scan.Calls, i int) []byte {
 		text = append(fasttext.Int(append(text, `"id":"`...), b.Command[i]), `",`...)
 	}
 	if b.Status[i] != 0 {
-		text = append(calltext.AppendStatus(append(text, `"status":"`...), c.run.Functions[b.Function[i]].API, b.Status[i]), `",`...)
+		text = append(text, `"status":"`...)
+		text = calltext.AppendStatus(text, c.run.Functions[b.Function[i]].API, b.Status[i])
+		text = append(text, `",`...)
 	}
 	if b.Duration[i] == format.Unreturned {
 		text = append(text, `"returned":false,`...)

@@ -55,7 +55,8 @@ func WriteFile(path string, run *analyze.Run, o Options) (leftOut scan.Untimed, 
 		if err != nil {
 			return err
 		}
-		if leftOut, err = Write(zipped, run, o); err != nil {
+		leftOut, err = Write(zipped, run, o)
+		if err != nil {
 			return err
 		}
 		return zipped.Close()
@@ -68,11 +69,14 @@ func WriteFile(path string, run *analyze.Run, o Options) (leftOut scan.Untimed, 
 func Write(w io.Writer, run *analyze.Run, o Options) (leftOut scan.Untimed, err error) {
 	ids := newIdentities(run)
 	// Without the unit, chrome://tracing takes slices within a microsecond of each other to be nested.
-	head, foot := fmt.Sprintf(`{"displayTimeUnit":"ns","otherData":{"start_realtime_ns":"%d"},"traceEvents":[`+"\n", run.WallStart), "\n]}\n"
+	head := fmt.Sprintf(`{"displayTimeUnit":"ns","otherData":{"start_realtime_ns":"%d"},"traceEvents":[`+"\n",
+		run.WallStart)
+	foot := "\n]}\n"
 	if o.Bare {
 		head, foot = "[\n", "\n]\n"
 	}
-	if _, err = w.Write(ids.appendProcesses([]byte(head), run)); err == nil && o.Views&Calls != 0 {
+	_, err = w.Write(ids.appendProcesses([]byte(head), run))
+	if err == nil && o.Views&Calls != 0 {
 		err = writeCalls(w, run, o, ids)
 	}
 	if err == nil && o.Views&(Queues|Kernels|Stages) != 0 {
@@ -88,7 +92,7 @@ func Write(w io.Writer, run *analyze.Run, o Options) (leftOut scan.Untimed, err 
 const firstMadeUp = 1<<22 + 1
 
 // identities gives processes and threads their numbers in the file. They are the
-// real ones, but for those of an earlier trace: ranks on two hosts may share a pid.
+// real ones, unless an earlier trace has taken them: ranks on two hosts may share a pid.
 type identities struct {
 	pids, tids []int
 	madeUp     int
@@ -103,7 +107,8 @@ func newIdentities(run *analyze.Run) *identities {
 	given, taken := map[real]int{}, map[int]bool{}
 	number := func(r real) int {
 		if _, known := given[r]; !known {
-			if given[r] = r.id; taken[r.id] || r.id <= 0 || r.id >= firstMadeUp {
+			given[r] = r.id
+			if taken[r.id] || r.id <= 0 || r.id >= firstMadeUp {
 				given[r] = ids.fresh()
 			}
 			taken[r.id] = true
@@ -156,7 +161,7 @@ func (ids *identities) places(run *analyze.Run) (places []string) {
 }
 
 const (
-	// next parts an event from the one before.
+	// next separates an event from the one before.
 	next       = ",\n"
 	sliceStart = next + `{"ph":"X","name":"`
 )
@@ -166,6 +171,7 @@ func place(pid, tid int) string { return fmt.Sprintf(`,"pid":%d,"tid":%d,"ts":`,
 
 // appendRowName names a row and sorts it. The name is escaped already.
 func appendRowName(text []byte, pid, tid int, name string, order int) []byte {
-	text = fmt.Appendf(text, next+`{"ph":"M","name":"thread_name","pid":%d,"tid":%d,"args":{"name":"%s"}}`, pid, tid, name)
-	return fmt.Appendf(text, next+`{"ph":"M","name":"thread_sort_index","pid":%d,"tid":%d,"args":{"sort_index":%d}}`, pid, tid, order)
+	const event = next + `{"ph":"M","name":"%s","pid":%d,"tid":%d,"args":{%s}}`
+	text = fmt.Appendf(text, event, "thread_name", pid, tid, `"name":"`+name+`"`)
+	return fmt.Appendf(text, event, "thread_sort_index", pid, tid, fmt.Sprint(`"sort_index":`, order))
 }

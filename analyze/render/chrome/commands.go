@@ -1,6 +1,7 @@
 package chrome
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -23,8 +24,7 @@ type commandWriter struct {
 	kernels        []map[string]*track
 	tracks         int
 	threads        []string
-	spelled        [namedAtOnce][]byte
-	// name and id are of the command being written. id is the end of its events.
+	// name is that of the command being written, and id the text that ends each of its events.
 	name, id []byte
 	arrows   int64
 	leftOut  scan.Untimed
@@ -33,7 +33,8 @@ type commandWriter struct {
 // writeCommands goes in time order, which lets commands that do not overlap share a row.
 func writeCommands(w io.Writer, run *analyze.Run, o Options, ids *identities) (scan.Untimed, error) {
 	c := &commandWriter{
-		Options: o, run: run, ids: ids, out: fasttext.NewStream(w), names: layout.NewNamer(run, o.Naming, table.EscapeJSON),
+		Options: o, run: run, ids: ids, out: fasttext.NewStream(w),
+		names:  layout.NewNamer(run, o.Naming, table.EscapeJSON),
 		queues: make([]track, len(run.Queues)), stages: make([]track, len(run.Queues)),
 		kernels: make([]map[string]*track, len(run.Processes)), threads: ids.places(run),
 	}
@@ -45,32 +46,15 @@ func writeCommands(w io.Writer, run *analyze.Run, o Options, ids *identities) (s
 		q.CommandOrder = scan.ByEnqueue
 	}
 	err := scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
-		for ; from < to; from += namedAtOnce {
-			if err := c.commands(batch.(*scan.Commands), from, min(to, from+namedAtOnce)); err != nil {
+		for i := from; i < to; i++ {
+			c.command(batch.(*scan.Commands), i)
+			if err := c.out.Spill(); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	if failed := c.out.Flush(); err == nil {
-		err = failed
-	}
-	return c.leftOut, err
-}
-
-// namedAtOnce is how many names are fetched in one loop. Among many kernels each is
-// a cache miss, and in a short loop the misses overlap.
-const namedAtOnce = 32
-
-func (c *commandWriter) commands(b *scan.Commands, from, to int) error {
-	for i := from; i < to; i++ {
-		c.spelled[i-from] = c.names.Append(c.spelled[i-from][:0], b, i)
-	}
-	for i := from; i < to; i++ {
-		c.name = c.spelled[i-from]
-		c.command(b, i)
-	}
-	return c.out.Spill()
+	return c.leftOut, cmp.Or(err, c.out.Flush())
 }
 
 func (c *commandWriter) command(b *scan.Commands, i int) {
@@ -78,6 +62,7 @@ func (c *commandWriter) command(b *scan.Commands, i int) {
 		c.leftOut[b.Timing[i]]++
 		return
 	}
+	c.name = c.names.Append(c.name[:0], b, i)
 	c.id = append(fasttext.Int(append(c.id[:0], `,"args":{"id":"`...), b.ID[i]), `"}}`...)
 	queue := &c.run.Queues[b.Queue[i]]
 	var row string
@@ -99,7 +84,8 @@ func (c *commandWriter) command(b *scan.Commands, i int) {
 
 func (c *commandWriter) queueTrack(t *track, title string, q *analyze.Queue) *track {
 	if t.name == "" {
-		c.begin(t, q.Process, table.EscapeJSON(fmt.Sprintf("%s %#x (%s)", title, q.Handle, c.run.Devices[q.Device].Name)))
+		name := fmt.Sprintf("%s %#x (%s)", title, q.Handle, c.run.Devices[q.Device].Name)
+		c.begin(t, q.Process, table.EscapeJSON(name))
 	}
 	return t
 }
@@ -107,7 +93,8 @@ func (c *commandWriter) queueTrack(t *track, title string, q *analyze.Queue) *tr
 func (c *commandWriter) kernelTrack(process uint32) *track {
 	t := c.kernels[process][string(c.name)]
 	if t == nil {
-		if t = new(track); c.kernels[process] == nil {
+		t = new(track)
+		if c.kernels[process] == nil {
 			c.kernels[process] = map[string]*track{}
 		}
 		c.begin(t, process, string(c.name))
@@ -118,14 +105,15 @@ func (c *commandWriter) kernelTrack(process uint32) *track {
 
 func (c *commandWriter) begin(t *track, process uint32, name string) {
 	c.tracks++
-	t.name, t.pid, t.order = name, c.ids.pids[process], c.tracks
+	*t = track{name: name, pid: c.ids.pids[process], order: c.tracks}
 }
 
 // row returns the place of a row of t that is free from start to end, and names it if it is new.
 func (c *commandWriter) row(t *track, start, end int64) string {
 	n := t.take(start, end)
 	if n == len(t.places) {
-		tid, name := c.ids.fresh(), t.name
+		tid := c.ids.fresh()
+		name := t.name
 		if n > 0 {
 			name += fmt.Sprintf(" #%d", n+1)
 		}
@@ -163,7 +151,8 @@ func (c *commandWriter) arrow(row string, b *scan.Commands, i int) {
 	to := b.Start[i] + min(1, (b.End[i]-b.Start[i])/2)
 	from := b.Enqueue[i] + (min(b.Enqueued[i], to)-b.Enqueue[i])/2
 	// The call that executes a command list names no kernel, so these filters may have dropped it.
-	filtered := (c.run.Filter.Kernel != nil || c.run.Filter.Function != nil) && b.Flags[i]&format.HostClock != 0 && b.Queued[i] < b.Enqueue[i]
+	fromList := b.Flags[i]&format.HostClock != 0 && b.Queued[i] < b.Enqueue[i]
+	filtered := fromList && (c.run.Filter.Kernel != nil || c.run.Filter.Function != nil)
 	if from < b.Enqueue[i] || filtered {
 		return
 	}

@@ -23,13 +23,7 @@ func TestNumbersAgreeWithFmt(t *testing.T) {
 	for range 20000 {
 		values = append(values, random.Uint64()>>random.IntN(64))
 	}
-	var times Times
 	for _, v := range values {
-		for _, near := range []int64{int64(v), int64(v) + 7, int64(v) - 9000} {
-			if got := times.Append([]byte("="), near); string(got) != fmt.Sprint("=", near) {
-				t.Fatalf("got the time %s, want %d", got, near)
-			}
-		}
 		pointer := fmt.Sprintf("%#x", v)
 		if v == 0 {
 			pointer = "0"

@@ -39,7 +39,8 @@ func (s *Stream) start() {
 	s.wait()
 	text := s.Text
 	s.Text, s.spare = s.spare[:0], text
-	if s.writing = s.err == nil && len(text) > 0; s.writing {
+	s.writing = s.err == nil && len(text) > 0
+	if s.writing {
 		go func() {
 			_, err := s.out.Write(text)
 			s.written <- err
@@ -49,6 +50,7 @@ func (s *Stream) start() {
 
 func (s *Stream) wait() {
 	if s.writing {
-		s.err, s.writing = <-s.written, false
+		s.err = <-s.written
+		s.writing = false
 	}
 }

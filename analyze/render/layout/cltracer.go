@@ -17,7 +17,8 @@ func CLTracer(w io.Writer, r *report.Report, demangle bool) error {
 	out := bufio.NewWriter(w)
 	api := section{"API Timing", "API", timingTable("Function", 10)}
 	if r.Options.Sections&report.APITiming != 0 {
-		if len(r.API) > 0 && !slices.ContainsFunc(r.API, func(row report.APIRow) bool { return row.API != format.LevelZero }) {
+		anyOpenCL := slices.ContainsFunc(r.API, func(row report.APIRow) bool { return row.API != format.LevelZero })
+		if len(r.API) > 0 && !anyOpenCL {
 			api.writeWithoutBackends(out, r.TotalNS, apiRows(r))
 		} else {
 			api.write(out, r.TotalNS, apiRows(r))
@@ -45,12 +46,16 @@ func (s section) write(out io.Writer, duration int64, rows []row) {
 	for _, r := range rows {
 		byBackend[r.backend] = append(byBackend[r.backend], r)
 	}
-	labels, times, width := []string{"Total Execution Time (ns):"}, []int64{duration}, 0
+	labels := []string{"Total Execution Time (ns):"}
+	times := []int64{duration}
+	width := 0
 	for _, backend := range backends {
 		if own := byBackend[backend.String()]; own != nil || backend == format.CPU || backend == format.GPU {
 			sum, _ := totals(own, 0)
 			label := fmt.Sprintf("Total %s Time for %s backend (ns):", s.subject, backend)
-			labels, times, width = append(labels, label), append(times, sum.time), max(width, len(label))
+			labels = append(labels, label)
+			times = append(times, sum.time)
+			width = max(width, len(label))
 		}
 	}
 	fmt.Fprintf(out, "\n=== %s Results: ===\n\n", s.title)
@@ -69,7 +74,8 @@ func (s section) write(out io.Writer, duration int64, rows []row) {
 
 func (s section) writeWithoutBackends(out io.Writer, duration int64, rows []row) {
 	sum, _ := totals(rows, 0)
-	fmt.Fprintf(out, "\n=== %s Results: ===\n\nTotal Execution Time (ns): %d\nTotal %s Time (ns): %d\n\n", s.title, duration, s.subject, sum.time)
+	fmt.Fprintf(out, "\n=== %s Results: ===\n\nTotal Execution Time (ns): %d\nTotal %s Time (ns): %d\n\n",
+		s.title, duration, s.subject, sum.time)
 	s.table(out, byTime(rows))
 	fmt.Fprintln(out)
 }
@@ -102,6 +108,7 @@ func submissionTable(out io.Writer, rows []row) {
 		width, "Kernel", "Calls", "Queued (ns)", "Queued (%)", "Submit (ns)", "Submit (%)", "Execute (ns)", "Execute (%)")
 	for _, r := range rows {
 		fmt.Fprintf(out, "%*s,%12d,%20d,%12.2f,%20d,%12.2f,%20d,%12.2f,\n", width, r.name, r.calls,
-			r.queued, percent(r.queued, sum.queued), r.submit, percent(r.submit, sum.submit), r.time, percent(r.time, sum.time))
+			r.queued, percent(r.queued, sum.queued), r.submit, percent(r.submit, sum.submit),
+			r.time, percent(r.time, sum.time))
 	}
 }

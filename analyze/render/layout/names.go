@@ -1,5 +1,5 @@
-// Package layout writes reports, and names commands, as cl_tracer, cliprof and
-// ze_hot_functions do, for the scripts that parse those tools' output.
+// Package layout writes reports, and names commands, as cl_tracer, cliprof, gpu_inst_count
+// and ze_hot_functions do, for the scripts that parse those tools' output.
 package layout
 
 import (

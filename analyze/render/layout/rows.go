@@ -22,11 +22,23 @@ type row struct {
 
 func (r *row) average() int64 { return r.time / max(1, r.measured) }
 
+func (r *row) add(other row) {
+	if other.measured > 0 && (r.measured == 0 || other.min < r.min) {
+		r.min = other.min
+	}
+	r.max = max(r.max, other.max)
+	r.calls += other.calls
+	r.measured += other.measured
+	r.time += other.time
+	r.queued += other.queued
+	r.submit += other.submit
+}
+
 func apiRows(r *report.Report) (rows []row) {
 	for _, from := range r.API {
 		rows = append(rows, row{
-			backend: from.Backend, name: words.Safe(from.Name), calls: from.Calls, measured: from.Calls - from.Unreturned,
-			time: from.TotalNS, min: from.MinNS, max: from.MaxNS,
+			backend: from.Backend, name: words.Safe(from.Name), calls: from.Calls,
+			measured: from.Calls - from.Unreturned, time: from.TotalNS, min: from.MinNS, max: from.MaxNS,
 		})
 	}
 	return rows
@@ -44,7 +56,9 @@ func deviceRows(r *report.Report, demangle bool) (rows []row) {
 		if from.Estimate != nil && from.Untimed != nil && from.Timed > 0 {
 			to.measured += from.Untimed[scan.NotSampled]
 			scale := float64(to.measured) / float64(from.Timed)
-			to.time, to.queued, to.submit = from.EstimatedTotalNS, int64(float64(to.queued)*scale), int64(float64(to.submit)*scale)
+			to.time = from.EstimatedTotalNS
+			to.queued = int64(float64(to.queued) * scale)
+			to.submit = int64(float64(to.submit) * scale)
 		}
 		rows = append(rows, to)
 	}
@@ -59,12 +73,7 @@ func merged(rows []row) (joined []row) {
 			joined = append(joined, next)
 			continue
 		}
-		r := &joined[len(joined)-1]
-		if next.measured > 0 && (r.measured == 0 || next.min < r.min) {
-			r.min = next.min
-		}
-		r.calls, r.measured, r.max = r.calls+next.calls, r.measured+next.measured, max(r.max, next.max)
-		r.time, r.queued, r.submit = r.time+next.time, r.queued+next.queued, r.submit+next.submit
+		joined[len(joined)-1].add(next)
 	}
 	return joined
 }
@@ -72,7 +81,7 @@ func merged(rows []row) (joined []row) {
 // totals sums the rows, and gives the width of their names, which is at least that given.
 func totals(rows []row, width int) (sum row, widest int) {
 	for _, r := range rows {
-		sum.calls, sum.time, sum.queued, sum.submit = sum.calls+r.calls, sum.time+r.time, sum.queued+r.queued, sum.submit+r.submit
+		sum.add(r)
 		width = max(width, utf8.RuneCountInString(r.name))
 	}
 	return sum, width

@@ -67,17 +67,20 @@ type dumper struct {
 	Result
 	out    *output.Folder
 	memory format.RegionReader
-	// written names a file that has a content already.
+	// written has, for each content, the first file that holds it.
 	written map[content]string
 	folders map[string]bool
 	kernels map[string]*Folder
 	kernel  *Folder
 }
 
+// enter makes the kernel of this folder the current one.
 func (d *dumper) enter(path string) {
-	if d.kernel = d.kernels[path]; d.kernel == nil {
+	d.kernel = d.kernels[path]
+	if d.kernel == nil {
 		d.kernel = &Folder{Path: path}
-		d.kernels[path], d.Folders = d.kernel, append(d.Folders, d.kernel)
+		d.kernels[path] = d.kernel
+		d.Folders = append(d.Folders, d.kernel)
 	}
 }
 
@@ -124,7 +127,8 @@ func (d *dumper) launch(c *format.Capture, folder string) error {
 		d.Findings = append(d.Findings, introduced(c, before, after)...)
 	}
 	d.kernel.Launches++
-	return d.create(filepath.Join(folder, "launch.json"), func(w io.Writer) error { return table.WriteJSON(w, describe(c)) })
+	write := func(w io.Writer) error { return table.WriteJSON(w, describe(c)) }
+	return d.create(filepath.Join(folder, "launch.json"), write)
 }
 
 var notInFileName = regexp.MustCompile(`\W`)
@@ -206,14 +210,18 @@ type argFile struct {
 func describe(c *format.Capture) launchFile {
 	l := launchFile{c.Kernel, c.Number, c.Offset, c.Global, c.Local, c.Unfinished, c.Obstacle, []argFile{}}
 	for i, arg := range c.Args {
-		a := argFile{Name: arg.Name, Type: arg.Type, Passed: arg.Passed, Size: arg.Size, Hex: fmt.Sprintf("%x", arg.Value)}
+		a := argFile{
+			Name: arg.Name, Type: arg.Type, Passed: arg.Passed, Size: arg.Size,
+			Hex: fmt.Sprintf("%x", arg.Value),
+		}
 		if e, typed := arg.Element(); typed && len(arg.Value) == e.Size*e.Lanes {
 			for lane := range e.Lanes {
 				a.Value = append(a.Value, e.Format(arg.Value[lane*e.Size:]))
 			}
 		}
 		if arg.Passed == format.PassedMemory {
-			a.Region, a.Offset, a.Files = &arg.Region, &arg.Offset, fileStem(i, &arg)
+			a.Region, a.Offset = &arg.Region, &arg.Offset
+			a.Files = fileStem(i, &arg)
 		}
 		l.Arguments = append(l.Arguments, a)
 	}

@@ -11,7 +11,7 @@ import (
 	"ptitrace/format"
 )
 
-func isFinite(v float64) bool { return v-v == 0 }
+func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 
 // nonFinite counts the NaNs and infinities in data, leaving out those that
 // earlier has too, if it is given. first is the index of the first.
@@ -61,12 +61,13 @@ func introduced(c *format.Capture, before, after [][]byte) (findings []string) {
 	if findings == nil {
 		return nil
 	}
-	// What came in is more likely passed on than made here.
-	if at := slices.IndexFunc(inputs, func(i int) bool {
+	// If an input had such values already, the kernel has more likely passed them on than made them.
+	at := slices.IndexFunc(inputs, func(i int) bool {
 		e, _ := c.Args[i].Element()
 		nans, infinities, _ := nonFinite(e, window(&c.Args[i], before), nil)
 		return nans+infinities > 0
-	}); at >= 0 {
+	})
+	if at >= 0 {
 		for i := range findings {
 			findings[i] += "; " + c.ArgLabel(inputs[at]) + " had some already"
 		}

@@ -21,7 +21,8 @@ func newArray(arg *format.LaunchArg, region []byte) array {
 	a := array{data: region[arg.Offset:][:arg.Size]}
 	a.element, _ = arg.Element()
 	if im := arg.Image; im != nil {
-		a.data, a.shape = packRows(im, a.data), []uint64{im.Extent[2], im.Extent[1], im.Extent[0]}
+		a.data = packRows(im, a.data)
+		a.shape = []uint64{im.Extent[2], im.Extent[1], im.Extent[0]}
 		switch im.Type {
 		case format.Image1D, format.Image1DBuffer:
 			a.shape = a.shape[2:]
@@ -29,7 +30,7 @@ func newArray(arg *format.LaunchArg, region []byte) array {
 			a.shape = a.shape[1:]
 		}
 	} else {
-		// No byte is left out, even if the type then says less.
+		// If the size is no multiple of the type, a smaller type is taken, so that no byte is left out.
 		if len(a.data)%(a.element.Size*a.element.Lanes) != 0 {
 			a.element.Lanes = 1
 		}
@@ -63,9 +64,11 @@ func (a array) writeNPY(w io.Writer) error {
 	for _, n := range a.shape {
 		fmt.Fprintf(&shape, "%d, ", n)
 	}
-	text := fmt.Sprintf("{'descr': '<%c%d', 'fortran_order': False, 'shape': (%s), }", a.element.Class, a.element.Size, &shape)
+	text := fmt.Sprintf("{'descr': '<%c%d', 'fortran_order': False, 'shape': (%s), }",
+		a.element.Class, a.element.Size, &shape)
 	text += strings.Repeat(" ", -(len(magic)+2+len(text)+1)&(align-1)) + "\n"
-	if _, err := w.Write(append(binary.LittleEndian.AppendUint16([]byte(magic), uint16(len(text))), text...)); err != nil {
+	header := binary.LittleEndian.AppendUint16([]byte(magic), uint16(len(text)))
+	if _, err := w.Write(append(header, text...)); err != nil {
 		return err
 	}
 	_, err := w.Write(a.data)

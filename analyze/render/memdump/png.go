@@ -65,13 +65,15 @@ func (a array) writePNG(w io.Writer, im *format.Image) error {
 			}
 			return uint16(math.Round(math.MaxUint16 * min(max(level, 0), 1)))
 		}
-		c := color.NRGBA64{R: channel('r', 0), G: channel('g', 0), B: channel('b', 0), A: channel('a', math.MaxUint16)}
+		c := color.NRGBA64{R: channel('r', 0), G: channel('g', 0), B: channel('b', 0)}
+		c.A = channel('a', math.MaxUint16)
 		// Each is given its own colour model, since a conversion would multiply by alpha.
 		switch {
 		case e.Lanes == 1:
 			picture.Set(n%width, n/width, color.Gray16{Y: c.R})
 		case e.Size == 1:
-			picture.Set(n%width, n/width, color.NRGBA{uint8(c.R >> 8), uint8(c.G >> 8), uint8(c.B >> 8), uint8(c.A >> 8)})
+			narrow := color.NRGBA{uint8(c.R >> 8), uint8(c.G >> 8), uint8(c.B >> 8), uint8(c.A >> 8)}
+			picture.Set(n%width, n/width, narrow)
 		default:
 			picture.Set(n%width, n/width, c)
 		}

@@ -21,7 +21,7 @@ func WriteJSON(w io.Writer, v any) error {
 	return json.NewEncoder(laidOut{bufio.NewWriterSize(w, 1<<16)}).Encode(v)
 }
 
-// laidOut takes the one write of a json.Encoder, which spares a copy of a large result.
+// laidOut is the writer of a json.Encoder, which writes a whole value at once. Marshal would copy a large result.
 type laidOut struct{ out *bufio.Writer }
 
 func (l laidOut) Write(compact []byte) (int, error) {
@@ -31,9 +31,11 @@ func (l laidOut) Write(compact []byte) (int, error) {
 
 // layOut puts each key of the outer object, and each element of its arrays, on a
 // line of its own. It also escapes the characters that JSON allows and a terminal acts on.
+// json.Indent does neither: it would give every figure of every row a line.
 func layOut(out *bufio.Writer, compact []byte) {
 	const indents = "\n    "
-	depth, quoted, escaped := 0, false, false
+	depth := 0
+	var quoted, escaped bool
 	for i, r := range string(compact) {
 		switch {
 		case quoted && r >= 0x7f && !strconv.IsPrint(r):
@@ -42,21 +44,25 @@ func layOut(out *bufio.Writer, compact []byte) {
 			}
 			continue
 		case quoted:
-			quoted, escaped = r != '"' || escaped, r == '\\' && !escaped
+			quoted = r != '"' || escaped
+			escaped = r == '\\' && !escaped
 		case r == '"':
 			quoted = true
 		case r == '{' || r == '[':
 			depth++
 		case r == '}' || r == ']':
-			if depth--; depth < 2 && compact[i-1] != '{' && compact[i-1] != '[' {
+			depth--
+			if depth < 2 && compact[i-1] != '{' && compact[i-1] != '[' {
 				out.WriteString(indents[:1+2*depth])
 			}
 		}
-		if out.WriteRune(r); quoted {
+		out.WriteRune(r)
+		if quoted {
 			continue
 		}
+		opensFilled := (r == '{' || r == '[') && compact[i+1] != '}' && compact[i+1] != ']'
 		switch {
-		case depth <= 2 && (r == ',' || (r == '{' || r == '[') && compact[i+1] != '}' && compact[i+1] != ']'):
+		case depth <= 2 && (r == ',' || opensFilled):
 			out.WriteString(indents[:1+2*depth])
 		case r == ',' || r == ':':
 			out.WriteByte(' ')
@@ -143,7 +149,8 @@ func writeCSV(out *bufio.Writer, tables []*Table) {
 	w := csv.NewWriter(out)
 	_ = w.Write(keys)
 	for _, t := range tables {
-		record, places := make([]string, len(keys)), make([]int, len(t.Columns))
+		record := make([]string, len(keys))
+		places := make([]int, len(t.Columns))
 		for i, c := range t.Columns {
 			places[i] = slices.Index(keys, c.Key)
 		}
@@ -163,7 +170,8 @@ func writeCSV(out *bufio.Writer, tables []*Table) {
 }
 
 func csvCell(cell any) string {
-	switch v, _ := uncolored(cell); v := v.(type) {
+	cell, _ = uncolored(cell)
+	switch v := cell.(type) {
 	case nil:
 		return ""
 	case int64:

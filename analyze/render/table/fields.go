@@ -7,11 +7,12 @@ import "ptitrace/analyze/words"
 type Field[Row any] struct {
 	column Column
 	cell   func(Row) any
+	hidden bool
 }
 
 // Col declares a column that every format has: key names it in JSON and CSV, and title for people.
 func Col[Row any](key, title string, unit words.Unit, cell func(Row) any) Field[Row] {
-	return Field[Row]{Column{Key: key, Title: title, Unit: unit}, cell}
+	return Field[Row]{column: Column{Key: key, Title: title, Unit: unit}, cell: cell}
 }
 
 // Data declares a column that only JSON and CSV have.
@@ -36,10 +37,8 @@ func (f Field[Row]) Titled(title string) Field[Row] {
 
 // ShownIf hides the column from people unless it is wanted. JSON and CSV keep it.
 func (f Field[Row]) ShownIf(wanted bool) Field[Row] {
-	if wanted {
-		return f
-	}
-	return f.Titled("")
+	f.hidden = !wanted
+	return f
 }
 
 // Fields are the columns of a table, in order.
@@ -49,6 +48,9 @@ type Fields[Row any] []Field[Row]
 func (fields Fields[Row]) Table(name, title string, rows []Row) *Table {
 	t := &Table{Name: name, Title: title}
 	for _, f := range fields {
+		if f.hidden {
+			f.column.Title = ""
+		}
 		t.Columns = append(t.Columns, f.column)
 	}
 	for _, row := range rows {

@@ -3,6 +3,8 @@ package table
 import (
 	"bufio"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"ptitrace/analyze/words"
 )
@@ -11,7 +13,8 @@ import (
 func EscapeMarkdown(s string) string {
 	var escaped []byte
 	inWord := func(i int) bool {
-		return i >= 0 && i < len(s) && (s[i]|0x20-'a' < 26 || s[i]-'0' < 10)
+		return i >= 0 && i < len(s) && s[i] < utf8.RuneSelf &&
+			(unicode.IsLetter(rune(s[i])) || unicode.IsDigit(rune(s[i])))
 	}
 	for i := range len(s) {
 		switch c := s[i]; {
@@ -62,7 +65,8 @@ func (t *Table) writeMarkdown(out *bufio.Writer) {
 	}
 	for _, line := range t.Footer {
 		text, isItem := strings.CutPrefix(strings.TrimSpace(line), "- ")
-		if text = EscapeMarkdown(words.Safe(text)); isItem {
+		text = EscapeMarkdown(words.Safe(text))
+		if isItem {
 			text = "- " + text
 		}
 		out.WriteString(gap + text + "\n")

@@ -1,5 +1,6 @@
 // Package table holds the one model of a result table, and writes it for a
 // terminal, as JSON, as CSV and as Markdown. Text from traces stays text in each.
+// Fields builds a table from rows of any type.
 package table
 
 import (
@@ -9,9 +10,9 @@ import (
 	"os"
 	"strconv"
 
-	"ptitrace/analyze/words"
-
 	"golang.org/x/term"
+
+	"ptitrace/analyze/words"
 )
 
 // Format is a way to write tables.
@@ -97,7 +98,8 @@ type Style struct {
 func StyleFor(out *os.File, format Format) Style {
 	s := Style{Format: format}
 	if width, _, err := term.GetSize(int(out.Fd())); err == nil {
-		s.Width, s.Color = width, os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		s.Width = width
+		s.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	}
 	if width, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil && width > 0 {
 		s.Width = width

@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"ptitrace/analyze/words"
-
 	pretty "github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
+
+	"ptitrace/analyze/words"
 )
 
 const (
 	gutter = "  "
-	// Columns are dropped until each text has roomyText cells; text shrinks no further than to leastText.
+	// Columns are dropped until each column of text can be roomyText wide. None is made narrower than leastText.
 	roomyText, leastText = 28, 12
 	ellipsis             = "..."
 )
@@ -34,9 +34,9 @@ func (s Style) Wrap(line string) string {
 	if s.Width == 0 || width(line) <= s.Width {
 		return line
 	}
-	words := strings.TrimLeft(line, " ")
-	indent := line[:len(line)-len(words)]
-	return indent + strings.ReplaceAll(wrap(words, max(leastText, s.Width-len(indent)-2)), "\n", "\n  "+indent)
+	body := strings.TrimLeft(line, " ")
+	indent := line[:len(line)-len(body)]
+	return indent + strings.ReplaceAll(wrap(body, max(leastText, s.Width-len(indent)-2)), "\n", "\n  "+indent)
 }
 
 func wrap(s string, limit int) string {
@@ -49,8 +49,8 @@ func wrap(s string, limit int) string {
 
 func width(s string) int { return text.StringWidthWithoutEscSequences(s) }
 
-// laid is a column that is being fitted to the terminal.
-type laid struct {
+// fittedColumn is a column that is being fitted to the terminal.
+type fittedColumn struct {
 	Column
 	index int
 	cells []string
@@ -72,10 +72,10 @@ func (t *Table) writeTerminal(out *bufio.Writer, s Style) {
 }
 
 // fit drops columns, and then shortens text, until the table is no wider than limit.
-func (t *Table) fit(limit int) []*laid {
-	var columns []*laid
+func (t *Table) fit(limit int) []*fittedColumn {
+	var columns []*fittedColumn
 	for _, i := range t.titled() {
-		c := &laid{Column: t.Columns[i], index: i, cells: make([]string, len(t.Rows))}
+		c := &fittedColumn{Column: t.Columns[i], index: i, cells: make([]string, len(t.Rows))}
 		c.Title = words.Safe(c.Title)
 		c.width = width(c.Title)
 		for row, cells := range t.Rows {
@@ -95,11 +95,11 @@ func (t *Table) fit(limit int) []*laid {
 		return sum
 	}
 	for total(max(roomyText, limit/3)) > limit {
-		most := slices.MaxFunc(columns, func(a, b *laid) int { return a.Drop - b.Drop })
+		most := slices.MaxFunc(columns, func(a, b *fittedColumn) int { return a.Drop - b.Drop })
 		if most.Drop == 0 {
 			break
 		}
-		columns = slices.DeleteFunc(columns, func(c *laid) bool { return c.Drop == most.Drop })
+		columns = slices.DeleteFunc(columns, func(c *fittedColumn) bool { return c.Drop == most.Drop })
 	}
 	textWidth := limit
 	for textWidth > leastText && total(textWidth) > limit {
@@ -111,14 +111,16 @@ func (t *Table) fit(limit int) []*laid {
 	return columns
 }
 
-func (c *laid) within(textWidth int) int {
+// within is the width of the column if text may take no more than textWidth.
+func (c *fittedColumn) within(textWidth int) int {
 	if c.Unit.IsText() {
 		return min(c.width, max(textWidth, width(c.Title)))
 	}
 	return c.width
 }
 
-func (c *laid) shrink(limit int) {
+// shrink wraps prose and elides names. Names that would then look alike are wrapped too.
+func (c *fittedColumn) shrink(limit int) {
 	if c.width <= limit {
 		return
 	}
@@ -147,7 +149,8 @@ func elide(s string, limit int) string {
 	if width(s) <= limit {
 		return s
 	}
-	runes, room := []rune(s), limit-len(ellipsis)
+	runes := []rune(s)
+	room := limit - len(ellipsis)
 	head, tail := 0, len(runes)
 	for used := 0; used+text.RuneWidth(runes[head]) <= room/2; head++ {
 		used += text.RuneWidth(runes[head])
@@ -158,7 +161,7 @@ func elide(s string, limit int) string {
 	return string(runes[:head]) + ellipsis + string(runes[tail:])
 }
 
-func (t *Table) render(columns []*laid, s Style) string {
+func (t *Table) render(columns []*fittedColumn, s Style) string {
 	w := pretty.NewWriter()
 	w.SetStyle(pretty.Style{
 		Box:     pretty.BoxStyle{MiddleVertical: gutter, MiddleSeparator: gutter, MiddleHorizontal: "-"},

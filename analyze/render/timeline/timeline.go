@@ -2,6 +2,7 @@
 package timeline
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -29,8 +30,8 @@ type form struct {
 	// stamps come before the four stamps. unknown stands for one that is not known.
 	stamps  [4]string
 	unknown string
-	// queue comes first, from the rank, the pid and the queue's handle; id after
-	// the name, and timing after the stamps, from its key.
+	// queue begins a row, and formats the rank, the pid and the queue's handle. id comes
+	// between the name and the ID. timing ends the row, and formats how the command was timed.
 	queue, id, timing string
 }
 
@@ -76,16 +77,14 @@ func Write(w io.Writer, run *analyze.Run, o Options) (leftOut scan.Untimed, err 
 		return nil
 	})
 	out.Text = append(out.Text, f.foot...)
-	if failed := out.Flush(); err == nil {
-		err = failed
-	}
-	return leftOut, err
+	return leftOut, cmp.Or(err, out.Flush())
 }
 
 type appendRow func(text []byte, b *scan.Commands, i int) []byte
 
 func lines(run *analyze.Run, o Options, leftOut *scan.Untimed) appendRow {
-	names, queues := layout.NewNamer(run, o.Naming, words.Safe), make([]string, len(run.Queues))
+	names := layout.NewNamer(run, o.Naming, words.Safe)
+	queues := make([]string, len(run.Queues))
 	for i, q := range run.Queues {
 		if o.PID {
 			queues[i] = fmt.Sprintf("<PID:%d> ", run.Processes[q.Process].PID)
@@ -107,7 +106,8 @@ func lines(run *analyze.Run, o Options, leftOut *scan.Untimed) appendRow {
 }
 
 func (f *form) rows(run *analyze.Run, o Options) appendRow {
-	names, queues := layout.NewNamer(run, o.Naming, f.escape), make([]string, len(run.Queues))
+	names := layout.NewNamer(run, o.Naming, f.escape)
+	queues := make([]string, len(run.Queues))
 	for i, q := range run.Queues {
 		queues[i] = fmt.Sprintf(f.queue, run.Processes[q.Process].Rank, run.Processes[q.Process].PID, q.Handle)
 	}
@@ -117,10 +117,12 @@ func (f *form) rows(run *analyze.Run, o Options) appendRow {
 	}
 	between := ""
 	return func(text []byte, b *scan.Commands, i int) []byte {
-		text, between = append(append(text, between...), queues[b.Queue[i]]...), f.between
+		text = append(append(text, between...), queues[b.Queue[i]]...)
+		between = f.between
 		text = fasttext.Int(append(names.Append(text, b, i), f.id...), b.ID[i])
 		for n, stamp := range [4]int64{b.Queued[i], b.Submit[i], b.Start[i], b.End[i]} {
-			if text = append(text, f.stamps[n]...); b.Timing[i] == scan.Timed {
+			text = append(text, f.stamps[n]...)
+			if b.Timing[i] == scan.Timed {
 				text = fasttext.Int(text, stamp)
 			} else {
 				text = append(text, f.unknown...)
@@ -134,7 +136,8 @@ func (f *form) rows(run *analyze.Run, o Options) appendRow {
 func Notes(leftOut scan.Untimed) (notes []string) {
 	for reason, n := range leftOut {
 		if n > 0 {
-			notes = append(notes, fmt.Sprintf("%s without times not shown: %s", words.Counted(n, "command"), scan.Timing(reason).Reason()))
+			notes = append(notes, fmt.Sprintf("%s without times not shown: %s",
+				words.Counted(n, "command"), scan.Timing(reason).Reason()))
 		}
 	}
 	return notes

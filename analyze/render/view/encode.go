@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -32,7 +31,8 @@ type timeline struct {
 	Remarks []string `json:"remarks"`
 	// Gaps is, by trace, how many stretches were not collected.
 	Gaps []int `json:"gaps"`
-	// Packed is gzip of signed varints: the gaps, and then each lane's flights, bins and events. page/model.js reads it.
+	// Packed is gzip of signed varints: the gaps, and then each lane's spans of untimed
+	// commands, its bins and its events. page/model.js reads it.
 	Packed []byte `json:"packed"`
 }
 
@@ -42,7 +42,7 @@ type laneHead struct {
 	Device  string `json:"device,omitempty"`
 	IsQueue bool   `json:"isQueue"`
 	Trace   int    `json:"trace"`
-	Flights int    `json:"flights"`
+	Untimed int    `json:"flights"`
 	Bins    int    `json:"bins"`
 	Events  int    `json:"events"`
 }
@@ -55,21 +55,30 @@ type encoder struct {
 	places  []int64
 	names   map[name]int64
 	remarks map[string]int64
+
+	queueNumbers []int32
 }
 
 func (t *tracks) timeline() *timeline {
 	t.thin()
 	out := &timeline{
-		From: t.from, Length: max(1, t.to-t.from), Detail: t.detail, Shortest: t.shortest.Load(), BinWidth: 1 << t.shift,
+		From: t.from, Length: max(1, t.to-t.from), BinWidth: 1 << t.shift,
+		Detail: t.detail, Shortest: t.shortest.Load(),
 		Lanes: []laneHead{}, Names: []string{""}, Classes: []string{"call"}, Remarks: []string{""},
 	}
 	// Growing it step by step would take as long as filling it.
 	ints := make([]byte, 0, 10*len(t.events)+24*len(t.commands)+4*len(t.lanes)*t.bins)
-	e := &encoder{tracks: t, timeline: out, ints: ints, names: map[name]int64{}, remarks: map[string]int64{"": 0}}
+	e := &encoder{
+		tracks: t, timeline: out, ints: ints, queueNumbers: t.run.QueueNumbers(),
+		names: map[name]int64{}, remarks: map[string]int64{"": 0},
+	}
 	shown := int64(0)
 	for _, l := range t.lanes {
-		if e.places = append(e.places, noLane); l.isShown() {
-			e.places[len(e.places)-1], shown = shown, shown+1
+		if l.isShown() {
+			e.places = append(e.places, shown)
+			shown++
+		} else {
+			e.places = append(e.places, noLane)
 		}
 	}
 	for _, gaps := range t.gaps {
@@ -95,7 +104,7 @@ func (t *tracks) timeline() *timeline {
 	return out
 }
 
-func (l *lane) isShown() bool { return l.bins != nil || l.flights != nil }
+func (l *lane) isShown() bool { return l.bins != nil || l.untimed != nil }
 
 func (e *encoder) put(values ...int64) {
 	for _, v := range values {
@@ -113,15 +122,17 @@ func (e *encoder) putSpans(spans []span) {
 
 func (e *encoder) putLane(l *lane, events []int32) {
 	head := e.head(l)
-	head.Flights, head.Events = len(l.flights), len(events)
-	e.putSpans(l.flights)
+	head.Untimed, head.Events = len(l.untimed), len(events)
+	e.putSpans(l.untimed)
 	for _, b := range l.bins {
-		if e.Total += b.count; e.Shortest < 0 {
+		e.Total += b.count
+		if e.Shortest < 0 {
 			continue
 		}
 		const full = 255
 		head.Bins++
-		if e.put(b.count); b.count == 0 && b.busy == 0 {
+		e.put(b.count)
+		if b.count == 0 && b.busy == 0 {
 			e.put(0, 0)
 		} else {
 			e.put(min(full, 1+int64(full*float64(b.busy)/float64(e.BinWidth))), e.nameOf(b.name))
@@ -135,7 +146,7 @@ func (e *encoder) putLane(l *lane, events []int32) {
 		if !v.isCommand() {
 			e.put(e.kernelOf(v))
 		} else {
-			c := &e.commands[v.more]
+			c := &e.commands[v.kernelOrCommand]
 			e.put(e.placeOf(c.thread), at-c.enqueue, c.enqueued-c.enqueue)
 			if c.timing == scan.Timed {
 				e.put(at-c.queued, at-c.submit)
@@ -154,7 +165,7 @@ func (e *encoder) placeOf(thread uint32) int64 {
 }
 
 func (e *encoder) kernelOf(v *event) int64 {
-	if operation := e.run.Kernels[v.more].Operation; operation != 0 {
+	if operation := e.run.Kernels[v.kernelOrCommand].Operation; operation != 0 {
 		return e.nameOf(operationName | name(operation))
 	}
 	return 0
@@ -164,25 +175,21 @@ func (e *encoder) head(l *lane) laneHead {
 	process := &e.run.Processes[l.process]
 	head := laneHead{
 		Title:   fmt.Sprintf("Thread %d", e.run.Threads[l.thread].TID),
-		Process: fmt.Sprintf("%s, pid %d", shorten(text(process.Name), longestName), process.PID), IsQueue: l.isQueue(),
+		Process: fmt.Sprintf("%s, pid %d", shorten(text(process.Name), longestName), process.PID),
+		IsQueue: l.isQueue(),
 	}
 	if process.Trace != nil {
-		if head.Trace = process.Trace.Index; process.Trace.Header.Job != "" {
+		head.Trace = process.Trace.Index
+		if process.Trace.Header.Job != "" {
 			head.Process = fmt.Sprintf("Rank %d: %s", process.Rank, head.Process)
 		}
 	}
 	if !l.isQueue() {
 		return head
 	}
-	number := 1
-	for _, other := range slices.Backward(e.Lanes) {
-		if !other.IsQueue || other.Process != head.Process {
-			break
-		}
-		number++
-	}
 	q := &e.run.Queues[l.queue-1]
-	head.Title, head.Device = fmt.Sprintf("Queue %d", number), shorten(text(e.run.Devices[q.Device].Name), longestName)
+	head.Title = fmt.Sprintf("Queue %d", e.queueNumbers[q.ID])
+	head.Device = shorten(text(e.run.Devices[q.Device].Name), longestName)
 	if q.OutOfOrder {
 		head.Title += ", out of order"
 	}
@@ -203,7 +210,9 @@ func (e *encoder) nameOf(n name) int64 {
 	case format.MarkKind(id) == format.Stall:
 		label = "Recorder: waiting for room in its buffer"
 	}
-	e.names[n], e.Names, e.Classes = int64(len(e.Names)), append(e.Names, label), append(e.Classes, class)
+	e.names[n] = int64(len(e.Names))
+	e.Names = append(e.Names, label)
+	e.Classes = append(e.Classes, class)
 	return e.names[n]
 }
 
@@ -224,8 +233,8 @@ func classOf(f *format.Function) string {
 func (e *encoder) remarkOn(v *event) int64 {
 	var remark string
 	switch {
-	case v.isCommand() && e.commands[v.more].timing != scan.Timed:
-		remark = e.commands[v.more].timing.Reason()
+	case v.isCommand() && e.commands[v.kernelOrCommand].timing != scan.Timed:
+		remark = e.commands[v.kernelOrCommand].timing.Reason()
 	case v.unreturned:
 		remark = "never returned"
 	case format.IsError(v.status):
@@ -234,7 +243,8 @@ func (e *encoder) remarkOn(v *event) int64 {
 		return 0
 	}
 	if _, known := e.remarks[remark]; !known {
-		e.remarks[remark], e.Remarks = int64(len(e.Remarks)), append(e.Remarks, remark)
+		e.remarks[remark] = int64(len(e.Remarks))
+		e.Remarks = append(e.Remarks, remark)
 	}
 	return e.remarks[remark]
 }

@@ -16,7 +16,9 @@ import (
 var files embed.FS
 
 // modules are the page's scripts, each after those that it imports.
-var modules = []string{"data", "dom", "units", "summary", "tables", "model", "paint", "details", "overview", "timeline", "main"}
+var modules = []string{
+	"data", "dom", "units", "summary", "tables", "model", "paint", "details", "overview", "timeline", "main",
+}
 
 func file(name string) string {
 	content, err := files.ReadFile("page/" + name)
@@ -53,9 +55,11 @@ func (p *Page) Write(w io.Writer) error {
 		return err
 	}
 	code, style := script(), file("page.css")
+	policy := "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; " +
+		fmt.Sprintf("script-src %s; style-src %s", hash(code), hash(style))
 	return page.Execute(w, map[string]any{
 		"Title":  p.Title,
-		"Policy": fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; script-src %s; style-src %s", hash(code), hash(style)),
+		"Policy": policy,
 		"Style":  template.CSS(style), "Script": template.JS(code), "Data": template.JS(data),
 	})
 }

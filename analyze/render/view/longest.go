@@ -13,8 +13,8 @@ import (
 type event struct {
 	start, duration int64
 	name            name
-	// more is, for a call, the kernel that it names, and for a command its index among the commands.
-	more uint32
+	// kernelOrCommand is, for a call, the kernel that it names, and for a command its index in eventList.commands.
+	kernelOrCommand uint32
 	// status and unreturned are a call's.
 	status     int32
 	lane       int16
@@ -59,12 +59,13 @@ func (l *longest) reserve(detail int, rows int64) {
 func (l *longest) keep(more *eventList) {
 	for _, e := range more.events {
 		if e.isCommand() {
-			e.more += uint32(len(l.commands))
+			e.kernelOrCommand += uint32(len(l.commands))
 		}
 		l.events = append(l.events, e)
 	}
 	l.commands = append(l.commands, more.commands...)
-	if more.events, more.commands = more.events[:0], more.commands[:0]; len(l.events) > l.room() {
+	more.events, more.commands = more.events[:0], more.commands[:0]
+	if len(l.events) > l.room() {
 		l.thin()
 	}
 }
@@ -74,53 +75,62 @@ func (l *longest) thin() {
 	if len(l.events) > l.detail {
 		l.shortest.Store(max(l.shortest.Load(), nthShortest(l.events, len(l.events)-1-l.detail)))
 	}
-	shortest, events, commands := l.shortest.Load(), 0, uint32(0)
+	shortest := l.shortest.Load()
+	events, commands := l.events[:0], l.commands[:0]
 	for _, e := range l.events {
 		if e.duration <= shortest {
 			continue
 		}
 		if e.isCommand() {
-			l.commands[commands], e.more, commands = l.commands[e.more], commands, commands+1
+			commands = append(commands, l.commands[e.kernelOrCommand])
+			e.kernelOrCommand = uint32(len(commands) - 1)
 		}
-		l.events[events], events = e, events+1
+		events = append(events, e)
 	}
-	l.events, l.commands = l.events[:events], l.commands[:commands]
+	l.events, l.commands = events, commands
 }
 
-// nthShortest returns the duration that would be at index n if the events were sorted by them. It finds a few bits of it at a time.
+// nthShortest returns the duration that would be at index n if the events were sorted by duration.
+// It is a radix select, which finds a few bits of the answer in each pass, from the highest down.
+// Sorting instead makes the page of a recording of a million commands take 10% longer.
 func nthShortest(events []event, n int) (found int64) {
-	const digit = 13
-	var all int64
+	const digitBits = 13
+	var usedBits int64
 	for i := range events {
-		all |= events[i].duration
+		usedBits |= events[i].duration
 	}
-	for shift := bits.Len64(uint64(all)) / digit * digit; shift >= 0; shift -= digit {
-		var counts [1 << digit]int32
+	for shift := bits.Len64(uint64(usedBits)) / digitBits * digitBits; shift >= 0; shift -= digitBits {
+		// Count, by their next digit, the durations whose higher digits are those found so far.
+		var counts [1 << digitBits]int32
 		for i := range events {
-			if rest := uint64(events[i].duration^found) >> (shift & 63); rest < 1<<digit {
-				counts[rest]++
+			if digit := uint64(events[i].duration^found) >> shift; digit < 1<<digitBits {
+				counts[digit]++
 			}
 		}
-		value := 0
-		for ; n >= int(counts[value]); value++ {
-			n -= int(counts[value])
+		digit := 0
+		for ; n >= int(counts[digit]); digit++ {
+			n -= int(counts[digit])
 		}
-		found |= int64(value) << shift
+		found |= int64(digit) << shift
 	}
 	return found
 }
 
-// byLane returns, for each lane, the indexes of its events by their start. Of those that start together, the longest is first.
+// byLane returns, for each lane, the indexes of its events by their start.
+// Of those that start together, the longest is first.
 func (l *longest) byLane(lanes int) [][]int32 {
-	starts, all := make([]int64, len(l.events)), make([][]int32, lanes)
-	for i := range l.events {
-		starts[i], all[l.events[i].lane] = l.events[i].start, append(all[l.events[i].lane], int32(i))
+	starts := make([]int64, len(l.events))
+	all := make([][]int32, lanes)
+	for i, e := range l.events {
+		starts[i] = e.start
+		all[e.lane] = append(all[e.lane], int32(i))
 	}
 	var sorter scan.Sorter
 	for _, order := range all {
 		copy(order, sorter.Sort(order, starts))
 		scan.BreakTies(order, starts, func(a, b int32) int {
-			return cmp.Or(cmp.Compare(l.events[b].duration, l.events[a].duration), cmp.Compare(l.events[a].name, l.events[b].name))
+			x, y := &l.events[a], &l.events[b]
+			return cmp.Or(cmp.Compare(y.duration, x.duration), cmp.Compare(x.name, y.name))
 		})
 	}
 	return all

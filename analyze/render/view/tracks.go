@@ -20,8 +20,8 @@ const (
 	mostSpans         = 100_000
 )
 
-// tracks gathers the timeline. Every call and command counts in a bin of its
-// lane, and the longest are also kept as they are.
+// tracks gathers the timeline. A lane is its row for one thread or queue, and is cut into bins of equal
+// time. Every call and command counts in a bin of its lane, and the longest are also kept as they are.
 type tracks struct {
 	run      *analyze.Run
 	from, to int64
@@ -37,18 +37,21 @@ type tracks struct {
 	mu sync.Mutex
 	longest
 
-	// gaps is by trace. Spans that are less than blur apart have been joined.
-	gaps        [][]span
-	spans, blur int64
+	// gaps has, by trace, the times when nothing was collected.
+	gaps [][]span
+	// spans counts the gaps and the untimed spans. Those less than joinWithin apart have been joined.
+	spans, joinWithin int64
 }
 
 const noLane = -1
 
 type lane struct {
-	process, thread, queue uint32
-	bins                   []bin
-	// flights are when untimed commands may have been running.
-	flights []span
+	process, thread uint32
+	// queue is 0 for the lane of a thread, and else 1 more than the ID of the queue.
+	queue uint32
+	bins  []bin
+	// untimed are the times when untimed commands may have been running.
+	untimed []span
 }
 
 type span struct{ from, to int64 }
@@ -56,7 +59,7 @@ type span struct{ from, to int64 }
 // bin sums the events of a lane that began in it, and the time in it that any took.
 type bin struct {
 	count, busy int64
-	// name is that of the longest event to touch it.
+	// name is that of the longest event that overlaps it.
 	longest int64
 	name    name
 }
@@ -102,12 +105,17 @@ func (t *tracks) layOut() {
 	for _, i := range first {
 		t.lanes = append(t.lanes, &lane{process: run.Queues[i].Process, queue: i + 1})
 	}
-	t.lanes = slices.DeleteFunc(t.lanes, func(l *lane) bool { return !run.Filter.KeepsProcess(&run.Processes[l.process]) })
-	slices.SortStableFunc(t.lanes, func(a, b *lane) int { return cmp.Or(cmp.Compare(a.process, b.process), cmp.Compare(a.queue, b.queue)) })
+	t.lanes = slices.DeleteFunc(t.lanes, func(l *lane) bool {
+		return !run.Filter.KeepsProcess(&run.Processes[l.process])
+	})
+	slices.SortStableFunc(t.lanes, func(a, b *lane) int {
+		return cmp.Or(cmp.Compare(a.process, b.process), cmp.Compare(a.queue, b.queue))
+	})
 	t.leftOut = max(0, len(t.lanes)-mostLanes)
 	t.lanes = t.lanes[:len(t.lanes)-t.leftOut]
 
-	t.ofThread, t.ofQueue = slices.Repeat([]int32{noLane}, len(run.Threads)), slices.Repeat([]int32{noLane}, len(run.Queues))
+	t.ofThread = slices.Repeat([]int32{noLane}, len(run.Threads))
+	t.ofQueue = slices.Repeat([]int32{noLane}, len(run.Queues))
 	for i, l := range t.lanes {
 		if l.isQueue() {
 			t.ofQueue[l.queue-1] = int32(i)
@@ -120,14 +128,14 @@ func (t *tracks) layOut() {
 	}
 }
 
-// isQueue tells the two kinds of lane apart: queue is 1 more than a queue's ID, since 0 is one too.
 func (l *lane) isQueue() bool { return l.queue != 0 }
 
 func (t *tracks) notes() []string {
 	if t.leftOut == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("the timeline has room for %s threads and queues, and leaves out the last %s; choose with --rank or --process",
+	return []string{fmt.Sprintf(
+		"the timeline has room for %s threads and queues, and leaves out the last %s; choose with --rank or --process",
 		words.Count.Show(mostLanes), words.Count.Show(t.leftOut))}
 }
 
@@ -142,7 +150,8 @@ func (t *tracks) add(parts []binPart, kept *eventList) {
 			l.bins = make([]bin, t.bins)
 		}
 		b := &l.bins[part.index]
-		b.count, b.busy = b.count+part.count, b.busy+part.busy
+		b.count += part.count
+		b.busy += part.busy
 		if part.longest > b.longest || part.longest == b.longest && part.name > b.name {
 			b.longest, b.name = part.longest, part.name
 		}
@@ -152,7 +161,7 @@ func (t *tracks) add(parts []binPart, kept *eventList) {
 
 func (t *tracks) inFlight(queue uint32, from, to int64) {
 	if i := t.ofQueue[queue]; i != noLane {
-		t.addSpan(&t.lanes[i].flights, span{from, to})
+		t.addSpan(&t.lanes[i].untimed, span{from, to})
 	}
 }
 
@@ -165,19 +174,19 @@ func (t *tracks) gap(trace *analyze.Trace, from, to int64) {
 func (t *tracks) addSpan(spans *[]span, s span) {
 	t.spans += t.join(spans, s)
 	for t.spans > mostSpans+int64(len(t.lanes)+len(t.gaps)) {
-		t.blur = 2*t.blur + 1000
+		t.joinWithin = 2*t.joinWithin + 1000
 		for i := range t.gaps {
 			t.rejoin(&t.gaps[i])
 		}
 		for _, l := range t.lanes {
-			t.rejoin(&l.flights)
+			t.rejoin(&l.untimed)
 		}
 	}
 }
 
 // join adds a span that begins no earlier than the last, and returns by how many the spans have grown.
 func (t *tracks) join(spans *[]span, s span) int64 {
-	if last := len(*spans) - 1; last >= 0 && s.from <= (*spans)[last].to+t.blur {
+	if last := len(*spans) - 1; last >= 0 && s.from <= (*spans)[last].to+t.joinWithin {
 		(*spans)[last].to = max((*spans)[last].to, s.to)
 		return 0
 	}
@@ -187,7 +196,8 @@ func (t *tracks) join(spans *[]span, s span) int64 {
 
 func (t *tracks) rejoin(spans *[]span) {
 	old := *spans
-	*spans, t.spans = old[:0], t.spans-int64(len(old))
+	*spans = old[:0]
+	t.spans -= int64(len(old))
 	for _, s := range old {
 		t.spans += t.join(spans, s)
 	}
