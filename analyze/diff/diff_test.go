@@ -35,7 +35,8 @@ type script struct {
 
 // launch runs a kernel n times.
 func (s *script) launch(kernel string, n int, ns int64) {
-	s.enqueue("clEnqueueNDRangeKernel", n, ns, format.Command{Kernel: s.Kernel(kernel), SIMD: 32, Global: [3]int64{1024, 1, 1}})
+	s.enqueue("clEnqueueNDRangeKernel", n, ns,
+		format.Command{Kernel: s.Kernel(kernel), SIMD: 32, Global: [3]int64{1024, 1, 1}})
 }
 
 // enqueue launches through the handle 0x500, if the command has a kernel.
@@ -113,7 +114,8 @@ func holds(t *testing.T, text string, parts ...string) {
 func TestATraceIsTheSameAsItself(t *testing.T) {
 	dir := t.TempDir()
 	for seed := range 3 {
-		spec := tracegen.Spec{Events: 100_000, Launches: 0.3, Kernels: 7, Threads: 3, Seed: uint64(seed), Header: format.Header{DeviceSample: 8}}
+		spec := tracegen.Spec{Events: 100_000, Launches: 0.3, Kernels: 7, Threads: 3, Seed: uint64(seed),
+			Header: format.Header{DeviceSample: 8}}
 		check(t, spec.WriteFile(filepath.Join(dir, fmt.Sprint(seed, ".ptr"))))
 	}
 	for _, path := range []string{dir, filepath.Join(dir, "0.ptr")} {
@@ -133,7 +135,8 @@ func TestFirstLaunchStaysApart(t *testing.T) {
 	}
 	r := plain(t, run(ms), run(50*ms))
 	steady, first := r.row(t, Device, "blur"), r.row(t, FirstLaunch, "blur")
-	want(t, "steady", []any{steady.Verdict, *steady.A, *steady.B, steady.StatsB.TotalNS, steady.StatsB.Calls}, []any{Same, 9 * ms, 9 * ms, 59 * ms, int64(10)})
+	want(t, "steady", []any{steady.Verdict, *steady.A, *steady.B, steady.StatsB.TotalNS, steady.StatsB.Calls},
+		[]any{Same, 9 * ms, 9 * ms, 59 * ms, int64(10)})
 	if p99 := steady.StatsB.P99NS; p99 > ms*101/100 {
 		t.Errorf("the steady tail is %d ns", p99)
 	}
@@ -161,7 +164,8 @@ func TestOneRunCallsSmallChangesUnclear(t *testing.T) {
 	run := func(ns int64) string { return once(t, func(s *script) { s.launch("blur", 1000, ns) }) }
 	for ns, verdict := range map[int64]Verdict{100_200: Same, 104_000: Unclear, 115_000: Unclear, 130_000: Slower, 50_000: Faster} {
 		r := plain(t, run(100_000), run(ns))
-		want(t, fmt.Sprint(ns, " ns"), []any{r.row(t, Device, "blur").Verdict, r.Gate.Passed}, []any{verdict, verdict != Slower})
+		want(t, fmt.Sprint(ns, " ns"), []any{r.row(t, Device, "blur").Verdict, r.Gate.Passed},
+			[]any{verdict, verdict != Slower})
 		holds(t, r.text(t, table.Terminal), "one run on each side")
 	}
 }
@@ -205,7 +209,8 @@ func TestRiskAllowsForTheNumberOfRows(t *testing.T) {
 			for i := range times {
 				times[i] = 1e6 * math.Exp(0.1*random.NormFloat64())
 			}
-			row := &Row{Section: Device, Kind: format.KernelCommand, cells: series{cellsOf(times[:5]...), cellsOf(times[5:]...)}}
+			row := &Row{Section: Device, Kind: format.KernelCommand,
+				cells: series{cellsOf(times[:5]...), cellsOf(times[5:]...)}}
 			row.summarise()
 			c.Rows = append(c.Rows, row)
 		}
@@ -271,7 +276,8 @@ func TestSummaryOwnsUpToTotalsThatDisagree(t *testing.T) {
 			s.launch("blur", 10, blur)
 		})
 	}
-	holds(t, plain(t, run(900*ms, ms), run(ms, 2*ms)).Summary, "B is slower on the device, but faster overall: blur +100.0%")
+	holds(t, plain(t, run(900*ms, ms), run(ms, 2*ms)).Summary,
+		"B is slower on the device, but faster overall: blur +100.0%")
 }
 
 func TestACallDoesNotAccountForDeviceTime(t *testing.T) {
@@ -282,7 +288,8 @@ func TestACallDoesNotAccountForDeviceTime(t *testing.T) {
 		})
 	}
 	r := plain(t, run(ms, ms), run(9*ms, 115*ms/100))
-	want(t, "verdicts", []Verdict{r.row(t, API, "clFlush").Verdict, r.row(t, Total, DeviceTime).Verdict}, []Verdict{Slower, Unclear})
+	want(t, "verdicts", []Verdict{r.row(t, API, "clFlush").Verdict, r.row(t, Total, DeviceTime).Verdict},
+		[]Verdict{Slower, Unclear})
 }
 
 func TestGate(t *testing.T) {
@@ -300,7 +307,9 @@ func TestGate(t *testing.T) {
 		})
 	}
 	whole, none := &format.End{}, format.Header{}
-	a, slowKernel, slowBuild := run(none, whole, ms, 10*ms, nil), run(none, whole, 2*ms, 10*ms, nil), run(none, whole, ms, 90*ms, nil)
+	a := run(none, whole, ms, 10*ms, nil)
+	slowKernel := run(none, whole, 2*ms, 10*ms, nil)
+	slowBuild := run(none, whole, ms, 90*ms, nil)
 	damaged := run(none, whole, ms, 10*ms, nil)
 	data, err := os.ReadFile(damaged)
 	check(t, err)
@@ -323,10 +332,14 @@ func TestGate(t *testing.T) {
 		"mistyped filter":  {a, slowKernel, kernel("bulr"), 10, "nothing to gate"},
 		"cut off":          {a, run(none, nil, ms, 10*ms, nil), analyze.Filter{}, 10, "a trace of B is cut off"},
 		"damaged baseline": {damaged, a, analyze.Filter{}, 10, "a trace of A is cut off, damaged"},
-		"crashed":          {a, run(none, &format.End{Signal: "SIGSEGV"}, ms, 10*ms, nil), analyze.Filter{}, 10, "ended with SIGSEGV"},
-		"no device times":  {a, run(format.Header{HostOnly: true}, whole, ms, 10*ms, nil), analyze.Filter{}, 10, "--host-only"},
-		"no calls":         {a, once(t, func(*script) {}), analyze.Filter{}, 10, "nothing to gate"},
-		"added transfer":   {a, run(none, whole, ms, 10*ms, func(s *script) { s.enqueue("clEnqueueReadBuffer", 1, 5*ms, format.Command{}) }), analyze.Filter{}, 10, "device time is slower"},
+		"crashed": {a, run(none, &format.End{Signal: "SIGSEGV"}, ms, 10*ms, nil), analyze.Filter{}, 10,
+			"ended with SIGSEGV"},
+		"no device times": {a, run(format.Header{HostOnly: true}, whole, ms, 10*ms, nil), analyze.Filter{}, 10,
+			"--host-only"},
+		"no calls": {a, once(t, func(*script) {}), analyze.Filter{}, 10, "nothing to gate"},
+		"added transfer": {a, run(none, whole, ms, 10*ms,
+			func(s *script) { s.enqueue("clEnqueueReadBuffer", 1, 5*ms, format.Command{}) }), analyze.Filter{}, 10,
+			"device time is slower"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := compare(t, c.a, c.b, Options{FailAbove: &c.percent}, c.filter).Gate
@@ -340,7 +353,8 @@ func TestUntimedCommandsAreNoSpeedUp(t *testing.T) {
 	run := func(timed int) string {
 		return once(t, func(s *script) {
 			s.launch("blur", timed, ms)
-			s.enqueue("clEnqueueNDRangeKernel", 20-timed, ms, format.Command{Kernel: s.Kernel("blur"), Outcome: format.NoStamps})
+			s.enqueue("clEnqueueNDRangeKernel", 20-timed, ms,
+				format.Command{Kernel: s.Kernel("blur"), Outcome: format.NoStamps})
 		})
 	}
 	for _, timed := range []int{5, 0} {
@@ -369,7 +383,8 @@ func TestEstimatesCarryTheirError(t *testing.T) {
 	full := func(launches int) string { return once(t, func(s *script) { s.launch("blur", launches, ms) }) }
 
 	row := plain(t, full(1001), sampled(100, ms)).row(t, Device, "blur")
-	want(t, "steady", []any{row.Verdict, *row.B, row.StatsA.Estimated, row.StatsB.Estimated}, []any{Same, 1000 * ms, false, true})
+	want(t, "steady", []any{row.Verdict, *row.B, row.StatsA.Estimated, row.StatsB.Estimated},
+		[]any{Same, 1000 * ms, false, true})
 	want(t, "doubled", plain(t, full(1001), sampled(100, 2*ms)).row(t, Device, "blur").Verdict, Slower)
 
 	// Four samples of 1 and 4 ms leave even 2.5 times the time in doubt.

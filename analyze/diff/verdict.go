@@ -10,10 +10,13 @@ import (
 // The sizes of change, in percent, on which verdicts turn.
 const (
 	// Less than leastChange is the same. So is an interval within sameWithin.
-	leastChange, sameWithin = 1, 5
+	leastChange = 1
+	sameWithin  = 5
 	// With too few runs for a test, a change counts from causedChange if it has a
 	// cause, from clearChange if the calls' times lie apart, and else from a doubling.
-	causedChange, clearChange, doubling = 10, 25, 100
+	causedChange = 10
+	clearChange  = 25
+	doubling     = 100
 )
 
 const (

@@ -68,7 +68,8 @@ func TestLargeCountsAndValues(t *testing.T) {
 	b.AddMany(100, 265_537)
 	a.Merge(&b)
 	want := []Bucket{{10, 10, 265_536}, {100, 100, 265_537}}
-	if got := slices.Collect(a.Buckets()); !slices.Equal(got, want) || a.Quantile(0.5) != 100 || a.Quantile(0.4999) != 10 {
+	if got := slices.Collect(a.Buckets()); !slices.Equal(got, want) || a.Quantile(0.5) != 100 ||
+		a.Quantile(0.4999) != 10 {
 		t.Errorf("got %v with the median %d", got, a.Quantile(0.5))
 	}
 	a.Add(math.MaxInt64)

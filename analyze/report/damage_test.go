@@ -69,7 +69,8 @@ func analyse(t *testing.T, path string, data []byte, thoroughly bool) *Report {
 			must(tables.WriteReport(io.Discard, style, split, 3))
 			must(tables.WriteInfo(io.Discard, style, described))
 		}
-		q := scan.Query{Calls: scan.All | scan.Arguments, Commands: scan.All, Objects: scan.All, Marks: scan.All, CommandOrder: scan.ByEnd}
+		q := scan.Query{Calls: scan.All | scan.Arguments, Commands: scan.All, Objects: scan.All, Marks: scan.All,
+			CommandOrder: scan.ByEnd}
 		must(scan.Rows(run, q, func(scan.Batch, int, int) error { return nil }))
 		must(calllog.Write(io.Discard, run, calllog.Options{}))
 		must(redact.Write(io.Discard, run.Traces[0]))
@@ -99,7 +100,8 @@ func TestNoDamagePassesForWhole(t *testing.T) {
 				t.Fatalf("%s at byte %d, it passes for whole", what, at)
 			}
 			// One changed byte costs one chunk, so the launch is left as a call or as a command.
-			launched := slices.ContainsFunc(r.API, func(row APIRow) bool { return row.Name == "clEnqueueNDRangeKernel" })
+			launched := slices.ContainsFunc(r.API,
+				func(row APIRow) bool { return row.Name == "clEnqueueNDRangeKernel" })
 			if what == "changed" && !launched && len(r.Device) == 0 {
 				t.Fatalf("changed at byte %d, nothing is left: %q", at, r.Notes)
 			}
@@ -130,21 +132,30 @@ func FuzzWildValues(f *testing.F) {
 			for at < min(len(choices), 2000) {
 				switch uint8(next()) {
 				case 0:
-					b.Call("clFinish", format.Call{Start: when(), Duration: next(), Nested: next(), Thread: id(), Kernel: id(), Backend: format.Backend(next())})
+					b.Call("clFinish", format.Call{Start: when(), Duration: next(), Nested: next(), Thread: id(),
+						Kernel: id(), Backend: format.Backend(next())})
 				case 1:
 					b.Threads = append(b.Threads, format.Thread{ID: id(), Process: id()})
-					b.Devices = append(b.Devices, format.Device{ID: id(), Process: id(), Backend: format.Backend(next()), Resolution: uint64(next())})
+					b.Devices = append(b.Devices,
+						format.Device{ID: id(), Process: id(), Backend: format.Backend(next()),
+							Resolution: uint64(next())})
 					b.Queues = append(b.Queues, format.Queue{ID: id(), Process: id(), Device: id()})
 				case 2:
 					b.Programs = append(b.Programs, format.Program{ID: id(), Process: id(), Origin: format.FromLink})
-					b.Builds = append(b.Builds, format.Build{ID: id(), Program: id(), Function: uint16(next()), Inputs: []uint32{id()}})
-					b.Kernels = append(b.Kernels, format.Kernel{ID: id(), Program: id(), Build: id(), Name: "_Z" + string(choices[:min(at, len(choices))])})
+					b.Builds = append(b.Builds,
+						format.Build{ID: id(), Program: id(), Function: uint16(next()), Inputs: []uint32{id()}})
+					b.Kernels = append(b.Kernels,
+						format.Kernel{ID: id(), Program: id(), Build: id(),
+							Name: "_Z" + string(choices[:min(at, len(choices))])})
 				case 3:
-					b.Checkpoint(format.Checkpoint{Time: when(), Open: []format.OpenCall{{Thread: id(), Function: uint16(next()), Start: next()}}})
+					b.Checkpoint(format.Checkpoint{Time: when(),
+						Open: []format.OpenCall{{Thread: id(), Function: uint16(next()), Start: next()}}})
 				default:
 					b.Command("clEnqueueNDRangeKernel", format.Command{
-						Enqueue: when(), Enqueued: next(), Seen: next(), Queued: next(), Submit: next(), Start: next(), End: next(), Bytes: next(),
-						Thread: id(), Queue: id(), Kernel: id(), Outcome: format.Outcome(next()), Flags: format.CommandFlags(next()),
+						Enqueue: when(), Enqueued: next(), Seen: next(), Queued: next(), Submit: next(), Start: next(),
+						End: next(), Bytes: next(),
+						Thread: id(), Queue: id(), Kernel: id(), Outcome: format.Outcome(next()),
+						Flags: format.CommandFlags(next()),
 					})
 				}
 			}

@@ -34,7 +34,8 @@ func TestRecordings(t *testing.T) {
 			checkAgainstRows(t, trace)
 			for ext, f := range map[string]table.Format{".txt": table.Terminal, ".json": table.JSON} {
 				var got bytes.Buffer
-				if err := tables.WriteReport(&got, table.Style{Format: f, Width: 120}, build(t, Options{}, trace), 0); err != nil {
+				if err := tables.WriteReport(&got, table.Style{Format: f, Width: 120}, build(t, Options{}, trace),
+					0); err != nil {
 					t.Fatal(err)
 				}
 				golden := strings.TrimSuffix(trace, ".ptr") + ext
@@ -54,7 +55,8 @@ func TestRecordings(t *testing.T) {
 
 // These counts follow from the programs, not from the traces.
 func TestRecordingsHaveTheKnownCounts(t *testing.T) {
-	matmul := map[string]int64{"matmul_naive": 4, "matmul_tiled": 4, "clEnqueueWriteBuffer": 2, "clEnqueueFillBuffer": 2, "clEnqueueReadBuffer": 2}
+	matmul := map[string]int64{"matmul_naive": 4, "matmul_tiled": 4, "clEnqueueWriteBuffer": 2,
+		"clEnqueueFillBuffer": 2, "clEnqueueReadBuffer": 2}
 	for trace, want := range map[string]map[string]int64{
 		"matmul.ptr": matmul, "matmul-intel.ptr": matmul, "matmul-oclgrind.ptr": matmul,
 		"ffmpeg.ptr": {"avgblur_horiz": 30, "avgblur_vert": 30, "clEnqueueReadImage": 30, "clEnqueueWriteImage": 30},
@@ -84,11 +86,15 @@ func checkAgainstRows(t *testing.T, path string) {
 		if p == nil {
 			t.Fatalf("%s is not in the trace", name)
 		}
-		p.calls, p.errors, p.queued, p.submit = p.calls-calls, p.errors-errors, p.queued-queued, p.submit-submit
+		p.calls -= calls
+		p.errors -= errors
+		p.queued -= queued
+		p.submit -= submit
 		if n := len(p.times); p.calls == 0 && int(calls) == n { // the name has this one row
 			slices.Sort(p.times)
 			near := func(got, want int64) bool { return 100*max(got-want, want-got) <= want }
-			if s.MinNS != p.times[0] || s.MaxNS != p.times[n-1] || !near(s.P50NS, p.times[(n-1)/2]) || !near(s.P99NS, p.times[(99*n-1)/100]) {
+			if s.MinNS != p.times[0] || s.MaxNS != p.times[n-1] || !near(s.P50NS, p.times[(n-1)/2]) ||
+				!near(s.P99NS, p.times[(99*n-1)/100]) {
 				t.Errorf("%s: %+v does not describe its %d times", name, s, n)
 			}
 		}
@@ -122,7 +128,9 @@ func plainRows(t *testing.T, path string) map[string]*plain {
 	must(err)
 	r, err := format.NewReader(bytes.NewReader(data), int64(len(data)))
 	must(err)
-	rows, kernels, functions := map[string]*plain{}, map[uint32]string{}, r.Header.API.Functions
+	rows := map[string]*plain{}
+	kernels := map[uint32]string{}
+	functions := r.Header.API.Functions
 	row := func(name string) *plain {
 		if rows[name] == nil {
 			rows[name] = new(plain)
@@ -150,8 +158,10 @@ func plainRows(t *testing.T, path string) map[string]*plain {
 		var c format.Calls
 		must(d.Table(&c))
 		for i, f := range c.Function {
-			if p := row("call " + functions[f].Name); c.Duration[i] != format.Unreturned {
-				if p.times = append(p.times, c.Duration[i]-c.Nested[i]); format.IsError(c.Status[i]) {
+			p := row("call " + functions[f].Name)
+			if c.Duration[i] != format.Unreturned {
+				p.times = append(p.times, c.Duration[i]-c.Nested[i])
+				if format.IsError(c.Status[i]) {
 					p.errors++
 				}
 			}
@@ -165,8 +175,11 @@ func plainRows(t *testing.T, path string) map[string]*plain {
 			if c.Kernel[i] != 0 {
 				name = kernels[c.Kernel[i]]
 			}
-			if p := row(name); c.Outcome[i] == format.Stamped && c.Queued[i] != 0 && c.Start[i] != 0 && c.Flags[i]&format.Batch == 0 {
-				p.times, p.queued, p.submit = append(p.times, c.End[i]-c.Start[i]), p.queued+c.Submit[i]-c.Queued[i], p.submit+c.Start[i]-c.Submit[i]
+			p := row(name)
+			if c.Outcome[i] == format.Stamped && c.Queued[i] != 0 && c.Start[i] != 0 && c.Flags[i]&format.Batch == 0 {
+				p.times = append(p.times, c.End[i]-c.Start[i])
+				p.queued += c.Submit[i] - c.Queued[i]
+				p.submit += c.Start[i] - c.Submit[i]
 			}
 		}
 	})

@@ -25,8 +25,8 @@ func (r *Report) remarks() []string {
 	}
 	remarks = append(remarks, r.untimedRemarks()...)
 	if r.Recorder.Stalls > 0 {
-		remarks = append(remarks, fmt.Sprintf(
-			"the recorder held threads up for %s in %s on a full ring; that time is not the program's, and is in no call",
+		remarks = append(remarks, fmt.Sprintf("the recorder held threads up for %s in %s on a full ring; "+
+			"that time is not the program's, and is in no call",
 			duration(r.Recorder.StallNS), words.Counted(r.Recorder.Stalls, "wait")))
 	}
 	if r.anyTrace(func(t *analyze.Trace) bool { return t.Header.Conditional }) {

@@ -53,12 +53,14 @@ func expectText(t *testing.T, got string, wanted ...string) {
 }
 
 func TestCalls(t *testing.T) {
-	r := build(t, Options{}, tracegen.FileAt(t, filepath.Join(t.TempDir(), "t.ptr"), format.Header{}, &format.End{Time: 9000, Signal: "SIGSEGV"},
+	r := build(t, Options{}, tracegen.FileAt(t, filepath.Join(t.TempDir(), "t.ptr"), format.Header{},
+		&format.End{Time: 9000, Signal: "SIGSEGV"},
 		func(b *tracegen.Builder) {
 			b.Devices = append(b.Devices, format.Device{ID: 2, Process: 1, Backend: format.CPU, Name: "cpu"})
 			b.Call("clGetPlatformIDs", format.Call{Start: 0, Duration: 50})
 			b.Call("clFlush", format.Call{Start: 110, Duration: 30, Depth: 1, Backend: format.GPU})
-			b.Call("clBuildProgram", format.Call{Start: 100, Duration: 100, Nested: 30, Backend: format.GPU, Status: -11})
+			b.Call("clBuildProgram", format.Call{Start: 100, Duration: 100, Nested: 30, Backend: format.GPU,
+				Status: -11})
 			b.Call("clFlush", format.Call{Start: 300, Duration: 7, Backend: format.CPU})
 			b.Call("clFlush", format.Call{Start: 400, Duration: 11, Backend: format.GPU})
 			b.Mark(format.Mark{Start: 500, Duration: 2500, Kind: format.Stall})
@@ -74,10 +76,12 @@ func TestCalls(t *testing.T) {
 		t.Error(diff)
 	}
 	inFlight := InFlight{Function: "clFlush", PID: 100, TID: 100, StartNS: 4000, ElapsedNS: 5000, Signal: "SIGSEGV"}
-	if !r.Complete || r.TotalNS != 9000 || !slices.Equal(r.InFlight, []InFlight{inFlight}) || r.Recorder != (Recorder{1, 2500, 0}) {
+	if !r.Complete || r.TotalNS != 9000 || !slices.Equal(r.InFlight, []InFlight{inFlight}) ||
+		r.Recorder != (Recorder{1, 2500, 0}) {
 		t.Errorf("got %+v", r)
 	}
-	expectText(t, text(t, r, table.Terminal, 0), "6 calls (1 failed)", "Ended by SIGSEGV. In flight: clFlush.", "API calls (CPU backend)", "held threads up for 2.50 us")
+	expectText(t, text(t, r, table.Terminal, 0), "6 calls (1 failed)", "Ended by SIGSEGV. In flight: clFlush.",
+		"API calls (CPU backend)", "held threads up for 2.50 us")
 	expectText(t, strings.Join(r.Notes, "\n"), "SIGSEGV", "clFlush (pid 100, thread 100)")
 }
 
@@ -85,7 +89,8 @@ func TestCommands(t *testing.T) {
 	path := tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
 		b.Launch("blur", 0, 100)
 		b.Launch("blur", 10_000, 120)
-		wide := format.Command{Kernel: b.Kernel("blur"), SIMD: 16, Global: [3]int64{64, 32, 1}, Local: [3]int64{8, 1, 1}}
+		wide := format.Command{Kernel: b.Kernel("blur"), SIMD: 16, Global: [3]int64{64, 32, 1},
+			Local: [3]int64{8, 1, 1}}
 		b.Enqueue("clEnqueueNDRangeKernel", 20_000, 80, wide)
 		wide.Outcome = format.Pending
 		b.Enqueue("clEnqueueNDRangeKernel", 30_000, 0, wide)
@@ -93,31 +98,39 @@ func TestCommands(t *testing.T) {
 		b.Enqueue("clEnqueueReadBuffer", 50_000, 0, format.Command{Bytes: 3000, Outcome: format.Failed})
 	})
 	want := []DeviceRow{
-		{Name: "blur", Kind: "kernel", Calls: 4, Timed: 3, Stats: Stats{300, 100, 80, 120, 100, 120}, QueuedNS: 600, SubmitNS: 900,
-			Untimed: &scan.Untimed{scan.Pending: 1}},
-		{Name: "clEnqueueReadBuffer", Kind: "transfer", Calls: 2, Timed: 1, Stats: Stats{125, 125, 125, 125, 125, 125}, QueuedNS: 200, SubmitNS: 300,
+		{Name: "blur", Kind: "kernel", Calls: 4, Timed: 3, Stats: Stats{300, 100, 80, 120, 100, 120}, QueuedNS: 600,
+			SubmitNS: 900,
+			Untimed:  &scan.Untimed{scan.Pending: 1}},
+		{Name: "clEnqueueReadBuffer", Kind: "transfer", Calls: 2, Timed: 1, Stats: Stats{125, 125, 125, 125, 125, 125},
+			QueuedNS: 200, SubmitNS: 300,
 			Bytes: 4000, BytesPerSecond: 8e9, Untimed: &scan.Untimed{scan.Failed: 1}},
 	}
 	r := build(t, Options{Sections: DeviceTiming}, path)
-	if diff := cmp.Diff(want, r.Device, cmpopts.IgnoreFields(DeviceRow{}, "Backend", "Device", "Operation", "Program", "Times")); diff != "" || len(r.API) > 0 {
+	if diff := cmp.Diff(want, r.Device, cmpopts.IgnoreFields(DeviceRow{}, "Backend", "Device", "Operation", "Program",
+		"Times")); diff != "" || len(r.API) > 0 {
 		t.Error(diff, r.API)
 	}
-	expectText(t, text(t, r, table.Terminal, 0), "Time in kernels 300 ns, transfers 125 ns", "8.00 GB/s", "1 command untimed (blur): not seen to finish")
+	expectText(t, text(t, r, table.Terminal, 0), "Time in kernels 300 ns, transfers 125 ns", "8.00 GB/s",
+		"1 command untimed (blur): not seen to finish")
 	r = build(t, Options{Verbose: true}, path)
-	expectText(t, text(t, r, table.Terminal, 0), "blur 1024 / auto SIMD32 2 2 220 ns", "blur 64x32 / 8x1 SIMD16 2 1 80 ns", "clEnqueueReadBuffer 3,000 B 1 0 -")
-	expectText(t, text(t, r, table.JSON, 0), `"simd": 16, "global_size": [64, 32, 1], "local_size": [8, 1, 1]`, `"untimed": {"failed": 1}`)
+	expectText(t, text(t, r, table.Terminal, 0), "blur 1024 / auto SIMD32 2 2 220 ns",
+		"blur 64x32 / 8x1 SIMD16 2 1 80 ns", "clEnqueueReadBuffer 3,000 B 1 0 -")
+	expectText(t, text(t, r, table.JSON, 0), `"simd": 16, "global_size": [64, 32, 1], "local_size": [8, 1, 1]`,
+		`"untimed": {"failed": 1}`)
 }
 
 func TestImbalance(t *testing.T) {
 	var paths []string
 	for rank, blur := range []int64{100, 700, 0, 400} {
 		paths = append(paths, tracegen.File(t, format.Header{Job: "j", Rank: rank, Ranks: 4}, func(b *tracegen.Builder) {
-			if b.Launch("copy", 0, 50+int64(rank)); blur > 0 {
+			b.Launch("copy", 0, 50+int64(rank))
+			if blur > 0 {
 				b.Launch("blur", 5000, blur)
 			}
 		}))
 	}
-	if whole := build(t, Options{}, paths...); len(whole.Device) != 2 || whole.Device[0].TotalNS != 1200 || whole.Imbalance != nil {
+	if whole := build(t, Options{}, paths...); len(whole.Device) != 2 || whole.Device[0].TotalNS != 1200 ||
+		whole.Imbalance != nil {
 		t.Errorf("summed: %+v", whole.Device)
 	}
 	for _, by := range Splits {
@@ -126,7 +139,8 @@ func TestImbalance(t *testing.T) {
 		for _, m := range r.Imbalance[:3] {
 			got = append(got, fmt.Sprint(m.Name, " ", m.Groups, m.MinNS, m.MeanNS, m.MaxNS, m.SlowestRank))
 		}
-		if want := []string{"(all) 4 52 351 751 1", "blur 4 0 300 700 1", "copy 4 50 51 53 3"}; !slices.Equal(got, want) || len(r.Device) != 7 {
+		if want := []string{"(all) 4 52 351 751 1", "blur 4 0 300 700 1", "copy 4 50 51 53 3"}; !slices.Equal(got,
+			want) || len(r.Device) != 7 {
 			t.Errorf("by %s: got %q in %d rows, want %q", by, got, len(r.Device), want)
 		}
 		expectText(t, text(t, r, table.Terminal, 0), "blur 0 ns 300 ns 700 ns 2.33x rank 1")
@@ -146,11 +160,13 @@ func TestSampledTotals(t *testing.T) {
 		}
 	}))
 	hot, rare := r.Device[0], r.Device[1]
-	if hot.Calls != 401 || hot.Timed != 101 || hot.TotalNS != 150_000 || hot.EstimatedTotalNS != 450_000 || *hot.EstimatedErrorNS != 9000 ||
+	if hot.Calls != 401 || hot.Timed != 101 || hot.TotalNS != 150_000 || hot.EstimatedTotalNS != 450_000 ||
+		*hot.EstimatedErrorNS != 9000 ||
 		rare.EstimatedTotalNS != 7000 || *rare.EstimatedErrorNS != 0 {
 		t.Errorf("got %s", text(t, r, table.JSON, 0))
 	}
-	expectText(t, text(t, r, table.Terminal, 0), "kernels about 457 us +/- 9.00 us", "Est. total", "hot 401 101 450 us 2.0%")
+	expectText(t, text(t, r, table.Terminal, 0), "kernels about 457 us +/- 9.00 us", "Est. total",
+		"hot 401 101 450 us 2.0%")
 }
 
 func TestFoldingKeepsFailuresInSight(t *testing.T) {
@@ -159,7 +175,8 @@ func TestFoldingKeepsFailuresInSight(t *testing.T) {
 			b.Call(name, format.Call{Duration: 100 - int64(i), Status: -int32(i / 4)})
 		}
 	}))
-	expectText(t, text(t, r, table.Terminal, 2), "clFlush", "clSetKernelArg 1 1 96 ns", "... and 2 more rows with 195 ns in all")
+	expectText(t, text(t, r, table.Terminal, 2), "clFlush", "clSetKernelArg 1 1 96 ns",
+		"... and 2 more rows with 195 ns in all")
 }
 
 // It takes many calls to reach the counters of short calls, and many kernels for the workers to share their sums.

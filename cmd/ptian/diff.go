@@ -45,7 +45,8 @@ runs in a folder are repeats, from which noise is measured; 5 a side is a good s
 	flags.BoolVar(&opt.Arguments, "args", false,
 		"compare the argument values of large traces even if no kernel's time moved")
 	flags.BoolVar(&opt.Source, "source", false, "show the changed lines of each program")
-	flags.Func("fail-above", "exit with 4 if something is over `PERCENT` slower, beyond noise", func(text string) error {
+	const failUsage = "exit with 4 if something is over `PERCENT` slower, beyond noise"
+	flags.Func("fail-above", failUsage, func(text string) error {
 		percent, err := strconv.ParseFloat(strings.Trim(text, " %"), 64)
 		if err != nil || !(percent >= 0) || math.IsInf(percent, 0) {
 			return errors.New("want a percentage of 0 or more, such as 10 or 2.5")

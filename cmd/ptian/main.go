@@ -86,7 +86,8 @@ func execute(root *cobra.Command) exitCode {
 	_, misused := errors.AsType[usageError](err)
 	_, misnamed := errors.AsType[*protect.NameError](err)
 	if misused || misnamed || !running {
-		fmt.Fprintf(os.Stderr, "ptian: %s\nRun '%s --help' for usage.\n", words.SafeLines(err.Error()), cmd.CommandPath())
+		fmt.Fprintf(os.Stderr, "ptian: %s\nRun '%s --help' for usage.\n", words.SafeLines(err.Error()),
+			cmd.CommandPath())
 		return wrongUsage
 	}
 	note(err.Error())

@@ -43,7 +43,8 @@ func Test(t *testing.T, root *cobra.Command) {
 			t.Fatal(err)
 		}
 		t.Run(pageName(cmd), func(t *testing.T) {
-			if r := testenv.OK(t, testenv.Tool(t, "groff", "groff-base"), "-man", "-Tutf8", "-Kutf8", "-ww", "-z", page); r.Stderr != "" {
+			groff := testenv.Tool(t, "groff", "groff-base")
+			if r := testenv.OK(t, groff, "-man", "-Tutf8", "-Kutf8", "-ww", "-z", page); r.Stderr != "" {
 				t.Error(r.Stderr)
 			}
 		})

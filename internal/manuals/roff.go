@@ -74,5 +74,6 @@ func manPage(cmd *cobra.Command) string {
 }
 
 func subcommands(cmd *cobra.Command) []*cobra.Command {
-	return slices.DeleteFunc(slices.Clone(cmd.Commands()), func(c *cobra.Command) bool { return !c.IsAvailableCommand() })
+	hidden := func(c *cobra.Command) bool { return !c.IsAvailableCommand() }
+	return slices.DeleteFunc(slices.Clone(cmd.Commands()), hidden)
 }

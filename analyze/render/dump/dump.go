@@ -68,7 +68,8 @@ func Programs(run *analyze.Run, out *output.Folder) (*Result, error) {
 	}
 	result := &Result{Files: d.files}
 	if d.redacted > 0 {
-		result.Notes = []string{"the trace was redacted: " + words.Counted(d.redacted, "file") + " could not be written"}
+		files := words.Counted(d.redacted, "file")
+		result.Notes = []string{"the trace was redacted: " + files + " could not be written"}
 	}
 	return result, nil
 }

@@ -21,10 +21,12 @@ func TestPrograms(t *testing.T) {
 			format.Program{ID: 2, Process: 1, Origin: format.FromSource, Content: b.Blob(tracegen.Source)},
 			format.Program{ID: 3, Process: 1, Origin: format.FromIL, Content: b.Blob(spirv)},
 			format.Program{ID: 4, Process: 1, Origin: "/../../x", Content: b.Blob("?")},
-			format.Program{ID: 5, Process: 1, Origin: format.FromSource, Content: format.Blob{Hash: "../redacted", Size: 1}})
+			format.Program{ID: 5, Process: 1, Origin: format.FromSource,
+				Content: format.Blob{Hash: "../redacted", Size: 1}})
 		b.Builds = append(b.Builds,
 			format.Build{ID: 2, Program: 2},
-			format.Build{ID: 3, Program: 2, Options: "-DN=2", Failed: true, Log: b.Blob("error"), Inputs: []uint32{1}, HeaderNames: []string{"../h"}})
+			format.Build{ID: 3, Program: 2, Options: "-DN=2", Failed: true, Log: b.Blob("error"), Inputs: []uint32{1},
+				HeaderNames: []string{"../h"}})
 	})
 	outside := t.TempDir()
 	dir := filepath.Join(outside, "out")
@@ -55,7 +57,8 @@ func TestPrograms(t *testing.T) {
 	delete(got, ".ptian-checksums")
 	if diff := cmp.Diff(map[string]string{
 		"program1.cl": tracegen.Source, "program1.build1.options": "\n", "program1.build1.log": "",
-		"program1.build2.options": "-DN=2\n", "program1.build2.log": "error", "program2.spv": spirv, "program3.bin": "?",
+		"program1.build2.options": "-DN=2\n", "program1.build2.log": "error", "program2.spv": spirv,
+		"program3.bin": "?",
 	}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -60,7 +60,8 @@ type shown struct {
 
 // forPage takes the columns of a table that people see.
 func forPage(t *table.Table) pageTable {
-	s := pageTable{Title: text(t.Title), Columns: []column{}, Rows: make([]pageRow, len(t.Rows)), Footer: texts(t.Footer)}
+	s := pageTable{Title: text(t.Title), Columns: []column{}, Footer: texts(t.Footer)}
+	s.Rows = make([]pageRow, len(t.Rows))
 	for i, c := range t.Columns {
 		if c.Title == "" {
 			continue

@@ -41,12 +41,15 @@ func TestThePageKeepsSecretsAndNamesCannotEndAnElement(t *testing.T) {
 
 func TestTheLongestEventsAreKeptAndAllAreSummed(t *testing.T) {
 	const calls, detail = 100_000, 1000
-	random, durations, busy := rand.New(rand.NewPCG(1, 0)), []int64{}, int64(0)
+	random := rand.New(rand.NewPCG(1, 0))
+	var durations []int64
+	var busy int64
 	run := testrun.Of(t, func(b *tracegen.Builder) {
 		for i := range int64(calls) {
 			duration := random.Int64N(1 << random.IntN(18))
 			b.Call("clFlush", format.Call{Start: busy + 10*i, Duration: duration})
-			durations, busy = append(durations, duration), busy+duration
+			durations = append(durations, duration)
+			busy += duration
 		}
 	})
 	tracks := newTracks(run, detail)
@@ -66,6 +69,17 @@ func TestTheLongestEventsAreKeptAndAllAreSummed(t *testing.T) {
 	}
 }
 
+func TestAQueueKeepsItsNumberWhenEarlierOnesAreIdle(t *testing.T) {
+	run := testrun.Of(t, func(b *tracegen.Builder) {
+		b.Queues = append(b.Queues, format.Queue{ID: 2, Process: 1, Handle: 0xb0, Device: 1})
+		b.Enqueue("clEnqueueReadBuffer", ms, ms, format.Command{Queue: 2})
+	})
+	lanes := built(t, run, DefaultDetail).Timeline.Lanes
+	if len(lanes) != 2 || lanes[1].Title != "Queue 2" {
+		t.Errorf("the lanes are %+v", lanes)
+	}
+}
+
 func TestAWindowHasWhatRunsIntoIt(t *testing.T) {
 	run := testrun.Of(t, func(b *tracegen.Builder) {
 		b.Launch("before", ms, ms)
@@ -74,7 +88,8 @@ func TestAWindowHasWhatRunsIntoIt(t *testing.T) {
 		b.Launch("after", 11*ms, ms)
 	})
 	run.Filter.Since, run.Filter.Until = 5*time.Millisecond, 10*time.Millisecond
-	if got := built(t, run, DefaultDetail).Timeline.Names; !slices.Equal(got, []string{"", "clEnqueueNDRangeKernel", "inside", "across"}) {
+	if got := built(t, run, DefaultDetail).Timeline.Names; !slices.Equal(got,
+		[]string{"", "clEnqueueNDRangeKernel", "inside", "across"}) {
 		t.Errorf("the timeline has %q", got)
 	}
 }
