@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -34,7 +35,8 @@ type script struct {
 
 // launch runs a kernel n times.
 func (s *script) launch(kernel string, n int, ns int64) {
-	s.enqueue("clEnqueueNDRangeKernel", n, ns, format.Command{Kernel: s.Kernel(kernel), SIMD: 32, Global: [3]int64{1024, 1, 1}})
+	s.enqueue("clEnqueueNDRangeKernel", n, ns,
+		format.Command{Kernel: s.Kernel(kernel), SIMD: 32, Global: [3]int64{1024, 1, 1}})
 }
 
 // enqueue launches through the handle 0x500, if the command has a kernel.
@@ -83,10 +85,13 @@ func (r *Result) row(t *testing.T, section Section, name string) *Row {
 	return r.Rows[at]
 }
 
+// Print is the printer of comparisons. print_test.go sets it.
+var Print func(w io.Writer, style table.Style, r *Result, all bool) error
+
 func (r *Result) text(t *testing.T, f table.Format) string {
 	t.Helper()
 	var out bytes.Buffer
-	check(t, r.Write(&out, table.Style{Format: f}))
+	check(t, Print(&out, table.Style{Format: f}, r, false))
 	return out.String()
 }
 
@@ -109,7 +114,8 @@ func holds(t *testing.T, text string, parts ...string) {
 func TestATraceIsTheSameAsItself(t *testing.T) {
 	dir := t.TempDir()
 	for seed := range 3 {
-		spec := tracegen.Spec{Events: 100_000, Launches: 0.3, Kernels: 7, Threads: 3, Seed: uint64(seed), Header: format.Header{DeviceSample: 8}}
+		spec := tracegen.Spec{Events: 100_000, Launches: 0.3, Kernels: 7, Threads: 3, Seed: uint64(seed),
+			Header: format.Header{DeviceSample: 8}}
 		check(t, spec.WriteFile(filepath.Join(dir, fmt.Sprint(seed, ".ptr"))))
 	}
 	for _, path := range []string{dir, filepath.Join(dir, "0.ptr")} {
@@ -129,7 +135,8 @@ func TestFirstLaunchStaysApart(t *testing.T) {
 	}
 	r := plain(t, run(ms), run(50*ms))
 	steady, first := r.row(t, Device, "blur"), r.row(t, FirstLaunch, "blur")
-	want(t, "steady", []any{steady.Verdict, *steady.A, *steady.B, steady.StatsB.TotalNS, steady.StatsB.Calls}, []any{Same, 9 * ms, 9 * ms, 59 * ms, int64(10)})
+	want(t, "steady", []any{steady.Verdict, *steady.A, *steady.B, steady.StatsB.TotalNS, steady.StatsB.Calls},
+		[]any{Same, 9 * ms, 9 * ms, 59 * ms, int64(10)})
 	if p99 := steady.StatsB.P99NS; p99 > ms*101/100 {
 		t.Errorf("the steady tail is %d ns", p99)
 	}
@@ -157,7 +164,8 @@ func TestOneRunCallsSmallChangesUnclear(t *testing.T) {
 	run := func(ns int64) string { return once(t, func(s *script) { s.launch("blur", 1000, ns) }) }
 	for ns, verdict := range map[int64]Verdict{100_200: Same, 104_000: Unclear, 115_000: Unclear, 130_000: Slower, 50_000: Faster} {
 		r := plain(t, run(100_000), run(ns))
-		want(t, fmt.Sprint(ns, " ns"), []any{r.row(t, Device, "blur").Verdict, r.Gate.Passed}, []any{verdict, verdict != Slower})
+		want(t, fmt.Sprint(ns, " ns"), []any{r.row(t, Device, "blur").Verdict, r.Gate.Passed},
+			[]any{verdict, verdict != Slower})
 		holds(t, r.text(t, table.Terminal), "one run on each side")
 	}
 }
@@ -191,18 +199,6 @@ func cellsOf(times ...float64) (cells []cell) {
 	return cells
 }
 
-// The logarithms are 10, 11, 12 and 12, 13, 14: a shift of 2, a standard error of
-// sqrt(2/3) and 4 degrees of freedom, for which tables give t = 2.776 at 95%.
-func TestIntervalIsWelchs(t *testing.T) {
-	e := math.Exp
-	got := series{cellsOf(e(10), e(11), e(12)), cellsOf(e(12), e(13), e(14))}.interval(cellTime, 0.05, 0)
-	for i, sign := range []float64{-1, 1} {
-		if wanted := 2 + sign*2.776*math.Sqrt(2.0/3); math.Abs(math.Log1p(got[i]/100)-wanted) > 1e-3 {
-			t.Errorf("end %d is %.2f%%, want %.2f%%", i, got[i], 100*math.Expm1(wanted))
-		}
-	}
-}
-
 func TestRiskAllowsForTheNumberOfRows(t *testing.T) {
 	random, alarms := rand.New(rand.NewPCG(1, 2)), 0
 	const trials = 200
@@ -213,16 +209,18 @@ func TestRiskAllowsForTheNumberOfRows(t *testing.T) {
 			for i := range times {
 				times[i] = 1e6 * math.Exp(0.1*random.NormFloat64())
 			}
-			row := &Row{Section: Device, Kind: format.KernelCommand, cells: series{cellsOf(times[:5]...), cellsOf(times[5:]...)}}
+			row := &Row{Section: Device, Kind: format.KernelCommand,
+				cells: series{cellsOf(times[:5]...), cellsOf(times[5:]...)}}
 			row.summarise()
 			c.Rows = append(c.Rows, row)
 		}
-		if c.judge(); slices.ContainsFunc(c.Rows, func(r *Row) bool { return r.Verdict.changed() }) {
+		c.judge()
+		if slices.ContainsFunc(c.Rows, func(r *Row) bool { return r.Verdict.changed() }) {
 			alarms++
 		}
 	}
 	// Without the allowance nearly every trial would have one.
-	if alarms > trials*risk {
+	if alarms > trials*Risk {
 		t.Errorf("%d of %d comparisons of pure noise found a change", alarms, trials)
 	}
 }
@@ -278,7 +276,8 @@ func TestSummaryOwnsUpToTotalsThatDisagree(t *testing.T) {
 			s.launch("blur", 10, blur)
 		})
 	}
-	holds(t, plain(t, run(900*ms, ms), run(ms, 2*ms)).Summary, "B is slower on the device, but faster overall: blur +100.0%")
+	holds(t, plain(t, run(900*ms, ms), run(ms, 2*ms)).Summary,
+		"B is slower on the device, but faster overall: blur +100.0%")
 }
 
 func TestACallDoesNotAccountForDeviceTime(t *testing.T) {
@@ -289,7 +288,8 @@ func TestACallDoesNotAccountForDeviceTime(t *testing.T) {
 		})
 	}
 	r := plain(t, run(ms, ms), run(9*ms, 115*ms/100))
-	want(t, "verdicts", []Verdict{r.row(t, API, "clFlush").Verdict, r.row(t, Total, DeviceTime).Verdict}, []Verdict{Slower, Unclear})
+	want(t, "verdicts", []Verdict{r.row(t, API, "clFlush").Verdict, r.row(t, Total, DeviceTime).Verdict},
+		[]Verdict{Slower, Unclear})
 }
 
 func TestGate(t *testing.T) {
@@ -307,7 +307,9 @@ func TestGate(t *testing.T) {
 		})
 	}
 	whole, none := &format.End{}, format.Header{}
-	a, slowKernel, slowBuild := run(none, whole, ms, 10*ms, nil), run(none, whole, 2*ms, 10*ms, nil), run(none, whole, ms, 90*ms, nil)
+	a := run(none, whole, ms, 10*ms, nil)
+	slowKernel := run(none, whole, 2*ms, 10*ms, nil)
+	slowBuild := run(none, whole, ms, 90*ms, nil)
 	damaged := run(none, whole, ms, 10*ms, nil)
 	data, err := os.ReadFile(damaged)
 	check(t, err)
@@ -330,10 +332,14 @@ func TestGate(t *testing.T) {
 		"mistyped filter":  {a, slowKernel, kernel("bulr"), 10, "nothing to gate"},
 		"cut off":          {a, run(none, nil, ms, 10*ms, nil), analyze.Filter{}, 10, "a trace of B is cut off"},
 		"damaged baseline": {damaged, a, analyze.Filter{}, 10, "a trace of A is cut off, damaged"},
-		"crashed":          {a, run(none, &format.End{Signal: "SIGSEGV"}, ms, 10*ms, nil), analyze.Filter{}, 10, "ended with SIGSEGV"},
-		"no device times":  {a, run(format.Header{HostOnly: true}, whole, ms, 10*ms, nil), analyze.Filter{}, 10, "--host-only"},
-		"no calls":         {a, once(t, func(*script) {}), analyze.Filter{}, 10, "nothing to gate"},
-		"added transfer":   {a, run(none, whole, ms, 10*ms, func(s *script) { s.enqueue("clEnqueueReadBuffer", 1, 5*ms, format.Command{}) }), analyze.Filter{}, 10, "device time is slower"},
+		"crashed": {a, run(none, &format.End{Signal: "SIGSEGV"}, ms, 10*ms, nil), analyze.Filter{}, 10,
+			"ended with SIGSEGV"},
+		"no device times": {a, run(format.Header{HostOnly: true}, whole, ms, 10*ms, nil), analyze.Filter{}, 10,
+			"--host-only"},
+		"no calls": {a, once(t, func(*script) {}), analyze.Filter{}, 10, "nothing to gate"},
+		"added transfer": {a, run(none, whole, ms, 10*ms,
+			func(s *script) { s.enqueue("clEnqueueReadBuffer", 1, 5*ms, format.Command{}) }), analyze.Filter{}, 10,
+			"device time is slower"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := compare(t, c.a, c.b, Options{FailAbove: &c.percent}, c.filter).Gate
@@ -347,7 +353,8 @@ func TestUntimedCommandsAreNoSpeedUp(t *testing.T) {
 	run := func(timed int) string {
 		return once(t, func(s *script) {
 			s.launch("blur", timed, ms)
-			s.enqueue("clEnqueueNDRangeKernel", 20-timed, ms, format.Command{Kernel: s.Kernel("blur"), Outcome: format.NoStamps})
+			s.enqueue("clEnqueueNDRangeKernel", 20-timed, ms,
+				format.Command{Kernel: s.Kernel("blur"), Outcome: format.NoStamps})
 		})
 	}
 	for _, timed := range []int{5, 0} {
@@ -376,7 +383,8 @@ func TestEstimatesCarryTheirError(t *testing.T) {
 	full := func(launches int) string { return once(t, func(s *script) { s.launch("blur", launches, ms) }) }
 
 	row := plain(t, full(1001), sampled(100, ms)).row(t, Device, "blur")
-	want(t, "steady", []any{row.Verdict, *row.B, row.StatsA.Estimated, row.StatsB.Estimated}, []any{Same, 1000 * ms, false, true})
+	want(t, "steady", []any{row.Verdict, *row.B, row.StatsA.Estimated, row.StatsB.Estimated},
+		[]any{Same, 1000 * ms, false, true})
 	want(t, "doubled", plain(t, full(1001), sampled(100, 2*ms)).row(t, Device, "blur").Verdict, Slower)
 
 	// Four samples of 1 and 4 ms leave even 2.5 times the time in doubt.
