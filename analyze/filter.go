@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"ptitrace/format"
+	"ptitrace/internal/flagvalue"
 )
 
 // Filter chooses rows. Its zero value keeps all; a row must pass each part that is set.
@@ -23,7 +23,7 @@ type Filter struct {
 	Function *regexp.Regexp
 	// Processes are pids or process names.
 	Processes []string
-	Ranks     format.Ranges
+	Ranks     flagvalue.Ranges
 }
 
 // Window returns Since and Until in nanoseconds, with the least and greatest time for no limit.

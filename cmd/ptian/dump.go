@@ -10,7 +10,7 @@ import (
 	"ptitrace/analyze/render/memdump"
 	"ptitrace/analyze/render/table"
 	"ptitrace/analyze/words"
-	"ptitrace/format"
+	"ptitrace/internal/flagvalue"
 )
 
 func init() { register(newDump) }
@@ -31,7 +31,7 @@ A file that you have edited is never replaced: dump stops there and names it.`,
 		Args:    needTraces,
 	}
 	dir := cmd.Flags().StringP("output", "o", "", "write into the folder `DIR`, which is created")
-	var types format.Types
+	var types flagvalue.Types
 	cmd.Flags().Var(&types, "type", "write an argument's memory as this type: `ARG=TYPE`, such as dst=float or 2=int4")
 	filters, style := addFilters(cmd), addFormat(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"ptitrace/format"
+	"ptitrace/internal/flagvalue"
 	"ptitrace/record/replay"
 )
 
@@ -22,7 +23,7 @@ type Options struct {
 	// Wanted chooses kernels by name.
 	Wanted func(name string) bool
 	// Launches chooses among the launches of each kernel name.
-	Launches format.Ranges
+	Launches flagvalue.Ranges
 	// Budget bounds the bytes that captures add to the trace, before compression.
 	Budget int64
 	// CanRecount says that Finish will get a trace with every command in it. The

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"ptitrace/format"
+	"ptitrace/internal/number"
 )
 
 // Tolerance says how far a replayed number may lie from the captured one:
@@ -91,18 +92,18 @@ func (tol Tolerance) describe(arg *format.LaunchArg, want, got []byte) string {
 		if count++; count == 1 {
 			first = n
 		}
-		worst = max(worst, math.Abs(element.Value(a)-element.Value(b)))
+		worst = max(worst, math.Abs(number.Value(element, a)-number.Value(element, b)))
 	}
 	if count == 0 {
 		return ""
 	}
 	at := first * element.Size
-	values := fmt.Sprintf("captured %s, replayed %s", element.Format(want[at:]), element.Format(got[at:]))
+	values := fmt.Sprintf("captured %s, replayed %s", number.Format(element, want[at:]), number.Format(element, got[at:]))
 	if !typed {
 		return fmt.Sprintf("first differs at byte %d: %s (%d of %d bytes differ; its type is unknown)", at, values, count, total)
 	}
 	text := fmt.Sprintf("first differs at %s: %s (%d of %d numbers differ, by up to %.3g)",
-		arg.Position(element, first), values, count, total, worst)
+		number.Position(arg, element, first), values, count, total, worst)
 	if element.Size == 1 && element.Lanes == 1 && arg.Image == nil {
 		text += "; it is declared as bytes"
 	}
@@ -113,10 +114,10 @@ func (tol Tolerance) allows(element format.Element, want, got []byte) bool {
 	if tol == (Tolerance{}) {
 		return false
 	}
-	a, b := element.Value(want), element.Value(got)
+	a, b := number.Value(element, want), number.Value(element, got)
 	switch {
 	case element.Class != 'f':
-		return float64(element.Distance(want, got)) <= tol.Absolute
+		return float64(number.Distance(element, want, got)) <= tol.Absolute
 	case math.IsNaN(a) || math.IsInf(a, 0):
 		return math.IsNaN(a) && math.IsNaN(b)
 	}

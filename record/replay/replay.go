@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"ptitrace/format"
+	"ptitrace/internal/flagvalue"
 	"ptitrace/record/replay/cl"
 	"ptitrace/record/replay/worker"
 )
@@ -20,13 +21,13 @@ import (
 type Options struct {
 	// Wanted, by the kernel's name, and Launches choose the launches. Their zero values choose all.
 	Wanted   func(name string) bool
-	Launches format.Ranges
+	Launches flagvalue.Ranges
 	// Device is as for ChooseDevice.
 	Device string
 	// Repeats is the number of timed runs, which follow the one that is compared.
 	Repeats   int
 	Tolerance Tolerance
-	Types     format.Types
+	Types     flagvalue.Types
 
 	// Source, BuildOptions and Local replace the captured ones unless they are nil.
 	// A Local of zeros leaves the size to the driver.

@@ -16,6 +16,8 @@ import (
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/table"
 	"ptitrace/format"
+	"ptitrace/internal/flagvalue"
+	"ptitrace/internal/number"
 )
 
 // Result says what was written.
@@ -36,7 +38,7 @@ type Folder struct {
 
 // Write makes a folder memory/KERNEL/launch-N under out for each captured launch. A
 // launch whose memory is damaged is left out, and leaves the run incomplete.
-func Write(run *analyze.Run, out *output.Folder, types format.Types) (Result, error) {
+func Write(run *analyze.Run, out *output.Folder, types flagvalue.Types) (Result, error) {
 	d := &dumper{out: out, written: map[content]string{}, folders: map[string]bool{}, kernels: map[string]*Folder{}}
 	launches := make([][]format.Capture, len(run.Traces))
 	for i, t := range run.Traces {
@@ -209,7 +211,7 @@ func describe(c *format.Capture) launchFile {
 		a := argFile{Name: arg.Name, Type: arg.Type, Passed: arg.Passed, Size: arg.Size, Hex: fmt.Sprintf("%x", arg.Value)}
 		if e, typed := arg.Element(); typed && len(arg.Value) == e.Size*e.Lanes {
 			for lane := range e.Lanes {
-				a.Value = append(a.Value, e.Format(arg.Value[lane*e.Size:]))
+				a.Value = append(a.Value, number.Format(e, arg.Value[lane*e.Size:]))
 			}
 		}
 		if arg.Passed == format.PassedMemory {

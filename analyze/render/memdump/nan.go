@@ -9,6 +9,7 @@ import (
 
 	"ptitrace/analyze/words"
 	"ptitrace/format"
+	"ptitrace/internal/number"
 )
 
 func isFinite(v float64) bool { return v-v == 0 }
@@ -20,9 +21,9 @@ func nonFinite(e format.Element, data, earlier []byte) (nans, infinities, first 
 		return 0, 0, 0
 	}
 	for n := range len(data) / e.Size {
-		number := data[n*e.Size:][:e.Size]
-		v := e.Value(number)
-		if isFinite(v) || earlier != nil && bytes.Equal(number, earlier[n*e.Size:][:e.Size]) {
+		stored := data[n*e.Size:][:e.Size]
+		v := number.Value(e, stored)
+		if isFinite(v) || earlier != nil && bytes.Equal(stored, earlier[n*e.Size:][:e.Size]) {
 			continue
 		}
 		if nans+infinities == 0 {
@@ -55,7 +56,7 @@ func introduced(c *format.Capture, before, after [][]byte) (findings []string) {
 		e, _ := arg.Element()
 		if nans, infinities, first := nonFinite(e, window(arg, after), window(arg, before)); nans+infinities > 0 {
 			findings = append(findings, fmt.Sprintf("%s: %s gained %s, first at %s",
-				c.Label(), c.ArgLabel(i), tally(nans, infinities), arg.Position(e, first)))
+				c.Label(), c.ArgLabel(i), tally(nans, infinities), number.Position(arg, e, first)))
 		}
 	}
 	if findings == nil {

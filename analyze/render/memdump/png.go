@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ptitrace/format"
+	"ptitrace/internal/number"
 )
 
 // channelNames says what each channel of a pixel is, for the values of
@@ -59,7 +60,7 @@ func (a array) writePNG(w io.Writer, im *format.Image) error {
 			if lane < 0 || lane >= e.Lanes {
 				return otherwise
 			}
-			level := (e.Value(a.data[(n*e.Lanes+lane)*e.Size:]) - low) / (high - low)
+			level := (number.Value(e, a.data[(n*e.Lanes+lane)*e.Size:]) - low) / (high - low)
 			if math.IsNaN(level) {
 				return 0
 			}
@@ -84,7 +85,7 @@ func (a array) colourRange(names string) (low, high float64) {
 	e := a.element
 	for n := range len(a.data) / e.Size {
 		lane := n % e.Lanes
-		if v := e.Value(a.data[n*e.Size:]); isFinite(v) && lane < len(names) && names[lane] != 'x' {
+		if v := number.Value(e, a.data[n*e.Size:]); isFinite(v) && lane < len(names) && names[lane] != 'x' {
 			low, high = min(low, v), max(high, v)
 		}
 	}

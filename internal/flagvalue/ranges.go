@@ -1,4 +1,4 @@
-package format
+package flagvalue
 
 import (
 	"fmt"
@@ -33,7 +33,8 @@ func (r *Ranges) Set(text string) error {
 		from, to, isSpan := strings.Cut(part, "-")
 		first, err := strconv.Atoi(strings.TrimSpace(from))
 		last := first
-		if to = strings.TrimSpace(to); isSpan && to == "" {
+		to = strings.TrimSpace(to)
+		if isSpan && to == "" {
 			last = math.MaxInt
 		} else if isSpan && err == nil {
 			last, err = strconv.Atoi(to)

@@ -1,4 +1,4 @@
-package format
+package flagvalue
 
 import (
 	"errors"
@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"ptitrace/format"
 )
 
 // Types overrides the types of arguments, by name or by index. Programs often
@@ -14,7 +16,7 @@ import (
 type Types map[string]string
 
 // Apply sets the types of a launch's arguments.
-func (t Types) Apply(l *Launch) {
+func (t Types) Apply(l *format.Launch) {
 	for i := range l.Args {
 		for _, key := range keysOf(l, i) {
 			if name, ok := t[key]; ok {
@@ -24,10 +26,10 @@ func (t Types) Apply(l *Launch) {
 	}
 }
 
-func keysOf(l *Launch, i int) []string { return []string{l.Args[i].Name, strconv.Itoa(i)} }
+func keysOf(l *format.Launch, i int) []string { return []string{l.Args[i].Name, strconv.Itoa(i)} }
 
 // Check returns an error for a key that names no argument of any of the launches.
-func (t Types) Check(launches []Capture) error {
+func (t Types) Check(launches []format.Capture) error {
 	unused := maps.Clone(t)
 	for _, c := range launches {
 		for i := range c.Args {
@@ -53,7 +55,7 @@ func (t *Types) Set(text string) error {
 		if index, err := strconv.Atoi(key); err == nil {
 			key = strconv.Itoa(index)
 		}
-		if _, known := ParseElement(name); key == "" || !known {
+		if _, known := format.ParseElement(name); key == "" || !known {
 			return errors.New("want an argument's name or index and an OpenCL number type, such as dst=float or 2=int4")
 		}
 		(*t)[key] = name
