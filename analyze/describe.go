@@ -11,9 +11,10 @@ import (
 	"ptitrace/format"
 )
 
-const unknown = "(unknown)"
+// Unknown is the name of something whose description was lost.
+const Unknown = "(unknown)"
 
-var unknownDevice = Device{Device: format.Device{Name: unknown}}
+var unknownDevice = Device{Device: format.Device{Name: Unknown}}
 
 // Process is a process of the run. As in all descriptions here, its IDs and
 // times are the run's, and Trace is nil only in element 0.
@@ -27,7 +28,9 @@ type Process struct {
 	// Ending is zero if the trace does not tell.
 	Ending format.Ending
 
-	queues [format.Accelerator + 1]int
+	// queues counts its queues by backend.
+	queues                  [format.Accelerator + 1]int
+	deviceCount, queueCount int
 }
 
 // Thread is a thread of the run.
@@ -40,10 +43,16 @@ type Thread struct {
 type Device struct {
 	format.Device
 	Trace *Trace
+	// Number counts the devices of its process from 1, so it does not depend on which other traces are open.
+	Number int
 }
 
 // Queue is a command queue or an immediate command list.
-type Queue struct{ format.Queue }
+type Queue struct {
+	format.Queue
+	// Number counts the queues of its process from 1.
+	Number int
+}
 
 // Program is a program or module. Trace.Blob reads its Content.
 type Program struct {
@@ -171,6 +180,7 @@ func (r *Run) describe(t *Trace) {
 			add(t, &t.described[i])
 		}
 	}
+	r.version += len(t.described)
 	t.described, r.labels = nil, nil
 	for _, k := range r.Kernels[len(r.Launched):] {
 		r.Launched = append(r.Launched, k.Operation)
@@ -209,8 +219,13 @@ func (r *Run) addDevices(t *Trace, d *format.Descriptions) {
 		if dev.Backend > format.Accelerator {
 			dev.Backend = format.NoBackend
 		}
-		*to = Device{dev, t}
-		if p := &r.Processes[dev.Process]; p.ID != 0 && p.Backend == format.NoBackend {
+		to.Device, to.Trace = dev, t
+		p := &r.Processes[dev.Process]
+		if id != 0 && to.Number == 0 {
+			p.deviceCount++
+			to.Number = p.deviceCount
+		}
+		if p.ID != 0 && p.Backend == format.NoBackend {
 			p.Backend = dev.Backend
 		}
 	}
@@ -219,10 +234,17 @@ func (r *Run) addDevices(t *Trace, d *format.Descriptions) {
 func (r *Run) addQueues(t *Trace, d *format.Descriptions) {
 	for _, q := range d.Queues {
 		id, to := place(&t.ids.queues, &r.Queues, q.ID)
-		q.ID, q.Process, q.Device = id, t.ids.processes.get(q.Process), t.ids.devices.get(q.Device)
-		*to = Queue{q}
-		if p, backend := &r.Processes[q.Process], r.Devices[q.Device].Backend; p.ID != 0 && backend != format.NoBackend {
-			if p.queues[backend]++; p.queues[backend] > p.queues[p.Backend] {
+		q.ID, q.Process = id, t.ids.processes.get(q.Process)
+		q.Device = t.ids.devices.get(q.Device)
+		to.Queue = q
+		p := &r.Processes[q.Process]
+		if id != 0 && to.Number == 0 {
+			p.queueCount++
+			to.Number = p.queueCount
+		}
+		if backend := r.Devices[q.Device].Backend; p.ID != 0 && backend != format.NoBackend {
+			p.queues[backend]++
+			if p.queues[backend] > p.queues[p.Backend] {
 				p.Backend = backend
 			}
 		}

@@ -155,11 +155,6 @@ func (t *Trace) Lost() (chunks []format.Chunk) {
 	return chunks
 }
 
-var tableNames = map[format.Kind]string{
-	format.KindCalls: "calls", format.KindCommands: "commands",
-	format.KindObjects: "creations and releases", format.KindMarks: "marks of the recorder's time",
-}
-
 func (t *Trace) lostWith(c *format.Chunk) string {
 	switch {
 	case c == nil:
@@ -168,8 +163,9 @@ func (t *Trace) lostWith(c *format.Chunk) string {
 		return "; some names are lost"
 	case c.Kind == format.KindBlob:
 		return "; a source, a log or captured memory is lost"
-	case tableNames[c.Kind] != "":
-		return fmt.Sprintf("; %d %s between %s and %s are lost", c.Rows, tableNames[c.Kind], seconds(t.Offset+c.From), seconds(t.Offset+c.To))
+	case c.Kind.Table() != nil:
+		from, to := seconds(t.Offset+c.From), seconds(t.Offset+c.To)
+		return fmt.Sprintf("; %d %s between %s and %s are lost", c.Rows, c.Kind.Table().Rows, from, to)
 	default:
 		return ""
 	}

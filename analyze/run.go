@@ -45,6 +45,7 @@ type Run struct {
 
 	unreadable []error
 	operations map[operationKey]uint32
+	version    int
 	derived    sync.Map
 	labels     []string
 	labelsMu   sync.Mutex
@@ -90,7 +91,7 @@ func newRun(sources []source, filter Filter) (*Run, error) {
 		Filter: filter, operations: map[operationKey]uint32{},
 		Processes: make([]Process, 1), Threads: make([]Thread, 1), Devices: []Device{unknownDevice},
 		Queues: make([]Queue, 1), Programs: make([]Program, 1), Builds: make([]Build, 1),
-		Kernels: make([]Kernel, 1), Operations: []Operation{{Name: unknown, Kind: format.OtherCommand}},
+		Kernels: make([]Kernel, 1), Operations: []Operation{{Name: Unknown, Kind: format.OtherCommand}},
 	}
 	for _, s := range sources {
 		if s.err != nil {
@@ -115,8 +116,11 @@ func newRun(sources []source, filter Filter) (*Run, error) {
 		return cmp.Or(cmp.Compare(a.Header.Rank, b.Header.Rank), byStart(a, b))
 	})
 	tables := map[*format.API][]uint16{}
+	number := -1
 	for i, t := range r.Traces {
-		t.Index, t.Offset = i, t.Header.WallStart-r.WallStart
+		number = max(number+1, t.Header.Rank)
+		t.Index, t.Number = i, number
+		t.Offset = t.Header.WallStart - r.WallStart
 		if tables[t.Header.API] == nil {
 			functions, err := r.addFunctions(t.Header.API)
 			if err != nil {
@@ -148,6 +152,9 @@ func (r *Run) Refresh() (bool, error) {
 	}
 	return grew, nil
 }
+
+// Version changes whenever Refresh finds new descriptions, which outdates what was derived from the old ones.
+func (r *Run) Version() int { return r.version }
 
 // Close releases the files.
 func (r *Run) Close() {

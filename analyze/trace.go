@@ -13,7 +13,9 @@ import (
 // Trace is one file of a run.
 type Trace struct {
 	// Index is its place in Run.Traces.
-	Index  int
+	Index int
+	// Number tells it apart in tables. It is the rank, unless an earlier trace has that number.
+	Number int
 	Path   string
 	Size   int64
 	Header *format.Header
@@ -92,9 +94,10 @@ func (t *Trace) readRecords(d *format.Decoder) {
 				t.End, t.Checkpoint = end, nil
 				t.lastsTo(i, 0, end.Time)
 			}
-		case format.KindCalls, format.KindCommands, format.KindObjects, format.KindMarks:
-			t.lastsTo(i, chunks[i].From, chunks[i].To)
 		default:
+			if chunks[i].Kind.Table() != nil {
+				t.lastsTo(i, chunks[i].From, chunks[i].To)
+			}
 		}
 	}
 	if t.End == nil {
@@ -163,7 +166,7 @@ func (t *Trace) readCheckpoint(d *format.Decoder) {
 	var later format.Calls
 	for i := at + 1; i < len(chunks) && len(running) > 0; i++ {
 		if chunks[i].Kind == format.KindCalls && chunks[i].From <= t.Checkpoint.Time &&
-			t.load(d, i) && t.ok(d.Table(&later, "thread", "duration", "start")) {
+			t.load(d, i) && t.ok(d.Table(&later, "thread", "start")) {
 			for row, start := range later.Start {
 				delete(running, call{later.Thread[row], start})
 			}

@@ -6,20 +6,43 @@ import (
 	"errors"
 	"reflect"
 
+	"ptitrace/format"
+
 	"github.com/apache/arrow/go/v17/arrow"
 )
 
-// TranslateThreads turns a column of the trace's IDs into the run's. Those that it does not describe become 0.
-func (t *Trace) TranslateThreads(column []uint32) { t.ids.threads.apply(column) }
+// Translate puts the columns of a chunk in the run's terms, according to what each holds.
+// An ID that the trace does not describe becomes 0.
+func (t *Trace) Translate(columns []format.Column) error {
+	for _, c := range columns {
+		switch c.Holds {
+		case format.HoldsTime:
+			shift(format.ValuesOf[int64](c.Values), t.Offset)
+		case format.HoldsThread:
+			t.ids.threads.apply(format.ValuesOf[uint32](c.Values))
+		case format.HoldsKernel:
+			t.ids.kernels.apply(format.ValuesOf[uint32](c.Values))
+		case format.HoldsQueue:
+			t.ids.queues.apply(format.ValuesOf[uint32](c.Values))
+		case format.HoldsFunction:
+			if err := t.translateFunctions(format.ValuesOf[uint16](c.Values)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
 
-// TranslateKernels is TranslateThreads for kernels.
-func (t *Trace) TranslateKernels(column []uint32) { t.ids.kernels.apply(column) }
+func shift(times []int64, by int64) {
+	if by == 0 {
+		return
+	}
+	for i := range times {
+		times[i] += by
+	}
+}
 
-// TranslateQueues is TranslateThreads for queues.
-func (t *Trace) TranslateQueues(column []uint32) { t.ids.queues.apply(column) }
-
-// TranslateFunctions turns indexes of the trace's API table into the run's.
-func (t *Trace) TranslateFunctions(column []uint16) error {
+func (t *Trace) translateFunctions(column []uint16) error {
 	if !allBelow(column, len(t.functions)) {
 		return errors.New("it names a function that the trace's table lacks")
 	}
@@ -47,7 +70,7 @@ func allBelow(column []uint16, limit int) bool {
 }
 
 // RunLength counts the leading values of a column that equal its first.
-func RunLength[T ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~int32 | ~int64](column []T) int {
+func RunLength[T format.Integer](column []T) int {
 	// Runs are long, so blocks are compared as bytes, which the processor does many at a time.
 	const block = 256
 	n, raw, size := 0, arrow.GetBytes(column), int(reflect.TypeFor[T]().Size())

@@ -17,7 +17,8 @@ type ArgReader struct {
 	// Row is the one that Next came to.
 	Row int
 
-	// stream has, for each row, a lane, a mask, and a difference for each bit of the mask. It ends with padding.
+	// stream has, for each row, a lane, a mask, and a difference for each bit of the mask: see argEncoder.
+	// It ends with padding.
 	stream []byte
 	at     uint
 	// data is the chunk's long data, and dataAt where that of the next row begins.
@@ -55,9 +56,16 @@ type vector struct {
 
 func (r *ArgReader) begin(array []byte, column []uint16, functions []Function, wanted []bool) error {
 	_, ints, err := msgp.ReadArrayHeaderBytes(array)
-	r.stream, r.at, r.dataAt, r.Row = append(append(r.stream[:0], ints...), padding...), 0, 0, -1
-	r.column, r.functions, r.wanted, r.kept, r.failed = column, functions, wanted, nil, false
-	r.last, r.used = slices.Grow(r.last[:0], len(functions)*lanes)[:len(functions)*lanes], 0
+	*r = ArgReader{
+		Row:       -1,
+		stream:    append(append(r.stream[:0], ints...), padding...),
+		data:      r.data,
+		column:    column,
+		functions: functions,
+		wanted:    wanted,
+		last:      slices.Grow(r.last[:0], len(functions)*lanes)[:len(functions)*lanes],
+		vectors:   r.vectors,
+	}
 	clear(r.last)
 	return err
 }
@@ -66,6 +74,9 @@ func (r *ArgReader) begin(array []byte, column []uint16, functions []Function, w
 func (r *ArgReader) Keep(rows []bool) { r.kept, r.column = rows, r.column[:len(rows)] }
 
 func (r *ArgReader) current() *vector { return r.last[r.key] }
+
+// Args are the row's arguments. They must not be changed, and last until Next.
+func (r *ArgReader) Args() Args { return Args{&r.functions[r.column[r.Row]], r.Values(), r.Long()} }
 
 // Values are the row's Args.Values. They must not be changed.
 func (r *ArgReader) Values() []uint64 { return r.current().values[:r.current().width&63] }
@@ -154,7 +165,8 @@ func wideInt(b []byte, size uint8) uint64 {
 	return w >> unused
 }
 
-// prepare readies the next row for Next, if it can: it makes the row's vector, or skips the zeros before a lane that is written wide.
+// prepare readies the next row for Next, if it can: it makes the row's vector, or
+// skips the leading bytes of a lane that is written in more bytes than it needs.
 func (r *ArgReader) prepare() bool {
 	id, lane := int(r.column[r.Row+1]), r.stream[r.at]
 	if size := intSizes[lane]; size > 0 && wideInt(r.stream[r.at:], size) < lanes {
@@ -169,18 +181,18 @@ func (r *ArgReader) prepare() bool {
 	}
 	v, f := r.vectors[r.used], &r.functions[id]
 	*v = vector{width: uint(f.values), foldable: 1 << (f.values - 1), wanted: r.wanted == nil || r.wanted[id]}
-	for i := len(f.Params) + 1; i < f.values; i += 2 {
-		v.sizes |= 1 << i
+	for _, at := range f.Sizes() {
+		v.sizes |= 1 << at
 	}
-	r.last[id*lanes+int(lane)], r.used = v, r.used+1
+	r.last[id*lanes+int(lane)] = v
+	r.used++
 	return true
 }
 
 func (v *vector) sumLong() {
 	v.long = 0
 	for sizes := v.sizes; sizes != 0; sizes &= sizes - 1 {
-		if size := v.values[bits.TrailingZeros64(sizes)&63]; size > ShortData+1 {
-			v.long += min(size-1, MaxPartSize+1)
-		}
+		// The limit keeps the sum from wrapping, and is still more than any chunk holds.
+		v.long += min(longSize(v.values[bits.TrailingZeros64(sizes)&63]), MaxPartSize+1)
 	}
 }

@@ -75,7 +75,8 @@ func (d *Decoder) Blob(r *Reader, blob Blob) ([]byte, error) {
 			return nil, err
 		}
 		var err error
-		if data, err = d.appendBytes(data, "data"); err != nil {
+		data, err = d.appendBytes(data, "data")
+		if err != nil {
 			return nil, err
 		}
 		if int64(len(data)) > min(blob.Size, MaxBlobSize) {
@@ -83,7 +84,7 @@ func (d *Decoder) Blob(r *Reader, blob Blob) ([]byte, error) {
 		}
 	}
 	if int64(len(data)) != blob.Size || blob.Size > 0 && hashOf(data) != blob.Hash {
-		return nil, d.damage(errors.New("stored contents do not match their hash"))
+		return nil, d.Damage(errors.New("stored contents do not match their hash"))
 	}
 	return data, nil
 }

@@ -137,7 +137,7 @@ func ReadCaptures(r *Reader) (all Captures, damage []error) {
 			err = d.Record(&part)
 		}
 		if err == nil {
-			err = d.damage(all.add(part, len(damage) == 0))
+			err = d.Damage(all.add(part, len(damage) == 0))
 		}
 		if err != nil {
 			damage = append(damage, err)

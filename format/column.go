@@ -1,213 +1,131 @@
 package format
 
-import (
-	"encoding/binary"
-	"errors"
-	"math/bits"
-	"slices"
+import "slices"
 
-	"github.com/tinylib/msgp/msgp"
-)
-
-// A Table is a chunk's worth of rows, held by column: Calls, Commands, Objects or Marks.
+// A Table is a chunk's worth of rows, held by column. tables.go declares the tables.
 type Table interface {
-	Len() int
-	// columns lists the table's columns, each after any that it is coded against.
-	columns() []column
+	// Columns lists the table's columns, each after the one that it is coded against, if any.
+	Columns() []Column
 }
 
-// coding is how a column's values become the integers that are stored.
-type coding uint8
+// TableType describes one of the tables.
+type TableType struct {
+	Kind Kind
+	// Name is such as "objects", and Rows is what messages call the rows.
+	Name, Rows string
+	// New returns an empty table.
+	New func() Table
+}
 
+// Table returns the type of table that chunks of this kind hold, or nil if they hold none.
+func (k Kind) Table() *TableType {
+	for i := range Tables {
+		if Tables[i].Kind == k {
+			return &Tables[i]
+		}
+	}
+	return nil
+}
+
+// Column is one column of a Table.
+type Column struct {
+	// Name is that of the chunk's part that stores it.
+	Name   string
+	Set    Set
+	Holds  Holds
+	Values Vector
+
+	coding coding
+	// against names the other column of the codings since and after.
+	against  string
+	measured bool
+}
+
+// Set is a bit for each group of columns that are read together. A name means the same in every table.
+type Set uint32
+
+// Holds marks a column whose values mean something only within their trace. A
+// reader that puts several traces together must translate them.
+type Holds uint8
+
+// What a column can hold.
 const (
-	plain coding = iota // the values
-	runs                // pairs of a count and a value
-	delta               // each value less the one before
-	since               // each value less the same row of another column
-	after               // each value less the one before and that row's other column
-	ids                 // as delta, but 0 stands for 0 and is left out of the chain
+	// HoldsTime is for int64 nanoseconds since the trace began, on the host's clock.
+	HoldsTime Holds = iota + 1
+	// HoldsThread, HoldsKernel and HoldsQueue are for the uint32 IDs of descriptions.
+	HoldsThread
+	HoldsKernel
+	HoldsQueue
+	// HoldsFunction is for uint16 indexes into the header's API table.
+	HoldsFunction
 )
 
-type integer interface {
+// Integer is the types that a column's values can have.
+type Integer interface {
 	~uint8 | ~uint16 | ~uint32 | ~uint64 | ~int32 | ~int64
 }
 
-type column interface {
-	name() string
-	// decode fills the column from a msgpack array, or with zeros if b is nil.
-	decode(b []byte, rows int) error
+// A Vector is the slice that holds a column's values, for code that works on columns of any type.
+// Where a method takes another vector, that one must have the same type.
+type Vector interface {
+	// Take fills it with these rows of another.
+	Take(from Vector, rows []int32)
+	// Extend appends all the values of another.
+	Extend(from Vector)
+	// AppendSteps appends how each of these rows differs from the one before it in the list.
+	AppendSteps(steps []int64, rows []int32) []int64
+	// SumSteps fills it with the values that AppendSteps was given.
+	SumSteps(steps []int64)
+
+	// decode fills it from a msgpack array, or with zeros if b is nil.
+	decode(b []byte, rows int, c coding, against Vector) error
 	reset()
 }
 
-type ints[T integer] struct {
-	label  string
-	coding coding
-	values *[]T
-	other  *[]T
+type slice[T Integer] []T
+
+// VectorOf returns the Vector that reads and replaces *values.
+func VectorOf[T Integer](values *[]T) Vector { return (*slice[T])(values) }
+
+// ValuesOf returns the values of a vector, which must be of type T.
+func ValuesOf[T Integer](v Vector) []T { return *v.(*slice[T]) }
+
+// resize gives it n values, which are undefined, and returns them.
+func (s *slice[T]) resize(n int) []T {
+	*s = slices.Grow((*s)[:0], n)[:n]
+	return *s
 }
 
-func col[T integer](name string, c coding, values *[]T) column {
-	return ints[T]{label: name, coding: c, values: values}
-}
+func (s *slice[T]) reset() { *s = (*s)[:0] }
 
-func colAgainst[T integer](name string, c coding, values, other *[]T) column {
-	return ints[T]{name, c, values, other}
-}
-
-func (c ints[T]) name() string { return c.label }
-func (c ints[T]) reset()       { *c.values = (*c.values)[:0] }
-
-var errColumnLength = errors.New("its length is not the chunk's row count")
-
-func (c ints[T]) decode(b []byte, rows int) error {
-	values := slices.Grow((*c.values)[:0], rows)[:rows]
-	*c.values = values
-	if b == nil {
-		clear(values)
-		return nil
-	}
-	n, b, err := msgp.ReadArrayHeaderBytes(b)
-	switch {
-	case err != nil:
-		return err
-	case c.coding == runs:
-		return readRuns(values, b, n)
-	case int(n) != rows:
-		return errColumnLength
-	}
-	if c.coding == ids {
-		return readIDs(values, b)
-	}
-	if _, err := readInts(values, b); err != nil {
-		return err
-	}
-	var last T
-	switch c.coding {
-	case delta:
-		for i, v := range values {
-			last += v
-			values[i] = last
-		}
-	case since:
-		for i, other := range (*c.other)[:rows] {
-			values[i] += other
-		}
-	case after:
-		for i, other := range (*c.other)[:rows] {
-			last += values[i]
-			values[i] = last
-			last += other
-		}
-	default:
-	}
-	return nil
-}
-
-// The leading bytes of msgpack's integers that do not fit in one byte.
-const (
-	uint8Lead, uint16Lead, uint32Lead = 0xcc, 0xcd, 0xce
-	int8Lead, int16Lead               = 0xd0, 0xd1
-)
-
-// readInts fills dst from the integers at the start of b and returns the rest of b.
-// Neighbours tend to have the same width, so it takes as many as one load holds.
-func readInts[T integer](dst []T, b []byte) ([]byte, error) {
-	for i, at := 0, 0; ; {
-	usual:
-		for at+8 <= len(b) && i+8 <= len(dst) {
-			w, d := binary.BigEndian.Uint64(b[at:at+8:at+8]), dst[i:i+8:i+8]
-			switch lead := byte(w >> 56); {
-			case w&0x8080808080808080 == 0:
-				d[0], d[1], d[2], d[3] = T(byte(w>>56)), T(byte(w>>48)), T(byte(w>>40)), T(byte(w>>32))
-				d[4], d[5], d[6], d[7] = T(byte(w>>24)), T(byte(w>>16)), T(byte(w>>8)), T(byte(w))
-				i, at = i+8, at+8
-			case w&0xff0000ff00000000 == uint16Lead<<56|uint16Lead<<32:
-				d[0], d[1] = T(uint16(w>>40)), T(uint16(w>>16))
-				i, at = i+2, at+6
-			case lead < 0x80:
-				// Those after the first wide one are wrong, and are written again.
-				d[0], d[1], d[2], d[3] = T(lead), T(byte(w>>48)), T(byte(w>>40)), T(byte(w>>32))
-				d[4], d[5], d[6] = T(byte(w>>24)), T(byte(w>>16)), T(byte(w>>8))
-				n := bits.LeadingZeros64(w&0x8080808080808080) / 8
-				i, at = i+n, at+n
-			case lead-uint8Lead <= uint32Lead-uint8Lead:
-				size := 1 << (lead & 3)
-				d[0] = T(w << 8 >> ((64 - 8*size) & 63))
-				i, at = i+1, at+1+size
-			case lead-int8Lead <= int16Lead-int8Lead:
-				size := 1 << (lead & 3)
-				d[0] = T(int64(w<<8) >> ((64 - 8*size) & 63))
-				i, at = i+1, at+1+size
-			case int8(lead) >= -32:
-				d[0] = T(int8(lead))
-				i, at = i+1, at+1
-			default:
-				break usual
-			}
-		}
-		if i == len(dst) {
-			return b[at:], nil
-		}
-		v, rest, err := msgp.ReadInt64Bytes(b[at:])
-		if err != nil {
-			return nil, err
-		}
-		dst[i], i, at = T(v), i+1, len(b)-len(rest)
+func (s *slice[T]) Take(from Vector, rows []int32) {
+	source := ValuesOf[T](from)
+	values := s.resize(len(rows))[:len(rows)]
+	for i, row := range rows {
+		values[i] = source[row]
 	}
 }
 
-// readRuns fills dst from the n integers, in pairs, that are all of b.
-func readRuns[T integer](dst []T, b []byte, n uint32) (err error) {
-	var block [512]int64
-	for ; n > 0 && n%2 == 0; n -= min(n, uint32(len(block))) {
-		pairs := block[:min(n, uint32(len(block)))]
-		if b, err = readInts(pairs, b); err != nil {
-			return err
-		}
-		for ; len(pairs) >= 2; pairs = pairs[2:] {
-			run, v := pairs[0], T(pairs[1])
-			if run < 1 || run > int64(len(dst)) {
-				return errColumnLength
-			}
-			if run <= 8 && len(dst) >= 8 {
-				// Writing too many costs less than a loop of unforeseeable length.
-				dst[0], dst[1], dst[2], dst[3], dst[4], dst[5], dst[6], dst[7] = v, v, v, v, v, v, v, v
-			} else {
-				fill(dst[:run], v)
-			}
-			dst = dst[run:]
-		}
+func (s *slice[T]) Extend(from Vector) { *s = append(*s, ValuesOf[T](from)...) }
+
+func (s *slice[T]) AppendSteps(steps []int64, rows []int32) []int64 {
+	all := slices.Grow(steps, len(rows))[:len(steps)+len(rows)]
+	added := all[len(steps):][:len(rows)]
+	values := *s
+	var previous int64
+	for i, row := range rows {
+		value := int64(values[row])
+		added[i] = value - previous
+		previous = value
 	}
-	if len(b)+len(dst) > 0 {
-		return errColumnLength
-	}
-	return nil
+	return all
 }
 
-func fill[T any](dst []T, v T) {
-	n := min(len(dst), 16)
-	for i := range n {
-		dst[i] = v
+func (s *slice[T]) SumSteps(steps []int64) {
+	values := s.resize(len(steps))[:len(steps)]
+	var sum int64
+	for i, step := range steps {
+		sum += step
+		values[i] = T(sum)
 	}
-	for n < len(dst) {
-		n += copy(dst[n:], dst[:n])
-	}
-}
-
-func readIDs[T integer](dst []T, b []byte) error {
-	if _, err := readInts(dst, b); err != nil {
-		return err
-	}
-	var last T
-	for i, step := range dst {
-		if step > 0 {
-			last += step - 1
-		} else {
-			last += step
-		}
-		if step != 0 {
-			dst[i] = last
-		}
-	}
-	return nil
 }

@@ -10,24 +10,27 @@ import (
 // as they are stored, arguments are coded anew, and any other part is left out.
 type Copier struct {
 	functions []Function
-	// hidden says, by function, which of its parameters that have data lose it.
-	hidden [][]bool
+	// data lists, by function, its parameters that have data.
+	data [][]copiedData
 
 	head  Chunk
 	copy  encoder
 	calls Calls
-	args  argStream
-	long  []byte
+	args  argEncoder
 }
 
-// NewCopier makes a copier whose copies have no data for the parameters that hide chooses, as if it had not been read.
+// copiedData is a parameter's SizeAt, and whether the copy loses the data.
+type copiedData struct {
+	at     int
+	hidden bool
+}
+
+// NewCopier makes a copier that leaves out the data of the parameters that hide chooses, as if it had not been read.
 func NewCopier(api *API, hide func(Param) bool) *Copier {
-	c := &Copier{functions: api.Functions, hidden: make([][]bool, len(api.Functions))}
+	c := &Copier{functions: api.Functions, data: make([][]copiedData, len(api.Functions))}
 	for id, f := range api.Functions {
-		for _, p := range f.Params {
-			if p.Data != "" {
-				c.hidden[id] = append(c.hidden[id], hide(p))
-			}
+		for i, at := range f.Sizes() {
+			c.data[id] = append(c.data[id], copiedData{at, hide(f.Params[i])})
 		}
 	}
 	return c
@@ -35,18 +38,19 @@ func NewCopier(api *API, hide func(Param) bool) *Copier {
 
 // Take copies the chunk that d has loaded, for Writer.WriteCopy.
 func (c *Copier) Take(d *Decoder) error {
-	c.head, c.copy.frame, c.copy.parts = d.chunk, c.copy.frame[:0], 0
-	table := map[Kind]Table{KindCalls: &c.calls, KindCommands: new(Commands), KindObjects: new(Objects), KindMarks: new(Marks)}[c.head.Kind]
+	c.head = d.chunk
+	c.copy.frame, c.copy.parts = c.copy.frame[:0], 0
+	table := c.head.Kind.Table()
 	if table == nil {
 		return fmt.Errorf("chunk %d is no table", c.head.Seq)
 	}
-	for _, column := range table.columns() {
-		packed, err := d.packed(column.name())
+	for _, column := range table.New().Columns() {
+		packed, err := d.packed(column.Name)
 		if err != nil {
-			return d.damage(err)
+			return d.Damage(err)
 		}
 		if packed != nil {
-			c.copy.frame = msgp.AppendBytes(msgp.AppendString(c.copy.frame, column.name()), packed)
+			c.copy.frame = msgp.AppendBytes(msgp.AppendString(c.copy.frame, column.Name), packed)
 			c.copy.parts++
 		}
 	}
@@ -56,31 +60,25 @@ func (c *Copier) Take(d *Decoder) error {
 	if err := d.Table(&c.calls, "function"); err != nil {
 		return err
 	}
-	c.long = c.long[:0]
 	err := d.ReadArgs(c.calls.Function, c.functions, nil, c.takeArgs)
-	if c.copy.args("args", &c.args); len(c.long) > 0 {
-		c.copy.bytes("data", c.long)
-	}
+	c.args.takeParts(&c.copy)
 	return err
 }
 
 func (c *Copier) takeArgs(r *ArgReader) {
-	values := make([]uint64, MaxValues)
+	var values []uint64
 	for r.Next() {
 		function := c.calls.Function[r.Row]
-		values = values[:copy(values[:MaxValues], r.Values())]
-		items, long := values[len(values)-2*len(c.hidden[function]):], r.Long()
-		for _, hidden := range c.hidden[function] {
-			if size := items[0] - 1; items[0] > ShortData+1 {
-				if !hidden {
-					c.long = append(c.long, long[:size]...)
-				}
-				long = long[size:]
+		values = append(values[:0], r.Values()...)
+		long := r.Long()
+		for _, data := range c.data[function] {
+			size := longSize(values[data.at])
+			if data.hidden {
+				values[data.at], values[data.at+1] = 0, 0
+			} else {
+				c.args.addLong(long[:size])
 			}
-			if hidden {
-				items[0], items[1] = 0, 0
-			}
-			items = items[2:]
+			long = long[size:]
 		}
 		c.args.add(function, values)
 	}

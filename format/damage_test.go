@@ -174,7 +174,7 @@ func FuzzParts(f *testing.F) {
 		id := Builtin().Lookup("clSetKernelArg")
 		_ = d.ReadArgs(slices.Repeat([]uint16{uint16(id)}, int(rows)), Builtin().Functions, nil, func(r *ArgReader) {
 			for r.Next() {
-				Args{&Builtin().Functions[id], r.Values(), r.Long()}.Data(3, new([ShortData]byte))
+				r.Args().Data(3, new([ShortData]byte))
 			}
 		})
 	})

@@ -23,17 +23,19 @@ type Decoder struct {
 
 // Load reads a chunk and verifies its checksum. The other methods decode it.
 func (d *Decoder) Load(r *Reader, c Chunk) error {
-	d.chunk, d.body = c, slices.Grow(d.body[:0], c.Size)[:c.Size]
+	d.chunk = c
+	d.body = slices.Grow(d.body[:0], c.Size)[:c.Size]
 	if n, err := r.File.ReadAt(d.body, c.Offset+headSize); n < c.Size {
-		return d.damage(err)
+		return d.Damage(err)
 	}
 	if crc32.Checksum(d.body, castagnoli) != c.sum {
-		return d.damage(errors.New("its checksum is wrong"))
+		return d.Damage(errors.New("its checksum is wrong"))
 	}
 	return nil
 }
 
-func (d *Decoder) damage(err error) error {
+// Damage returns err as a *Damage to the chunk that is loaded, or nil if it is nil.
+func (d *Decoder) Damage(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -46,10 +48,12 @@ func (d *Decoder) packed(name string) ([]byte, error) {
 	n, b, err := msgp.ReadMapHeaderBytes(d.body)
 	for ; err == nil && n > 0; n-- {
 		var key, value []byte
-		if key, b, err = msgp.ReadStringZC(b); err != nil {
+		key, b, err = msgp.ReadStringZC(b)
+		if err != nil {
 			break
 		}
-		if value, b, err = msgp.ReadBytesZC(b); err == nil && string(key) == name {
+		value, b, err = msgp.ReadBytesZC(b)
+		if err == nil && string(key) == name {
 			return value, nil
 		}
 	}
@@ -72,21 +76,35 @@ func (d *Decoder) part(name string) ([]byte, error) {
 	return d.raw, err
 }
 
-// Table decodes the named columns into t, or all of them if none is named. A
-// column that is coded against another needs that one named too. The columns
-// that are left out come back empty.
+// Table decodes the named columns into t, or all of them if none is named. See Columns.
 func (d *Decoder) Table(t Table, names ...string) error {
-	for _, c := range t.columns() {
-		if len(names) > 0 && !slices.Contains(names, c.name()) {
-			c.reset()
+	return d.Columns(t.Columns(), func(c *Column) bool { return len(names) == 0 || slices.Contains(names, c.Name) })
+}
+
+// Columns decodes those of a table's columns that are wanted, and those that they are coded against.
+// The others come back empty.
+func (d *Decoder) Columns(columns []Column, wanted func(*Column) bool) error {
+	needed := make(map[string]bool, len(columns))
+	for i, c := range slices.Backward(columns) {
+		if needed[c.Name] || wanted(&columns[i]) {
+			needed[c.Name], needed[c.against] = true, true
+		}
+	}
+	for _, c := range columns {
+		if !needed[c.Name] {
+			c.Values.reset()
 			continue
 		}
-		raw, err := d.part(c.name())
+		var against Vector
+		if c.against != "" {
+			against = columns[slices.IndexFunc(columns, func(other Column) bool { return other.Name == c.against })].Values
+		}
+		raw, err := d.part(c.Name)
 		if err == nil {
-			err = c.decode(raw, d.chunk.Rows)
+			err = c.Values.decode(raw, d.chunk.Rows, c.coding, against)
 		}
 		if err != nil {
-			return d.damage(fmt.Errorf("column %s: %w", c.name(), err))
+			return d.Damage(fmt.Errorf("column %s: %w", c.Name, err))
 		}
 	}
 	return nil
@@ -98,20 +116,24 @@ func (d *Decoder) Args(t *CallArgs, column []uint16, api *API) error {
 }
 
 // ReadArgs has read walk the rows of the wanted functions, or all rows if wanted is nil.
-func (d *Decoder) ReadArgs(column []uint16, functions []Function, wanted []bool, read func(*ArgReader)) (err error) {
-	if d.args.data, err = d.appendBytes(d.args.data[:0], "data"); err != nil {
+func (d *Decoder) ReadArgs(column []uint16, functions []Function, wanted []bool, read func(*ArgReader)) error {
+	var err error
+	d.args.data, err = d.appendBytes(d.args.data[:0], "data")
+	if err != nil {
 		return err
 	}
 	raw, err := d.part("args")
 	if err == nil {
 		err = d.args.begin(raw, column, functions, wanted)
 	}
-	if err == nil {
-		if read(&d.args); d.args.failed {
-			err = errArgs
-		}
+	if err != nil {
+		return d.Damage(err)
 	}
-	return d.damage(err)
+	read(&d.args)
+	if d.args.failed {
+		return d.Damage(errArgs)
+	}
+	return nil
 }
 
 func (d *Decoder) appendBytes(dst []byte, name string) ([]byte, error) {
@@ -119,7 +141,7 @@ func (d *Decoder) appendBytes(dst []byte, name string) ([]byte, error) {
 	if raw != nil && err == nil {
 		raw, _, err = msgp.ReadBytesZC(raw)
 	}
-	return append(dst, raw...), d.damage(err)
+	return append(dst, raw...), d.Damage(err)
 }
 
 // Record decodes a chunk that holds one value into v, such as a *Descriptions.
@@ -136,7 +158,7 @@ func (d *Decoder) unmarshal(name string, v any) error {
 	if err == nil {
 		err = msgpack.Unmarshal(raw, v)
 	}
-	return d.damage(err)
+	return d.Damage(err)
 }
 
 // checkRecord bounds the nesting and the number of values, since decoding
@@ -145,7 +167,8 @@ func checkRecord(b []byte) error {
 	budget := maxRecordValues
 	var walk func(depth int) error
 	walk = func(depth int) (err error) {
-		if budget--; budget < 0 || depth > maxRecordDepth {
+		budget--
+		if budget < 0 || depth > maxRecordDepth {
 			return fmt.Errorf("a record has over %d values or %d levels", maxRecordValues, maxRecordDepth)
 		}
 		var n uint32

@@ -26,8 +26,7 @@ type Chunk struct {
 	// Seq numbers the chunks of a file from 0.
 	Seq  uint32
 	Rows int
-	// From and To are the least and greatest value of a table's time column:
-	// Calls.Start, Commands.Enqueue, Objects.Time or Marks.Start.
+	// From and To are the least and greatest value of a table's time column, which is the one in SetTime.
 	From, To int64
 	// Offset is where the chunk begins in the file, and Size is the length of its body.
 	Offset int64

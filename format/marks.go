@@ -16,29 +16,9 @@ const (
 	CollectionOn
 )
 
-// Mark is one row of Marks.
-type Mark struct {
-	Start, Duration int64
-	Thread          uint32
-	Kind            MarkKind
+var markNames = map[MarkKind]string{
+	Stall: "stall", Bookkeeping: "bookkeeping", CollectionOff: "collection_off", CollectionOn: "collection_on",
 }
 
-// Marks holds, by column, the time that was the recorder's and not the program's.
-// A Stall may lie inside a Bookkeeping mark.
-type Marks struct {
-	Start, Duration []int64
-	Thread          []uint32
-	Kind            []MarkKind
-}
-
-// Len is the number of rows.
-func (t *Marks) Len() int { return len(t.Start) }
-
-func (t *Marks) columns() []column {
-	return []column{
-		col("start", delta, &t.Start),
-		col("duration", plain, &t.Duration),
-		col("thread", runs, &t.Thread),
-		col("kind", runs, &t.Kind),
-	}
-}
+// Name is such as "collection_off". It is empty for a kind that this release does not know.
+func (k MarkKind) Name() string { return markNames[k] }

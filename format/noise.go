@@ -8,12 +8,8 @@ import (
 	"github.com/klauspost/compress/huff0"
 )
 
-// measured names the columns that hold measured times. Their noise gives a
-// search for repeats nothing but chance matches, and that search would be a
-// quarter of the recorder's work. They get zstd's Huffman stage alone.
-var measured = map[string]bool{
-	"duration": true, "enqueue": true, "enqueued": true, "queued": true, "submit": true, "start": true, "end": true, "time": true,
-}
+// The noise in measured times gives a search for repeats nothing but chance matches, and that search
+// would be a quarter of the recorder's work. So a measured column gets zstd's Huffman stage alone.
 
 // leastNoise is the size below which the ordinary encoder is quick enough.
 const leastNoise = 1 << 12
@@ -36,7 +32,8 @@ func (n *noiseEncoder) appendFrame(b, raw []byte) []byte {
 	left := len(raw)
 	for block := range slices.Chunk(raw, blockSize) {
 		var head uint64
-		if left -= len(block); left == 0 {
+		left -= len(block)
+		if left == 0 {
 			head = lastBlock
 		}
 		n.scratch.Reuse = huff0.ReusePolicyNone

@@ -28,7 +28,8 @@ func (r *RegionReader) Read(c *Capture) (before, after [][]byte, err error) {
 		}
 		return regions
 	}
-	if before = read(c.Before); !c.Unfinished {
+	before = read(c.Before)
+	if !c.Unfinished {
 		after = read(c.After)
 	}
 	return before, after, err

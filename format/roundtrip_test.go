@@ -98,23 +98,14 @@ func TestCallsSurviveARoundTrip(t *testing.T) {
 	})
 }
 
-// rowOf reads a row of a table, whose columns are named as the row's fields are.
-func rowOf[Row any](table Table, i int) (row Row) {
-	for field, value := range reflect.ValueOf(&row).Elem().Fields() {
-		column := reflect.ValueOf(table).Elem().FieldByName(field.Name)
-		if column.Kind() == reflect.Slice {
-			value.Set(column.Index(i))
-			continue
-		}
-		for d := range column.Len() {
-			value.Index(d).Set(column.Index(d).Index(i))
-		}
-	}
-	return row
+type tableOf[Row any] interface {
+	Table
+	Len() int
+	Row(i int) Row
 }
 
 // tableSurvives uses one encoder for all its chunks.
-func tableSurvives[Row any](t *testing.T, rows Encoder, add func(*Row), got Table) {
+func tableSurvives[Row any](t *testing.T, rows Encoder, add func(*Row), got tableOf[Row]) {
 	rapid.Check(t, func(t *rapid.T) {
 		var want []Row
 		// Columns of nothing but zeros are left out of a chunk.
@@ -136,7 +127,7 @@ func tableSurvives[Row any](t *testing.T, rows Encoder, add func(*Row), got Tabl
 			t.Fatalf("%d rows came back of %d", got.Len(), len(want))
 		}
 		for i, row := range want {
-			if back := rowOf[Row](got, i); !reflect.DeepEqual(back, row) {
+			if back := got.Row(i); !reflect.DeepEqual(back, row) {
 				t.Fatalf("row %d is %+v, want %+v", i, back, row)
 			}
 		}
@@ -155,6 +146,18 @@ func TestEveryTableSurvivesARoundTrip(t *testing.T) {
 	tableSurvives(t, &commands, commands.Append, &Commands{})
 	tableSurvives(t, &objects, objects.Append, &Objects{})
 	tableSurvives(t, &marks, marks.Append, &Marks{})
+}
+
+func TestAColumnBringsInThoseThatItIsCodedAgainst(t *testing.T) {
+	var written CommandEncoder
+	written.Append(&Command{ID: 4, Queued: 100, Submit: 110, Start: 130, End: 170})
+	_, d := open(t, write(t, func(w *Writer) { must(t, w.WriteRows(&written)) }))
+	var got Commands
+	must(t, d.Table(&got, "start"))
+	want := Commands{Queued: []int64{100}, Submit: []int64{110}, Start: []int64{130}}
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Error(diff)
+	}
 }
 
 func TestTheHeaderCarriesTheTable(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 type stream struct{ b []byte }
 
 func (s *stream) put(v int64) {
-	if uint64(v+32) < 160 {
+	if uint64(v+32) < 160 { // msgpack stores -32 to 127 in one byte
 		s.b = append(s.b, byte(v))
 	} else {
 		s.putWide(v)
@@ -48,7 +48,10 @@ func (s *stream) putCopies(v int64, n int) {
 func (s *stream) putAll(all []int64) {
 	for len(all) > 0 {
 		b := slices.Grow(s.b, len(all))
-		for ; len(all) >= 8 && uint64(all[0]|all[1]|all[2]|all[3]|all[4]|all[5]|all[6]|all[7]) <= math.MaxInt8; all = all[8:] {
+		for ; len(all) >= 8; all = all[8:] {
+			if uint64(all[0]|all[1]|all[2]|all[3]|all[4]|all[5]|all[6]|all[7]) > math.MaxInt8 {
+				break
+			}
 			b = b[:len(b)+8]
 			binary.LittleEndian.PutUint64(b[len(b)-8:],
 				uint64(all[0]|all[1]<<8|all[2]<<16|all[3]<<24|all[4]<<32|all[5]<<40|all[6]<<48|all[7]<<56))
@@ -61,18 +64,21 @@ func (s *stream) putAll(all []int64) {
 	}
 }
 
-// deltaStream has the coding delta.
+// deltaStream has the coding delta or after. The next value is stored less last.
 type deltaStream struct {
 	stream
 	last int64
 }
 
-func (s *deltaStream) step(v int64) (d int64) {
-	d, s.last = v-s.last, v
-	return d
+// step returns how far v is from the value before it.
+func (s *deltaStream) step(v int64) int64 {
+	difference := v - s.last
+	s.last = v
+	return difference
 }
 
-// runStream has the coding runs. Its open run holds value, from row from on.
+// runStream has the coding runs. The run that is not yet stored repeats value, and began at the row from.
+// count is the number of integers that are stored.
 type runStream struct {
 	value       int64
 	from, count int
@@ -81,11 +87,11 @@ type runStream struct {
 
 func (s *runStream) set(row int, v int64) {
 	if v != s.value {
-		s.turn(row, v)
+		s.beginRun(row, v)
 	}
 }
 
-func (s *runStream) turn(row int, v int64) {
+func (s *runStream) beginRun(row int, v int64) {
 	if row > s.from {
 		s.put(int64(row - s.from))
 		s.put(s.value)
@@ -116,43 +122,36 @@ func (s *idStream) skipTo(row int) {
 	}
 }
 
-// The methods below make a chunk's part of a stream, and empty the stream.
-// A column whose values are all 0 is left out.
-
-func (e *encoder) array(name string, s *stream, count int) {
-	e.raw = append(binary.BigEndian.AppendUint32(append(e.raw[:0], 0xdd), uint32(count)), s.b...)
-	e.part(name, e.raw)
-	s.b = s.b[:0]
+// columnStream is a stream of any coding.
+type columnStream interface {
+	// take ends a chunk of so many rows, and empties the stream. The integers are valid until more are added.
+	take(rows int) (ints []byte, count int)
 }
 
-func (e *encoder) plain(name string, s *stream) (written bool) { return e.against(name, s, false) }
-
-// against is for the codings since and after, whose zeros stand for 0 only if the other column was left out.
-func (e *encoder) against(name string, s *stream, otherWritten bool) (written bool) {
-	if written = otherWritten || slices.ContainsFunc(s.b, func(b byte) bool { return b != 0 }); written {
-		e.array(name, s, e.rows)
-	}
+func (s *stream) take(rows int) (ints []byte, count int) {
+	ints = s.b
 	s.b = s.b[:0]
-	return written
+	return ints, rows
 }
 
-func (e *encoder) delta(name string, s *deltaStream) (written bool) {
+func (s *deltaStream) take(rows int) (ints []byte, count int) {
 	s.last = 0
-	return e.plain(name, &s.stream)
+	return s.stream.take(rows)
 }
 
-func (e *encoder) runs(name string, s *runStream) {
+func (s *runStream) take(rows int) (ints []byte, count int) {
 	if s.count > 0 || s.value != 0 {
-		s.turn(e.rows, 0)
-		e.array(name, &s.stream, s.count)
+		s.beginRun(rows, 0)
 	}
+	count = s.count
 	s.from, s.count = 0, 0
+	return s.stream.take(count)
 }
 
-func (e *encoder) ids(name string, s *idStream) {
+func (s *idStream) take(rows int) (ints []byte, count int) {
 	if s.rows > 0 {
-		s.skipTo(e.rows)
-		e.array(name, &s.stream, e.rows)
+		s.skipTo(rows)
 	}
-	s.last, s.rows = 0, 0
+	s.rows = 0
+	return s.deltaStream.take(rows)
 }

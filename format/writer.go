@@ -108,7 +108,9 @@ func (w *Writer) chunk(head Chunk, fill func(*encoder) error) (uint32, error) {
 	head.Seq = w.seq
 	appendHead(frame[:0], head)
 	n, err := w.out.Write(frame)
-	w.seq, w.size, w.err = w.seq+1, w.size+int64(n), err
+	w.seq++
+	w.size += int64(n)
+	w.err = err
 	return head.Seq, err
 }
 
@@ -117,9 +119,12 @@ func (w *Writer) takeEncoder() *encoder {
 	defer w.mu.Unlock()
 	e := &encoder{}
 	if n := len(w.idle); n > 0 {
-		e, w.idle = w.idle[n-1], w.idle[:n-1]
+		e = w.idle[n-1]
+		w.idle = w.idle[:n-1]
 	}
-	e.frame, e.parts = append(append(e.frame[:0], make([]byte, headSize)...), 0xde, 0, 0), 0
+	e.frame = append(e.frame[:0], make([]byte, headSize)...)
+	e.frame = append(e.frame, 0xde, 0, 0) // a map whose size finish fills in
+	e.parts = 0
 	return e
 }
 
@@ -139,13 +144,14 @@ func (e *encoder) part(name string, raw []byte) {
 			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<18), zstd.WithLowerEncoderMem(true),
 			zstd.WithSingleSegment(true), zstd.WithAllLitEntropyCompression(true))
 	}
-	e.frame = append(msgp.AppendString(e.frame, name), 0xc6, 0, 0, 0, 0)
+	e.addPart(name, func(frame []byte) []byte { return e.zstd.EncodeAll(raw, frame) })
+}
+
+// addPart adds a part whose zstd frame compress appends.
+func (e *encoder) addPart(name string, compress func(frame []byte) []byte) {
+	e.frame = append(msgp.AppendString(e.frame, name), 0xc6, 0, 0, 0, 0) // a bin whose size is filled in below
 	start := len(e.frame)
-	if measured[name] && len(raw) >= leastNoise {
-		e.frame = e.noise.appendFrame(e.frame, raw)
-	} else {
-		e.frame = e.zstd.EncodeAll(raw, e.frame)
-	}
+	e.frame = compress(e.frame)
 	binary.BigEndian.PutUint32(e.frame[start-4:], uint32(len(e.frame)-start))
 	e.parts++
 }

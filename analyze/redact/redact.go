@@ -21,7 +21,8 @@ import (
 // left out, and the copy says so, as it does if the trace has no end.
 func Write(out io.Writer, t *analyze.Trace) error {
 	h := *t.Header
-	h.Command, h.Host, h.Redacted = nil, "", true
+	h.Command, h.Host = nil, ""
+	h.Redacted = true
 	h.Job = t.RedactedJob()
 	w, err := format.NewWriter(out, &h)
 	if err != nil {
@@ -86,17 +87,19 @@ func (c *worker) prepare(w *format.Writer, t *analyze.Trace, i int) (write func(
 		return nil
 	}
 	var err error
-	switch kind := t.Chunks()[i].Kind; kind {
-	case format.KindDescriptions:
+	switch kind := t.Chunks()[i].Kind; {
+	case kind == format.KindDescriptions:
 		var d format.Descriptions
-		err, write = c.decoder.Record(&d), func() error { return w.WriteRecord(kind, &d) }
+		err = c.decoder.Record(&d)
 		descriptions(&d)
-	case format.KindCheckpoint:
+		write = func() error { return w.WriteRecord(kind, &d) }
+	case kind == format.KindCheckpoint:
 		var checkpoint format.Checkpoint // its arguments are handles and sizes, without data
-		err, write = c.decoder.Record(&checkpoint), func() error { return w.WriteRecord(kind, &checkpoint) }
-	case format.KindCalls, format.KindCommands, format.KindObjects, format.KindMarks:
-		err, write = c.tables.Take(&c.decoder), func() error { return w.WriteCopy(c.tables) }
-	default:
+		err = c.decoder.Record(&checkpoint)
+		write = func() error { return w.WriteRecord(kind, &checkpoint) }
+	case kind.Table() != nil:
+		err = c.tables.Take(&c.decoder)
+		write = func() error { return w.WriteCopy(c.tables) }
 	}
 	if err != nil {
 		t.Damaged(err)
@@ -114,21 +117,24 @@ func descriptions(d *format.Descriptions) {
 	}
 	for i := range d.Builds {
 		b := &d.Builds[i]
-		b.Options, b.Log = options(b.Options), format.Blob{Size: b.Log.Size}
+		b.Options = options(b.Options)
+		b.Log = format.Blob{Size: b.Log.Size}
 		for k := range b.HeaderNames {
 			b.HeaderNames[k] = fmt.Sprintf("header%d.h", k)
 		}
 	}
 	for i := range d.Notes {
 		n := &d.Notes[i]
-		if n.Text = "the recorder left a note, which was redacted"; n.Loss {
+		n.Text = "the recorder left a note, which was redacted"
+		if n.Loss {
 			n.Text = "the recorder noted that calls are missing; its words were redacted"
 		}
 	}
 }
 
 // harmless matches the standard build options, which hold nothing of the user's.
-var harmless = regexp.MustCompile(`^(-(cl|ze)-[a-z0-9-]+|-cl-std=CL(C\+\+)?[0-9.]*|-w|-Werror|-g|-O[0-3]|-create-library|redacted-[0-9a-f]{8})$`)
+var harmless = regexp.MustCompile(`^(-(cl|ze)-[a-z0-9-]+|-cl-std=CL(C\+\+)?[0-9.]*|` +
+	`-w|-Werror|-g|-O[0-3]|-create-library|redacted-[0-9a-f]{8})$`)
 
 // options keeps the standard options, and puts one stand-in for all others: macros and paths.
 func options(text string) string {

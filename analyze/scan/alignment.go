@@ -43,7 +43,7 @@ func (a alignments) Consume(batch Batch) error {
 	b := batch.(*Commands)
 	var (
 		device uint32 = math.MaxUint32
-		g      glide
+		fitted chunkOffset
 		worst  int64
 	)
 	for i, timing := range b.Timing {
@@ -52,23 +52,25 @@ func (a alignments) Consume(batch Batch) error {
 		}
 		if b.Device[i] != device {
 			device = b.Device[i]
-			g, worst = b.lines[device], a[device]
-			a[device] = worst
+			fitted = b.offsets[device]
+			worst = a[device]
+			a[device] = worst // makes an entry even for an error of 0
 		}
 		// The truth lies inside the enqueue call, and near the line if there was one that fitted.
 		doubt := max(b.Queued[i]-b.Enqueue[i], b.Enqueued[i]-b.Queued[i])
-		if g.to.holds {
-			doubt = min(doubt, g.doubt())
+		if fitted.to.holds {
+			doubt = min(doubt, fitted.doubt())
 		}
 		if doubt > worst {
-			worst, a[device] = doubt, doubt
+			worst = doubt
+			a[device] = doubt
 		}
 	}
 	return nil
 }
 
-// doubt adds to the new line's doubt how far the old one is from it.
-func (g *glide) doubt() int64 {
-	gap := g.from.at(g.first) - g.to.at(g.first)
-	return g.to.doubt + max(gap, -gap)
+// doubt bounds the error of the offset: that of the new line, and how far the old line is from it.
+func (o *chunkOffset) doubt() int64 {
+	gap := o.from.at(o.first) - o.to.at(o.first)
+	return o.to.doubt + max(gap, -gap)
 }

@@ -1,14 +1,13 @@
 package scan
 
 import (
-	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/memory"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/scan/columnar"
 	"ptitrace/format"
 )
 
@@ -16,40 +15,32 @@ import (
 // What a batch holds in the columns that were not asked for is undefined.
 type Columns uint32
 
-// The columns, with the fields of the batches that they fill.
+// The sets of columns. The tags in format/tables.go put each stored column in one of them.
 const (
-	// Time is Start of Calls and Marks, Enqueue of Commands, and Time of Objects.
-	Time Columns = 1 << iota
-	// Durations is Duration of Calls and Marks, and Enqueued and Seen of Commands.
-	Durations
-	// Threads is Thread.
-	Threads
-	// Functions is Function.
-	Functions
-	// Kernels is Kernel, and Operation of Commands.
-	Kernels
-	// IDs is Command of Calls, ID of Commands, and ID and Handle of Objects.
-	IDs
-	// Backends is Backend of Calls.
-	Backends
-	// Statuses is Status of Calls.
-	Statuses
-	// Nesting is Depth and Nested of Calls.
-	Nesting
-	// Queues is Queue and Device of Commands.
-	Queues
-	// Intervals is Timing and Flags of Commands, and Queued, Submit, Start and
-	// End on the device's clock: only their differences mean anything.
-	Intervals
-	// Sizes is Bytes and Direction of Commands, and Size of Objects.
-	Sizes
-	// Shapes is SIMD, Global and Local of Commands.
-	Shapes
-	// Kinds is Type and Change of Objects, and Kind of Marks.
-	Kinds
-	aligned
-	// Arguments makes Calls.Args work.
-	Arguments
+	// Time is the column by which a table's rows are filtered and ordered.
+	Time = Columns(format.SetTime)
+	// Durations tells when a call or a mark ended, and a command's other host times.
+	Durations = Columns(format.SetDurations)
+	Threads   = Columns(format.SetThreads)
+	Functions = Columns(format.SetFunctions)
+	// Kernels also fills Operation of Commands.
+	Kernels  = Columns(format.SetKernels)
+	IDs      = Columns(format.SetIDs)
+	Backends = Columns(format.SetBackends)
+	Statuses = Columns(format.SetStatuses)
+	Nesting  = Columns(format.SetNesting)
+	// Queues also fills Device of Commands.
+	Queues = Columns(format.SetQueues)
+	// Intervals also fills Timing of Commands. Their four stamps are on the
+	// device's clock, so only their differences mean anything.
+	Intervals = Columns(format.SetIntervals)
+	Sizes     = Columns(format.SetSizes)
+	Shapes    = Columns(format.SetShapes)
+	Kinds     = Columns(format.SetKinds)
+
+	aligned Columns = 1 << 30
+	// Arguments makes Calls.Args work. It brings in Functions.
+	Arguments Columns = 1 << 31
 
 	// Stamps is Intervals on the host's clock.
 	Stamps = Intervals | aligned
@@ -57,20 +48,19 @@ const (
 	All = Arguments - 1
 )
 
-// A Batch is rows of one table from one trace: a *Calls, *Commands, *Objects or
-// *Marks. Its columns are Arrow buffers, which its fields view as typed slices
-// and Record views as an Arrow record. They are reused once the consumer returns.
+// A Batch is rows of one table from one trace: a *Calls, *Commands, *Objects or *Marks.
+// Its fields hold the columns as typed slices, which are also the buffers of its Record.
+// They are reused once the consumer returns.
 type Batch interface {
+	format.Table
 	Len() int
-	// Record views the columns that were asked for, under their names in the
-	// trace, without copying them.
+	// Record returns those columns of docs/arrow.md whose sets were asked for. It lasts as long as the batch's
+	// contents do, and need not be released. schema.go says which sets each column needs.
 	Record() arrow.Record
 	// Source is Head.Trace.
 	Source() *analyze.Trace
 
 	head() *Head
-	fields() []field
-	keys() keys
 	// decode fills at least these columns from the chunk that l has loaded.
 	decode(l *loader, columns Columns) error
 }
@@ -81,8 +71,22 @@ type Head struct {
 	// Chunk tells the batches of a trace apart, for Query.Only.
 	Chunk int
 
+	run     *analyze.Run
 	rows    int
 	columns Columns
+	*fixtures
+}
+
+// fixtures stay with a batch while it is filled again and again.
+type fixtures struct {
+	table *Table
+	// fields has a column for each slice of the batch, be it stored or derived.
+	fields []format.Column
+
+	// record is made at the first call of Record. Several stages of Windows may share a batch.
+	recordMu sync.Mutex
+	record   arrow.Record
+	builder  *columnar.Builder
 }
 
 func (h *Head) head() *Head { return h }
@@ -90,84 +94,50 @@ func (h *Head) head() *Head { return h }
 // Source is the trace that the rows are from.
 func (h *Head) Source() *analyze.Trace { return h.Trace }
 
-// keys are the columns that filters look at.
-type keys struct {
-	time           []int64
-	thread, kernel []uint32
-	function       []uint16
+// reset prepares the batch for so many rows of the chunk and the columns that another head describes.
+func (h *Head) reset(like Head, rows int) {
+	like.fixtures, like.rows = h.fixtures, rows
+	*h = like
+	h.record = nil
 }
 
-type field struct {
-	in     Columns
-	name   string
-	values vector
-}
+// has reports whether a field is among the columns that were asked for.
+func (h *Head) has(field *format.Column) bool { return Columns(field.Set)&h.columns != 0 }
 
-type vector interface {
-	// take fills it with these rows of another of its type.
-	take(from vector, rows []int32)
-	// extend keeps its first n values, and adds all of another of its type.
-	extend(n int, from vector)
-	// appendSteps appends how each of these rows differs from the one before it, and sumSteps fills it from those.
-	appendSteps(steps []int64, rows []int32) []int64
-	sumSteps(steps []int64)
-	view(rows int) arrow.Array
-}
-
-type integer interface {
-	~uint8 | ~uint16 | ~uint32 | ~uint64 | ~int32 | ~int64
-}
-
-type slice[T integer] struct{ values *[]T }
-
-func column[T integer](in Columns, name string, values *[]T) field {
-	return field{in, name, slice[T]{values}}
-}
-
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
-func (s slice[T]) take(from vector, rows []int32) {
-	src, dst := *from.(slice[T]).values, resize(*s.values, len(rows))
-	for i, row := range rows {
-		dst[i] = src[row]
+// decode is Batch.decode for a table that needs nothing of its own.
+func (h *Head) decode(l *loader, columns Columns) error {
+	if err := h.read(l, columns); err != nil {
+		return err
 	}
-	*s.values = dst
+	return h.Trace.Translate(h.fields)
 }
 
-var arrowTypes = map[reflect.Kind]arrow.DataType{
-	reflect.Uint8: arrow.PrimitiveTypes.Uint8, reflect.Uint16: arrow.PrimitiveTypes.Uint16,
-	reflect.Uint32: arrow.PrimitiveTypes.Uint32, reflect.Uint64: arrow.PrimitiveTypes.Uint64,
-	reflect.Int32: arrow.PrimitiveTypes.Int32, reflect.Int64: arrow.PrimitiveTypes.Int64,
+// read fills the stored columns of these sets with the values that the file has, and empties the others.
+func (h *Head) read(l *loader, columns Columns) error {
+	wanted := func(c *format.Column) bool { return Columns(c.Set)&columns != 0 }
+	return l.decoder.Columns(h.fields[:h.table.stored], wanted)
 }
 
-func (s slice[T]) view(rows int) arrow.Array {
-	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes((*s.values)[:rows]))}
-	return array.MakeFromData(array.NewData(arrowTypes[reflect.TypeFor[T]().Kind()], rows, buffers, nil, 0, 0))
+// times returns the column of the set Time.
+func (h *Head) times() []int64 {
+	at := slices.IndexFunc(h.fields, func(c format.Column) bool { return c.Set == format.SetTime })
+	return format.ValuesOf[int64](h.fields[at].Values)
 }
 
-func record(b Batch) arrow.Record {
-	var (
-		fields []arrow.Field
-		arrays []arrow.Array
-	)
-	for _, f := range b.fields() {
-		if f.in&b.head().columns != 0 {
-			values := f.values.view(b.Len())
-			fields, arrays = append(fields, arrow.Field{Name: f.name, Type: values.DataType()}), append(arrays, values)
-		}
-	}
-	return array.NewRecord(arrow.NewSchema(fields, nil), arrays, int64(b.Len()))
+// holding returns the column of b that holds a thread, a kernel or a function. The table must have one.
+func holding[T format.Integer](b Batch, what format.Holds) []T {
+	fields := b.head().fields
+	at := slices.IndexFunc(fields, func(c format.Column) bool { return c.Holds == what })
+	return format.ValuesOf[T](fields[at].Values)
 }
 
 // take fills dst with these rows of src, a batch of the same table.
 func take(dst, src Batch, rows []int32) {
-	h := dst.head()
-	*h = *src.head()
-	h.rows = len(rows)
-	from := src.fields()
-	for i, f := range dst.fields() {
-		if f.in&h.columns != 0 {
-			f.values.take(from[i].values, rows)
+	h, from := dst.head(), src.head()
+	h.reset(*from, len(rows))
+	for i := range h.fields {
+		if h.has(&h.fields[i]) {
+			h.fields[i].Values.Take(from.fields[i].Values, rows)
 		}
 	}
 	if calls, ok := dst.(*Calls); ok {
@@ -175,35 +145,29 @@ func take(dst, src Batch, rows []int32) {
 	}
 }
 
-func newBatch(kind format.Kind) Batch {
-	switch kind {
-	case format.KindCalls:
-		return new(Calls)
-	case format.KindCommands:
-		return new(Commands)
-	case format.KindObjects:
-		return new(Objects)
-	default:
-		return new(Marks)
+// Join appends a copy of b's rows to joined, which is nil at first, and returns it. It
+// is for a consumer whose cost is by the batch. All must be of one scan, table and
+// trace. The result may be kept; ReadArgs does not work on it.
+func Join(joined, b Batch) Batch {
+	from := b.head()
+	if joined == nil {
+		joined = from.table.newBatch()
+		take(joined, b, nil)
 	}
-}
-
-// stored lists the names of the columns that are wanted, but for those derived from others.
-func stored(b Batch, columns Columns) []string {
-	names := []string{""} // no name at all would mean every column
-	for _, f := range b.fields() {
-		if f.in&columns != 0 {
-			names = append(names, f.name)
+	h := joined.head()
+	h.reset(*h, h.rows+from.rows)
+	for i := range h.fields {
+		if h.has(&h.fields[i]) {
+			h.fields[i].Values.Extend(from.fields[i].Values)
 		}
 	}
-	return names
+	if calls, ok := b.(*Calls); ok && h.columns&Arguments != 0 {
+		for i := range calls.Len() {
+			args := calls.Args(i)
+			joined.(*Calls).args.Append(args.Values, args.Long)
+		}
+	}
+	return joined
 }
 
-func shift(times []int64, by int64) {
-	if by == 0 {
-		return
-	}
-	for i := range times {
-		times[i] += by
-	}
-}
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -18,7 +18,8 @@ type Calls struct {
 
 	args      format.CallArgs
 	functions []format.Function
-	// For ReadArgs: loader holds the chunk. If a filter left some of its rows out, whole has all, and kept lists the others.
+	// These are for ReadArgs. loader holds the chunk. If a filter left some rows out,
+	// whole is the batch of all rows, and kept lists those of its rows that this batch has.
 	loader *loader
 	whole  *Calls
 	kept   []int32
@@ -28,7 +29,7 @@ type Calls struct {
 func (b *Calls) Len() int { return b.rows }
 
 // Record views the batch as an Arrow record.
-func (b *Calls) Record() arrow.Record { return record(b) }
+func (b *Calls) Record() arrow.Record { return record(b, callSchema) }
 
 // Args returns the arguments of row i. The query must have asked for Arguments.
 func (b *Calls) Args(i int) format.Args { return b.args.Row(i, &b.functions[b.Function[i]]) }
@@ -36,12 +37,14 @@ func (b *Calls) Args(i int) format.Args { return b.args.Row(i, &b.functions[b.Fu
 // Values is Args(i).Values, for a loop that needs no more.
 func (b *Calls) Values(i int) []uint64 { return b.args.Values[b.args.ValueAt[i]:b.args.ValueAt[i+1]] }
 
-// Running reports whether these are the calls that were running at the trace's last checkpoint. Args always works for them.
+// Running reports whether these are the calls that were running at the
+// trace's last checkpoint. Args always works for them.
 func (b *Calls) Running() bool { return b.Chunk == checkpointCalls }
 
-// ReadArgs has read walk the arguments of the rows whose function is wanted, unless the calls are Running. It is for a
-// Scan that asked for Functions, and is much quicker than asking for Arguments. The reader's rows are those of whole,
-// which also has those that the filter left out.
+// ReadArgs calls read with a reader of the arguments of the rows whose function is wanted, unless the calls
+// are Running. It is much quicker than asking for Arguments, and the reader gives the same format.Args.
+// The query must have asked for Functions, and Rows and Windows do not offer it. The reader's row numbers
+// are those of whole, which also has the rows that the filter left out; the reader passes over those.
 func (b *Calls) ReadArgs(wanted []bool, read func(whole *Calls, r *format.ArgReader)) {
 	if b.Running() {
 		return
@@ -60,55 +63,33 @@ func (b *Calls) ReadArgs(wanted []bool, read func(whole *Calls, r *format.ArgRea
 	}))
 }
 
-func (b *Calls) keys() keys { return keys{b.Start, b.Thread, b.Kernel, b.Function} }
-
-func (b *Calls) fields() []field {
-	return []field{
-		column(Time, "start", &b.Start),
-		column(Durations, "duration", &b.Duration),
-		column(Threads, "thread", &b.Thread),
-		column(Functions|Arguments, "function", &b.Function),
-		column(Kernels, "kernel", &b.Kernel),
-		column(IDs, "command", &b.Command),
-		column(Backends, "backend", &b.Backend),
-		column(Statuses, "status", &b.Status),
-		column(Nesting, "depth", &b.Depth),
-		column(Nesting, "nested", &b.Nested),
-	}
-}
-
 func (b *Calls) decode(l *loader, columns Columns) error {
-	t := b.Trace
-	b.functions, b.loader, b.whole = l.run.Functions, l, nil
-	if columns&Time != 0 {
-		columns |= Durations
-	}
-	if l.job.chunk == checkpointCalls {
-		b.fillOpen(t)
-	} else {
-		if err := l.decoder.Table(&b.Calls, stored(b, columns)...); err != nil {
-			return err
-		}
-		if columns&Arguments != 0 {
-			if err := l.decoder.Args(&b.args, b.Function, t.Header.API); err != nil {
-				return err
-			}
-		}
-	}
-	shift(b.Start, t.Offset)
-	t.TranslateThreads(b.Thread)
-	t.TranslateKernels(b.Kernel)
-	if err := b.placeBackends(l); err != nil {
+	b.functions = b.run.Functions
+	b.loader, b.whole = l, nil
+	if b.Running() {
+		b.fillRunning()
+	} else if err := b.decodeStored(l, columns); err != nil {
 		return err
 	}
-	return t.TranslateFunctions(b.Function)
+	if err := b.Trace.Translate(b.fields); err != nil {
+		return err
+	}
+	return b.placeBackends(l)
+}
+
+// decodeStored leaves the columns in the trace's terms, since the arguments are laid out by its own API table.
+func (b *Calls) decodeStored(l *loader, columns Columns) error {
+	if err := b.read(l, columns); err != nil || columns&Arguments == 0 {
+		return err
+	}
+	return l.decoder.Args(&b.args, b.Function, b.Trace.Header.API)
 }
 
 // placeBackends gives the calls that have no backend that of their process.
 func (b *Calls) placeBackends(l *loader) error {
 	threads := b.Thread
 	for i := 0; i < len(b.Backend); i++ {
-		if b.Backend[i]-1 < format.Accelerator {
+		if backend := b.Backend[i]; backend != format.NoBackend && backend <= format.Accelerator {
 			i += analyze.RunLength(b.Backend[i:]) - 1
 			continue
 		}
@@ -116,23 +97,26 @@ func (b *Calls) placeBackends(l *loader) error {
 			if err := l.decoder.Table(&l.threads, "thread"); err != nil {
 				return err
 			}
+			if err := b.Trace.Translate(l.threads.Columns()); err != nil {
+				return err
+			}
 			threads = l.threads.Thread
-			b.Trace.TranslateThreads(threads)
 		}
-		b.Backend[i] = l.run.Processes[l.run.Threads[threads[i]].Process].Backend
+		b.Backend[i] = b.run.Processes[b.run.Threads[threads[i]].Process].Backend
 	}
 	return nil
 }
 
-// fillOpen makes rows of the calls that were running at the trace's last checkpoint.
-func (b *Calls) fillOpen(t *analyze.Trace) {
+// fillRunning makes rows of the calls that were running at the trace's last checkpoint.
+func (b *Calls) fillRunning() {
+	t := b.Trace
 	b.Calls = format.Calls{}
 	b.args.Reset()
 	depths := map[uint32]uint8{}
 	for _, c := range t.Checkpoint.Open {
 		f := &t.Header.API.Functions[c.Function]
 		values := make([]uint64, f.Values())
-		copy(values[:len(f.Params)], c.Args)
+		copy(values[:f.ResultAt()], c.Args)
 		b.Append(&format.Call{
 			Start: c.Start, Duration: format.Unreturned, Thread: c.Thread, Kernel: c.Kernel,
 			Function: c.Function, Depth: depths[c.Thread],
@@ -143,13 +127,15 @@ func (b *Calls) fillOpen(t *analyze.Trace) {
 }
 
 func (b *Calls) takeArgs(from *Calls, rows []int32) {
-	if b.functions, b.whole, b.kept = from.functions, from, rows; b.columns&Arguments == 0 {
+	b.functions = from.functions
+	b.whole, b.kept = from, rows
+	if b.columns&Arguments == 0 {
 		return
 	}
 	b.args.Reset()
 	b.args.Values = slices.Grow(b.args.Values, len(from.args.Values)*len(rows)/from.rows)
 	for _, row := range rows {
-		args := from.args.Row(int(row), nil)
+		args := from.Args(int(row))
 		b.args.Append(args.Values, args.Long)
 	}
 }

@@ -9,59 +9,65 @@ import (
 	"ptitrace/format"
 )
 
-// A device's clock is mapped to the host's by an offset that is a line in host
-// time. Each command bounds it: QUEUED lies inside the enqueue call, and END
-// comes before Seen. The line is kept for as long as the bounds allow, so a
-// clock that does not drift gets one constant offset. When they no longer do,
-// it is fitted again to the recent bounds, and the offset glides over to the
-// new line during that chunk, so that neighbouring commands keep their order.
+// A device's stamps are put on the host's timeline by adding an offset. The offset is modelled as a
+// line: a linear function of host time, whose slope is the drift between the two clocks.
+//
+// Each command gives a lower and an upper bound on the offset at its time, since its QUEUED stamp lies
+// inside the enqueue call and its END comes before Seen. A line is kept for as long as it meets the
+// bounds, so a clock that does not drift gets one constant offset. When a chunk's bounds rule the line
+// out, a new one is fitted to the recent bounds. During that chunk the offset is interpolated from
+// the old line to the new one, so that neighbouring commands keep their order.
 //
 // A chunk's line depends on the chunks before it and never on the query, so
 // every command of ptian gives a device command the same times.
 
 const (
-	// Each chunk gives its tightest bounds from this many stretches of rows.
+	// A chunk's rows are divided into this many stretches, and only the tightest bounds of each are kept.
 	stretches = 32
 	// recentBounds is how many recent bounds of each side a fit uses.
 	recentBounds = 512
-	// The first fit looks this far ahead, so that most traces need no second.
+	// The first fit takes in so many rows or chunks, so that most traces need no second fit.
 	aheadRows, aheadChunks = format.ChunkRows, 64
 )
 
 // clock aligns the devices of one trace.
 type clock struct {
-	// chunks are those of commands, among the first so many known chunks of the trace.
+	// chunks lists the trace's chunks of commands. known is how many chunks of any kind have been looked through.
 	chunks []*clockChunk
 	known  int
 
-	mu      sync.Mutex
-	fitted  int // how many chunks have their lines
+	mu sync.Mutex
+	// fitted is how many of the chunks have their offsets.
+	fitted  int
 	devices map[uint32]*deviceClock
 }
 
-// clockChunk is one chunk of commands.
+// clockChunk is one chunk of commands. Its maps are by device.
 type clockChunk struct {
-	index   int
+	index int
+	// measure fills bounds, which are dropped once the chunk has its offsets.
 	measure sync.Once
-	bounds  map[uint32]*bounds // by device, until the chunk has its lines
-	lines   map[uint32]glide
+	bounds  map[uint32]*bounds
+	offsets map[uint32]chunkOffset
 }
 
-// glide is the offset during one chunk: from one line at first to another at last.
-type glide struct {
+// chunkOffset is a device's offset during one chunk. It follows the line
+// from up to the time first, the line to after the time last, and is interpolated between them.
+type chunkOffset struct {
 	from, to    line
 	first, last int64
 }
 
-func (g *glide) at(time int64) int64 {
-	offset := g.to.at(time)
-	if g.from != g.to && time < g.last {
-		left := float64(g.last-max(time, g.first)) / float64(g.last-g.first+1)
-		offset += int64(left * float64(g.from.at(time)-offset))
+func (o *chunkOffset) at(time int64) int64 {
+	offset := o.to.at(time)
+	if o.from != o.to && time < o.last {
+		left := float64(o.last-max(time, o.first)) / float64(o.last-o.first+1)
+		offset += int64(left * float64(o.from.at(time)-offset))
 	}
 	return offset
 }
 
+// deviceClock is a device's current line, if one has been fitted, and the bounds for the next fit.
 type deviceClock struct {
 	recent bounds
 	line   line
@@ -91,39 +97,39 @@ func (all clocks) catchUp(r *analyze.Run) {
 func (c *clock) decodeAligned(b *Commands, l *loader, columns Columns) error {
 	at, _ := slices.BinarySearchFunc(c.chunks, l.job.chunk, func(k *clockChunk, i int) int { return k.index - i })
 	chunk := c.chunks[at]
-	// Decoding is part of measuring, so that another worker waits for it and does not repeat it.
-	var err error
-	decode := sync.OnceFunc(func() { err = b.decodeRaw(l, columns) })
+	// Decoding is part of measuring, so that another worker who needs the bounds waits and does not decode too.
+	decode := sync.OnceValue(func() error { return b.decodeRaw(l, columns) })
 	chunk.measure.Do(func() {
-		if decode(); err == nil {
-			chunk.bounds = measure(b, l.run)
+		if decode() == nil {
+			chunk.bounds = measure(b)
 		}
 	})
-	if decode(); err != nil {
+	if err := decode(); err != nil {
 		return err
 	}
 	c.fitUpTo(at, l)
-	b.lines = chunk.lines
-	b.align(l.run)
+	b.offsets = chunk.offsets
+	b.align()
 	return nil
 }
 
-// boundsOf returns a chunk's bounds, reading it if no scan has.
+// boundsOf returns a chunk's bounds. It reads the chunk if no scan has.
 func (c *clock) boundsOf(chunk *clockChunk, l *loader) map[uint32]*bounds {
 	chunk.measure.Do(func() {
 		if l.earlier == nil {
 			l.earlier = &loader{run: l.run}
 		}
-		t, e := l.job.trace, l.earlier
-		b := e.decoded.of(format.KindCommands).(*Commands)
+		t := l.job.trace
 		j := &job{trace: t, chunk: chunk.index, rows: t.Chunks()[chunk.index].Rows}
-		if e.begin(b, j) && e.ok(b.decodeRaw(e, Stamps)) {
-			chunk.bounds = measure(b, l.run)
+		b := l.earlier.decoded.of(l.job.table).(*Commands)
+		if l.earlier.begin(b, j) && l.earlier.ok(b.decodeRaw(l.earlier, Stamps)) {
+			chunk.bounds = measure(b)
 		}
 	})
 	return chunk.bounds
 }
 
+// fitUpTo gives offsets to all chunks up to and including c.chunks[last], in their order.
 func (c *clock) fitUpTo(last int, l *loader) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -133,9 +139,9 @@ func (c *clock) fitUpTo(last int, l *loader) {
 	}
 	for ; c.fitted <= last; c.fitted++ {
 		chunk := c.chunks[c.fitted]
-		chunk.lines = map[uint32]glide{}
+		chunk.offsets = map[uint32]chunkOffset{}
 		for device, b := range c.boundsOf(chunk, l) {
-			chunk.lines[device] = c.device(device).advance(b)
+			chunk.offsets[device] = c.device(device).advance(b)
 		}
 		chunk.bounds = nil
 	}
@@ -150,7 +156,8 @@ func (c *clock) device(id uint32) *deviceClock {
 
 // lookAhead gives each device the line that fits the opening of the trace, if one does.
 func (c *clock) lookAhead(l *loader) {
-	opening, rows := map[uint32]*bounds{}, 0
+	opening := map[uint32]*bounds{}
+	rows := 0
 	for _, chunk := range c.chunks[:min(len(c.chunks), aheadChunks)] {
 		for device, b := range c.boundsOf(chunk, l) {
 			if opening[device] == nil {
@@ -158,7 +165,8 @@ func (c *clock) lookAhead(l *loader) {
 			}
 			opening[device].add(b)
 		}
-		if rows += l.job.trace.Chunks()[chunk.index].Rows; rows >= aheadRows {
+		rows += l.job.trace.Chunks()[chunk.index].Rows
+		if rows >= aheadRows {
 			break
 		}
 	}
@@ -169,12 +177,12 @@ func (c *clock) lookAhead(l *loader) {
 	}
 }
 
-// advance takes in the bounds of the next chunk.
-func (d *deviceClock) advance(b *bounds) glide {
+// advance takes in the bounds of the next chunk, and returns the offset during it.
+func (d *deviceClock) advance(b *bounds) chunkOffset {
 	d.recent.add(b)
 	d.recent.keepLast(recentBounds)
 	if d.fitted && b.allow(d.line) {
-		return glide{from: d.line, to: d.line}
+		return chunkOffset{from: d.line, to: d.line}
 	}
 	// A clock that wanders or was stepped fits a line only over a shorter past.
 	fit := d.recent.fit()
@@ -182,24 +190,26 @@ func (d *deviceClock) advance(b *bounds) glide {
 		d.recent.keepLast(max(len(d.recent.lower)/2, len(b.lower)))
 		fit = d.recent.fit()
 	}
-	g := glide{from: d.line, to: fit, first: b.first, last: b.last}
-	if gap := fit.at(b.first) - d.line.at(b.first); !d.fitted || max(gap, -gap) > 4*fit.doubt+minStep {
-		g.from = fit
+	offset := chunkOffset{from: d.line, to: fit, first: b.first, last: b.last}
+	gap := fit.at(b.first) - d.line.at(b.first)
+	if !d.fitted || max(gap, -gap) > 4*fit.doubt+minStep {
+		offset.from = fit
 	}
 	d.line, d.fitted = fit, true
-	return g
+	return offset
 }
 
-// minStep is the least change of offset that is taken for a step of the clock, which is not glided over.
+// minStep is the least change of offset that is taken to mean that the clock was set.
+// The new line then applies at once, without interpolation.
 const minStep = 10_000
 
 // slackOf is how far a coarse timer can put a stamp before the moment that it marks.
 func slackOf(d *analyze.Device) int64 { return int64(min(d.Resolution, spanSlack)) }
 
 // measure finds the tightest bounds that a batch puts on each device's offset.
-func measure(b *Commands, r *analyze.Run) map[uint32]*bounds {
+func measure(b *Commands) map[uint32]*bounds {
 	all := map[uint32]*bounds{}
-	length := (b.rows + stretches - 1) / stretches
+	stretchRows := (b.rows + stretches - 1) / stretches
 	var (
 		device  uint32
 		current *bounds
@@ -210,11 +220,12 @@ func measure(b *Commands, r *analyze.Run) map[uint32]*bounds {
 			continue
 		}
 		if current == nil || b.Device[i] != device {
-			device, slack = b.Device[i], slackOf(&r.Devices[b.Device[i]])
-			if current = all[device]; current == nil {
-				current = &bounds{first: math.MaxInt64, last: math.MinInt64}
-				all[device] = current
+			device = b.Device[i]
+			slack = slackOf(&b.run.Devices[device])
+			if all[device] == nil {
+				all[device] = &bounds{first: math.MaxInt64, last: math.MinInt64}
 			}
+			current = all[device]
 		}
 		lower := bound{b.Enqueue[i], b.Enqueue[i] - b.Queued[i] - slack}
 		upper := bound{b.Enqueue[i], b.Enqueued[i] - b.Queued[i] + slack}
@@ -224,25 +235,25 @@ func measure(b *Commands, r *analyze.Run) map[uint32]*bounds {
 		current.first, current.last = min(current.first, lower.time), max(current.last, lower.time)
 		if i >= current.stretchEnd {
 			current.lower, current.upper = append(current.lower, lower), append(current.upper, upper)
-			current.stretchEnd = i + length
+			current.stretchEnd = i + stretchRows
 			continue
 		}
-		if last := &current.lower[len(current.lower)-1]; lower.offset-last.offset > 0 {
-			*last = lower
+		if tightest := &current.lower[len(current.lower)-1]; lower.offset-tightest.offset > 0 {
+			*tightest = lower
 		}
-		if last := &current.upper[len(current.upper)-1]; upper.offset-last.offset < 0 {
-			*last = upper
+		if tightest := &current.upper[len(current.upper)-1]; upper.offset-tightest.offset < 0 {
+			*tightest = upper
 		}
 	}
 	return all
 }
 
-// align adds one offset to all four stamps of each timed command. Where the
-// line would put QUEUED outside the enqueue call, the call has the last word.
-func (b *Commands) align(r *analyze.Run) {
+// align adds one offset to all four stamps of each timed command. Where the line would
+// put QUEUED outside the enqueue call, the offset puts it at the nearer end of the call.
+func (b *Commands) align() {
 	var (
 		device uint32 = math.MaxUint32
-		g      glide
+		fitted chunkOffset
 		slack  int64
 	)
 	for i, timing := range b.Timing {
@@ -251,13 +262,17 @@ func (b *Commands) align(r *analyze.Run) {
 		}
 		if b.Device[i] != device {
 			device = b.Device[i]
-			g, slack = b.lines[device], slackOf(&r.Devices[device])
+			fitted = b.offsets[device]
+			slack = slackOf(&b.run.Devices[device])
 		}
 		offset := b.Trace.Offset
 		if b.Flags[i]&format.HostClock == 0 {
-			queued := b.Queued[i] + g.at(b.Enqueue[i])
+			queued := b.Queued[i] + fitted.at(b.Enqueue[i])
 			offset = max(min(queued, b.Enqueued[i]+slack), b.Enqueue[i]-slack) - b.Queued[i]
 		}
-		b.Queued[i], b.Submit[i], b.Start[i], b.End[i] = b.Queued[i]+offset, b.Submit[i]+offset, b.Start[i]+offset, b.End[i]+offset
+		b.Queued[i] += offset
+		b.Submit[i] += offset
+		b.Start[i] += offset
+		b.End[i] += offset
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"ptitrace/analyze"
 	"ptitrace/format"
 )
 
@@ -88,106 +87,71 @@ type Commands struct {
 	Device, Operation []uint32
 	Timing            []Timing
 
-	lines map[uint32]glide // by device, the offsets that aligned the stamps
+	// offsets has, by device, the offsets that aligned the stamps.
+	offsets map[uint32]chunkOffset
 }
 
 // Len is the number of rows.
 func (b *Commands) Len() int { return b.rows }
 
 // Record views the batch as an Arrow record.
-func (b *Commands) Record() arrow.Record { return record(b) }
+func (b *Commands) Record() arrow.Record { return record(b, commandSchema) }
 
-func (b *Commands) keys() keys { return keys{b.Enqueue, b.Thread, b.Kernel, b.Function} }
-
-func (b *Commands) fields() []field {
-	return []field{
-		column(IDs, "id", &b.ID),
-		column(Time, "enqueue", &b.Enqueue),
-		column(Durations, "enqueued", &b.Enqueued),
-		column(Durations, "seen", &b.Seen),
-		column(Threads, "thread", &b.Thread),
-		column(Functions, "function", &b.Function),
-		column(Kernels, "kernel", &b.Kernel),
-		column(Kernels, "operation", &b.Operation),
-		column(Queues, "queue", &b.Queue),
-		column(Queues, "device", &b.Device),
-		column(Intervals, "timing", &b.Timing),
-		column(Intervals, "flags", &b.Flags),
-		column(Intervals, "queued", &b.Queued),
-		column(Intervals, "submit", &b.Submit),
-		column(Intervals, "start", &b.Start),
-		column(Intervals, "end", &b.End),
-		column(Sizes, "bytes", &b.Bytes),
-		column(Sizes, "direction", &b.Direction),
-		column(Shapes, "simd", &b.SIMD),
-		column(Shapes, "global0", &b.Global[0]),
-		column(Shapes, "global1", &b.Global[1]),
-		column(Shapes, "global2", &b.Global[2]),
-		column(Shapes, "local0", &b.Local[0]),
-		column(Shapes, "local1", &b.Local[1]),
-		column(Shapes, "local2", &b.Local[2]),
+func (b *Commands) derivedColumns() []format.Column {
+	return []format.Column{
+		{Set: format.SetQueues, Values: format.VectorOf(&b.Device)},
+		{Set: format.SetKernels, Values: format.VectorOf(&b.Operation)},
+		{Set: format.SetIntervals, Values: format.VectorOf(&b.Timing)},
 	}
 }
 
 func (b *Commands) decode(l *loader, columns Columns) error {
 	if columns&aligned != 0 {
-		return clocksOf(l.run)[b.Trace.Index].decodeAligned(b, l, columns)
+		return clocksOf(b.run)[b.Trace.Index].decodeAligned(b, l, columns)
 	}
 	return b.decodeRaw(l, columns)
 }
 
 // decodeRaw leaves the stamps on the device's clock.
 func (b *Commands) decodeRaw(l *loader, columns Columns) error {
-	t := b.Trace
 	if columns&aligned != 0 {
-		columns |= Durations | Queues
-	}
-	if columns&Durations != 0 {
-		columns |= Time
+		columns |= Time | Durations | Queues
 	}
 	if columns&Kernels != 0 {
 		columns |= Functions
 	}
-	names := stored(b, columns)
-	if columns&Intervals != 0 {
-		names = append(names, "outcome")
-	}
-	if err := l.decoder.Table(&b.Commands, names...); err != nil {
+	if err := b.Head.decode(l, columns); err != nil {
 		return err
 	}
-	if err := t.TranslateFunctions(b.Function); err != nil {
-		return err
+	b.derive()
+	if columns&Intervals == 0 || b.judgeStamps() <= spanSlack {
+		return nil
 	}
-	if columns&Intervals != 0 && b.judge() {
-		host := &b.Commands
-		if columns&Durations == 0 {
-			host = &l.hostTimes
-			if err := l.decoder.Table(host, "enqueue", "seen"); err != nil {
-				return err
-			}
+	// Only a long span can be too long, so most chunks are judged without their host times.
+	host := &b.Commands
+	if columns&Durations == 0 {
+		host = &l.hostTimes
+		if err := l.decoder.Table(host, "enqueue", "seen"); err != nil {
+			return err
 		}
-		b.judgeSpans(host.Enqueue, host.Seen)
 	}
-	shift(b.Enqueue, t.Offset)
-	shift(b.Enqueued, t.Offset)
-	shift(b.Seen, t.Offset)
-	t.TranslateThreads(b.Thread)
-	t.TranslateKernels(b.Kernel)
-	t.TranslateQueues(b.Queue)
-	b.derive(l.run)
+	b.judgeSpans(host.Enqueue, host.Seen)
 	return nil
 }
 
 // derive fills Device and Operation.
-func (b *Commands) derive(r *analyze.Run) {
-	devices, queues := resize(b.Device, len(b.Queue)), r.Queues
+func (b *Commands) derive() {
+	devices := resize(b.Device, len(b.Queue))
+	queues := b.run.Queues
 	for i, q := range b.Queue {
 		devices[i] = queues[q].Device
 	}
-	operations, launched := resize(b.Operation, len(b.Kernel)), r.Launched
+	operations := resize(b.Operation, len(b.Kernel))
+	launched := b.run.Launched
 	for i, k := range b.Kernel {
-		if operations[i] = launched[k]; k == 0 {
-			operations[i] = r.Enqueued[b.Function[i]]
+		operations[i] = launched[k]
+		if k == 0 {
+			operations[i] = b.run.Enqueued[b.Function[i]]
 		}
 	}
 	b.Device, b.Operation = devices, operations
@@ -200,22 +164,23 @@ const (
 	spanShift = 6
 )
 
-// judge fills Timing from the stamps alone. It reports whether any of them span
-// enough for judgeSpans to matter, which takes two more columns.
-func (b *Commands) judge() (long bool) {
+// judgeStamps fills Timing from the stamps alone. It returns the longest span of those on a device's clock.
+func (b *Commands) judgeStamps() (longest uint64) {
 	n := len(b.Outcome)
 	b.Timing = resize(b.Timing, n)
 	clear(b.Timing)
-	queued, submit, start, end, flags := b.Queued[:n], b.Submit[:n], b.Start[:n], b.End[:n], b.Flags[:n]
-	var longest uint64
+	queued, submit := b.Queued[:n], b.Submit[:n]
+	start, end := b.Start[:n], b.End[:n]
+	flags := b.Flags[:n]
 	for i, outcome := range b.Outcome {
 		// Stamps are unsigned, and a clock on another epoch may use the top bit.
-		q, s, t, e := uint64(queued[i]), uint64(submit[i]), uint64(start[i]), uint64(end[i])
+		q, s := uint64(queued[i]), uint64(submit[i])
+		t, e := uint64(start[i]), uint64(end[i])
 		switch {
-		case outcome == format.Stamped && flags[i]&(format.Batch|format.HostClock) == 0 && 0 < q && q <= s && s <= t && t <= e:
-			longest = max(longest, e-q)
 		case outcome != format.Stamped:
 			b.reject(i, untimedBy(outcome))
+		case flags[i]&(format.Batch|format.HostClock) == 0 && 0 < q && q <= s && s <= t && t <= e:
+			longest = max(longest, e-q)
 		case flags[i]&format.Batch != 0:
 			b.reject(i, CommandBuffer)
 		case flags[i]&format.HostClock != 0 && queued[i] <= submit[i] && submit[i] <= start[i] && start[i] <= end[i]:
@@ -226,20 +191,24 @@ func (b *Commands) judge() (long bool) {
 			b.reject(i, ReversedStamps)
 		}
 	}
-	return longest > spanSlack
+	return longest
 }
 
+// judgeSpans rejects the commands whose stamps span more time than the host saw pass.
 func (b *Commands) judgeSpans(enqueue, seen []int64) {
 	for i, end := range b.End {
 		passed := uint64(max(0, seen[i]-enqueue[i]))
-		if uint64(end-b.Queued[i]) > min(passed+passed>>spanShift+spanSlack, 1<<62) && b.Flags[i]&format.HostClock == 0 {
+		allowed := min(passed+passed>>spanShift+spanSlack, 1<<62)
+		if uint64(end-b.Queued[i]) > allowed && b.Flags[i]&format.HostClock == 0 {
 			b.reject(i, TooLong)
 		}
 	}
 }
 
 func (b *Commands) reject(i int, reason Timing) {
-	b.Timing[i], b.Queued[i], b.Submit[i], b.Start[i], b.End[i] = reason, 0, 0, 0, 0
+	b.Timing[i] = reason
+	b.Queued[i], b.Submit[i] = 0, 0
+	b.Start[i], b.End[i] = 0, 0
 }
 
 func untimedBy(outcome format.Outcome) Timing {

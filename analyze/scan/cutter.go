@@ -6,82 +6,97 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"ptitrace/analyze"
-	"ptitrace/format"
 )
 
-// An ordered scan sorts each chunk and takes it a piece at a time, always the
-// piece that begins first. When it has taken enough rows, all that it has
-// taken and that come before the next piece make a window. So the work for a
-// row is the same whether two chunks overlap in time or thousands.
+// An ordered scan works in three units:
+//
+//   - Each chunk is sorted by itself, and a cursor goes through it.
+//   - A piece is the next few hundred rows of one cursor. The cutter always opens the piece that begins first.
+//   - A window is all the rows of open pieces that come before the first piece that is not yet open.
+//     No later row can come before them, so a window can be sorted without looking at any other.
+//
+// So the work for a row is the same whether two chunks overlap in time or thousands.
 const (
 	pieceRows = 256
-	// A window has windowRows, or spanRows for each open piece if that is more.
+	// For each window the cutter opens windowRows more rows, or spanRows for each open piece if that is more.
 	windowRows, spanRows = 4096, 16
 )
 
-var errCrowded = errors.New("too many events overlap in time to be put in order within 2 GiB: choose fewer with --rank or --process")
+var errCrowded = errors.New(
+	"too many events overlap in time to be put in order within 2 GiB: choose fewer with --rank or --process")
 
-// position is a place in the order of rows: a Key, and then a chunk's turn.
+// position is a place in the order of rows.
 type position struct {
-	key  int64
-	turn int
+	// key is a row's Key.
+	key int64
+	// tieBreak numbers the chunks by table, then by trace, then in file order. It orders rows of equal key.
+	tieBreak int
 }
 
 func (p position) compare(q position) int {
-	return cmp.Or(cmp.Compare(p.key, q.key), cmp.Compare(p.turn, q.turn))
+	return cmp.Or(cmp.Compare(p.key, q.key), cmp.Compare(p.tieBreak, q.tieBreak))
 }
 
 var lastPosition = position{math.MaxInt64, math.MaxInt}
 
-// cursor hands out the pieces of one chunk.
+// cursor hands out the pieces of one chunk. Once it is loaded, the chunk is either whole or packed.
 type cursor struct {
 	// position is that of the next piece's first row.
 	position
 	job *job
-	// Once it is loaded, rest is what is left of a whole chunk, and packed what is left of another.
-	whole  *heldBatch
-	rest   []int32
+
+	// whole is the chunk as it was decoded, and rest is its rows that are in no piece yet.
+	whole *heldBatch
+	rest  []int32
+
+	// packed is the pieces that are left, and head is that of the batch that they were made from.
 	packed []packedPiece
 	head   Head
 }
 
-// piece is the rows of a cursor's piece that no window has had.
+// piece is an open piece. Its Rows are those that no window has taken yet.
 type piece struct {
 	Span
-	turn int
-	// last is set if they are the last rows of this memory.
-	last *heldBatch
+	tieBreak int
+	// lastOf is the batch that can be reused once these rows are done with, if there is one.
+	lastOf *heldBatch
 }
 
-// cutter cuts a query's rows into windows.
+// cutter cuts a query's rows into windows. One goroutine at a time may call cut, while others load chunks.
 type cutter struct {
 	*plan
 
-	// waiting are the chunks that have not been begun. loaded tells of each, in that order, when it is ready.
+	// waiting is the chunks that have not been begun, the earliest first.
 	waiting []*cursor
-	loaded  chan struct{}
-	stopped chan struct{}
-	begun   cursors
-	open    []piece
-	err     error
+	// loaded receives a value for each of them, in that order, when it is ready. Closing stopped ends the loading.
+	loaded, stopped chan struct{}
+	begun           cursorHeap
+	open            []piece
+	unpacker        packer
+	err             error
 
+	// These count the chunks that are held whole, and the bytes of those that are packed.
 	wholeCount, packedSize atomic.Int64
 	packedLimit            int64
-	chunks, pieces         [format.KindMarks + 1]sync.Pool
-	unpacker               packer
+	spares                 map[*Table]*spareBatches
 }
 
 func newCutter(r *analyze.Run, q Query) *cutter {
-	m := &cutter{plan: newPlan(r, q), packedLimit: mostPacked, loaded: make(chan struct{}), stopped: make(chan struct{})}
+	m := &cutter{
+		plan: newPlan(r, q), packedLimit: mostPacked, spares: map[*Table]*spareBatches{},
+		loaded: make(chan struct{}), stopped: make(chan struct{}),
+	}
+	for _, t := range Tables {
+		m.spares[t] = new(spareBatches)
+	}
 	m.sort(RunTimeOrder)
 	for i := range m.jobs {
 		j := &m.jobs[i]
-		turn := int(j.kind)*len(m.jobs) + j.number
-		m.waiting = append(m.waiting, &cursor{position: position{Key(j.from, 0), turn}, job: j})
+		first := position{key: Key(j.from, 0), tieBreak: int(j.table.Kind)*len(m.jobs) + j.number}
+		m.waiting = append(m.waiting, &cursor{position: first, job: j})
 	}
 	go m.loadAhead(m.waiting)
 	return m
@@ -90,47 +105,58 @@ func newCutter(r *analyze.Run, q Query) *cutter {
 // cut fills w with the next window, and reports whether there was one.
 func (m *cutter) cut(w *Window) bool {
 	w.Spans, w.spent = w.Spans[:0], w.spent[:0]
-	for len(w.Spans) == 0 && len(m.waiting)+len(m.begun) > 0 {
-		for wanted := max(windowRows, spanRows*len(m.open)); wanted > 0 && len(m.waiting)+len(m.begun) > 0; {
-			if wanted -= m.step(); m.packedSize.Load() > m.packedLimit {
+	for len(w.Spans) == 0 && m.hasUnopened() {
+		wanted := max(windowRows, spanRows*len(m.open))
+		for wanted > 0 && m.hasUnopened() {
+			if len(m.waiting) > 0 && m.waiting[0].position == m.firstUnopened() {
+				m.beginChunk()
+			} else {
+				wanted -= m.openPiece()
+			}
+			if m.packedSize.Load() > m.packedLimit {
 				m.err = errCrowded
 				return false
 			}
 		}
-		m.takeBefore(m.next(), w)
+		m.takeBefore(m.firstUnopened(), w)
 	}
 	return len(w.Spans) > 0
 }
 
-// next is the position of the first row that is in no piece yet.
-func (m *cutter) next() position {
-	next := lastPosition
+func (m *cutter) hasUnopened() bool { return len(m.waiting)+len(m.begun) > 0 }
+
+// firstUnopened is the position before which every row is in a piece that has been opened.
+func (m *cutter) firstUnopened() position {
+	first := lastPosition
 	if len(m.begun) > 0 {
-		next = m.begun[0].position
+		first = m.begun[0].position
 	}
-	if len(m.waiting) > 0 && m.waiting[0].compare(next) < 0 {
-		next = m.waiting[0].position
+	if len(m.waiting) > 0 && m.waiting[0].compare(first) < 0 {
+		first = m.waiting[0].position
 	}
-	return next
+	return first
 }
 
-// step begins a chunk or opens a piece, whichever comes first. It returns the piece's rows.
-func (m *cutter) step() int {
-	if len(m.waiting) > 0 && m.waiting[0].position == m.next() {
-		c := m.waiting[0]
-		<-m.loaded
-		if m.waiting = m.waiting[1:]; c.locate() {
-			heap.Push(&m.begun, c)
-		}
-		return 0
+// beginChunk waits for the earliest waiting chunk to be loaded, and adds it to those begun if it has rows.
+func (m *cutter) beginChunk() {
+	c := m.waiting[0]
+	m.waiting = m.waiting[1:]
+	<-m.loaded
+	if c.locate() {
+		heap.Push(&m.begun, c)
 	}
+}
+
+// openPiece opens the earliest piece of the chunks that are begun, and returns its number of rows.
+func (m *cutter) openPiece() int {
 	c := m.begun[0]
 	p := m.nextPiece(c)
-	if m.open = append(m.open, p); c.locate() {
+	m.open = append(m.open, p)
+	if c.locate() {
 		heap.Fix(&m.begun, 0)
 	} else {
 		heap.Pop(&m.begun)
-		*c = cursor{}
+		*c = cursor{} // lets go of the chunk's memory
 	}
 	return len(p.Rows)
 }
@@ -150,64 +176,66 @@ func (c *cursor) locate() bool {
 
 func (m *cutter) nextPiece(c *cursor) piece {
 	if c.whole != nil {
-		p := piece{Span: c.whole.Span, turn: c.turn}
+		p := piece{Span: c.whole.Span, tieBreak: c.tieBreak}
 		p.Rows = c.rest[:min(len(c.rest), pieceRows)]
-		if c.rest = c.rest[len(p.Rows):]; len(c.rest) == 0 {
-			p.last = c.whole
+		c.rest = c.rest[len(p.Rows):]
+		if len(c.rest) == 0 {
+			p.lastOf = c.whole
 		}
 		return p
 	}
-	s := reuse(&m.pieces[c.job.kind], c.job.kind)
-	if s.fields == nil {
-		s.fields = s.Batch.fields()
-	}
-	m.unpacker.unpack(s.Batch, s.fields, c.head, c.packed[0], m.run)
-	m.packedSize.Add(-c.packed[0].size())
-	c.packed[0], c.packed = packedPiece{}, c.packed[1:]
-	s.Rows, s.keys = countUp(s.Rows, s.Batch.Len()), fillKeys(s.keys, s.Batch, m.query.CommandOrder)
-	return piece{s.Span, c.turn, s}
+	packed := c.packed[0]
+	c.packed[0] = packedPiece{} // lets go of the piece's memory
+	c.packed = c.packed[1:]
+	m.packedSize.Add(-packed.size())
+
+	held := reuse(&m.spares[c.job.table].pieces, c.job.table)
+	m.unpacker.unpack(held.Batch, c.head, packed)
+	held.Rows = countUp(held.Rows, held.Batch.Len())
+	held.keys = fillKeys(held.keys, held.Batch, m.query.CommandOrder)
+	return piece{Span: held.Span, tieBreak: c.tieBreak, lastOf: held}
 }
 
 // takeBefore moves the open rows that come before limit into w.
 func (m *cutter) takeBefore(limit position, w *Window) {
-	slices.SortStableFunc(m.open, func(a, b piece) int { return cmp.Compare(a.turn, b.turn) })
-	still := m.open[:0]
+	slices.SortStableFunc(m.open, func(a, b piece) int { return cmp.Compare(a.tieBreak, b.tieBreak) })
+	stillOpen := m.open[:0]
 	for _, p := range m.open {
-		taken := p.Span
-		taken.Rows = p.Rows[:p.before(limit)]
-		if len(taken.Rows) > 0 {
-			w.Spans = append(w.Spans, taken)
+		n := p.rowsBefore(limit)
+		if n > 0 {
+			w.Spans = append(w.Spans, Span{Batch: p.Batch, Rows: p.Rows[:n], keys: p.keys})
 		}
-		if p.Rows = p.Rows[len(taken.Rows):]; len(p.Rows) > 0 {
-			still = append(still, p)
-		} else if p.last != nil {
-			w.spent = append(w.spent, p.last)
+		p.Rows = p.Rows[n:]
+		if len(p.Rows) > 0 {
+			stillOpen = append(stillOpen, p)
+		} else if p.lastOf != nil {
+			w.spent = append(w.spent, p.lastOf)
 		}
 	}
-	m.open, w.Until = still, limit.key>>keyBits
+	m.open = stillOpen
+	w.Until = limit.key >> depthBits
 }
 
-// before counts the rows that come before limit.
-func (p *piece) before(limit position) int {
-	n, tie := 0, p.turn <= limit.turn
-	for _, row := range p.Rows {
-		if key := p.keys[row]; key > limit.key || key == limit.key && !tie {
-			break
+// rowsBefore counts the rows that come before limit.
+func (p *piece) rowsBefore(limit position) int {
+	winsTies := p.tieBreak <= limit.tieBreak
+	for n, row := range p.Rows {
+		if key := p.keys[row]; key > limit.key || key == limit.key && !winsTies {
+			return n
 		}
-		n++
 	}
-	return n
+	return len(p.Rows)
 }
 
-// cursors is a heap with the earliest on top.
-type cursors []*cursor
+// cursorHeap has the earliest cursor on top.
+type cursorHeap []*cursor
 
-func (h cursors) Len() int           { return len(h) }
-func (h cursors) Less(i, j int) bool { return h[i].compare(h[j].position) < 0 }
-func (h cursors) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *cursors) Push(c any)        { *h = append(*h, c.(*cursor)) }
+func (h cursorHeap) Len() int           { return len(h) }
+func (h cursorHeap) Less(i, j int) bool { return h[i].compare(h[j].position) < 0 }
+func (h cursorHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *cursorHeap) Push(c any)        { *h = append(*h, c.(*cursor)) }
 
-func (h *cursors) Pop() any {
+func (h *cursorHeap) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last

@@ -14,7 +14,8 @@ type bounds struct {
 	lower, upper []bound
 	// first and last are the earliest and latest enqueue of a chunk's bounds.
 	first, last int64
-	stretchEnd  int
+	// stretchEnd is the row at which measure begins the next pair of bounds.
+	stretchEnd int
 }
 
 // line is an offset that changes steadily with host time.
@@ -85,7 +86,8 @@ func (b *bounds) fit() line {
 	}
 	least, most := b.room(l)
 	l.offset += least + (most-least)/2
-	if l.holds = least <= most; l.holds {
+	l.holds = least <= most
+	if l.holds {
 		l.doubt = b.doubt(l, func(slope float64) bool { return width(slope) >= 0 })
 	}
 	return l

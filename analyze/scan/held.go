@@ -2,6 +2,7 @@ package scan
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"ptitrace/format"
@@ -10,23 +11,26 @@ import (
 
 // The chunks of an ordered scan are loaded ahead of the cutting, and held until their last row is used.
 const (
-	// mostWhole is how many chunks are held as they were decoded. The others are packed.
+	// mostWhole is how many chunks are held as they were decoded. The others are packed: see pack.go.
 	mostWhole = 12
-	// mostPacked bytes hold about 10,000 busy ranks.
+	// mostPacked is the limit in bytes on packed chunks. It allows about 10,000 busy ranks.
 	mostPacked = 2 << 30
 	maxLoaders = 4
 )
 
-// heldBatch is a batch with the order of its rows: a whole chunk, or a piece that was packed.
+// heldBatch is a batch with the order of its rows. It is a whole chunk, or one piece that was unpacked.
 type heldBatch struct {
 	Span
+	// home is the pool that it returns to.
 	home *sync.Pool
 	// whole is set if it counts towards mostWhole.
 	whole bool
-	// fields are those of a piece's batch.
-	fields []field
 }
 
+// spareBatches keeps a table's batches for reuse. Those of pieces are kept apart because they are much smaller.
+type spareBatches struct{ chunks, pieces sync.Pool }
+
+// loadAhead loads the chunks in parallel, and announces each on m.loaded in their order.
 func (m *cutter) loadAhead(cursors []*cursor) {
 	defer close(m.loaded)
 	_ = m.inOrder(min(parallel.Workers(len(cursors)), maxLoaders),
@@ -52,11 +56,11 @@ func (m *cutter) stop() {
 	}
 }
 
-// load decodes and sorts a cursor's chunk. It leaves the position alone, which cut may be reading.
+// load decodes and sorts a cursor's chunk. It leaves the cursor's position alone, which cut may be reading.
 func (m *cutter) load(l *loader, c *cursor) {
-	kind := c.job.kind
-	columns := m.query.columns(kind) | Time
-	if kind == format.KindCommands && m.query.CommandOrder != ByEnqueue {
+	table := c.job.table
+	columns := table.columnsIn(&m.query) | Time
+	if table.Kind == format.KindCommands && m.query.CommandOrder != ByEnqueue {
 		columns |= Stamps
 	}
 	b, rows := l.load(m.plan, c.job, columns)
@@ -69,66 +73,66 @@ func (m *cutter) load(l *loader, c *cursor) {
 	l.keys = fillKeys(l.keys, b, m.query.CommandOrder)
 	rows = l.sorter.Sort(rows, l.keys)
 	if m.wholeCount.Load() >= mostWhole {
-		c.head, c.packed = *b.head(), m.pack(l, b, rows, c.turn)
+		c.head = *b.head()
+		c.packed = m.pack(l, b, rows)
 		return
 	}
 	m.wholeCount.Add(1)
-	s := reuse(&m.chunks[kind], kind)
-	s.Batch, l.decoded[kind] = b, s.Batch
-	s.keys, l.keys = l.keys, s.keys
-	s.Rows, s.whole = append(s.Rows[:0], rows...), true
-	c.whole, c.rest = s, s.Rows
+	// The chunk keeps the loader's memory, and the loader gets that of a chunk which is done with.
+	held := reuse(&m.spares[table].chunks, table)
+	held.Batch, l.decoded[table] = b, held.Batch
+	held.keys, l.keys = l.keys, held.keys
+	held.Rows = append(held.Rows[:0], rows...)
+	held.whole = true
+	c.whole, c.rest = held, held.Rows
 }
 
-func (m *cutter) pack(l *loader, b Batch, rows []int32, turn int) []packedPiece {
-	pieces, fields := make([]packedPiece, 0, len(rows)/pieceRows+2), b.fields()
-	// First pieces of many sizes keep like ranks from all needing their next at once.
-	for n := 1 + turn*97%pieceRows; len(rows) > 0; n = pieceRows {
-		n = min(n, len(rows))
-		p := l.packer.pack(b, fields, rows[:n])
-		p.key, rows = l.keys[rows[0]], rows[n:]
+func (m *cutter) pack(l *loader, b Batch, rows []int32) []packedPiece {
+	pieces := make([]packedPiece, 0, len(rows)/pieceRows+1)
+	for some := range slices.Chunk(rows, pieceRows) {
+		p := l.packer.pack(b, some)
+		p.key = l.keys[some[0]]
 		pieces = append(pieces, p)
 		m.packedSize.Add(p.size())
 	}
 	return pieces
 }
 
-func reuse(pool *sync.Pool, kind format.Kind) *heldBatch {
-	if s, ok := pool.Get().(*heldBatch); ok {
-		return s
+func reuse(pool *sync.Pool, table *Table) *heldBatch {
+	if held, ok := pool.Get().(*heldBatch); ok {
+		return held
 	}
-	return &heldBatch{Span: Span{Batch: newBatch(kind)}, home: pool}
+	return &heldBatch{Span: Span{Batch: table.newBatch()}, home: pool}
 }
 
-func (m *cutter) recycle(spent ...*heldBatch) {
-	for _, s := range spent {
-		if s.whole {
+func (m *cutter) recycle(spent []*heldBatch) {
+	for _, held := range spent {
+		if held.whole {
 			m.wholeCount.Add(-1)
 		}
-		s.home.Put(s)
+		held.home.Put(held)
 	}
 }
 
-// fillKeys gives each row the Key of its place. None is before the Time column,
-// on which the beginning of chunks depends.
+// fillKeys gives each row its Key. No row is placed before the value of its Time
+// column, because a chunk is begun only when the scan reaches the least of those.
 func fillKeys(keys []int64, b Batch, order CommandOrder) []int64 {
-	keys = resize(keys, b.Len())
-	var (
-		later  []int64
-		depths []uint8
-		depth  uint8 = math.MaxUint8 // other tables come after calls
-	)
+	var stamps []int64
+	var depths []uint8
+	depth := uint8(math.MaxUint8) // at equal times, other tables come after calls
 	switch b := b.(type) {
 	case *Calls:
-		if depth = 0; b.columns&Nesting != 0 {
+		depth = 0
+		if b.columns&Nesting != 0 {
 			depths = b.Depth
 		}
 	case *Commands:
-		later = [][]int64{ByStart: b.Start, ByEnd: b.End}[order]
+		stamps = [][]int64{ByEnqueue: nil, ByStart: b.Start, ByEnd: b.End}[order]
 	}
-	for i, time := range b.keys().time {
-		if later != nil {
-			time = max(time, later[i])
+	keys = resize(keys, b.Len())
+	for i, time := range b.head().times() {
+		if stamps != nil {
+			time = max(time, stamps[i])
 		} else if depths != nil {
 			depth = depths[i]
 		}

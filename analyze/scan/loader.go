@@ -2,20 +2,22 @@ package scan
 
 import (
 	"errors"
-	"fmt"
 
 	"ptitrace/analyze"
 	"ptitrace/format"
 )
 
 // batches holds a batch for each table.
-type batches [format.KindMarks + 1]Batch
+type batches map[*Table]Batch
 
-func (s *batches) of(kind format.Kind) Batch {
-	if s[kind] == nil {
-		s[kind] = newBatch(kind)
+func (s *batches) of(t *Table) Batch {
+	if *s == nil {
+		*s = batches{}
 	}
-	return s[kind]
+	if (*s)[t] == nil {
+		(*s)[t] = t.newBatch()
+	}
+	return (*s)[t]
 }
 
 // loader decodes chunks for one goroutine, reusing its memory.
@@ -38,11 +40,11 @@ type loader struct {
 
 // loadKept returns those rows of a chunk that pass the filter, or nil if there are none.
 func (l *loader) loadKept(p *plan, j *job) Batch {
-	b, rows := l.load(p, j, p.query.columns(j.kind))
+	b, rows := l.load(p, j, j.table.columnsIn(&p.query))
 	if rows == nil {
 		return b
 	}
-	kept := l.kept.of(j.kind)
+	kept := l.kept.of(j.table)
 	take(kept, b, rows)
 	return kept
 }
@@ -52,7 +54,7 @@ func (l *loader) loadKept(p *plan, j *job) Batch {
 func (l *loader) load(p *plan, j *job, columns Columns) (Batch, []int32) {
 	l.run = p.run
 	tests := p.selection.needs(j)
-	b := l.decoded.of(j.kind)
+	b := l.decoded.of(j.table)
 	if !l.begin(b, j) || !l.ok(b.decode(l, columns|tests)) {
 		return nil, nil
 	}
@@ -72,15 +74,15 @@ func (l *loader) load(p *plan, j *job, columns Columns) (Batch, []int32) {
 
 // begin reads j's chunk, to be decoded into b, and reports whether its checksum holds.
 func (l *loader) begin(b Batch, j *job) bool {
-	l.job, *b.head() = j, Head{Trace: j.trace, Chunk: j.chunk, rows: j.rows}
+	l.job = j
+	b.head().reset(Head{Trace: j.trace, Chunk: j.chunk, run: l.run}, j.rows)
 	return j.chunk == checkpointCalls || j.trace.Load(&l.decoder, j.chunk) == nil
 }
 
 // ok keeps an error from decoding as damage to the current chunk.
 func (l *loader) ok(err error) bool {
 	if _, known := errors.AsType[*format.Damage](err); err != nil && !known {
-		c := l.job.trace.Chunks()[l.job.chunk]
-		err = &format.Damage{Offset: c.Offset, Problem: fmt.Sprintf("chunk %d is damaged: %v", c.Seq, err), Lost: &c}
+		err = l.decoder.Damage(err)
 	}
 	l.job.trace.Damaged(err)
 	return err == nil

@@ -19,14 +19,16 @@ const (
 	ByEnd
 )
 
-// Key orders rows by time and, within one time, by depth. Only a coarse clock
-// gives a call and one inside it the same start. Key(time, 0)-1 is no row's.
+// Key packs a time and a call's depth into one number, which orders rows by time and then by depth.
+// The depth matters only where a coarse clock gives a call and one inside it the same start.
+// The greatest depth is left unused, so Key(time, 0)-1 lies between the rows of two times and equals none.
 func Key(time int64, depth uint8) int64 {
-	const farthest = math.MaxInt64 >> (keyBits + 1) // 18 years
-	return min(max(time, -farthest), farthest)<<keyBits | int64(min(depth, 1<<keyBits-2))
+	const farthest = math.MaxInt64 >> (depthBits + 1) // 18 years
+	const deepest = 1<<depthBits - 2
+	return min(max(time, -farthest), farthest)<<depthBits | int64(min(depth, deepest))
 }
 
-const keyBits = 3
+const depthBits = 3
 
 // Window is some thousand rows, none of which comes before a row of an earlier window.
 type Window struct {
@@ -35,16 +37,17 @@ type Window struct {
 	// Until is a time before which no later window has a row.
 	Until int64
 
-	// spent is the memory that no later window uses.
+	// spent is the batches that no later window has rows of.
 	spent []*heldBatch
 }
 
-// Span is rows of one batch, in time order. Its other rows are not the reader's.
+// Span is some rows of one batch, in time order. The batch's other rows belong to other windows or to none.
 type Span struct {
 	Batch Batch
 	Rows  []int32
 
-	keys []int64 // by row
+	// keys has the Key of each row of the batch.
+	keys []int64
 }
 
 // A WindowStage takes windows, on one goroutine. It must not keep them.
@@ -55,7 +58,8 @@ type WindowStage interface {
 	Emit(w *Window) error
 }
 
-// Windows is Rows for one who has much to do for each row. It makes a stage for each worker.
+// Windows cuts the rows of all traces into windows, and passes those to stages in time order. It makes a stage
+// for each worker. Unlike Rows, it lets the work on the rows run in parallel.
 func Windows(r *analyze.Run, q Query, newStage func() WindowStage) error {
 	m := newCutter(r, q)
 	stages := make([]WindowStage, min(parallel.Workers(len(m.jobs)), maxStages))
@@ -68,6 +72,7 @@ func Windows(r *analyze.Run, q Query, newStage func() WindowStage) error {
 // maxStages is about as many as one Emit at a time can keep busy.
 const maxStages = 6
 
+// feed passes all windows to the stages, and ends the scan.
 func (m *cutter) feed(stages []WindowStage) error {
 	windows := make([]Window, len(stages))
 	err := parallel.Do(len(stages), parallel.Steps{
@@ -77,7 +82,7 @@ func (m *cutter) feed(stages []WindowStage) error {
 			return nil
 		},
 		Finish: func(worker int) error {
-			defer m.recycle(windows[worker].spent...)
+			defer m.recycle(windows[worker].spent)
 			return stages[worker].Emit(&windows[worker])
 		},
 	})
@@ -85,7 +90,7 @@ func (m *cutter) feed(stages []WindowStage) error {
 	return m.finish(cmp.Or(err, m.err))
 }
 
-// Rows passes rows from to to-1 of batch after batch to yield, so that all
+// Rows calls yield with one range of a batch's rows after another, from up to but not including to, so that all
 // rows of all traces come in time order. Calls and marks go by their start. At
 // equal times calls come before other tables, and with Nesting an outer call
 // before those inside it. The Time column is always filled. Memory does not grow
@@ -98,10 +103,11 @@ func Rows(r *analyze.Run, q Query, yield func(b Batch, from, to int) error) erro
 type interleaver struct {
 	yield func(b Batch, from, to int) error
 
+	// keys and rows list the window's rows span by span, and order has their indexes in time order.
 	keys   []int64
 	rows   []spanRow
-	sorter Sorter
 	order  []int32
+	sorter Sorter
 }
 
 type spanRow struct{ span, row int32 }
@@ -110,15 +116,19 @@ func (v *interleaver) Prepare(w *Window) {
 	keys, rows := v.keys[:0], v.rows[:0]
 	for i, s := range w.Spans {
 		for _, row := range s.Rows {
-			keys, rows = append(keys, s.keys[row]), append(rows, spanRow{int32(i), row})
+			keys = append(keys, s.keys[row])
+			rows = append(rows, spanRow{int32(i), row})
 		}
 	}
-	v.keys, v.rows, v.order = keys, rows, v.sorter.Order(keys)
+	v.keys, v.rows = keys, rows
+	v.order = v.sorter.Order(keys)
 }
 
+// Emit yields together the rows that are neighbours both in time and in their batch.
 func (v *interleaver) Emit(w *Window) error {
 	for order := v.order; len(order) > 0; {
-		first, n := v.rows[order[0]], int32(1)
+		first := v.rows[order[0]]
+		n := int32(1)
 		for int(n) < len(order) && v.rows[order[n]] == (spanRow{first.span, first.row + n}) {
 			n++
 		}

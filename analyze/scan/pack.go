@@ -5,16 +5,21 @@ import (
 	"math/bits"
 	"slices"
 
-	"ptitrace/analyze"
 	"ptitrace/format"
 )
 
-// packedPiece is rows of a batch in a fifteenth of their size. It never leaves this process.
+// Putting rows in time order holds a chunk of every trace at once, since the ranks of a job all run at
+// the same time. Decoded, that is megabytes for each rank, and a real job can have thousands of ranks.
+// So all chunks but a few wait in memory in the packed form of this file, about a fifteenth of the size.
+// The file's own coding would not do: it cannot be decoded a piece at a time, nor is it in time order.
+
+// packedPiece is some rows of a batch, in time order.
 type packedPiece struct {
 	// key is that of the first row.
-	key         int64
+	key int64
+	// count is the number of integers in steps.
 	rows, count int32
-	// steps are count differences, as appendSparse writes them.
+	// steps has what appendSparse made of the steps of all columns, and long the arguments' long data.
 	steps, long []byte
 }
 
@@ -23,24 +28,25 @@ func (p *packedPiece) size() int64 {
 	return int64(own + cap(p.steps) + cap(p.long))
 }
 
-// packer turns each value into its difference from the one above it, which is mostly 0.
+// packer turns each value into a step: its difference from the value in the row above, which is mostly 0.
 type packer struct {
 	steps []int64
 	bytes []byte
-	// above holds, by their number, the values of the last call that had so many.
+	// above[n] has the values of the last call that had n values. It is valid if bit n of used is set.
 	above [format.MaxValues + 1][format.MaxValues]uint64
 	used  uint64
 }
 
-func (p *packer) pack(b Batch, fields []field, rows []int32) packedPiece {
-	piece, columns := packedPiece{rows: int32(len(rows))}, b.head().columns
+func (p *packer) pack(b Batch, rows []int32) packedPiece {
+	h := b.head()
+	piece := packedPiece{rows: int32(len(rows))}
 	p.steps = p.steps[:0]
-	for _, f := range fields {
-		if f.in&columns != 0 {
-			p.steps = f.values.appendSteps(p.steps, rows)
+	for i := range h.fields {
+		if h.has(&h.fields[i]) {
+			p.steps = h.fields[i].Values.AppendSteps(p.steps, rows)
 		}
 	}
-	if calls, ok := b.(*Calls); ok && columns&Arguments != 0 {
+	if calls, ok := b.(*Calls); ok && h.columns&Arguments != 0 {
 		piece.long = p.packArgs(calls, rows)
 	}
 	p.bytes = appendSparse(p.bytes[:0], p.steps)
@@ -48,44 +54,26 @@ func (p *packer) pack(b Batch, fields []field, rows []int32) packedPiece {
 	return piece
 }
 
-func (p *packer) unpack(into Batch, fields []field, head Head, piece packedPiece, run *analyze.Run) {
-	head.rows = int(piece.rows)
-	*into.head() = head
+// unpack fills a batch from a piece of the batch that had this head.
+func (p *packer) unpack(into Batch, head Head, piece packedPiece) {
+	h := into.head()
+	h.reset(head, int(piece.rows))
 	p.steps = resize(p.steps, int(piece.count))
 	readSparse(p.steps, piece.steps)
 	steps := p.steps
-	for _, f := range fields {
-		if f.in&head.columns != 0 {
-			f.values.sumSteps(steps[:head.rows])
-			steps = steps[head.rows:]
+	for i := range h.fields {
+		if h.has(&h.fields[i]) {
+			h.fields[i].Values.SumSteps(steps[:h.rows])
+			steps = steps[h.rows:]
 		}
 	}
-	if calls, ok := into.(*Calls); ok && head.columns&Arguments != 0 {
-		calls.functions = run.Functions
+	if calls, ok := into.(*Calls); ok && h.columns&Arguments != 0 {
+		calls.functions = h.run.Functions
 		p.unpackArgs(calls, steps, piece.long)
 	}
 }
 
-func (s slice[T]) appendSteps(steps []int64, rows []int32) []int64 {
-	values, all := *s.values, slices.Grow(steps, len(rows))[:len(steps)+len(rows)]
-	added, above := all[len(steps):][:len(rows)], int64(0)
-	for i, row := range rows {
-		v := int64(values[row])
-		added[i], above = v-above, v
-	}
-	return all
-}
-
-func (s slice[T]) sumSteps(steps []int64) {
-	values, sum := resize(*s.values, len(steps))[:len(steps)], int64(0)
-	for i, step := range steps {
-		sum += step
-		values[i] = T(sum)
-	}
-	*s.values = values
-}
-
-// rowAbove returns the last so many values, which are 0 at the start of a piece.
+// rowAbove returns the values of the last call that had n values. They are 0 at the start of a piece.
 func (p *packer) rowAbove(n int) []uint64 {
 	if p.used&(1<<n) == 0 {
 		p.used |= 1 << n
@@ -100,12 +88,14 @@ func (p *packer) packArgs(b *Calls, rows []int32) (long []byte) {
 	p.used = 0
 	for _, row := range rows {
 		args := b.Args(int(row))
-		steps, long = append(steps, int64(len(args.Long))), append(long, args.Long...)
+		steps = append(steps, int64(len(args.Long)))
+		long = append(long, args.Long...)
 		above := p.rowAbove(len(args.Values))
 		steps = slices.Grow(steps, len(above))[:len(steps)+len(above)]
 		added := steps[len(steps)-len(above):][:len(above)]
 		for i, v := range args.Values[:len(above)] {
-			added[i], above[i] = int64(v-above[i]), v
+			added[i] = int64(v - above[i])
+			above[i] = v
 		}
 	}
 	p.steps = steps
@@ -114,9 +104,11 @@ func (p *packer) packArgs(b *Calls, rows []int32) (long []byte) {
 
 func (p *packer) unpackArgs(b *Calls, steps []int64, long []byte) {
 	b.args.Reset()
-	b.args.Values, p.used = slices.Grow(b.args.Values, len(steps)), 0
+	b.args.Values = slices.Grow(b.args.Values, len(steps))
+	p.used = 0
 	for _, function := range b.Function {
-		size, values := steps[0], p.rowAbove(b.functions[function].Values())
+		size := steps[0]
+		values := p.rowAbove(b.functions[function].Values())
 		for i, step := range steps[1:][:len(values)] {
 			values[i] += uint64(step)
 		}
@@ -132,9 +124,11 @@ func appendSparse(b []byte, values []int64) []byte {
 	for group := range slices.Chunk(values, maskBits) {
 		var mask uint64
 		for i, v := range group {
-			mask |= uint64(v|-v) >> 63 << (i % maskBits)
+			nonZero := uint64(v|-v) >> 63
+			mask |= nonZero << (i % maskBits)
 		}
-		for b = binary.AppendUvarint(b, mask); mask != 0; mask &= mask - 1 {
+		b = binary.AppendUvarint(b, mask)
+		for ; mask != 0; mask &= mask - 1 {
 			b = binary.AppendVarint(b, group[bits.TrailingZeros64(mask)])
 		}
 	}
@@ -145,8 +139,10 @@ func readSparse(into []int64, b []byte) {
 	clear(into)
 	for group := range slices.Chunk(into, maskBits) {
 		mask, n := binary.Uvarint(b)
-		for b = b[n:]; mask != 0; mask, b = mask&(mask-1), b[n:] {
+		b = b[n:]
+		for ; mask != 0; mask &= mask - 1 {
 			group[bits.TrailingZeros64(mask)], n = binary.Varint(b)
+			b = b[n:]
 		}
 	}
 }

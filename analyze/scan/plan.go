@@ -17,15 +17,13 @@ const checkpointCalls = -1
 type job struct {
 	trace *analyze.Trace
 	chunk int
-	kind  format.Kind
+	table *Table
 	rows  int
 	// number is its place in FileOrder.
 	number int
 	// from and to bound its time column, in the run's time.
 	from, to int64
 }
-
-func (j *job) namesKernels() bool { return j.kind == format.KindCalls || j.kind == format.KindCommands }
 
 // plan is the chunks that a query reads, and how far it has come.
 type plan struct {
@@ -45,19 +43,13 @@ func newPlan(r *analyze.Run, q Query) *plan {
 	}
 	p := &plan{run: r, query: q, selection: selection(r.Select(filter))}
 	clocksOf(r).catchUp(r)
-	add := func(t *analyze.Trace, i int, c format.Chunk) {
-		j := job{t, i, c.Kind, c.Rows, len(p.jobs), c.From + t.Offset, c.To + t.Offset}
-		if q.columns(c.Kind) != 0 && c.Rows > 0 && j.to >= p.selection.Since && j.from < p.selection.Until && (q.Only == nil || q.Only(t, i)) {
-			p.jobs, p.total = append(p.jobs, j), p.total+int64(c.Rows)
-		}
-	}
 	for _, t := range r.Traces {
 		if !filter.Ranks.Has(t.Header.Rank) {
 			continue
 		}
 		for i, c := range t.Chunks() {
 			if (!q.Fresh || t.IsFresh(i)) && t.HasPossibleTimes(i) {
-				add(t, i, c)
+				p.add(t, i, c)
 			}
 		}
 		if last := t.Checkpoint; last != nil {
@@ -65,10 +57,25 @@ func newPlan(r *analyze.Run, q Query) *plan {
 			for _, c := range last.Open {
 				open.From, open.To = min(open.From, c.Start), max(open.To, c.Start)
 			}
-			add(t, checkpointCalls, open)
+			p.add(t, checkpointCalls, open)
 		}
 	}
 	return p
+}
+
+// add plans to read chunk i of a trace, if it may have rows that the query wants.
+func (p *plan) add(t *analyze.Trace, i int, c format.Chunk) {
+	j := job{
+		trace: t, chunk: i, table: tableOf(c.Kind), rows: c.Rows,
+		number: len(p.jobs), from: c.From + t.Offset, to: c.To + t.Offset,
+	}
+	if j.table == nil || j.table.columnsIn(&p.query) == 0 || j.rows == 0 {
+		return
+	}
+	if j.to >= p.selection.Since && j.from < p.selection.Until && (p.query.Only == nil || p.query.Only(t, i)) {
+		p.jobs = append(p.jobs, j)
+		p.total += int64(j.rows)
+	}
 }
 
 func (p *plan) sort(order Order) {
@@ -77,13 +84,14 @@ func (p *plan) sort(order Order) {
 		case TraceTimeOrder:
 			return cmp.Or(cmp.Compare(a.trace.Index, b.trace.Index), cmp.Compare(a.from, b.from))
 		case RunTimeOrder:
-			return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.kind, b.kind))
+			return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.table.Kind, b.table.Kind))
 		default:
 			return 0
 		}
 	})
 }
 
+// horizon is Turn.Horizon for a job.
 func (p *plan) horizon(job int, order Order) int64 {
 	next := job + 1
 	if next == len(p.jobs) || order == TraceTimeOrder && p.jobs[next].trace != p.jobs[job].trace {
@@ -92,6 +100,7 @@ func (p *plan) horizon(job int, order Order) int64 {
 	return p.jobs[next].from
 }
 
+// advance counts a job as done in the progress report.
 func (p *plan) advance(j *job) {
 	p.counting.Lock()
 	defer p.counting.Unlock()

@@ -1,4 +1,5 @@
-// Package scan reads the tables of a run as batches of Arrow columns.
+// Package scan reads the tables of a run as batches of Arrow columns. A batch has its columns
+// both as typed slices, which the reports compute on, and as an Arrow record of the same memory.
 //
 // Each gives batches to parallel consumers, in no order. InOrder does too, and then lets them act
 // in the order of the files or of time. Windows and Rows build on that to put single rows in time order.
@@ -9,7 +10,6 @@ import (
 	"math"
 
 	"ptitrace/analyze"
-	"ptitrace/format"
 	"ptitrace/internal/parallel"
 )
 
@@ -25,21 +25,6 @@ type Query struct {
 	Only func(t *analyze.Trace, chunk int) bool
 	// CommandOrder is for Rows and Windows.
 	CommandOrder CommandOrder
-}
-
-func (q *Query) columns(kind format.Kind) Columns {
-	switch kind {
-	case format.KindCalls:
-		return q.Calls
-	case format.KindCommands:
-		return q.Commands
-	case format.KindObjects:
-		return q.Objects
-	case format.KindMarks:
-		return q.Marks
-	default:
-		return 0
-	}
 }
 
 // Consumer takes batches, on one goroutine. It must not keep them.
@@ -127,8 +112,11 @@ func InOrder(r *analyze.Run, q Query, order Order, newStage func() Stage) error 
 }
 
 // inOrder calls prepare for each job in parallel, and then emit in the jobs' order.
-func (p *plan) inOrder(workers int, prepare func(worker int, l *loader, job int) error, emit func(worker, job int) error) error {
-	jobs, loaders := parallel.NewCounter(workers, len(p.jobs)), make([]loader, workers)
+func (p *plan) inOrder(
+	workers int, prepare func(worker int, l *loader, job int) error, emit func(worker, job int) error,
+) error {
+	jobs := parallel.NewCounter(workers, len(p.jobs))
+	loaders := make([]loader, workers)
 	return parallel.Do(workers, parallel.Steps{
 		Take:    jobs.Take,
 		Prepare: func(worker int) error { return prepare(worker, &loaders[worker], jobs.Of(worker)) },

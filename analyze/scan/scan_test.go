@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/apache/arrow/go/v17/arrow/array"
 	"pgregory.net/rapid"
 
 	"ptitrace/analyze"
@@ -46,10 +45,15 @@ type collector struct {
 func (c *collector) Consume(b Batch) error { return c.add(b, 0, b.Len()) }
 
 func (c *collector) add(b Batch, from, to int) error {
-	k := b.keys()
+	threads := holding[uint32](b, format.HoldsThread)
+	functions := holding[uint16](b, format.HoldsFunction)
+	kernels := holding[uint32](b, format.HoldsKernel)
 	for i := from; i < to; i++ {
-		thread := c.run.Threads[k.thread[i]]
-		e := event{k.time[i], thread.Rank, thread.TID, c.run.Functions[k.function[i]].Name, c.run.Kernels[k.kernel[i]].Name, true, 0}
+		thread := c.run.Threads[threads[i]]
+		e := event{
+			time: b.head().times()[i], rank: thread.Rank, tid: thread.TID, command: true,
+			function: c.run.Functions[functions[i]].Name, kernel: c.run.Kernels[kernels[i]].Name,
+		}
 		if calls, ok := b.(*Calls); ok {
 			e.command, e.argument = false, calls.Args(i).Values[0]
 		}
@@ -155,7 +159,7 @@ func TestOrderedPacksOverlappingChunks(t *testing.T) {
 		if b.Len() <= pieceRows {
 			packed += to - from
 		}
-		times := b.keys().time
+		times := b.head().times()
 		if commands, ok := b.(*Commands); ok {
 			times = commands.End
 		}
@@ -195,11 +199,17 @@ func (s *speller) Consume(b Batch) error {
 func (s *speller) add(b Batch, from, to int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	columns := b.Record().Columns()
+	var columns [][]int64
+	for _, field := range b.head().fields {
+		steps := field.Values.AppendSteps(nil, countUp(nil, to)[from:])
+		var values []int64
+		format.VectorOf(&values).SumSteps(steps)
+		columns = append(columns, values)
+	}
 	for i := from; i < to; i++ {
 		row := b.head().Trace.Path
 		for _, column := range columns {
-			row += " " + column.ValueStr(i)
+			row += fmt.Sprint(" ", column[i-from])
 		}
 		if calls, ok := b.(*Calls); ok {
 			row += fmt.Sprint(calls.Args(i).Values, string(calls.Args(i).Long))
@@ -253,24 +263,4 @@ func TestSorterIsStable(t *testing.T) {
 			rt.Fatalf("got %v, want %v", got, want)
 		}
 	})
-}
-
-func TestRecordSharesTheColumns(t *testing.T) {
-	r := open(t, analyze.Filter{}, tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
-		b.Launch("blur", 0, 700)
-		b.Launch("blur", 5000, 900)
-	}))
-	batches := 0
-	err := Rows(r, Query{Commands: Stamps}, func(b Batch, _, _ int) error {
-		batches++
-		record := b.Record()
-		ends := record.Column(record.Schema().FieldIndices("end")[0]).(*array.Int64).Int64Values()
-		if want := []int64{1700, 6900}; !slices.Equal(ends, want) || &ends[0] != &b.(*Commands).End[0] {
-			t.Errorf("the record's ends are %v at %p; want %v at %p", ends, ends, want, b.(*Commands).End)
-		}
-		return ErrStop
-	})
-	if err != nil || batches != 1 {
-		t.Errorf("%d batches, %v", batches, err)
-	}
 }

@@ -1,11 +1,14 @@
 package scan
 
-import "ptitrace/analyze"
+import (
+	"ptitrace/analyze"
+	"ptitrace/format"
+)
 
 // selection applies a filter to chunks and to their rows.
 type selection analyze.Selection
 
-// needs returns the columns that deciding on a chunk's rows takes.
+// needs returns the columns that the filter must test to choose among a chunk's rows.
 func (s *selection) needs(j *job) (columns Columns) {
 	if j.from < s.Since || j.to >= s.Until {
 		columns |= Time
@@ -13,10 +16,10 @@ func (s *selection) needs(j *job) (columns Columns) {
 	if s.Threads != nil {
 		columns |= Threads
 	}
-	if s.Kernels != nil && j.namesKernels() {
+	if s.Kernels != nil && j.table.namesKernels {
 		columns |= Kernels
 	}
-	if s.Functions != nil && j.namesKernels() {
+	if s.Functions != nil && j.table.namesKernels {
 		columns |= Functions
 	}
 	return columns
@@ -24,24 +27,25 @@ func (s *selection) needs(j *job) (columns Columns) {
 
 // keep returns those of the rows that pass the tests on these columns.
 func (s *selection) keep(rows []int32, b Batch, tests Columns) []int32 {
-	k := b.keys()
 	if tests&Time != 0 {
+		times := b.head().times()
 		n := 0
 		for _, row := range rows {
-			if t := k.time[row]; s.Since <= t && t < s.Until {
-				rows[n], n = row, n+1
+			if t := times[row]; s.Since <= t && t < s.Until {
+				rows[n] = row
+				n++
 			}
 		}
 		rows = rows[:n]
 	}
 	if tests&Threads != 0 {
-		rows = keepMarked(rows, k.thread, s.Threads)
+		rows = keepMarked(rows, holding[uint32](b, format.HoldsThread), s.Threads)
 	}
 	if tests&Kernels != 0 {
-		rows = keepMarked(rows, k.kernel, s.Kernels)
+		rows = keepMarked(rows, holding[uint32](b, format.HoldsKernel), s.Kernels)
 	}
 	if tests&Functions != 0 {
-		rows = keepMarked(rows, k.function, s.Functions)
+		rows = keepMarked(rows, holding[uint16](b, format.HoldsFunction), s.Functions)
 	}
 	return rows
 }
@@ -50,7 +54,8 @@ func keepMarked[T uint16 | uint32](rows []int32, column []T, marked []bool) []in
 	n := 0
 	for _, row := range rows {
 		if marked[column[row]] {
-			rows[n], n = row, n+1
+			rows[n] = row
+			n++
 		}
 	}
 	return rows[:n]

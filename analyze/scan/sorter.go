@@ -19,10 +19,12 @@ func (s *Sorter) Sort(rows []int32, times []int64) []int32 {
 	if len(rows) == 0 {
 		return rows
 	}
-	least, most, sorted := times[rows[0]], times[rows[0]], true
+	least, most := times[rows[0]], times[rows[0]]
+	sorted := true
 	for _, row := range rows {
 		t := times[row]
-		least, most, sorted = min(least, t), max(most, t), sorted && t >= most
+		sorted = sorted && t >= most
+		least, most = min(least, t), max(most, t)
 	}
 	if sorted {
 		return rows
@@ -31,12 +33,15 @@ func (s *Sorter) Sort(rows []int32, times []int64) []int32 {
 	passes := (width-1)/min(maxDigit, bits.Len(uint(len(rows)))) + 1
 	digit := (width-1)/passes + 1
 	s.spare = resize(s.spare, len(rows))
-	for shift, into := 0, s.spare; shift < width; shift, rows, into = shift+digit, into, rows {
+	into := s.spare
+	for shift := 0; shift < width; shift += digit {
 		s.pass(into, rows, times, least, shift, digit)
+		rows, into = into, rows
 	}
 	return rows
 }
 
+// pass sorts the rows by one digit of their times less least: so many bits, from the bit shift up.
 func (s *Sorter) pass(into, rows []int32, times []int64, least int64, shift, digit int) {
 	mask := uint64(1<<digit-1) & (1<<maxDigit - 1)
 	counts := &s.counts
@@ -46,7 +51,8 @@ func (s *Sorter) pass(into, rows []int32, times []int64, least int64, shift, dig
 	}
 	var before int32
 	for i, n := range counts[:mask+1] {
-		counts[i], before = before, before+n
+		counts[i] = before
+		before += n
 	}
 	for _, row := range rows {
 		at := &counts[uint64(times[row]-least)>>(shift&63)&mask]

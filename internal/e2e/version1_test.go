@@ -16,7 +16,7 @@ import (
 func TestVersion1TracesStayReadable(t *testing.T) {
 	dir := filepath.Join(testenv.Root(), "testdata", "traces", "version-1")
 	testenv.Cmd{Dir: dir}.OK(t, "sha256sum", "--check", "SHA256SUMS")
-	kinds := map[format.Kind]bool{format.KindHeader: true}
+	kinds := map[format.Kind]bool{}
 	// The calls and commands that ptirec said it had recorded.
 	for name, recorded := range map[string][2]int{
 		"captured": {39, 8}, "conditional": {682, 682}, "every-command": {3900, 540}, "killed": {71, 10}, "level-zero": {45, 6},
@@ -50,5 +50,13 @@ func TestVersion1TracesStayReadable(t *testing.T) {
 			}
 		})
 	}
-	expect(t, "kinds of chunk", len(kinds), int(format.KindCaptures))
+	// These are the kinds that the frozen traces were recorded with. A later kind cannot be among them.
+	for _, kind := range []format.Kind{
+		format.KindDescriptions, format.KindCalls, format.KindCommands, format.KindObjects, format.KindMarks,
+		format.KindBlob, format.KindCheckpoint, format.KindEnd, format.KindCaptures,
+	} {
+		if !kinds[kind] {
+			t.Errorf("no trace has a chunk of kind %d", kind)
+		}
+	}
 }

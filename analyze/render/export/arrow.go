@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
 	"ptitrace/analyze/output"
+	"ptitrace/analyze/scan/columnar"
 )
 
 // newArrowEncoder begins an IPC file. It is not compressed, so that readers can map it.
@@ -27,7 +28,7 @@ type sparseFile struct {
 const leastHole = 16 << 10
 
 func (s *sparseFile) Write(b []byte) (int, error) {
-	if len(b) >= leastHole && b[0] == 0 && constant(b) {
+	if len(b) >= leastHole && b[0] == 0 && columnar.Constant(b) {
 		s.at += int64(len(b))
 		return len(b), nil
 	}

@@ -12,8 +12,10 @@ import (
 // writeByTrace writes a part for each trace. Times count from the Unix epoch,
 // the one origin that nodes share without talking to each other.
 func (p part) writeByTrace() error {
+	p.origin = 0
 	for _, t := range p.run.Traces {
-		p.traces, p.origin, p.filter.Ranks = []*analyze.Trace{t}, 0, [][2]int{{t.Header.Rank, t.Header.Rank}}
+		p.traces = []*analyze.Trace{t}
+		p.filter.Ranks = [][2]int{{t.Header.Rank, t.Header.Rank}}
 		if err := p.write(); err != nil {
 			return err
 		}

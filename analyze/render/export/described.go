@@ -5,66 +5,64 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow/go/v17/arrow"
+
 	"ptitrace/analyze"
+	"ptitrace/analyze/scan/columnar"
 	"ptitrace/format"
 )
 
-// rowsOf adds columns to a record from a slice of structs.
+// This file has the tables that come from the run's descriptions, and not from a scan.
+
+// rowsOf makes a record with a row for each item.
 type rowsOf[T any] struct {
-	*builder
+	*columnar.Builder
+	run   *analyze.Run
 	items []T
 }
 
 // begin starts a table with those of the items that belong to the part.
-func begin[T any](r *builder, all []T, traceOf func(T) *analyze.Trace) rowsOf[T] {
-	items := slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !r.holds(traceOf(item)) })
-	t := rowsOf[T]{r, items}
-	if r.reset(len(items)); !r.Partition {
-		addEach(t, "trace", false, func(item T) int32 { return r.traceNumbers[traceOf(item).Index] })
-		addEach(t, "rank", false, func(item T) int32 { return int32(traceOf(item).Header.Rank) })
-	}
+func begin[T any](p *part, all []T, traceOf func(T) *analyze.Trace) rowsOf[T] {
+	items := slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !p.holds(traceOf(item)) })
+	t := rowsOf[T]{new(columnar.Builder), p.run, items}
+	t.Reset(len(items))
+	addInts(t, "trace", func(item T) int32 { return int32(traceOf(item).Number) })
+	addInts(t, "rank", func(item T) int32 { return int32(traceOf(item).Header.Rank) })
 	return t
 }
 
-// addEach adds a column of integers, in which 0 stands for null if zeroIsNull.
-func addEach[T any, V signed](t rowsOf[T], name string, zeroIsNull bool, value func(T) V) {
-	values := each(t, value)
-	if zeroIsNull {
-		addKnown(&t.record, name, values)
-	} else {
-		addInts(&t.record, name, values, required)
-	}
+func each[T any, V columnar.Signed](t rowsOf[T], value func(T) V) []V {
+	return columnar.Compute(t.Builder, func(i int) V { return value(t.items[i]) })
 }
 
-func each[T any, V signed](t rowsOf[T], value func(T) V) []V {
-	values := scratch[V](&t.record, len(t.items))
-	for i, item := range t.items {
-		values[i] = value(item)
-	}
-	return values
+func (t rowsOf[T]) where(known func(T) bool) columnar.Validity {
+	return t.Where(func(i int) bool { return known(t.items[i]) })
+}
+
+func addInts[T any, V columnar.Signed](t rowsOf[T], name string, value func(T) V) {
+	t.Add(name, columnar.Ints(each(t, value), columnar.Required))
+}
+
+// addNonZero adds a column in which 0 stands for null.
+func addNonZero[T any, V columnar.Signed](t rowsOf[T], name string, value func(T) V) {
+	t.Add(name, columnar.NonZero(t.Builder, each(t, value)))
 }
 
 func (t rowsOf[T]) text(name string, value func(T) string) {
-	t.addText(name, func(text []byte, i int) []byte { return append(text, validText(value(t.items[i]))...) })
+	t.Add(name, t.Strings(func(i int) string { return value(t.items[i]) }))
 }
 
-func (t rowsOf[T]) flag(name string, value func(T) bool) {
-	t.addFlag(name, t.where(func(i int) bool { return value(t.items[i]) }))
-}
-
-func (t rowsOf[T]) time(name string, value func(T) int64) {
-	t.addTimes(name, each(t, value), required)
-}
+func (t rowsOf[T]) flag(name string, value func(T) bool) { t.Add(name, t.Bools(t.where(value))) }
 
 func (t rowsOf[T]) pid(process func(T) uint32) {
-	addEach(t, "pid", true, func(item T) int32 { return int32(t.run.Processes[process(item)].PID) })
+	addNonZero(t, "pid", func(item T) int32 { return int32(t.run.Processes[process(item)].PID) })
 }
 
-func (r *builder) traceRows() {
+func (p *part) traceRows() arrow.Record {
 	type row = *analyze.Trace
-	t := begin(r, r.traces, func(t row) row { return t })
+	t := begin(p, p.traces, func(t row) row { return t })
 	t.text("job", func(t row) string { return t.Header.Job })
-	addEach(t, "ranks", true, func(t row) int32 { return int32(t.Header.Ranks) })
+	addNonZero(t, "ranks", func(t row) int32 { return int32(t.Header.Ranks) })
 	t.text("host", func(t row) string { return t.Header.Host })
 	t.text("command", func(t row) string {
 		if len(t.Header.Command) == 0 {
@@ -73,15 +71,16 @@ func (r *builder) traceRows() {
 		words, _ := json.Marshal(t.Header.Command) // cannot fail for strings
 		return string(words)
 	})
-	t.time("start_ns", func(t row) int64 { return t.Offset })
-	addEach(t, "duration_ns", false, func(t row) int64 { return t.Duration })
-	addEach(t, "start_unix_ns", false, func(t row) int64 { return t.Header.WallStart })
-	exited := r.where(func(i int) bool { return t.items[i].End != nil && t.items[i].End.Signal == "" })
-	addInts(&r.record, "exit_code", each(t, func(t row) int32 { return int32(endOf(t).ExitCode) }), exited)
+	addInts(t, "start_ns", func(t row) int64 { return t.Offset })
+	addInts(t, "duration_ns", func(t row) int64 { return t.Duration })
+	addInts(t, "start_unix_ns", func(t row) int64 { return t.Header.WallStart })
+	exited := t.where(func(t row) bool { return t.End != nil && t.End.Signal == "" })
+	t.Add("exit_code", columnar.Ints(each(t, func(t row) int32 { return int32(endOf(t).ExitCode) }), exited))
 	t.text("signal", func(t row) string { return endOf(t).Signal })
-	addEach(t, "device_sample", true, func(t row) int32 { return int32(t.Header.DeviceSample) })
+	addNonZero(t, "device_sample", func(t row) int32 { return int32(t.Header.DeviceSample) })
 	t.flag("complete", func(t row) bool { return len(t.Losses()) == 0 })
 	t.text("losses", func(t row) string { return strings.Join(t.Losses(), "\n") })
+	return t.Record()
 }
 
 func endOf(t *analyze.Trace) format.End {
@@ -92,63 +91,68 @@ func endOf(t *analyze.Trace) format.End {
 }
 
 // shown returns a process's trace, or nil if --process leaves it out.
-func (r *builder) shown(t *analyze.Trace, process uint32) *analyze.Trace {
-	if !r.run.Filter.KeepsProcess(&r.run.Processes[process]) {
+func (p *part) shown(t *analyze.Trace, process uint32) *analyze.Trace {
+	if !p.run.Filter.KeepsProcess(&p.run.Processes[process]) {
 		return nil
 	}
 	return t
 }
 
-func (r *builder) processRows() {
+func (p *part) processRows() arrow.Record {
 	type row = analyze.Process
-	t := begin(r, r.run.Processes, func(p row) *analyze.Trace { return r.shown(p.Trace, p.ID) })
-	t.pid(func(p row) uint32 { return p.ID })
-	addEach(t, "parent_pid", true, func(p row) int32 { return int32(p.Parent) })
-	t.text("name", func(p row) string { return p.Name })
-	t.time("start_ns", func(p row) int64 { return p.Start })
+	t := begin(p, p.run.Processes, func(r row) *analyze.Trace { return p.shown(r.Trace, r.ID) })
+	t.pid(func(r row) uint32 { return r.ID })
+	addNonZero(t, "parent_pid", func(r row) int32 { return int32(r.Parent) })
+	t.text("name", func(r row) string { return r.Name })
+	addInts(t, "start_ns", func(r row) int64 { return r.Start })
+	return t.Record()
 }
 
-func (r *builder) deviceRows() {
+func (p *part) deviceRows() arrow.Record {
 	type row = analyze.Device
-	t := begin(r, r.run.Devices, func(d row) *analyze.Trace { return r.shown(d.Trace, d.Process) })
+	t := begin(p, p.run.Devices, func(d row) *analyze.Trace { return p.shown(d.Trace, d.Process) })
 	t.pid(func(d row) uint32 { return d.Process })
-	addEach(t, "device_id", false, func(d row) int32 { return r.deviceNumbers[d.ID] })
+	addInts(t, "device_id", func(d row) int32 { return int32(d.Number) })
 	t.text("backend", func(d row) string { return d.Backend.String() })
 	t.text("name", func(d row) string { return d.Name })
 	t.text("vendor", func(d row) string { return d.Vendor })
 	t.text("platform", func(d row) string { return d.Platform })
 	t.text("version", func(d row) string { return d.Version })
 	t.text("driver", func(d row) string { return d.Driver })
-	addEach(t, "compute_units", true, func(d row) int64 { return int64(d.ComputeUnits) })
-	addEach(t, "max_group_size", true, func(d row) int64 { return int64(d.MaxGroupSize) })
-	addEach(t, "memory_bytes", true, func(d row) int64 { return int64(d.Memory) })
-	addEach(t, "resolution_ns", true, func(d row) int64 { return int64(d.Resolution) })
+	addNonZero(t, "compute_units", func(d row) int64 { return int64(d.ComputeUnits) })
+	addNonZero(t, "max_group_size", func(d row) int64 { return int64(d.MaxGroupSize) })
+	addNonZero(t, "memory_bytes", func(d row) int64 { return int64(d.Memory) })
+	addNonZero(t, "resolution_ns", func(d row) int64 { return int64(d.Resolution) })
+	return t.Record()
 }
 
 // programRows has a row for each build, and one for each program that was never built.
-func (r *builder) programRows() {
+func (p *part) programRows() arrow.Record {
 	type row struct {
 		*analyze.Program
 		build *analyze.Build
 	}
 	var rows []row
-	built := make([]bool, len(r.run.Programs))
-	for i := range r.run.Builds {
-		b := &r.run.Builds[i]
-		rows, built[b.Program] = append(rows, row{&r.run.Programs[b.Program], b}), true
+	built := make([]bool, len(p.run.Programs))
+	for i := range p.run.Builds {
+		b := &p.run.Builds[i]
+		rows = append(rows, row{&p.run.Programs[b.Program], b})
+		built[b.Program] = true
 	}
-	for i := range r.run.Programs {
+	for i := range p.run.Programs {
 		if !built[i] {
-			rows = append(rows, row{&r.run.Programs[i], new(analyze.Build)})
+			rows = append(rows, row{&p.run.Programs[i], new(analyze.Build)})
 		}
 	}
-	t := begin(r, rows, func(p row) *analyze.Trace { return r.shown(p.Trace, p.Process) })
-	t.pid(func(p row) uint32 { return p.Process })
-	t.text("program", func(p row) string { return p.Hash })
-	t.text("origin", func(p row) string { return string(p.Origin) })
-	addEach(t, "bytes", true, func(p row) int64 { return p.Content.Size })
-	t.time("created_at_ns", func(p row) int64 { return p.Time })
-	r.addTimes("built_at_ns", each(t, func(p row) int64 { return p.build.Time }), r.where(func(i int) bool { return t.items[i].build.ID != 0 }))
-	t.text("options", func(p row) string { return p.build.Options })
-	t.flag("failed", func(p row) bool { return p.build.Failed })
+	t := begin(p, rows, func(r row) *analyze.Trace { return p.shown(r.Trace, r.Process) })
+	t.pid(func(r row) uint32 { return r.Process })
+	t.text("program", func(r row) string { return r.Hash })
+	t.text("origin", func(r row) string { return string(r.Origin) })
+	addNonZero(t, "bytes", func(r row) int64 { return r.Content.Size })
+	addInts(t, "created_at_ns", func(r row) int64 { return r.Time })
+	wasBuilt := t.where(func(r row) bool { return r.build.ID != 0 })
+	t.Add("built_at_ns", columnar.Ints(each(t, func(r row) int64 { return r.build.Time }), wasBuilt))
+	t.text("options", func(r row) string { return r.build.Options })
+	t.flag("failed", func(r row) bool { return r.build.Failed })
+	return t.Record()
 }

@@ -1,5 +1,5 @@
-// Package export writes a run as Arrow or Parquet tables, streamed from the
-// batches that the reports use. docs/arrow.md describes the tables.
+// Package export writes a run as Arrow or Parquet tables. They are the records of the
+// batches that the reports use, converted for files. docs/arrow.md describes the tables.
 package export
 
 import (
@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/apache/arrow/go/v17/arrow"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/output"
@@ -35,14 +37,25 @@ type Options struct {
 // Write exports the run into a folder, which it makes if need be. It replaces
 // the tables of an earlier export once all the new ones are written, and no other file.
 func Write(run *analyze.Run, dir string, o Options) error {
-	bar := takeProgress(run)
-	defer bar.end()
-	n, err := newNames(run)
+	show := run.Progress
+	defer func() { run.Progress = show }()
+	run.Progress = nil
+	var rows int64
+	for _, t := range scan.Tables {
+		rows += run.Rows(t.Kind)
+	}
+	bar := analyze.NewBar(show, rows)
+	defer bar.End()
+
+	categories, err := newCategories(run)
 	if err != nil {
 		return err
 	}
-	whole := part{Options: o, names: n, run: run, dir: dir, traces: run.Traces, filter: run.Filter, origin: run.WallStart}
-	if bar.begin(); o.Partition {
+	whole := part{
+		Options: o, run: run, dir: dir, categories: categories, bar: bar,
+		traces: run.Traces, filter: run.Filter, origin: run.WallStart,
+	}
+	if o.Partition {
 		return whole.writeByTrace()
 	}
 	return whole.write()
@@ -51,9 +64,11 @@ func Write(run *analyze.Run, dir string, o Options) error {
 // part is one file for each table: the whole run, or one trace's share of a dataset.
 type part struct {
 	Options
-	*names
-	run    *analyze.Run
-	dir    string
+	run        *analyze.Run
+	dir        string
+	categories *categories
+	bar        *analyze.Bar
+
 	traces []*analyze.Trace
 	filter analyze.Filter
 	// origin is the Unix time of the tables' time 0.
@@ -71,28 +86,28 @@ func (p *part) path(table string) string {
 	return filepath.Join(p.dir, table+"."+string(p.Format))
 }
 
-// A table is filled from the batches that its query gives, or else from the
-// run's descriptions. docs/arrow.md describes every column.
+// A table is either scanned, or made from the run's descriptions. docs/arrow.md describes every column.
 type table struct {
 	name      string
-	query     scan.Query
-	empty     scan.Batch
-	described func(*builder)
+	scanned   *scan.Table
+	described func(*part) arrow.Record
 }
 
-var tables = []table{
-	{name: "calls", query: scan.Query{Calls: scan.All}, empty: new(scan.Calls)},
-	{name: "commands", query: scan.Query{Commands: scan.All}, empty: new(scan.Commands)},
-	{name: "objects", query: scan.Query{Objects: scan.All}, empty: new(scan.Objects)},
-	{name: "marks", query: scan.Query{Marks: scan.All}, empty: new(scan.Marks)},
-	{name: "traces", described: (*builder).traceRows},
-	{name: "processes", described: (*builder).processRows},
-	{name: "devices", described: (*builder).deviceRows},
-	{name: "programs", described: (*builder).programRows},
+func allTables() (tables []table) {
+	for _, t := range scan.Tables {
+		tables = append(tables, table{name: t.Name, scanned: t})
+	}
+	return append(tables,
+		table{name: "traces", described: (*part).traceRows},
+		table{name: "processes", described: (*part).processRows},
+		table{name: "devices", described: (*part).deviceRows},
+		table{name: "programs", described: (*part).programRows},
+	)
 }
 
 func (p *part) write() error {
 	about := p.describe()
+	tables := allTables()
 	var files []*output.File
 	discard := func() {
 		for _, f := range files {

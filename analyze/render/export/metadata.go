@@ -44,7 +44,8 @@ type filter struct {
 }
 
 func (p *part) describe() description {
-	run, first, f := p.run, p.traces[0], &p.run.Filter
+	run, f := p.run, &p.run.Filter
+	first := p.traces[0]
 	d := description{
 		Release: format.Release, Command: first.Header.Command, Job: first.Header.Job,
 		Filter: filter{int64(f.Since), int64(f.Until), f.Kernel, f.Function, f.Processes, f.Ranks},
@@ -55,11 +56,14 @@ func (p *part) describe() description {
 	if slices.ContainsFunc(p.traces, func(t *analyze.Trace) bool { return t.Header.Job != d.Job }) {
 		d.Job = ""
 	}
-	if run.Verify(); p.Partition {
-		d.Start, d.TotalNS, d.Notes = first.Header.WallStart, first.Duration, append([]string{}, first.Losses()...)
+	run.Verify()
+	if p.Partition {
+		d.Start, d.TotalNS = first.Header.WallStart, first.Duration
+		d.Notes = append([]string{}, first.Losses()...)
 		d.Complete = len(d.Notes) == 0
 	} else {
-		d.Start, d.TotalNS, d.Notes, d.Complete = run.WallStart, run.Duration(), run.Notes(), run.Complete()
+		d.Start, d.TotalNS = run.WallStart, run.Duration()
+		d.Notes, d.Complete = run.Notes(), run.Complete()
 	}
 	return d
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/errgroup"
 
+	"ptitrace/analyze/scan/columnar"
 	"ptitrace/format"
 )
 
@@ -84,7 +85,8 @@ func newParquetEncoder(out io.Writer, s *arrow.Schema, keepTypes bool) (encoder,
 		if err != nil {
 			return nil, err
 		}
-		nodes, properties = append(nodes, node), append(properties, codingOf(f)...)
+		nodes = append(nodes, node)
+		properties = append(properties, codingOf(f)...)
 	}
 	root, err := schema.NewGroupNode("schema", parquet.Repetitions.Required, nodes, -1)
 	if err != nil {
@@ -166,7 +168,8 @@ func (e *parquetEncoder) Write(r arrow.Record) error {
 		})
 	}
 	err := columns.Wait()
-	if e.rows += int(r.NumRows()); err == nil && (e.rows >= groupRows || e.text >= groupText) {
+	e.rows += int(r.NumRows())
+	if err == nil && (e.rows >= groupRows || e.text >= groupText) {
 		err = e.endGroup()
 	}
 	return err
@@ -177,7 +180,8 @@ func (e *parquetEncoder) endGroup() (err error) {
 	if e.group != nil {
 		err = e.group.Close()
 	}
-	e.group, e.rows, e.text = nil, 0, 0
+	e.group = nil
+	e.rows, e.text = 0, 0
 	return cmp.Or(e.out.Flush(), err)
 }
 
@@ -235,7 +239,7 @@ func (c *parquetColumn) levels(w file.ColumnChunkWriter, values arrow.Array) (de
 	defined, repeated = c.defined[:0], c.repeated[:0]
 	list, _ := values.(*array.List)
 	if n := values.Len(); list == nil && values.NullN()%n == 0 {
-		c.defined = fill(slices.Grow(defined, n)[:n], full*int16(1-values.NullN()/n))
+		c.defined = columnar.Fill(slices.Grow(defined, n)[:n], full*int16(1-values.NullN()/n))
 		return c.defined, nil
 	}
 	valid := values.NullBitmapBytes()
@@ -244,7 +248,8 @@ func (c *parquetColumn) levels(w file.ColumnChunkWriter, values arrow.Array) (de
 		if len(valid) > 0 && !bitutil.BitIsSet(valid, i) {
 			level = 0
 		}
-		if defined = append(defined, level); list != nil {
+		defined = append(defined, level)
+		if list != nil {
 			repeated = append(repeated, 0)
 			for from, to := list.ValueOffsets(i); from+1 < to; from++ {
 				defined, repeated = append(defined, full), append(repeated, 1)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"ptitrace/analyze/scan/columnar"
+
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/parquet/file"
@@ -16,7 +18,7 @@ import (
 )
 
 // randomInts returns values of any width, in runs of any length, with any share of zeros.
-func randomInts[T signed](random *rand.Rand, n int) []T {
+func randomInts[T columnar.Signed](random *rand.Rand, n int) []T {
 	shift, run, zeros := random.IntN(64), 1<<random.IntN(10), random.IntN(4)
 	values := make([]T, n)
 	for i := range values {
@@ -30,20 +32,33 @@ func randomInts[T signed](random *rand.Rand, n int) []T {
 }
 
 // randomRecord has a column of each type that the tables have.
-func randomRecord(random *rand.Rand, names *dictionary[int32], kinds *dictionary[int8]) arrow.Record {
-	r := new(record)
-	r.reset(1 + random.IntN(1<<random.IntN(11)))
-	ids := convert[uint16](r, randomInts[int16](random, r.rows))
-	addKnown(r, "int64", randomInts[int64](random, r.rows))
-	addKnown(r, "int32", randomInts[int32](random, r.rows))
-	addInts(r, "int16", randomInts[int16](random, r.rows), required)
-	addNames(r, "name", names, ids)
-	addKnownNames(r, "kind", kinds, ids)
-	r.addFlag("flag", unless(r, randomInts[int8](random, r.rows), 0))
-	r.addText("text", func(text []byte, i int) []byte { return append(text, strings.Repeat("é", int(ids[i]%5))...) })
-	sizes := [3][]int64{randomInts[int64](random, r.rows), randomInts[int64](random, r.rows), randomInts[int64](random, r.rows)}
-	addTriples[int64](r, "list", &sizes, unless(r, sizes[0], 0))
-	return array.NewRecord(arrow.NewSchema(r.fields, nil), r.columns, int64(r.rows))
+func randomRecord(random *rand.Rand, names, kinds arrow.ArrayData) arrow.Record {
+	b := new(columnar.Builder)
+	rows := 1 + random.IntN(1<<random.IntN(11))
+	b.Reset(rows)
+	ids := randomInts[int16](random, rows)
+	b.Add("int64", columnar.NonZero(b, randomInts[int64](random, rows)))
+	b.Add("int32", columnar.NonZero(b, randomInts[int32](random, rows)))
+	b.Add("int16", columnar.Ints(randomInts[int16](random, rows), columnar.Required))
+	nameIDs := columnar.Compute(b, func(i int) int32 { return int32(int(uint16(ids[i])) % names.Len()) })
+	kindIDs := columnar.Compute(b, func(i int) int8 { return int8(int(uint16(ids[i])) % kinds.Len()) })
+	b.Add("name", columnar.Dictionary(nameIDs, names, columnar.Unless(b, nameIDs, 0)))
+	b.Add("kind", columnar.Dictionary(kindIDs, kinds, columnar.Required))
+	b.Add("flag", b.Bools(columnar.Unless(b, randomInts[int8](random, rows), 0)))
+	b.Add("text", b.Strings(func(i int) string { return strings.Repeat("é", int(uint16(ids[i])%5)) }))
+	var sizes [3][]int64
+	for d := range sizes {
+		sizes[d] = randomInts[int64](random, rows)
+	}
+	b.Add("list", columnar.Triples[int64](b, &sizes))
+	return b.Record()
+}
+
+// numerals returns the strings from "0" on.
+func numerals(n int) arrow.ArrayData {
+	var b columnar.Builder
+	b.Reset(n)
+	return b.Strings(strconv.Itoa).Data
 }
 
 // spell gives each row's value as text.
@@ -97,11 +112,8 @@ func TestParquetReadsBack(t *testing.T) {
 	}
 	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		const ids = 1 << 16
 		n := random.IntN(1<<random.IntN(13)) + 1
-		names := newDictionary[int32](n, func(id int) string { return strings.Repeat(fmt.Sprint(id), min(id, 1)) })
-		kinds := newDictionary[int8](n, func(id int) string { return fmt.Sprint(id % 100) })
-		names.codes, kinds.codes = slices.Repeat(names.codes, ids/n+1), slices.Repeat(kinds.codes, ids/n+1)
+		names, kinds := numerals(n), numerals(min(n, 100))
 		records := []arrow.Record{randomRecord(random, names, kinds), randomRecord(random, names, kinds)}
 
 		var out bytes.Buffer

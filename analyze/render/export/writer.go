@@ -4,9 +4,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
-	"ptitrace/analyze"
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/scan"
+	"ptitrace/analyze/scan/columnar"
 	"ptitrace/format"
 )
 
@@ -18,70 +18,84 @@ type encoder interface {
 
 // tableWriter is what a table's workers share. Only the one whose turn it is changes it.
 type tableWriter struct {
-	builder
-	schema *arrow.Schema
-	out    encoder
+	*part
+	builder columnar.Builder
+	schema  *arrow.Schema
+	out     encoder
 
 	// joined gathers small batches, such as a slow program or a narrow filter gives. As
 	// records of their own they would take more room for their headers than for their rows.
 	joined       scan.Batch
-	joinedTrace  *analyze.Trace
 	joinedWeight int
 }
 
-// leastWeight is that of the smallest batch that makes a record by itself.
+// leastWeight is the weight, as weigh counts it, of the smallest batch that makes a record by itself.
 const leastWeight = format.ChunkRows / 8
 
-func (p *part) writeTable(file *output.File, t table, about description) (err error) {
-	w := &tableWriter{builder: builder{part: p}}
+func (p *part) writeTable(file *output.File, t table, about description) error {
+	w := &tableWriter{part: p}
 	if t.described != nil {
-		t.described(&w.builder)
-	} else {
-		w.events(t.empty)
+		record := p.convert(&w.builder, t.described(p))
+		if err := w.begin(file, t.name, record, about); err != nil {
+			return err
+		}
+		if err := w.send(record); err != nil {
+			return err
+		}
+		return w.out.Close()
 	}
-	w.schema = arrow.NewSchema(w.fields, new(p.metadata(t.name, w.fields, about)))
-	if p.Format == Arrow {
-		w.out, err = newArrowEncoder(file, w.schema)
-	} else {
-		// Each part of a dataset would have its own categories, which Dask handles badly.
-		w.out, err = newParquetEncoder(file, w.schema, !p.Partition)
+	columns := scan.All
+	if p.Args {
+		columns |= scan.Arguments
 	}
-	if err != nil {
+	if err := w.begin(file, t.name, p.convert(&w.builder, t.scanned.Empty(p.run, columns)), about); err != nil {
 		return err
 	}
-	if t.described != nil {
-		err = w.send(&w.record)
-	} else {
-		err = w.scan(t.query)
-	}
-	if err != nil {
+	if err := w.scan(t.scanned, columns); err != nil {
 		return err
 	}
 	return w.out.Close()
 }
 
-func (w *tableWriter) send(r *record) error {
-	return w.out.Write(array.NewRecord(w.schema, r.columns, int64(r.rows)))
+// begin starts a file for records that have the columns of this one.
+func (w *tableWriter) begin(file *output.File, name string, like arrow.Record, about description) (err error) {
+	fields := like.Schema().Fields()
+	w.schema = arrow.NewSchema(fields, new(w.metadata(name, fields, about)))
+	if w.Format == Arrow {
+		w.out, err = newArrowEncoder(file, w.schema)
+	} else {
+		// Each part of a dataset would have its own categories, which Dask handles badly.
+		w.out, err = newParquetEncoder(file, w.schema, !w.Partition)
+	}
+	return err
 }
 
-func (w *tableWriter) scan(q scan.Query) error {
-	if q.Filter = &w.filter; w.Args && q.Calls != 0 {
-		q.Calls |= scan.Arguments
+func (w *tableWriter) send(record arrow.Record) error {
+	return w.out.Write(array.NewRecord(w.schema, record.Columns(), record.NumRows()))
+}
+
+func (w *tableWriter) scan(t *scan.Table, columns scan.Columns) error {
+	var rows int64
+	for _, trace := range w.traces {
+		rows += trace.Rows(t.Kind)
 	}
-	newWorker := func() scan.Stage { return &worker{builder: builder{part: w.part}, table: w} }
-	if err := scan.InOrder(w.run, q, scan.FileOrder, newWorker); err != nil {
+	w.run.Progress = w.bar.Part(rows)
+	q := t.Query(columns)
+	q.Filter = &w.filter
+	if err := scan.InOrder(w.run, q, scan.FileOrder, func() scan.Stage { return &worker{table: w} }); err != nil {
 		return err
 	}
 	return w.sendJoined()
 }
 
 func (w *tableWriter) join(b scan.Batch, weight int) error {
-	if w.joinedTrace != b.Source() || w.joinedWeight+weight > format.ChunkRows {
+	if w.joined != nil && (w.joined.Source() != b.Source() || w.joinedWeight+weight > format.ChunkRows) {
 		if err := w.sendJoined(); err != nil {
 			return err
 		}
 	}
-	w.joined, w.joinedTrace, w.joinedWeight = scan.Join(w.joined, b), b.Source(), w.joinedWeight+weight
+	w.joined = scan.Join(w.joined, b)
+	w.joinedWeight += weight
 	return nil
 }
 
@@ -89,22 +103,23 @@ func (w *tableWriter) sendJoined() error {
 	if w.joined == nil {
 		return nil
 	}
-	w.events(w.joined)
+	record := w.convert(&w.builder, w.joined.Record())
 	w.joined, w.joinedWeight = nil, 0
-	return w.send(&w.record)
+	return w.send(record)
 }
 
-// worker builds a record while another worker writes its own.
+// worker converts a record while another worker writes its own.
 type worker struct {
-	builder
-	table  *tableWriter
-	weight int
+	table   *tableWriter
+	builder columnar.Builder
+	weight  int
+	record  arrow.Record
 }
 
 func (w *worker) Prepare(b scan.Batch) error {
 	w.weight = w.weigh(b)
 	if w.weight >= leastWeight {
-		w.events(b)
+		w.record = w.table.convert(&w.builder, b.Record())
 	}
 	return nil
 }
@@ -119,14 +134,14 @@ func (w *worker) Emit(turn scan.Turn) error {
 	if err := w.table.sendJoined(); err != nil {
 		return err
 	}
-	return w.table.send(&w.record)
+	return w.table.send(w.record)
 }
 
-// weigh counts a batch's rows and, as so many more, the data of its arguments, up to leastWeight.
+// weigh counts a batch's rows. The long data of its arguments counts as more rows, until there are leastWeight.
 func (w *worker) weigh(b scan.Batch) int {
 	const rowBytes = 128
 	weight := b.Len()
-	if calls, ok := b.(*scan.Calls); ok && w.Args {
+	if calls, ok := b.(*scan.Calls); ok && w.table.Args {
 		for i := 0; i < b.Len() && weight < leastWeight; i++ {
 			weight += len(calls.Args(i).Long) / rowBytes
 		}

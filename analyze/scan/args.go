@@ -1,13 +1,24 @@
-package export
+package scan
 
 import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"strconv"
 
-	"ptitrace/analyze/render/fasttext"
 	"ptitrace/format"
 )
+
+// argsAsJSON is the column args: each call's arguments as a JSON object, which every engine can query.
+func (b *Calls) argsAsJSON() column {
+	w := argWriter{keys: make([][]string, len(b.functions))}
+	return b.builder.Text(func(text []byte, i int) []byte {
+		if b.Trace.Header.Redacted {
+			return text
+		}
+		return w.append(text, b.Args(i), b.Function[i], b.Duration[i] != format.Unreturned)
+	})
+}
 
 // longestKey keeps a damaged table of functions from multiplying a batch's size.
 const longestKey = 64
@@ -20,9 +31,6 @@ type argWriter struct {
 }
 
 func (w *argWriter) keysOf(id uint16, f *format.Function) []string {
-	for len(w.keys) <= int(id) {
-		w.keys = append(w.keys, nil)
-	}
 	if w.keys[id] == nil {
 		for _, p := range f.Params {
 			w.keys[id] = append(w.keys[id], string(quote(nil, p.Name[:min(len(p.Name), longestKey)]))+":")
@@ -41,7 +49,8 @@ func (w *argWriter) append(text []byte, args format.Args, id uint16, returned bo
 	text = append(text, '{')
 	for i, key := range w.keysOf(id, f) {
 		p := &f.Params[i]
-		if text = append(text, key...); p.Data == "" {
+		text = append(text, key...)
+		if p.Data == "" {
 			text = appendNumber(text, p.Type, args.Values[i])
 		} else if data, kept := args.Data(i, &w.short); kept {
 			text = appendData(text, p.Data, data)
@@ -51,7 +60,7 @@ func (w *argWriter) append(text []byte, args format.Args, id uint16, returned bo
 		text = append(text, ',')
 	}
 	if returned && f.Result != "status" && f.Result != "void" {
-		text = append(fasttext.Uint(append(text, `"result":`...), args.Result()), ',')
+		text = append(strconv.AppendUint(append(text, `"result":`...), args.Result(), 10), ',')
 	}
 	return closeList(text, '}')
 }
@@ -66,9 +75,9 @@ func closeList(text []byte, end byte) []byte {
 
 func appendNumber(text []byte, typ string, v uint64) []byte {
 	if typ == "i32" {
-		return fasttext.Int(text, int64(int32(v)))
+		return strconv.AppendInt(text, int64(int32(v)), 10)
 	}
-	return fasttext.Uint(text, v)
+	return strconv.AppendUint(text, v, 10)
 }
 
 func appendData(text []byte, typ string, data []byte) []byte {
