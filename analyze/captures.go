@@ -18,7 +18,8 @@ func (r *Run) Captures(t *Trace) format.Captures {
 	since, until := f.Window()
 	all.Launches = slices.DeleteFunc(all.Launches, func(c format.Capture) bool {
 		at := t.Offset + c.Time
-		return at < since || at >= until || !f.KeepsKernel(c.Kernel) || !f.KeepsProcess(&r.Processes[t.ids.processes.get(c.Process)])
+		process := &r.Processes[t.ids.processes.get(c.Process)]
+		return at < since || at >= until || !f.KeepsKernel(c.Kernel) || !f.KeepsProcess(process)
 	})
 	all.Counts = slices.DeleteFunc(all.Counts, func(c format.InstCounts) bool { return !f.KeepsKernel(c.Name) })
 	return all

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -92,61 +91,8 @@ type Operation struct {
 
 type operationKey struct{ name, kind, program, options string }
 
-// idMap takes a trace's IDs to the run's. Those that it does not know become 0.
-type idMap struct {
-	dense  []uint32
-	sparse map[uint32]uint32
-	count  int
-	// moved is set unless the IDs are 1 to count, and the same in the run.
-	moved bool
-}
-
-type traceIDs struct{ processes, threads, devices, queues, programs, builds, kernels idMap }
-
-func (m *idMap) get(id uint32) uint32 {
-	if uint64(id) < uint64(len(m.dense)) && m.dense[id] != 0 {
-		return m.dense[id]
-	}
-	return m.sparse[id]
-}
-
-func (m *idMap) set(id, to uint32) {
-	// An ID far beyond the number of descriptions must not cost memory in proportion.
-	m.count++
-	m.moved = m.moved || id != to || int(id) != m.count
-	if uint64(id) > uint64(8*m.count+256) {
-		if m.sparse == nil {
-			m.sparse = map[uint32]uint32{}
-		}
-		m.sparse[id] = to
-		return
-	}
-	m.dense = append(m.dense, make([]uint32, max(0, int(id)+1-len(m.dense)))...)
-	m.dense[id] = to
-}
-
-// apply translates a column.
-func (m *idMap) apply(column []uint32) {
-	if len(column) > 0 && m.get(column[0]) == column[0] {
-		column = column[RunLength(column):]
-	}
-	if len(column) == 0 || !m.moved && int(slices.Max(column)) <= m.count {
-		return
-	}
-	if dense := m.dense; m.sparse == nil {
-		for i, id := range column {
-			if column[i] = 0; uint64(id) < uint64(len(dense)) {
-				column[i] = dense[id]
-			}
-		}
-		return
-	}
-	for i, id := range column {
-		column[i] = m.get(id)
-	}
-}
-
-// place returns the run's ID for a description and its element of all, which is new unless it was described before.
+// place returns the run's ID for the description that has this ID in its trace, and its element of all.
+// The element is new unless the trace has described that ID before.
 func place[T any](m *idMap, all *[]T, id uint32) (uint32, *T) {
 	if id == 0 {
 		return 0, new(T)
@@ -154,7 +100,8 @@ func place[T any](m *idMap, all *[]T, id uint32) (uint32, *T) {
 	at := m.get(id)
 	if at == 0 {
 		var zero T
-		at, *all = uint32(len(*all)), append(*all, zero)
+		at = uint32(len(*all))
+		*all = append(*all, zero)
 		m.set(id, at)
 	}
 	return at, &(*all)[at]
@@ -163,16 +110,6 @@ func place[T any](m *idMap, all *[]T, id uint32) (uint32, *T) {
 // describe adds the descriptions that t has read. It goes kind by kind, since
 // one may come in an earlier chunk than another that it refers to.
 func (r *Run) describe(t *Trace) {
-	kernels := 0
-	for _, d := range t.described {
-		kernels += len(d.Kernels)
-	}
-	if r.Kernels = slices.Grow(r.Kernels, kernels); kernels > 2*len(r.Operations) {
-		// Growing step by step to 100,000 kernels takes longer than reading them.
-		known := r.operations
-		r.Operations, r.operations = slices.Grow(r.Operations, kernels), make(map[operationKey]uint32, len(known)+kernels)
-		maps.Copy(r.operations, known)
-	}
 	for _, add := range []func(*Trace, *format.Descriptions){
 		r.addProcesses, r.addEndings, r.addThreads, r.addDevices, r.addQueues, r.addPrograms, r.addBuilds, r.addKernels,
 	} {
@@ -191,7 +128,8 @@ func (r *Run) addProcesses(t *Trace, d *format.Descriptions) {
 	for _, p := range d.Processes {
 		id, to := place(&t.ids.processes, &r.Processes, p.ID)
 		p.ID, p.Start = id, p.Start+t.Offset
-		to.Process, to.Trace, to.Rank = p, t, t.Header.Rank
+		to.Process = p
+		to.Trace, to.Rank = t, t.Header.Rank
 	}
 }
 
@@ -254,7 +192,8 @@ func (r *Run) addQueues(t *Trace, d *format.Descriptions) {
 func (r *Run) addPrograms(t *Trace, d *format.Descriptions) {
 	for _, p := range d.Programs {
 		id, to := place(&t.ids.programs, &r.Programs, p.ID)
-		p.ID, p.Process, p.Time = id, t.ids.processes.get(p.Process), p.Time+t.Offset
+		p.ID, p.Process = id, t.ids.processes.get(p.Process)
+		p.Time += t.Offset
 		*to = Program{Program: p, Trace: t, Hash: p.Content.Hash}
 	}
 }
@@ -305,7 +244,8 @@ func (r *Run) operation(op Operation) uint32 {
 	key := operationKey{op.Name, op.Kind, op.Program, op.Options}
 	id, known := r.operations[key]
 	if !known {
-		id, r.Operations = uint32(len(r.Operations)), append(r.Operations, op)
+		id = uint32(len(r.Operations))
+		r.Operations = append(r.Operations, op)
 		r.operations[key] = id
 	}
 	return id
@@ -322,7 +262,8 @@ func (r *Run) addFunctions(api *format.API) ([]uint16, error) {
 	for i, f := range api.Functions {
 		at, found := known[f.Name]
 		if !found || !slices.Equal(r.Functions[at].Params, f.Params) {
-			if at = len(r.Functions); at > math.MaxUint16 {
+			at = len(r.Functions)
+			if at > math.MaxUint16 {
 				return nil, errors.New("the traces name over 65,536 different functions")
 			}
 			var op uint32

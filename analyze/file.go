@@ -32,7 +32,8 @@ type traceFile struct {
 func openFile(path string) (f *traceFile, err error) {
 	f = &traceFile{path: path, file: os.Stdin, pinned: path == "-"}
 	if path != "-" {
-		if f.file, err = os.Open(path); err != nil {
+		f.file, err = os.Open(path)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -75,8 +76,8 @@ func (f *traceFile) spool() error {
 	return err
 }
 
-// rest closes the file until it is next read, if too many are open.
-func (f *traceFile) rest() {
+// closeIfCrowded closes the file until it is next read, if too many are open.
+func (f *traceFile) closeIfCrowded() {
 	if !f.pinned && openFiles.Load() > keptOpen {
 		f.Close()
 	}

@@ -59,19 +59,19 @@ func (r *Run) Notes() []string {
 	}
 	// What many traces have in common is said once.
 	var remarks []string
-	sayers := map[string][]*Trace{}
+	tracesWith := map[string][]*Trace{}
 	for _, t := range r.Traces {
 		for _, remark := range t.remarks() {
-			if known := sayers[remark]; known == nil {
+			if known := tracesWith[remark]; known == nil {
 				remarks = append(remarks, remark)
 			} else if known[len(known)-1] == t {
 				continue
 			}
-			sayers[remark] = append(sayers[remark], t)
+			tracesWith[remark] = append(tracesWith[remark], t)
 		}
 	}
 	for _, remark := range remarks {
-		switch by := sayers[remark]; len(by) {
+		switch by := tracesWith[remark]; len(by) {
 		case len(r.Traces):
 			notes = append(notes, remark)
 		case 1:
@@ -91,15 +91,15 @@ func (p *Process) Killed() bool {
 
 // killedChildren has a line for each signal that ended processes other than the program itself.
 func (r *Run) killedChildren() []string {
-	victims := map[string][]*Process{}
+	killed := map[string][]*Process{}
 	for i := range r.Processes {
 		if p := &r.Processes[i]; p.Killed() && p.Parent != p.Trace.Header.Recorder {
-			victims[p.Ending.Signal] = append(victims[p.Ending.Signal], p)
+			killed[p.Ending.Signal] = append(killed[p.Ending.Signal], p)
 		}
 	}
 	var lines []string
-	for _, signal := range slices.Sorted(maps.Keys(victims)) {
-		first, more := victims[signal][0], len(victims[signal])-1
+	for _, signal := range slices.Sorted(maps.Keys(killed)) {
+		first, more := killed[signal][0], len(killed[signal])-1
 		who := fmt.Sprintf("%s (pid %d)", first.Name, first.PID)
 		if more > 0 {
 			who += fmt.Sprintf(" and %d more", more)
@@ -128,7 +128,8 @@ func (t *Trace) Losses() []string {
 		losses = append(losses, fmt.Sprintf("%d more places are damaged", len(damage)-mostDamage))
 	}
 	if !t.reader.Ended {
-		loss := fmt.Sprintf("the trace has no end: it is still being recorded or was cut off, and reads up to %s", seconds(t.Offset+t.Duration))
+		loss := "the trace has no end: it is still being recorded or was cut off, and reads up to " +
+			seconds(t.Offset+t.Duration)
 		if unread := t.Size - t.reader.Indexed(); unread > 0 {
 			loss += fmt.Sprintf(" (its last %d bytes are not a whole chunk)", unread)
 		}
@@ -207,11 +208,13 @@ func (r *Run) missingRanks() []string {
 	for _, t := range r.Traces {
 		gap(t.Header.Rank)
 	}
-	if gap(first.Ranks); spans == nil {
+	gap(first.Ranks)
+	if spans == nil {
 		return nil
 	}
+	list := strings.Join(spans, ", ")
 	if first.Ranks == 0 { // the launcher did not tell
-		return []string{"these ranks of the job are not included: " + strings.Join(spans, ", ")}
+		return []string{"these ranks of the job are not included: " + list}
 	}
-	return []string{fmt.Sprintf("the job had %d ranks; these are not included: %s", first.Ranks, strings.Join(spans, ", "))}
+	return []string{fmt.Sprintf("the job had %d ranks; these are not included: %s", first.Ranks, list)}
 }

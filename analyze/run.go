@@ -66,7 +66,7 @@ func Open(paths []string, filter Filter) (*Run, error) {
 	return newRun(sources, filter)
 }
 
-// OpenRuns is Open for one who wants separate runs kept apart, in order of
+// OpenRuns is like Open, but keeps separate runs apart, and returns them in order of
 // starting time. An unreadable trace leaves all of them incomplete.
 func OpenRuns(paths []string, filter Filter) ([]*Run, error) {
 	sources, err := openAll(paths)
@@ -130,7 +130,6 @@ func newRun(sources []source, filter Filter) (*Run, error) {
 			tables[t.Header.API] = functions
 		}
 		t.functions = tables[t.Header.API]
-		t.sameFunctions = t.Header.API == r.Traces[0].Header.API
 		r.describe(t)
 	}
 	return r, nil
@@ -189,7 +188,8 @@ func (r *Run) Duration() int64 {
 	for _, t := range slices.SortedFunc(slices.Values(r.Traces), byStart) {
 		from, to := max(at, t.Offset), min(until, t.Offset+t.Duration)
 		if to > from {
-			total, at = total+to-from, to
+			total += to - from
+			at = to
 		}
 	}
 	return total

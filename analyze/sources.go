@@ -32,7 +32,8 @@ func openAll(paths []string) ([]source, error) {
 	decoders := make([]format.Decoder, parallel.Workers(len(sources)))
 	_ = parallel.Each(len(decoders), len(sources), func(worker, i int) error {
 		s := &sources[i]
-		if s.trace, s.err = openTrace(s.path, &decoders[worker]); s.err != nil {
+		s.trace, s.err = openTrace(s.path, &decoders[worker])
+		if s.err != nil {
 			s.err = fileError(s.path, s.err)
 		}
 		return nil
@@ -63,7 +64,8 @@ func list(paths []string) ([]source, error) {
 	seen := map[string]bool{}
 	add := func(s source) {
 		if key := filepath.Clean(s.path); !seen[key] {
-			seen[key], sources = true, append(sources, s)
+			seen[key] = true
+			sources = append(sources, s)
 		}
 	}
 	for _, path := range paths {
@@ -116,7 +118,8 @@ func groupRuns(sources []source) [][]source {
 		j, known := jobs[h.Job]
 		if !known || h.Job == "" || j.ranks[h.Rank] {
 			j = job{len(groups), map[int]bool{}}
-			jobs[h.Job], groups = j, append(groups, nil)
+			jobs[h.Job] = j
+			groups = append(groups, nil)
 		}
 		j.ranks[h.Rank] = true
 		groups[j.group] = append(groups[j.group], s)
@@ -137,7 +140,8 @@ func (e *SeveralRunsError) Error() string {
 
 func oneRunPerFolder(sources []source) error {
 	for len(sources) > 0 {
-		folder, n := sources[0].folder, 1
+		folder := sources[0].folder
+		n := 1
 		for n < len(sources) && sources[n].folder == folder {
 			n++
 		}

@@ -38,10 +38,10 @@ type Trace struct {
 	described     []format.Descriptions
 	describedSize int64
 	ids           traceIDs
-	// functions maps the trace's API table to the run's, and is the identity if sameFunctions.
-	functions     []uint16
-	sameFunctions bool
+	// functions maps the trace's API table to the run's.
+	functions []uint16
 
+	// checked says, by chunk, whether its checksum has been tested. damage is by offset in the file.
 	mu      sync.Mutex
 	checked []bool
 	damage  map[int64]*format.Damage
@@ -56,7 +56,8 @@ func openTrace(name string, d *format.Decoder) (*Trace, error) {
 	if name == "-" {
 		t.Path = stdinName
 	}
-	if t.Size, err = file.size(); err == nil {
+	t.Size, err = file.size()
+	if err == nil {
 		t.reader, err = format.NewReader(file, t.Size)
 	}
 	if err != nil {
@@ -65,13 +66,14 @@ func openTrace(name string, d *format.Decoder) (*Trace, error) {
 	}
 	t.Header = &t.reader.Header
 	t.readRecords(d)
-	file.rest()
+	file.closeIfCrowded()
 	return t, nil
 }
 
 func (t *Trace) extend(d *format.Decoder) (err error) {
 	t.fresh = len(t.reader.Chunks)
-	if t.Size, err = t.file.size(); err != nil {
+	t.Size, err = t.file.size()
+	if err != nil {
 		return err
 	}
 	if err := t.reader.Extend(t.Size); err != nil {
@@ -112,17 +114,18 @@ func possibleTimes(from, to int64) bool {
 	return -longestTrace < min(from, to) && max(from, to) < longestTrace
 }
 
-// lastsTo takes in the times of chunk i, and reports whether they are possible. Others are damage.
+// lastsTo lengthens the trace to the times of chunk i, and reports whether they are possible. Others are damage.
 func (t *Trace) lastsTo(i int, from, to int64) bool {
-	if c := t.reader.Chunks[i]; !possibleTimes(from, to) {
-		return t.ok(&format.Damage{Offset: c.Offset, Problem: fmt.Sprintf("chunk %d has times over nine years from the start", c.Seq), Lost: &c})
+	if !possibleTimes(from, to) {
+		t.lose(i, fmt.Sprintf("chunk %d has times over nine years from the start", t.reader.Chunks[i].Seq))
+		return false
 	}
 	t.Duration = max(t.Duration, to)
 	return true
 }
 
-// Descriptions stay in memory, and compress well enough for a small file to hold
-// billions. They may take so much, and so much more for each byte of the file.
+// Descriptions stay in memory, and compress well enough for a small file to hold billions. So they may take
+// describedBase bytes, and describedPerByte more for each byte of the file. Each counts as descriptionSize.
 const (
 	describedBase, describedPerByte = 64 << 20, 1000
 	descriptionSize                 = 256
@@ -134,20 +137,24 @@ func (t *Trace) readDescriptions(decoder *format.Decoder, i int) {
 	if t.describedSize > limit || !t.record(decoder, i, &d) {
 		return
 	}
-	count := len(d.Processes) + len(d.Threads) + len(d.Devices) + len(d.Queues) + len(d.Programs) + len(d.Builds) + len(d.Kernels) +
-		len(d.Endings) + len(d.Notes)
-	if t.describedSize += int64(decoder.RecordSize() + count*descriptionSize); t.describedSize > limit {
-		c := t.reader.Chunks[i]
-		t.ok(&format.Damage{Offset: c.Offset, Problem: "the descriptions are over the limit for a file of this size", Lost: &c})
+	count := len(d.Processes) + len(d.Threads) + len(d.Devices) + len(d.Queues) + len(d.Programs) +
+		len(d.Builds) + len(d.Kernels) + len(d.Endings) + len(d.Notes)
+	t.describedSize += int64(decoder.RecordSize() + count*descriptionSize)
+	if t.describedSize > limit {
+		t.lose(i, "the descriptions are over the limit for a file of this size")
 		return
 	}
-	t.described, t.Notes = append(t.described, d), append(t.Notes, d.Notes...)
+	t.described = append(t.described, d)
+	t.Notes = append(t.Notes, d.Notes...)
 }
 
+// readCheckpoint finds the last readable checkpoint, and drops those of its open calls that have since returned.
 func (t *Trace) readCheckpoint(d *format.Decoder) {
-	chunks, at := t.reader.Chunks, len(t.reader.Chunks)-1
+	chunks := t.reader.Chunks
+	at := len(chunks) - 1
 	for ; at >= t.fresh; at-- {
-		if last := new(format.Checkpoint); chunks[at].Kind == format.KindCheckpoint && t.record(d, at, last) && t.lastsTo(at, 0, last.Time) {
+		last := new(format.Checkpoint)
+		if chunks[at].Kind == format.KindCheckpoint && t.record(d, at, last) && t.lastsTo(at, 0, last.Time) {
 			t.Checkpoint = last
 			break
 		}
@@ -205,6 +212,12 @@ func (t *Trace) ok(err error) bool {
 	return false
 }
 
+// lose counts chunk i as damaged.
+func (t *Trace) lose(i int, problem string) {
+	c := t.reader.Chunks[i]
+	t.ok(&format.Damage{Offset: c.Offset, Problem: problem, Lost: &c})
+}
+
 // Chunks is the trace's index. Load reads one of them.
 func (t *Trace) Chunks() []format.Chunk { return t.reader.Chunks }
 
@@ -216,8 +229,7 @@ func (t *Trace) HasPossibleTimes(i int) bool {
 	return possibleTimes(t.reader.Chunks[i].From, t.reader.Chunks[i].To)
 }
 
-// Load reads chunk i into d. Damage is
-// returned, and also leaves the run incomplete.
+// Load reads chunk i into d. Damage is returned, and also leaves the run incomplete.
 func (t *Trace) Load(d *format.Decoder, i int) error {
 	if t.load(d, i) {
 		return nil

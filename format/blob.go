@@ -11,7 +11,7 @@ import (
 
 const (
 	blobPiece = 4 << 20
-	// maxBlobAhead is how much is allocated for a blob on its word alone.
+	// maxBlobAhead is the most that is allocated for a blob before its pieces have shown that it is so large.
 	maxBlobAhead = 256 << 20
 )
 
@@ -69,7 +69,8 @@ func (d *Decoder) Blob(r *Reader, blob Blob) ([]byte, error) {
 	for _, seq := range blob.Chunks {
 		i := sort.Search(len(r.Chunks), func(i int) bool { return r.Chunks[i].Seq >= seq })
 		if i == len(r.Chunks) || r.Chunks[i].Seq != seq {
-			return nil, &Damage{Offset: r.next, Problem: fmt.Sprintf("chunk %d, which holds stored contents, is missing", seq)}
+			problem := fmt.Sprintf("chunk %d, which holds stored contents, is missing", seq)
+			return nil, &Damage{Offset: r.next, Problem: problem}
 		}
 		if err := d.Load(r, r.Chunks[i]); err != nil {
 			return nil, err

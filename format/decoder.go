@@ -97,7 +97,8 @@ func (d *Decoder) Columns(columns []Column, wanted func(*Column) bool) error {
 		}
 		var against Vector
 		if c.against != "" {
-			against = columns[slices.IndexFunc(columns, func(other Column) bool { return other.Name == c.against })].Values
+			at := slices.IndexFunc(columns, func(other Column) bool { return other.Name == c.against })
+			against = columns[at].Values
 		}
 		raw, err := d.part(c.Name)
 		if err == nil {

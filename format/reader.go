@@ -22,7 +22,7 @@ func (d *Damage) Error() string { return fmt.Sprintf("at byte %d: %s", d.Offset,
 // A Decoder reads their bodies. The trace is whole if Ended is set, Damage is
 // empty and every chunk loads.
 type Reader struct {
-	// File may be replaced, by one who closes and reopens the file.
+	// File may be replaced by a caller that closes and reopens the file.
 	File   io.ReaderAt
 	Header Header
 	// Chunks lists the chunks after the header, in file order.

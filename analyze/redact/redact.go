@@ -32,7 +32,8 @@ func Write(out io.Writer, t *analyze.Trace) error {
 		return err
 	}
 	if t.HasDamage() {
-		lost := format.Note{Loss: true, Text: "parts of the trace that this was copied from were damaged, and are missing"}
+		const text = "parts of the trace that this was copied from were damaged, and are missing"
+		lost := format.Note{Loss: true, Text: text}
 		if err := w.WriteRecord(format.KindDescriptions, &format.Descriptions{Notes: []format.Note{lost}}); err != nil {
 			return err
 		}

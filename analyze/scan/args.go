@@ -11,32 +11,38 @@ import (
 
 // argsAsJSON is the column args: each call's arguments as a JSON object, which every engine can query.
 func (b *Calls) argsAsJSON() column {
-	w := argWriter{keys: make([][]string, len(b.functions))}
-	return b.builder.Text(func(text []byte, i int) []byte {
-		if b.Trace.Header.Redacted {
-			return text
-		}
-		return w.append(text, b.Args(i), b.Function[i], b.Duration[i] != format.Unreturned)
-	})
+	w := argWriter{calls: b, members: make([][]member, len(b.functions))}
+	return b.builder.Text(w.appendRow)
 }
 
 // longestKey keeps a damaged table of functions from multiplying a batch's size.
 const longestKey = 64
 
-// argWriter writes a call's arguments as a JSON object, which every engine can query.
 type argWriter struct {
-	// keys is, by function and parameter, the text that comes before the value.
-	keys  [][]string
-	short [format.ShortData]byte
+	calls *Calls
+	// members is by function and parameter.
+	members [][]member
+	short   [format.ShortData]byte
 }
 
-func (w *argWriter) keysOf(id uint16, f *format.Function) []string {
-	if w.keys[id] == nil {
-		for _, p := range f.Params {
-			w.keys[id] = append(w.keys[id], string(quote(nil, p.Name[:min(len(p.Name), longestKey)]))+":")
+// member is a parameter in the JSON object.
+type member struct {
+	// key is the text before the value.
+	key string
+	// text is the key and the number that the parameter had last, if it has no data. Handles
+	// and pointers are long, and mostly the same as in the function's last call.
+	text   []byte
+	number uint64
+}
+
+func (w *argWriter) membersOf(id uint16) []member {
+	if w.members[id] == nil {
+		for _, p := range w.calls.functions[id].Params {
+			key := quote(nil, p.Name[:min(len(p.Name), longestKey)])
+			w.members[id] = append(w.members[id], member{key: string(key) + ":"})
 		}
 	}
-	return w.keys[id]
+	return w.members[id]
 }
 
 func quote(text []byte, s string) []byte {
@@ -44,23 +50,33 @@ func quote(text []byte, s string) []byte {
 	return append(text, quoted...)
 }
 
-func (w *argWriter) append(text []byte, args format.Args, id uint16, returned bool) []byte {
-	f := args.Function
+func (w *argWriter) appendRow(text []byte, row int) []byte {
+	b := w.calls
+	if b.Trace.Header.Redacted {
+		return text
+	}
+	id := b.Function[row]
+	f := &b.functions[id]
+	values := b.Values(row)
 	text = append(text, '{')
-	for i, key := range w.keysOf(id, f) {
-		p := &f.Params[i]
-		text = append(text, key...)
+	members := w.membersOf(id)
+	for i := range members {
+		m, p := &members[i], &f.Params[i]
 		if p.Data == "" {
-			text = appendNumber(text, p.Type, args.Values[i])
-		} else if data, kept := args.Data(i, &w.short); kept {
-			text = appendData(text, p.Data, data)
+			if m.text == nil || m.number != values[i] {
+				m.number = values[i]
+				m.text = appendNumber(append(m.text[:0], m.key...), p.Type, m.number)
+			}
+			text = append(text, m.text...)
+		} else if data, kept := b.Args(row).Data(i, &w.short); kept {
+			text = appendData(append(text, m.key...), p.Data, data)
 		} else {
-			text = append(text, "null"...)
+			text = append(append(text, m.key...), "null"...)
 		}
 		text = append(text, ',')
 	}
-	if returned && f.Result != "status" && f.Result != "void" {
-		text = append(strconv.AppendUint(append(text, `"result":`...), args.Result(), 10), ',')
+	if b.Duration[row] != format.Unreturned && f.Result != "status" && f.Result != "void" {
+		text = append(strconv.AppendUint(append(text, `"result":`...), values[f.ResultAt()], 10), ',')
 	}
 	return closeList(text, '}')
 }

@@ -83,24 +83,31 @@ func TestScansGiveTheFilteredRows(t *testing.T) {
 				b.Threads = append(b.Threads, format.Thread{ID: 4_000_000_000, Process: 9, TID: 900})
 				for n := range rapid.IntRange(0, 60).Draw(rt, "rows") {
 					at, thread := rapid.Int64Range(0, 300).Draw(rt, "time"), uint32(1)
-					e := event{time: at + offset, rank: rank, tid: 100 + rank, function: "clSetKernelArg", argument: uint64(n)}
+					e := event{time: at + offset, rank: rank, tid: 100 + rank}
+					e.function, e.argument = "clSetKernelArg", uint64(n)
 					if rapid.Bool().Draw(rt, "child") {
 						thread, e.tid = 4_000_000_000, 900
 					}
 					e.kernel = rapid.SampledFrom([]string{"blur", "add", "sum"}).Draw(rt, "kernel")
-					if e.command = rapid.Bool().Draw(rt, "command"); e.command {
+					e.command = rapid.Bool().Draw(rt, "command")
+					if e.command {
 						e.function, e.argument = "clEnqueueTask", 0
 						b.Command(e.function, format.Command{Enqueue: at, Thread: thread, Kernel: b.Kernel(e.kernel)})
 					} else {
-						b.Call(e.function, format.Call{Start: at, Duration: 5, Thread: thread, Kernel: b.Kernel(e.kernel)}, e.argument)
+						call := format.Call{Start: at, Duration: 5, Thread: thread, Kernel: b.Kernel(e.kernel)}
+						b.Call(e.function, call, e.argument)
 					}
-					if written = append(written, e); rapid.IntRange(0, 7).Draw(rt, "cut") == 0 {
+					written = append(written, e)
+					if rapid.IntRange(0, 7).Draw(rt, "cut") == 0 {
 						b.Flush()
 					}
 				}
 			}))
 		}
-		f := analyze.Filter{Since: time.Duration(rapid.IntRange(0, 100).Draw(rt, "since")), Until: time.Duration(rapid.IntRange(0, 500).Draw(rt, "until"))}
+		f := analyze.Filter{
+			Since: time.Duration(rapid.IntRange(0, 100).Draw(rt, "since")),
+			Until: time.Duration(rapid.IntRange(0, 500).Draw(rt, "until")),
+		}
 		if rapid.Bool().Draw(rt, "by kernel") {
 			f.Kernel = regexp.MustCompile("u")
 		}
@@ -111,8 +118,9 @@ func TestScansGiveTheFilteredRows(t *testing.T) {
 			f.Function = regexp.MustCompile("Task")
 		}
 		want := sorted(slices.DeleteFunc(written, func(e event) bool {
-			return e.time < int64(f.Since) || f.Until != 0 && e.time >= int64(f.Until) || f.Kernel != nil && e.kernel == "add" ||
-				f.Processes != nil && e.tid != 900 || f.Function != nil && !e.command
+			return e.time < int64(f.Since) || f.Until != 0 && e.time >= int64(f.Until) ||
+				f.Kernel != nil && e.kernel == "add" || f.Processes != nil && e.tid != 900 ||
+				f.Function != nil && !e.command
 		}))
 
 		r, q := open(t, f, paths...), Query{Calls: All | Arguments, Commands: All}
@@ -123,12 +131,12 @@ func TestScansGiveTheFilteredRows(t *testing.T) {
 			scanned = append(scanned, part.events...)
 		}
 		if err != nil || !slices.Equal(sorted(scanned), want) {
-			rt.Fatalf("Scan gave %v, %v\nwant %v", sorted(scanned), err, want)
+			rt.Fatalf("Each gave %v, %v\nwant %v", sorted(scanned), err, want)
 		}
 		ordered := collector{run: r}
 		if err := Rows(r, q, ordered.add); err != nil || !slices.Equal(sorted(ordered.events), want) ||
 			!slices.IsSortedFunc(ordered.events, func(a, b event) int { return cmp.Compare(a.time, b.time) }) {
-			rt.Fatalf("Ordered gave %v, %v\nwant %v", ordered.events, err, want)
+			rt.Fatalf("Rows gave %v, %v\nwant %v", ordered.events, err, want)
 		}
 		if !r.Complete() {
 			rt.Fatal(r.Notes())
@@ -141,7 +149,8 @@ func TestOrderedPacksOverlappingChunks(t *testing.T) {
 	const traces, events = 3 * mostWhole, 1500
 	folder := t.TempDir()
 	for rank := range traces {
-		tracegen.FileAt(t, filepath.Join(folder, fmt.Sprint(rank, ".ptr")), format.Header{Job: "j", Rank: rank}, &format.End{}, func(b *tracegen.Builder) {
+		path := filepath.Join(folder, fmt.Sprint(rank, ".ptr"))
+		tracegen.FileAt(t, path, format.Header{Job: "j", Rank: rank}, &format.End{}, func(b *tracegen.Builder) {
 			options := fmt.Sprintf("-DRANK=%d -cl-fast-relaxed-math", rank)
 			b.CallWithData(format.Call{Function: b.Function("clBuildProgram"), Start: 40_000, Thread: 1, Status: -11},
 				[]uint64{1 << 63, 0, 0, 0x70, 0, 0, 0, 0, 0, uint64(len(options) + 1)}, []byte(options))
@@ -175,12 +184,14 @@ func TestOrderedPacksOverlappingChunks(t *testing.T) {
 	slices.Sort(want.rows)
 	slices.Sort(got.rows)
 	if err != nil || len(got.rows) != traces*events || !slices.Equal(got.rows, want.rows) || packed < traces*events/2 {
-		t.Errorf("%v; %d rows, %d of them packed, differ from the %d of Scan", err, len(got.rows), packed, len(want.rows))
+		t.Errorf("%v; %d rows, %d of them packed, differ from the %d of Each",
+			err, len(got.rows), packed, len(want.rows))
 	}
 
 	cramped := newCutter(r, q)
 	cramped.packedLimit = events
-	if err := cramped.feed([]WindowStage{&interleaver{yield: func(Batch, int, int) error { return nil }}}); !errors.Is(err, errCrowded) {
+	idle := &interleaver{yield: func(Batch, int, int) error { return nil }}
+	if err := cramped.feed([]WindowStage{idle}); !errors.Is(err, errCrowded) {
 		t.Errorf("past the limit: %v", err)
 	}
 }
@@ -227,7 +238,8 @@ func TestWindowsStaySmallWhenAllTimesAreEqual(t *testing.T) {
 		}
 	}))
 	var stage numbered
-	if err := Windows(r, Query{Calls: Arguments}, func() WindowStage { return &stage }); err != nil || stage.next != calls {
+	err := Windows(r, Query{Calls: Arguments}, func() WindowStage { return &stage })
+	if err != nil || stage.next != calls {
 		t.Errorf("%d calls, %v", stage.next, err)
 	}
 }

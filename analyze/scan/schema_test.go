@@ -67,7 +67,8 @@ func sharedColumns(batch Batch) map[string]*byte {
 
 func TestARecordSharesItsMemoryWithTheFields(t *testing.T) {
 	batches := 0
-	err := Rows(oneOfEach(t), Query{Calls: All, Commands: All, Objects: All, Marks: All}, func(b Batch, _, _ int) error {
+	q := Query{Calls: All, Commands: All, Objects: All, Marks: All}
+	err := Rows(oneOfEach(t), q, func(b Batch, _, _ int) error {
 		batches++
 		for name, field := range sharedColumns(b) {
 			if buffer := columnOf(b.Record(), name).Data().Buffers()[1]; &buffer.Bytes()[0] != field {
@@ -146,7 +147,8 @@ func TestEachSetGivesItsColumnsAlone(t *testing.T) {
 	}
 	for _, table := range Tables {
 		for _, columns := range []Columns{
-			Threads, Functions, Kernels, IDs, Backends, Statuses, Nesting, Queues, Intervals, Stamps, Sizes, Shapes, Kinds,
+			Threads, Functions, Kernels, IDs, Backends, Statuses, Nesting, Queues,
+			Intervals, Stamps, Sizes, Shapes, Kinds,
 		} {
 			var rows int64
 			err := Rows(r, table.Query(columns), func(b Batch, _, _ int) error {

@@ -23,18 +23,19 @@ type Table struct {
 
 // Tables lists the tables that a scan can read.
 var Tables = []*Table{
-	newTable(format.KindCalls, func() Batch { return new(Calls) }, func(q *Query) *Columns { return &q.Calls }),
-	newTable(format.KindCommands, func() Batch { return new(Commands) }, func(q *Query) *Columns { return &q.Commands }),
-	newTable(format.KindObjects, func() Batch { return new(Objects) }, func(q *Query) *Columns { return &q.Objects }),
-	newTable(format.KindMarks, func() Batch { return new(Marks) }, func(q *Query) *Columns { return &q.Marks }),
+	newTable[Calls](format.KindCalls, func(q *Query) *Columns { return &q.Calls }),
+	newTable[Commands](format.KindCommands, func(q *Query) *Columns { return &q.Commands }),
+	newTable[Objects](format.KindObjects, func(q *Query) *Columns { return &q.Objects }),
+	newTable[Marks](format.KindMarks, func(q *Query) *Columns { return &q.Marks }),
 }
 
-func newTable(kind format.Kind, batch func() Batch, asked func(*Query) *Columns) *Table {
-	columns := batch().Columns()
-	return &Table{
-		TableType: kind.Table(), asked: asked, batch: batch, stored: len(columns),
-		namesKernels: slices.ContainsFunc(columns, func(c format.Column) bool { return c.Holds == format.HoldsKernel }),
-	}
+// newTable makes the table whose batches are of type *B.
+func newTable[B any](kind format.Kind, asked func(*Query) *Columns) *Table {
+	t := &Table{TableType: kind.Table(), asked: asked, batch: func() Batch { return any(new(B)).(Batch) }}
+	columns := t.New().Columns()
+	t.stored = len(columns)
+	t.namesKernels = slices.ContainsFunc(columns, func(c format.Column) bool { return c.Holds == format.HoldsKernel })
+	return t
 }
 
 // tableOf returns nil for a kind of chunk that holds no table.

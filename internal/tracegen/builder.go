@@ -59,7 +59,9 @@ func Create(path string, h format.Header) (*Builder, error) {
 // New starts a trace on out. What h leaves empty gets a default.
 func New(out io.Writer, h format.Header) (*Builder, error) {
 	h.API, h.WallStart = cmp.Or(h.API, format.Builtin()), cmp.Or(h.WallStart, Epoch)
-	h.Release, h.Host, h.Clock = cmp.Or(h.Release, "synthetic"), cmp.Or(h.Host, "node"), cmp.Or(h.Clock, "monotonic")
+	h.Release = cmp.Or(h.Release, "synthetic")
+	h.Host = cmp.Or(h.Host, "node")
+	h.Clock = cmp.Or(h.Clock, "monotonic")
 	if h.Command == nil {
 		h.Command = []string{"./app"}
 	}
@@ -71,15 +73,17 @@ func New(out io.Writer, h format.Header) (*Builder, error) {
 	for i, f := range h.API.Functions {
 		b.indexes[f.Name] = uint16(i)
 	}
+	source := b.Blob(Source)
 	b.Descriptions = format.Descriptions{
 		Processes: []format.Process{{ID: 1, PID: 100 + h.Rank, Parent: 1, Name: "app"}},
 		Threads:   []format.Thread{{ID: 1, Process: 1, TID: 100 + h.Rank}},
 		Devices: []format.Device{{
-			ID: 1, Process: 1, Handle: 0xd0, Backend: format.GPU, Name: "Synthetic GPU", Vendor: "None", Platform: "Synthetic",
-			Version: "OpenCL 3.0", Driver: "1.0", ComputeUnits: 8, MaxGroupSize: 1024, Memory: 8 << 30, Resolution: 1,
+			ID: 1, Process: 1, Handle: 0xd0, Backend: format.GPU, Name: "Synthetic GPU",
+			Vendor: "None", Platform: "Synthetic", Version: "OpenCL 3.0", Driver: "1.0",
+			ComputeUnits: 8, MaxGroupSize: 1024, Memory: 8 << 30, Resolution: 1,
 		}},
 		Queues:   []format.Queue{{ID: 1, Process: 1, Handle: 0xa0, Device: 1}},
-		Programs: []format.Program{{ID: 1, Process: 1, Handle: 0xb0, Origin: format.FromSource, Content: b.Blob(Source)}},
+		Programs: []format.Program{{ID: 1, Process: 1, Handle: 0xb0, Origin: format.FromSource, Content: source}},
 		Builds:   []format.Build{{ID: 1, Program: 1, Thread: 1, Function: b.indexes["clBuildProgram"]}},
 	}
 	return b, nil
@@ -128,7 +132,8 @@ func (b *Builder) CallWithData(c format.Call, values []uint64, long []byte) {
 	copy(all[:], values)
 	c.Thread = cmp.Or(c.Thread, 1)
 	b.end = max(b.end, c.Start+max(0, c.Duration))
-	if b.calls.Append(&c, all[:b.api.Functions[c.Function].Values()], long); b.calls.Full() {
+	b.calls.Append(&c, all[:b.api.Functions[c.Function].Values()], long)
+	if b.calls.Full() {
 		b.keep(b.Writer.WriteRows(&b.calls))
 	}
 }
@@ -136,9 +141,12 @@ func (b *Builder) CallWithData(c format.Call, values []uint64, long []byte) {
 // Command adds a command as it is, without its call, and returns its ID.
 func (b *Builder) Command(function string, c format.Command) int64 {
 	b.lastID = cmp.Or(c.ID, b.lastID+1)
-	c.ID, c.Function, c.Thread, c.Queue = b.lastID, b.Function(function), cmp.Or(c.Thread, 1), cmp.Or(c.Queue, 1)
+	c.ID = b.lastID
+	c.Function = b.Function(function)
+	c.Thread, c.Queue = cmp.Or(c.Thread, 1), cmp.Or(c.Queue, 1)
 	b.end = max(b.end, c.Enqueued, c.Seen)
-	if b.commands.Append(&c); b.commands.Len() >= format.ChunkRows {
+	b.commands.Append(&c)
+	if b.commands.Len() >= format.ChunkRows {
 		b.keep(b.Writer.WriteRows(&b.commands))
 	}
 	return c.ID
@@ -148,10 +156,13 @@ func (b *Builder) Command(function string, c format.Command) int64 {
 // 1,000 ns. The command is queued 500 ns into the call, submitted 200 ns later,
 // starts 300 ns after that, as the call returns, and runs for duration.
 func (b *Builder) Enqueue(function string, at, duration int64, c format.Command, values ...uint64) int64 {
-	c.Enqueue, c.Enqueued, c.Seen = at, at+1000, at+1500+duration
+	c.Enqueue, c.Enqueued = at, at+1000
+	c.Seen = at + 1500 + duration
 	if c.Outcome == format.Stamped {
 		c.Queued = DeviceEpoch + at + 500
-		c.Submit, c.Start, c.End = c.Queued+200, c.Queued+500, c.Queued+500+duration
+		c.Submit = c.Queued + 200
+		c.Start = c.Submit + 300
+		c.End = c.Start + duration
 	}
 	id := b.Command(function, c)
 	b.Call(function, format.Call{Start: at, Duration: 1000, Command: id, Thread: c.Thread, Kernel: c.Kernel}, values...)
@@ -166,23 +177,30 @@ func (b *Builder) Launch(kernel string, at, duration int64) int64 {
 
 // Object adds a creation or a release by this function.
 func (b *Builder) Object(function string, o format.Object) {
-	o.Function, o.Thread, b.end = b.Function(function), cmp.Or(o.Thread, 1), max(b.end, o.Time)
-	if b.objects.Append(&o); b.objects.Len() >= format.ChunkRows {
+	o.Function = b.Function(function)
+	o.Thread = cmp.Or(o.Thread, 1)
+	b.end = max(b.end, o.Time)
+	b.objects.Append(&o)
+	if b.objects.Len() >= format.ChunkRows {
 		b.keep(b.Writer.WriteRows(&b.objects))
 	}
 }
 
 // Mark adds a mark.
 func (b *Builder) Mark(m format.Mark) {
-	m.Thread, b.end = cmp.Or(m.Thread, 1), max(b.end, m.Start+m.Duration)
-	if b.marks.Append(&m); b.marks.Len() >= format.ChunkRows {
+	m.Thread = cmp.Or(m.Thread, 1)
+	b.end = max(b.end, m.Start+m.Duration)
+	b.marks.Append(&m)
+	if b.marks.Len() >= format.ChunkRows {
 		b.keep(b.Writer.WriteRows(&b.marks))
 	}
 }
 
 func (b *Builder) describe() {
 	d := &b.Descriptions
-	if len(d.Processes)+len(d.Threads)+len(d.Devices)+len(d.Queues)+len(d.Programs)+len(d.Builds)+len(d.Kernels)+len(d.Notes) > 0 {
+	count := len(d.Processes) + len(d.Threads) + len(d.Devices) + len(d.Queues) + len(d.Programs) +
+		len(d.Builds) + len(d.Kernels) + len(d.Notes)
+	if count > 0 {
 		b.keep(b.Writer.WriteRecord(format.KindDescriptions, d))
 		*d = format.Descriptions{}
 	}
@@ -204,7 +222,8 @@ func (b *Builder) Checkpoint(c format.Checkpoint) {
 
 // Close ends the trace, by default when its last row does. With nil it is left without an end.
 func (b *Builder) Close(end *format.End) error {
-	if b.Flush(); end != nil {
+	b.Flush()
+	if end != nil {
 		last := *end
 		last.Time = cmp.Or(last.Time, b.end)
 		b.keep(b.Writer.WriteRecord(format.KindEnd, &last))

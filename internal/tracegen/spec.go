@@ -44,7 +44,8 @@ func (s Spec) Fill(b *Builder) {
 	}
 	for i := range g.threads {
 		id := uint32(i + 1)
-		if g.threads[i].id = id; id > 1 {
+		g.threads[i].id = id
+		if id > 1 {
 			b.Threads = append(b.Threads, format.Thread{ID: id, Process: 1, TID: 100 + s.Header.Rank + i})
 			b.Queues = append(b.Queues, format.Queue{ID: id, Process: 1, Handle: 0xa0 + uint64(i)<<8, Device: 1})
 		}
@@ -89,7 +90,8 @@ func (g *generator) jitter(base int64) int64 {
 }
 
 func (g *generator) call(t *thread, c format.Call, duration int64, values ...uint64) {
-	c.Start, c.Duration, c.Thread, c.Backend = t.now, duration, t.id, format.GPU
+	c.Start, c.Duration = t.now, duration
+	c.Thread, c.Backend = t.id, format.GPU
 	g.b.CallWithData(c, values, nil)
 	t.now += duration + g.jitter(25)
 	t.calls++
@@ -105,15 +107,16 @@ func (g *generator) step(t *thread) {
 		g.call(t, format.Call{Function: g.b.Function("clFinish")}, max(0, t.idle-t.now)+g.jitter(2000), queue)
 		t.pending = 0
 	case g.Events < 2 || g.random.Float64() >= g.Launches:
-		g.call(t, format.Call{Function: g.setArg, Kernel: t.kernel}, g.jitter(40), handle, t.calls%4, 4, 0x7ffc10, 0, 5, t.calls/4%16)
+		g.call(t, format.Call{Function: g.setArg, Kernel: t.kernel}, g.jitter(40),
+			handle, t.calls%4, 4, 0x7ffc10, 0, 5, t.calls/4%16)
 	case g.random.IntN(16) == 0:
 		size := int64(4096) << g.random.IntN(4)
 		c := g.command(t, "clEnqueueWriteBuffer", format.Command{Bytes: size}, 300+size/16)
 		g.call(t, format.Call{Function: g.b.Function("clEnqueueWriteBuffer"), Command: c.ID}, c.Enqueued-c.Enqueue,
 			queue, 0xe0, 0, 0, uint64(size), 0x7f0000)
 	default:
-		c := g.command(t, "clEnqueueNDRangeKernel",
-			format.Command{Kernel: t.kernel, SIMD: 32, Global: [3]int64{1024, 1, 1}, Local: [3]int64{64, 1, 1}}, 600+int64(t.kernel%8)*200)
+		c := format.Command{Kernel: t.kernel, SIMD: 32, Global: [3]int64{1024, 1, 1}, Local: [3]int64{64, 1, 1}}
+		c = g.command(t, "clEnqueueNDRangeKernel", c, 600+int64(t.kernel%8)*200)
 		g.call(t, format.Call{Function: g.launch, Command: c.ID, Kernel: t.kernel}, c.Enqueued-c.Enqueue,
 			queue, handle, 1, 0, 0x7ffc20, 0x7ffc28, 0, 0, 0, 0, 0, 0, 9, 1024, 9, 64)
 		t.kernel = 1 + uint32(g.random.IntN(g.Kernels))
@@ -121,7 +124,8 @@ func (g *generator) step(t *thread) {
 }
 
 func (g *generator) command(t *thread, function string, c format.Command, duration int64) format.Command {
-	c.Thread, c.Queue, c.Enqueue, c.Enqueued = t.id, t.id, t.now, t.now+g.jitter(2000)
+	c.Thread, c.Queue = t.id, t.id
+	c.Enqueue, c.Enqueued = t.now, t.now+g.jitter(2000)
 	queued := t.now + g.jitter(600)%1000
 	submit := queued + g.jitter(500)
 	start := max(submit+g.jitter(3000), t.idle+g.jitter(100))
@@ -131,7 +135,8 @@ func (g *generator) command(t *thread, function string, c format.Command, durati
 		c.Outcome = format.NotSampled
 	} else {
 		device := func(host int64) int64 { return DeviceEpoch + host + int64(float64(host)*g.Drift/1e6) }
-		c.Queued, c.Submit, c.Start, c.End = device(queued), device(submit), device(start), device(t.idle)
+		c.Queued, c.Submit = device(queued), device(submit)
+		c.Start, c.End = device(start), device(t.idle)
 		if n > 1 {
 			c.Flags = format.Sampled
 		}

@@ -16,12 +16,13 @@ func newArrowEncoder(file *output.File, schema *arrow.Schema) (encoder, error) {
 	return ipc.NewFileWriter(&sparseFile{file: file}, ipc.WithSchema(schema))
 }
 
-// sparseFile leaves a hole for each long buffer of zeros. Copying to the kernel
-// is most of an export's time, and columns such as status are nearly always 0.
+// sparseFile leaves a hole for each long buffer of zeros. Columns such as status are nearly
+// always 0, and not copying them to the kernel saves about an eighth of an export's time.
 // An IPC file ends with its magic, so never with a hole.
 type sparseFile struct {
-	file      *output.File
-	at, valid int64 // where the next write goes, and where the file's own offset is
+	file *output.File
+	// at is where the next write goes, and written is where the last one ended.
+	at, written int64
 }
 
 // leastHole is a few blocks, since only whole ones are saved.
@@ -32,14 +33,14 @@ func (s *sparseFile) Write(b []byte) (int, error) {
 		s.at += int64(len(b))
 		return len(b), nil
 	}
-	if s.at != s.valid {
+	if s.at != s.written {
 		if _, err := s.file.Seek(s.at, io.SeekStart); err != nil {
 			return 0, err
 		}
 	}
 	n, err := s.file.Write(b)
 	s.at += int64(n)
-	s.valid = s.at
+	s.written = s.at
 	return n, err
 }
 

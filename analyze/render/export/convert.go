@@ -84,8 +84,9 @@ func newCategories(run *analyze.Run) (*categories, error) {
 		return nil, errors.New("the traces name over 32,767 different functions")
 	}
 	c := &categories{run: run, called: map[string]bool{}, made: map[arrow.ArrayData]recoder{}}
+	newCensus := func() census { return make(census, len(run.Functions)) }
 	for _, table := range scan.Tables {
-		parts, err := scan.Each(run, table.Query(scan.Functions), func() census { return make(census, len(run.Functions)) })
+		parts, err := scan.Each(run, table.Query(scan.Functions), newCensus)
 		if err != nil {
 			return nil, err
 		}

@@ -286,7 +286,8 @@ func TestDatasetDoesNotDependOnWhoExportsWhat(t *testing.T) {
 	must(t, err)
 	starts := make([]int64, 2)
 	_, n, err := column.(*file.Int64ColumnChunkReader).ReadBatch(2, starts, nil, nil)
-	if must(t, err); !slices.Equal(starts[:n], []int64{tracegen.Epoch + 3_010_000}) {
+	must(t, err)
+	if !slices.Equal(starts[:n], []int64{tracegen.Epoch + 3_010_000}) {
 		t.Errorf("start_ns is %v, not Unix time", starts[:n])
 	}
 

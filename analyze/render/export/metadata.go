@@ -87,7 +87,8 @@ func pandasTypes(fields []arrow.Field) string {
 	for _, f := range fields {
 		if name := f.Type.Name(); f.Nullable && arrow.IsSignedInteger(f.Type.ID()) {
 			columns = append(columns, map[string]any{
-				"name": f.Name, "field_name": f.Name, "pandas_type": name, "numpy_type": "I" + name[1:], "metadata": nil,
+				"name": f.Name, "field_name": f.Name, "pandas_type": name,
+				"numpy_type": "I" + name[1:], "metadata": nil,
 			})
 		}
 	}
@@ -107,14 +108,16 @@ func (p *part) mayReplace(path string, next description) error {
 	}
 	var earlier description
 	if !info.Mode().IsRegular() || json.Unmarshal([]byte(runOf(path, p.Format)), &earlier) != nil {
-		return fmt.Errorf("%s is in the way, and is not a table that ptian wrote; move it, or name another folder", path)
+		return fmt.Errorf("%s is in the way, and is not a table that ptian wrote; "+
+			"move it, or name another folder", path)
 	}
 	sharesRank := slices.ContainsFunc(next.Ranks, func(rank int) bool { return slices.Contains(earlier.Ranks, rank) })
 	switch {
 	case p.Partition && earlier.Start != next.Start:
 		return fmt.Errorf("%s holds another launch that had the same job id; export this one to another folder", path)
 	case next.Job != "" && next.Job == earlier.Job && !sharesRank && next.Filter.Ranks == nil:
-		return fmt.Errorf("%s holds other ranks of this job; to gather ranks in one folder, use --to parquet --partition", path)
+		return fmt.Errorf("%s holds other ranks of this job; "+
+			"to gather ranks in one folder, use --to parquet --partition", path)
 	}
 	return nil
 }

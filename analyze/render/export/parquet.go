@@ -75,7 +75,8 @@ func newParquetEncoder(out io.Writer, s *arrow.Schema, keepTypes bool) (encoder,
 		return nil, err
 	}
 	properties := []parquet.WriterProperty{
-		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDictionaryDefault(false), parquet.WithDataPageSize(pageSize),
+		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDictionaryDefault(false),
+		parquet.WithDataPageSize(pageSize),
 		// With whole batches, no page ends inside a list.
 		parquet.WithBatchSize(3 * format.MaxRows),
 	}
@@ -120,7 +121,8 @@ func parquetNode(f arrow.Field) (schema.Node, error) {
 		}
 		return schema.ListOfWithName(f.Name, element, repetition, -1)
 	case *arrow.StringType, *arrow.DictionaryType:
-		return schema.NewPrimitiveNodeLogical(f.Name, repetition, schema.StringLogicalType{}, parquet.Types.ByteArray, -1, -1)
+		logical := schema.StringLogicalType{}
+		return schema.NewPrimitiveNodeLogical(f.Name, repetition, logical, parquet.Types.ByteArray, -1, -1)
 	case *arrow.BooleanType:
 		return schema.NewBooleanNode(f.Name, repetition, -1), nil
 	case *arrow.Int64Type:
@@ -238,8 +240,12 @@ func (c *parquetColumn) levels(w file.ColumnChunkWriter, values arrow.Array) (de
 	}
 	defined, repeated = c.defined[:0], c.repeated[:0]
 	list, _ := values.(*array.List)
-	if n := values.Len(); list == nil && values.NullN()%n == 0 {
-		c.defined = columnar.Fill(slices.Grow(defined, n)[:n], full*int16(1-values.NullN()/n))
+	if n := values.Len(); list == nil && (values.NullN() == 0 || values.NullN() == n) {
+		level := full
+		if values.NullN() == n {
+			level = 0
+		}
+		c.defined = columnar.Fill(slices.Grow(defined, n)[:n], level)
 		return c.defined, nil
 	}
 	valid := values.NullBitmapBytes()

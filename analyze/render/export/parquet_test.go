@@ -19,7 +19,9 @@ import (
 
 // randomInts returns values of any width, in runs of any length, with any share of zeros.
 func randomInts[T columnar.Signed](random *rand.Rand, n int) []T {
-	shift, run, zeros := random.IntN(64), 1<<random.IntN(10), random.IntN(4)
+	shift := random.IntN(64)
+	run := 1 << random.IntN(10)
+	zeros := random.IntN(4)
 	values := make([]T, n)
 	for i := range values {
 		if i%run != 0 {
@@ -83,8 +85,11 @@ func readColumn(t *testing.T, column file.ColumnChunkReader, values int) []strin
 	}
 }
 
-func readValues[T any](t *testing.T, c file.ColumnChunkReader, read func(int64, []T, []int16, []int16) (int64, int, error), n int) (rows []string) {
-	value, defined, repeated := make([]T, 1), make([]int16, 1), make([]int16, 1)
+func readValues[T any](
+	t *testing.T, c file.ColumnChunkReader, read func(int64, []T, []int16, []int16) (int64, int, error), n int,
+) (rows []string) {
+	value := make([]T, 1)
+	defined, repeated := make([]int16, 1), make([]int16, 1)
 	for range n {
 		if got, _, err := read(1, value, defined, repeated); got != 1 || err != nil {
 			t.Fatalf("%s ends after %d rows: %v", c.Descriptor().Path(), len(rows), err)
@@ -137,7 +142,8 @@ func TestParquetReadsBack(t *testing.T) {
 				t.Fatalf("seed %d, %s:\n got %v\nwant %v", seed, f.Name, got, want)
 			}
 			stats, err := chunk.Statistics()
-			if check(err); arrow.IsInteger(f.Type.ID()) {
+			check(err)
+			if arrow.IsInteger(f.Type.ID()) {
 				checkStatistics(t, stats, want)
 			}
 		}
@@ -161,6 +167,7 @@ func checkStatistics(t *testing.T, stats metadata.TypedStatistics, rows []string
 		got = [2]int64{int64(narrow.Min()), int64(narrow.Max())}
 	}
 	if nulls := len(rows) - len(values); got != want || stats.NullCount() != int64(nulls) {
-		t.Errorf("%s: bounds %v and %d nulls, want %v and %d", stats.Descr().Name(), got, stats.NullCount(), want, nulls)
+		t.Errorf("%s: bounds %v and %d nulls, want %v and %d",
+			stats.Descr().Name(), got, stats.NullCount(), want, nulls)
 	}
 }

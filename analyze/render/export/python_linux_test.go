@@ -62,7 +62,8 @@ func reported(t *testing.T, traces ...string) totals {
 func agree(t *testing.T, want totals, printed string, engines int) {
 	t.Helper()
 	var got map[string]totals
-	if must(t, json.Unmarshal([]byte(printed), &got)); len(got) != engines {
+	must(t, json.Unmarshal([]byte(printed), &got))
+	if len(got) != engines {
 		t.Fatalf("want %d engines in %s", engines, printed)
 	}
 	for engine, sums := range got {
