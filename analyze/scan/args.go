@@ -58,6 +58,8 @@ func (w *argWriter) appendRow(text []byte, row int) []byte {
 	id := b.Function[row]
 	f := &b.functions[id]
 	values := b.Values(row)
+	// Calling b.Args would copy the struct, which costs a fifth of this function's time.
+	args := format.Args{Function: f, Values: values, Long: b.args.Long[b.args.LongAt[row]:b.args.LongAt[row+1]]}
 	text = append(text, '{')
 	members := w.membersOf(id)
 	for i := range members {
@@ -68,7 +70,7 @@ func (w *argWriter) appendRow(text []byte, row int) []byte {
 				m.text = appendNumber(append(m.text[:0], m.key...), p.Type, m.number)
 			}
 			text = append(text, m.text...)
-		} else if data, kept := b.Args(row).Data(i, &w.short); kept {
+		} else if data, kept := args.Data(i, &w.short); kept {
 			text = appendData(append(text, m.key...), p.Data, data)
 		} else {
 			text = append(append(text, m.key...), "null"...)
