@@ -15,7 +15,7 @@ import (
 // The compiler says how large each parameter in Khronos's headers is.
 func TestTheOpenCLTableAgreesWithTheHeaders(t *testing.T) {
 	prototype := regexp.MustCompile(`(?s)CL_API_CALL\s+(cl\w+)\s*\((.*?)\)\s*(?:CL_\w+\s*)?;`)
-	callback := regexp.MustCompile(`(?s)void\s*\(\s*CL_CALLBACK\s*\*\s*\w*\s*\)\s*\([^)]*\)`)
+	callback := regexp.MustCompile(`(?s)void\s*\(\s*(?:CL_CALLBACK\s*)?\*\s*\w*\s*\)\s*\([^)]*\)`)
 	declaration := regexp.MustCompile(`(?s)^\s*(.*?)\w+\s*(\[\])?\s*$`)
 	var c testenv.Assertions
 	c.Include("CL/opencl.h", "CL/cl_egl.h")
@@ -47,7 +47,9 @@ func TestTheOpenCLTableAgreesWithTheHeaders(t *testing.T) {
 				parts := declaration.FindStringSubmatch(theirs[j])
 				typ := parts[1] + strings.ReplaceAll(parts[2], "[]", "*")
 				condition := fmt.Sprintf("sizeof(%s) == %d", typ, SizeOf(ours.Type))
-				if ours.Data != "" && !strings.Contains(typ, "void") && !strings.Contains(typ, "image_format") {
+				if ours.Enum == "cl_image_desc" {
+					condition += fmt.Sprintf(" && sizeof *(%s)0 == %s", typ, ours.Count)
+				} else if ours.Data != "" && !strings.Contains(typ, "void") && !strings.Contains(typ, "image_format") {
 					condition += fmt.Sprintf(" && sizeof *(%s)0 == %d", typ, SizeOf(ours.Data))
 				}
 				c.That(condition, name+": "+ours.Name)
