@@ -1,40 +1,40 @@
 package analyze
 
-import "sync"
+import (
+	"sync"
 
-// Bar shows several scans, of one run or of many, as one report of progress.
-type Bar struct {
-	mu          sync.Mutex
-	show        func(done, total int64)
-	done, total int64
-}
+	"ptitrace/format"
+)
 
-// NewBar makes a bar whose parts will have this weight in all. show is as Run.Progress, and may be nil.
-func NewBar(show func(done, total int64), weight int64) *Bar {
-	// One more than the parts can reach keeps the bar from being full before End.
-	return &Bar{show: show, total: weight + 1}
-}
-
-// Part returns the Run.Progress for a scan of this weight.
-func (b *Bar) Part(weight int64) func(done, total int64) {
-	if b.show == nil {
-		return nil
+// JoinProgress makes the coming scans of the runs, which may overlap, report to show as if they
+// were one scan of all their rows. It sets each run's Progress, until finish sets it to show.
+func JoinProgress(show func(done, total int64), runs ...*Run) (finish func()) {
+	if show == nil {
+		return func() {}
 	}
-	var counted int64
-	return func(done, total int64) {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if share := int64(float64(weight) * float64(done) / float64(max(1, total))); share > counted {
-			b.done += share - counted
-			counted = share
-			b.show(min(b.done, b.total-1), b.total)
+	var (
+		mu             sync.Mutex
+		rowsRead, rows int64
+	)
+	for _, run := range runs {
+		rows += run.Rows(format.KindCalls) + run.Rows(format.KindCommands) + run.Rows(format.KindObjects)
+		var reported int64 // by the run's current scan
+		run.Progress = func(done, total int64) {
+			mu.Lock()
+			defer mu.Unlock()
+			rowsRead += done - reported
+			reported = done
+			if done >= total {
+				reported = 0
+			}
+			// The one row more keeps the display open until finish.
+			show(min(rowsRead, rows), rows+1)
 		}
 	}
-}
-
-// End fills the bar.
-func (b *Bar) End() {
-	if b.show != nil {
-		b.show(b.total, b.total)
+	return func() {
+		for _, run := range runs {
+			run.Progress = show
+		}
+		show(rows+1, rows+1)
 	}
 }

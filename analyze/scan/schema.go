@@ -7,7 +7,8 @@ import (
 	"ptitrace/format"
 )
 
-// This file is the Arrow schema of the tables, which docs/arrow.md explains.
+// This file is the Arrow schema of the tables, which docs/arrow.md explains. A column's name says what it
+// is: one that ends in _ns or bytes has that unit, and start_ns, end_ns and one that ends in at_ns are instants.
 
 // field is one column of the records of batches of type B.
 type field[B any] struct {

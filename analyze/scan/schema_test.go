@@ -128,8 +128,7 @@ func TestTheSchemaIsTheManuals(t *testing.T) {
 	}
 }
 
-// A column that used a set which it does not declare would have too few rows, and so be refused by Arrow.
-func TestEachSetGivesItsColumnsAlone(t *testing.T) {
+func TestARecordHasTheColumnsThatWereAskedFor(t *testing.T) {
 	r := oneOfEach(t)
 	for columns, want := range map[Columns]string{
 		Time:                           "trace rank start_ns",
@@ -145,10 +144,15 @@ func TestEachSetGivesItsColumnsAlone(t *testing.T) {
 			t.Errorf("sets %b give %q, want %q", columns, got, want)
 		}
 	}
+}
+
+// A column that used a set which it does not declare would have too few rows, and Arrow would refuse the record.
+func TestAnySetAloneMakesARecord(t *testing.T) {
+	r := oneOfEach(t)
 	for _, table := range Tables {
 		for _, columns := range []Columns{
-			Threads, Functions, Kernels, IDs, Backends, Statuses, Nesting, Queues,
-			Intervals, Stamps, Sizes, Shapes, Kinds,
+			Time, Durations, Arguments, Threads, Functions, Kernels, IDs, Backends, Statuses, Nesting,
+			Queues, Intervals, Stamps, Sizes, Shapes, Kinds,
 		} {
 			var rows int64
 			err := Rows(r, table.Query(columns), func(b Batch, _, _ int) error {

@@ -37,22 +37,17 @@ type Options struct {
 // Write exports the run into a folder, which it makes if need be. It replaces
 // the tables of an earlier export once all the new ones are written, and no other file.
 func Write(run *analyze.Run, dir string, o Options) error {
+	// Finding the categories is quick, and does not count as progress.
 	show := run.Progress
-	defer func() { run.Progress = show }()
 	run.Progress = nil
-	var rows int64
-	for _, t := range scan.Tables {
-		rows += run.Rows(t.Kind)
-	}
-	bar := analyze.NewBar(show, rows)
-	defer bar.End()
-
 	categories, err := newCategories(run)
+	finish := analyze.JoinProgress(show, run)
+	defer finish()
 	if err != nil {
 		return err
 	}
 	whole := part{
-		Options: o, run: run, dir: dir, categories: categories, bar: bar,
+		Options: o, run: run, dir: dir, categories: categories,
 		traces: run.Traces, filter: run.Filter, origin: run.WallStart,
 	}
 	if o.Partition {
@@ -67,7 +62,6 @@ type part struct {
 	run        *analyze.Run
 	dir        string
 	categories *categories
-	bar        *analyze.Bar
 
 	traces []*analyze.Trace
 	filter analyze.Filter

@@ -75,11 +75,6 @@ func (w *tableWriter) send(record arrow.Record) error {
 }
 
 func (w *tableWriter) scan(t *scan.Table, columns scan.Columns) error {
-	var rows int64
-	for _, trace := range w.traces {
-		rows += trace.Rows(t.Kind)
-	}
-	w.run.Progress = w.bar.Part(rows)
 	q := t.Query(columns)
 	q.Filter = &w.filter
 	if err := scan.InOrder(w.run, q, scan.FileOrder, func() scan.Stage { return &worker{table: w} }); err != nil {
