@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -134,6 +135,44 @@ type speller []string
 func (*speller) Prepare(scan.Batch) error { return nil }
 
 func (s *speller) Emit(turn scan.Turn) error {
-	*s = append(*s, fmt.Sprint(turn.Batch.Record()))
+	var columns []string
+	for _, column := range turn.Batch.Columns() {
+		columns = append(columns, fmt.Sprint(column.Values))
+	}
+	*s = append(*s, fmt.Sprint(columns))
 	return nil
+}
+
+func TestTablesStayAsTheyWere(t *testing.T) {
+	path := tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+		tracegen.Spec{Events: 50_000, Launches: 0.2, Kernels: 3, Threads: 2}.Fill(b)
+		b.Object("clCreateBuffer", format.Object{
+			Time: 5, ID: 7, Handle: 0xe0, Size: 64, Type: format.MemoryObject, Change: format.Created,
+		})
+		b.Mark(format.Mark{Start: 6, Duration: 40, Kind: format.Stall})
+	})
+	got, want := rows(t, redacted(t, path)), rows(t, testrun.Open(t, path))
+	if !slices.Equal(got, want) || len(want) < 5 {
+		t.Errorf("%d chunks differ from the original's %d", len(got), len(want))
+	}
+}
+
+// fullDisk takes so many writes.
+type fullDisk int
+
+func (d *fullDisk) Write(b []byte) (int, error) {
+	*d--
+	if *d < 0 {
+		return 0, io.ErrShortWrite
+	}
+	return len(b), nil
+}
+
+func TestAFailedWriteIsNotTakenForDamage(t *testing.T) {
+	run := testrun.Open(t, secretive(t))
+	for room := range fullDisk(6) {
+		if err := Write(&room, run.Traces[0]); !errors.Is(err, io.ErrShortWrite) || run.Traces[0].HasDamage() {
+			t.Errorf("got %v, with the notes %q", err, run.Notes())
+		}
+	}
 }
