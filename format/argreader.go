@@ -99,7 +99,8 @@ func (r *ArgReader) Fold(until int, into *uint64) {
 func (r *ArgReader) Next() bool {
 again:
 	// This loop calls nothing, so that its state stays in registers.
-	b, at, row := r.stream, r.at, r.Row+1
+	b, at := r.stream, r.at
+	row := r.Row + 1
 	for ; uint(row) < uint(len(r.column)); row++ {
 		lane := uint(b[at])
 		key := uint(r.column[row])*lanes + lane
@@ -108,7 +109,8 @@ again:
 		}
 		r.key = key
 		v, changed := r.last[key], uint64(b[at+1])
-		if at += 2; changed >= 0x80 {
+		at += 2
+		if changed >= 0x80 {
 			size := intSizes[changed]
 			if size == 0 {
 				return r.fail()
@@ -117,7 +119,8 @@ again:
 		}
 		for rest := changed; rest != 0; rest &= rest - 1 {
 			difference := uint64(int8(b[at]))
-			if at++; int64(difference) < -32 {
+			at++
+			if int64(difference) < -32 {
 				size := intSizes[byte(difference)]
 				if size == 0 {
 					return r.fail()
@@ -133,7 +136,8 @@ again:
 		if changed&v.sizes != 0 {
 			v.sumLong()
 		}
-		if r.dataAt += v.long; r.dataAt > uint64(len(r.data)) || changed>>(v.width&63) != 0 {
+		r.dataAt += v.long
+		if r.dataAt > uint64(len(r.data)) || changed>>(v.width&63) != 0 {
 			return r.fail()
 		}
 		if v.wanted && (r.kept == nil || r.kept[row]) {
@@ -141,7 +145,8 @@ again:
 			return true
 		}
 	}
-	if r.at, r.Row = at, row-1; row < len(r.column) && r.prepare() {
+	r.at, r.Row = at, row-1
+	if row < len(r.column) && r.prepare() {
 		goto again
 	}
 	r.failed = r.failed || row < len(r.column) || r.at > uint(len(r.stream)-len(padding))
