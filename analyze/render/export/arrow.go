@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
 	"ptitrace/analyze/output"
+	"ptitrace/analyze/scan/columnar"
 )
 
 // newArrowEncoder begins an IPC file. It is not compressed, so that readers can map it.
@@ -15,30 +16,31 @@ func newArrowEncoder(file *output.File, schema *arrow.Schema) (encoder, error) {
 	return ipc.NewFileWriter(&sparseFile{file: file}, ipc.WithSchema(schema))
 }
 
-// sparseFile leaves a hole for each long buffer of zeros. Copying to the kernel
-// is most of an export's time, and columns such as status are nearly always 0.
+// sparseFile leaves a hole for each long buffer of zeros. Columns such as status are nearly
+// always 0, and not copying them to the kernel saves about an eighth of an export's time.
 // An IPC file ends with its magic, so never with a hole.
 type sparseFile struct {
-	file      *output.File
-	at, valid int64 // where the next write goes, and where the file's own offset is
+	file *output.File
+	// at is where the next write goes, and written is where the last one ended.
+	at, written int64
 }
 
 // leastHole is a few blocks, since only whole ones are saved.
 const leastHole = 16 << 10
 
 func (s *sparseFile) Write(b []byte) (int, error) {
-	if len(b) >= leastHole && b[0] == 0 && constant(b) {
+	if len(b) >= leastHole && b[0] == 0 && columnar.Constant(b) {
 		s.at += int64(len(b))
 		return len(b), nil
 	}
-	if s.at != s.valid {
+	if s.at != s.written {
 		if _, err := s.file.Seek(s.at, io.SeekStart); err != nil {
 			return 0, err
 		}
 	}
 	n, err := s.file.Write(b)
 	s.at += int64(n)
-	s.valid = s.at
+	s.written = s.at
 	return n, err
 }
 

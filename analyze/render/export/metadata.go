@@ -44,7 +44,8 @@ type filter struct {
 }
 
 func (p *part) describe() description {
-	run, first, f := p.run, p.traces[0], &p.run.Filter
+	run, f := p.run, &p.run.Filter
+	first := p.traces[0]
 	d := description{
 		Release: format.Release, Command: first.Header.Command, Job: first.Header.Job,
 		Filter: filter{int64(f.Since), int64(f.Until), f.Kernel, f.Function, f.Processes, f.Ranks},
@@ -55,11 +56,14 @@ func (p *part) describe() description {
 	if slices.ContainsFunc(p.traces, func(t *analyze.Trace) bool { return t.Header.Job != d.Job }) {
 		d.Job = ""
 	}
-	if run.Verify(); p.Partition {
-		d.Start, d.TotalNS, d.Notes = first.Header.WallStart, first.Duration, append([]string{}, first.Losses()...)
+	run.Verify()
+	if p.Partition {
+		d.Start, d.TotalNS = first.Header.WallStart, first.Duration
+		d.Notes = append([]string{}, first.Losses()...)
 		d.Complete = len(d.Notes) == 0
 	} else {
-		d.Start, d.TotalNS, d.Notes, d.Complete = run.WallStart, run.Duration(), run.Notes(), run.Complete()
+		d.Start, d.TotalNS = run.WallStart, run.Duration()
+		d.Notes, d.Complete = run.Notes(), run.Complete()
 	}
 	return d
 }
@@ -83,7 +87,8 @@ func pandasTypes(fields []arrow.Field) string {
 	for _, f := range fields {
 		if name := f.Type.Name(); f.Nullable && arrow.IsSignedInteger(f.Type.ID()) {
 			columns = append(columns, map[string]any{
-				"name": f.Name, "field_name": f.Name, "pandas_type": name, "numpy_type": "I" + name[1:], "metadata": nil,
+				"name": f.Name, "field_name": f.Name, "pandas_type": name,
+				"numpy_type": "I" + name[1:], "metadata": nil,
 			})
 		}
 	}
@@ -103,14 +108,16 @@ func (p *part) mayReplace(path string, next description) error {
 	}
 	var earlier description
 	if !info.Mode().IsRegular() || json.Unmarshal([]byte(runOf(path, p.Format)), &earlier) != nil {
-		return fmt.Errorf("%s is in the way, and is not a table that ptian wrote; move it, or name another folder", path)
+		return fmt.Errorf("%s is in the way, and is not a table that ptian wrote; "+
+			"move it, or name another folder", path)
 	}
 	sharesRank := slices.ContainsFunc(next.Ranks, func(rank int) bool { return slices.Contains(earlier.Ranks, rank) })
 	switch {
 	case p.Partition && earlier.Start != next.Start:
 		return fmt.Errorf("%s holds another launch that had the same job id; export this one to another folder", path)
 	case next.Job != "" && next.Job == earlier.Job && !sharesRank && next.Filter.Ranks == nil:
-		return fmt.Errorf("%s holds other ranks of this job; to gather ranks in one folder, use --to parquet --partition", path)
+		return fmt.Errorf("%s holds other ranks of this job; "+
+			"to gather ranks in one folder, use --to parquet --partition", path)
 	}
 	return nil
 }
