@@ -45,6 +45,7 @@ type Run struct {
 
 	unreadable []error
 	operations map[operationKey]uint32
+	version    int
 	derived    sync.Map
 	labels     []string
 	labelsMu   sync.Mutex
@@ -65,7 +66,7 @@ func Open(paths []string, filter Filter) (*Run, error) {
 	return newRun(sources, filter)
 }
 
-// OpenRuns is Open for one who wants separate runs kept apart, in order of
+// OpenRuns is like Open, but keeps separate runs apart, and returns them in order of
 // starting time. An unreadable trace leaves all of them incomplete.
 func OpenRuns(paths []string, filter Filter) ([]*Run, error) {
 	sources, err := openAll(paths)
@@ -90,7 +91,7 @@ func newRun(sources []source, filter Filter) (*Run, error) {
 		Filter: filter, operations: map[operationKey]uint32{},
 		Processes: make([]Process, 1), Threads: make([]Thread, 1), Devices: []Device{unknownDevice},
 		Queues: make([]Queue, 1), Programs: make([]Program, 1), Builds: make([]Build, 1),
-		Kernels: make([]Kernel, 1), Operations: []Operation{{Name: unknown, Kind: format.OtherCommand}},
+		Kernels: make([]Kernel, 1), Operations: []Operation{{Name: Unknown, Kind: format.OtherCommand}},
 	}
 	for _, s := range sources {
 		if s.err != nil {
@@ -115,8 +116,11 @@ func newRun(sources []source, filter Filter) (*Run, error) {
 		return cmp.Or(cmp.Compare(a.Header.Rank, b.Header.Rank), byStart(a, b))
 	})
 	tables := map[*format.API][]uint16{}
+	number := -1
 	for i, t := range r.Traces {
-		t.Index, t.Offset = i, t.Header.WallStart-r.WallStart
+		number = max(number+1, t.Header.Rank)
+		t.Index, t.Number = i, number
+		t.Offset = t.Header.WallStart - r.WallStart
 		if tables[t.Header.API] == nil {
 			functions, err := r.addFunctions(t.Header.API)
 			if err != nil {
@@ -126,7 +130,6 @@ func newRun(sources []source, filter Filter) (*Run, error) {
 			tables[t.Header.API] = functions
 		}
 		t.functions = tables[t.Header.API]
-		t.sameFunctions = t.Header.API == r.Traces[0].Header.API
 		r.describe(t)
 	}
 	return r, nil
@@ -148,6 +151,9 @@ func (r *Run) Refresh() (bool, error) {
 	}
 	return grew, nil
 }
+
+// Version changes whenever Refresh finds new descriptions, which outdates what was derived from the old ones.
+func (r *Run) Version() int { return r.version }
 
 // Close releases the files.
 func (r *Run) Close() {
@@ -182,7 +188,8 @@ func (r *Run) Duration() int64 {
 	for _, t := range slices.SortedFunc(slices.Values(r.Traces), byStart) {
 		from, to := max(at, t.Offset), min(until, t.Offset+t.Duration)
 		if to > from {
-			total, at = total+to-from, to
+			total += to - from
+			at = to
 		}
 	}
 	return total

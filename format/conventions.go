@@ -50,8 +50,7 @@ func (f *Function) isAnswer(status int32) bool {
 }
 
 func parseConventions(line string) (c Conventions, err error) {
-	for rule := range strings.FieldsSeq(line) {
-		name, value, _ := strings.Cut(rule, "=")
+	for name, value := range eachRule(line) {
 		switch name {
 		case "answers":
 			c.Answers, err = parseStatuses(value)

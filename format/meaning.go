@@ -115,21 +115,21 @@ type Setter struct {
 // readOnlyBit is the bit of the family mem_flags that is CL_MEM_READ_ONLY.
 const readOnlyBit = 2
 
-// meaningOf works out what f means under the rules of a row of the built-in table. That row is f itself, or
-// the one of the same name if f comes from a trace, whose table may be older and have other parameters.
-func meaningOf(f, builtin *Function) (Meaning, error) {
+// meaningOf works out what f means by a line of the built-in table. That is f's own line, or the
+// one of the same name if f comes from a trace, whose table may be older and have other parameters.
+func meaningOf(f *Function, line string) (Meaning, error) {
 	r := ruleReader{f: f}
-	for name, value := range builtin.Rules {
+	signature, rules, _ := strings.Cut(line, ")")
+	for name, value := range eachRule(rules) {
 		r.read(name, value)
 	}
 	r.addOrdering()
 	r.addMemory()
 	r.Kernel = r.first(func(p *Param) bool { return p.Type == "kernel" })
 	r.HasStatus = f.Result == "status" || f.Param("errcodeRet") >= 0
-	for _, p := range builtin.Params {
-		if p.Data == "u64" && p.Count == "" {
-			r.Properties = placeAt(f.Param(p.Name))
-		}
+	if _, rest, hasPairs := strings.Cut(signature, "[] "); hasPairs {
+		name, _, _ := strings.Cut(rest, ",")
+		r.Properties = placeAt(f.Param(name))
 	}
 	if r.Work == "" && (f.Command == KernelCommand || f.Command == TransferCommand) {
 		r.Work = f.Command
@@ -231,7 +231,7 @@ func (r *ruleReader) read(name, value string) {
 
 func (r *ruleReader) place(name string) Place {
 	if name == "result" {
-		return placeAt(len(r.f.Params))
+		return placeAt(r.f.ResultAt())
 	}
 	index := r.f.Param(name)
 	if index < 0 {
@@ -255,7 +255,7 @@ func (r *ruleReader) places(list string) (places [3]Place) {
 
 // param returns an empty Param for the result and for nowhere.
 func (r *ruleReader) param(p Place) Param {
-	if p == 0 || p.Index() == len(r.f.Params) {
+	if p == 0 || p.Index() == r.f.ResultAt() {
 		return Param{}
 	}
 	return r.f.Params[p.Index()]
@@ -287,9 +287,9 @@ func (r *ruleReader) setter(list string) *Setter {
 	if s.Size == 0 {
 		return s
 	}
-	// Being the only data, the value has the two values after the result, and all of the long data.
-	s.Kept = placeAt(len(r.f.Params) + 1)
-	if r.param(s.Value).Data != "bytes" || r.f.values != len(r.f.Params)+3 {
+	// Being the only data, the value is all of a call's long data.
+	s.Kept = placeAt(r.f.ResultAt() + 1)
+	if r.param(s.Value).Data != "bytes" || r.f.values != r.f.ResultAt()+3 {
 		r.fail("an argument's value must be bytes, and the only data that is kept")
 	}
 	return s
@@ -356,17 +356,17 @@ func (r *ruleReader) addMemory() {
 // adoptMeanings gives the functions of a trace's table their meanings. One that
 // this release does not know gets what its types tell, and one that its rules do not fit gets none.
 func (a *API) adoptMeanings() {
-	builtin := map[string]*Function{}
-	for i := range Builtin().Functions {
-		f := &Builtin().Functions[i]
-		builtin[f.Name] = f
+	// Parsing the built-in table in full would add a fifth to the time of a small analysis.
+	lines := make(map[string]string, len(a.Functions))
+	for _, text := range tableFiles {
+		for _, line := range functionLines(text) {
+			head, _, _ := strings.Cut(line, "(")
+			_, name, _ := strings.Cut(head, " ")
+			lines[name] = line
+		}
 	}
 	for i := range a.Functions {
 		f := &a.Functions[i]
-		rules := builtin[f.Name]
-		if rules == nil {
-			rules = &Function{}
-		}
-		f.Meaning, _ = meaningOf(f, rules)
+		f.Meaning, _ = meaningOf(f, lines[f.Name])
 	}
 }

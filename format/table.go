@@ -3,6 +3,7 @@ package format
 import (
 	_ "embed"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -35,19 +36,44 @@ var Builtin = sync.OnceValue(func() *API {
 var scalarTypes = []string{"u32", "i32", "u64", "size", "bool", "ptr", "ipc"}
 
 func (a *API) parse(name, text string) error {
-	lines := strings.Split(text, "\n")
-	a.Functions = slices.Grow(a.Functions, len(lines))
-	for n, line := range lines {
-		if line == "" || line[0] == '#' || strings.HasPrefix(line, conventionsPrefix) {
-			continue
-		}
+	a.Functions = slices.Grow(a.Functions, strings.Count(text, "\n"))
+	for number, line := range functionLines(text) {
 		f, err := parseFunction(name, line)
 		if err != nil {
-			return fmt.Errorf("%s.api:%d: %w", name, n+1, err)
+			return fmt.Errorf("%s.api:%d: %w", name, number, err)
 		}
 		a.Functions = append(a.Functions, f)
 	}
 	return nil
+}
+
+// functionLines yields the lines of a table that describe functions, with their numbers.
+func functionLines(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		number := 0
+		for line := range strings.SplitSeq(text, "\n") {
+			number++
+			isFunction := line != "" && line[0] != '#' && !strings.HasPrefix(line, conventionsPrefix)
+			if isFunction && !yield(number, line) {
+				return
+			}
+		}
+	}
+}
+
+// eachRule yields the name and the value of each "RULE" or "RULE=VALUE".
+func eachRule(rules string) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for rule := range strings.FieldsSeq(rules) {
+			name, value, valued := strings.Cut(rule, "=")
+			if !valued {
+				value = always
+			}
+			if !yield(name, value) {
+				return
+			}
+		}
+	}
 }
 
 // parseFunction reads "RESULT NAME(PARAM, ...) RULE RULE=VALUE ...".
@@ -70,21 +96,17 @@ func parseFunction(api, line string) (f Function, err error) {
 			f.Params = append(f.Params, p)
 		}
 	}
-	for rule := range strings.FieldsSeq(rules) {
+	for name, value := range eachRule(rules) {
 		if f.Rules == nil {
 			f.Rules = map[string]string{}
 		}
-		key, value, valued := strings.Cut(rule, "=")
-		if !valued {
-			value = always
-		}
-		f.Rules[key] = value
+		f.Rules[name] = value
 	}
 	f.Command, f.Waits = f.Rules["command"], f.Rules["waits"]
 	if err := f.countValues(); err != nil {
 		return f, err
 	}
-	f.Meaning, err = meaningOf(&f, &f)
+	f.Meaning, err = meaningOf(&f, line)
 	return f, err
 }
 

@@ -180,12 +180,11 @@ func (r *reducer) addCalls(b *scan.Calls) {
 	}
 	b.ReadArgs(needed, func(b *scan.Calls, reader *format.ArgReader) {
 		for more := reader.Next(); more; {
-			f := &r.run.Functions[b.Function[reader.Row]]
-			if f.Meaning.Sets != nil {
-				more = r.addSettings(b, reader, &f.Meaning)
+			if m := &r.run.Functions[b.Function[reader.Row]].Meaning; m.Sets != nil {
+				more = r.addSettings(b, reader, m)
 				continue
 			}
-			r.addCall(b, reader.Row, format.Args{Function: f, Values: reader.Values(), Long: reader.Long()})
+			r.addCall(b, reader.Row, reader.Args())
 			more = reader.Next()
 		}
 	})

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"ptitrace/analyze/scan/columnar"
+
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/parquet/file"
@@ -16,8 +18,10 @@ import (
 )
 
 // randomInts returns values of any width, in runs of any length, with any share of zeros.
-func randomInts[T signed](random *rand.Rand, n int) []T {
-	shift, run, zeros := random.IntN(64), 1<<random.IntN(10), random.IntN(4)
+func randomInts[T columnar.Signed](random *rand.Rand, n int) []T {
+	shift := random.IntN(64)
+	run := 1 << random.IntN(10)
+	zeros := random.IntN(4)
 	values := make([]T, n)
 	for i := range values {
 		if i%run != 0 {
@@ -30,20 +34,33 @@ func randomInts[T signed](random *rand.Rand, n int) []T {
 }
 
 // randomRecord has a column of each type that the tables have.
-func randomRecord(random *rand.Rand, names *dictionary[int32], kinds *dictionary[int8]) arrow.Record {
-	r := new(record)
-	r.reset(1 + random.IntN(1<<random.IntN(11)))
-	ids := convert[uint16](r, randomInts[int16](random, r.rows))
-	addKnown(r, "int64", randomInts[int64](random, r.rows))
-	addKnown(r, "int32", randomInts[int32](random, r.rows))
-	addInts(r, "int16", randomInts[int16](random, r.rows), required)
-	addNames(r, "name", names, ids)
-	addKnownNames(r, "kind", kinds, ids)
-	r.addFlag("flag", unless(r, randomInts[int8](random, r.rows), 0))
-	r.addText("text", func(text []byte, i int) []byte { return append(text, strings.Repeat("é", int(ids[i]%5))...) })
-	sizes := [3][]int64{randomInts[int64](random, r.rows), randomInts[int64](random, r.rows), randomInts[int64](random, r.rows)}
-	addTriples[int64](r, "list", &sizes, unless(r, sizes[0], 0))
-	return array.NewRecord(arrow.NewSchema(r.fields, nil), r.columns, int64(r.rows))
+func randomRecord(random *rand.Rand, names, kinds arrow.ArrayData) arrow.Record {
+	b := new(columnar.Builder)
+	rows := 1 + random.IntN(1<<random.IntN(11))
+	b.Reset(rows)
+	ids := randomInts[int16](random, rows)
+	b.Add("int64", columnar.NonZero(b, randomInts[int64](random, rows)))
+	b.Add("int32", columnar.NonZero(b, randomInts[int32](random, rows)))
+	b.Add("int16", columnar.Ints(randomInts[int16](random, rows), columnar.Required))
+	nameIDs := columnar.Compute(b, func(i int) int32 { return int32(int(uint16(ids[i])) % names.Len()) })
+	kindIDs := columnar.Compute(b, func(i int) int8 { return int8(int(uint16(ids[i])) % kinds.Len()) })
+	b.Add("name", columnar.Dictionary(nameIDs, names, columnar.Unless(b, nameIDs, 0)))
+	b.Add("kind", columnar.Dictionary(kindIDs, kinds, columnar.Required))
+	b.Add("flag", b.Bools(columnar.Unless(b, randomInts[int8](random, rows), 0)))
+	b.Add("text", b.Strings(func(i int) string { return strings.Repeat("é", int(uint16(ids[i])%5)) }))
+	var sizes [3][]int64
+	for d := range sizes {
+		sizes[d] = randomInts[int64](random, rows)
+	}
+	b.Add("list", columnar.Triples[int64](b, &sizes))
+	return b.Record()
+}
+
+// numerals returns the strings from "0" on.
+func numerals(n int) arrow.ArrayData {
+	var b columnar.Builder
+	b.Reset(n)
+	return b.Strings(strconv.Itoa).Data
 }
 
 // spell gives each row's value as text.
@@ -68,8 +85,11 @@ func readColumn(t *testing.T, column file.ColumnChunkReader, values int) []strin
 	}
 }
 
-func readValues[T any](t *testing.T, c file.ColumnChunkReader, read func(int64, []T, []int16, []int16) (int64, int, error), n int) (rows []string) {
-	value, defined, repeated := make([]T, 1), make([]int16, 1), make([]int16, 1)
+func readValues[T any](
+	t *testing.T, c file.ColumnChunkReader, read func(int64, []T, []int16, []int16) (int64, int, error), n int,
+) (rows []string) {
+	value := make([]T, 1)
+	defined, repeated := make([]int16, 1), make([]int16, 1)
 	for range n {
 		if got, _, err := read(1, value, defined, repeated); got != 1 || err != nil {
 			t.Fatalf("%s ends after %d rows: %v", c.Descriptor().Path(), len(rows), err)
@@ -97,11 +117,8 @@ func TestParquetReadsBack(t *testing.T) {
 	}
 	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		const ids = 1 << 16
 		n := random.IntN(1<<random.IntN(13)) + 1
-		names := newDictionary[int32](n, func(id int) string { return strings.Repeat(fmt.Sprint(id), min(id, 1)) })
-		kinds := newDictionary[int8](n, func(id int) string { return fmt.Sprint(id % 100) })
-		names.codes, kinds.codes = slices.Repeat(names.codes, ids/n+1), slices.Repeat(kinds.codes, ids/n+1)
+		names, kinds := numerals(n), numerals(min(n, 100))
 		records := []arrow.Record{randomRecord(random, names, kinds), randomRecord(random, names, kinds)}
 
 		var out bytes.Buffer
@@ -125,7 +142,8 @@ func TestParquetReadsBack(t *testing.T) {
 				t.Fatalf("seed %d, %s:\n got %v\nwant %v", seed, f.Name, got, want)
 			}
 			stats, err := chunk.Statistics()
-			if check(err); arrow.IsInteger(f.Type.ID()) {
+			check(err)
+			if arrow.IsInteger(f.Type.ID()) {
 				checkStatistics(t, stats, want)
 			}
 		}
@@ -149,6 +167,7 @@ func checkStatistics(t *testing.T, stats metadata.TypedStatistics, rows []string
 		got = [2]int64{int64(narrow.Min()), int64(narrow.Max())}
 	}
 	if nulls := len(rows) - len(values); got != want || stats.NullCount() != int64(nulls) {
-		t.Errorf("%s: bounds %v and %d nulls, want %v and %d", stats.Descr().Name(), got, stats.NullCount(), want, nulls)
+		t.Errorf("%s: bounds %v and %d nulls, want %v and %d",
+			stats.Descr().Name(), got, stats.NullCount(), want, nulls)
 	}
 }

@@ -9,9 +9,10 @@ import (
 
 	"ptitrace/analyze/words"
 	"ptitrace/format"
+	"ptitrace/internal/number"
 )
 
-func isFinite(v float64) bool { return v-v == 0 }
+func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 
 // nonFinite counts the NaNs and infinities in data, leaving out those that
 // earlier has too, if it is given. first is the index of the first.
@@ -20,9 +21,9 @@ func nonFinite(e format.Element, data, earlier []byte) (nans, infinities, first 
 		return 0, 0, 0
 	}
 	for n := range len(data) / e.Size {
-		number := data[n*e.Size:][:e.Size]
-		v := e.Value(number)
-		if isFinite(v) || earlier != nil && bytes.Equal(number, earlier[n*e.Size:][:e.Size]) {
+		stored := data[n*e.Size:][:e.Size]
+		v := number.Value(e, stored)
+		if isFinite(v) || earlier != nil && bytes.Equal(stored, earlier[n*e.Size:][:e.Size]) {
 			continue
 		}
 		if nans+infinities == 0 {
@@ -55,18 +56,19 @@ func introduced(c *format.Capture, before, after [][]byte) (findings []string) {
 		e, _ := arg.Element()
 		if nans, infinities, first := nonFinite(e, window(arg, after), window(arg, before)); nans+infinities > 0 {
 			findings = append(findings, fmt.Sprintf("%s: %s gained %s, first at %s",
-				c.Label(), c.ArgLabel(i), tally(nans, infinities), arg.Position(e, first)))
+				c.Label(), c.ArgLabel(i), tally(nans, infinities), number.Position(arg, e, first)))
 		}
 	}
 	if findings == nil {
 		return nil
 	}
-	// What came in is more likely passed on than made here.
-	if at := slices.IndexFunc(inputs, func(i int) bool {
+	// If an input had such values already, the kernel has more likely passed them on than made them.
+	at := slices.IndexFunc(inputs, func(i int) bool {
 		e, _ := c.Args[i].Element()
 		nans, infinities, _ := nonFinite(e, window(&c.Args[i], before), nil)
 		return nans+infinities > 0
-	}); at >= 0 {
+	})
+	if at >= 0 {
 		for i := range findings {
 			findings[i] += "; " + c.ArgLabel(inputs[at]) + " had some already"
 		}

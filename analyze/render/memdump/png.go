@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ptitrace/format"
+	"ptitrace/internal/number"
 )
 
 // channelNames says what each channel of a pixel is, for the values of
@@ -59,19 +60,21 @@ func (a array) writePNG(w io.Writer, im *format.Image) error {
 			if lane < 0 || lane >= e.Lanes {
 				return otherwise
 			}
-			level := (e.Value(a.data[(n*e.Lanes+lane)*e.Size:]) - low) / (high - low)
+			level := (number.Value(e, a.data[(n*e.Lanes+lane)*e.Size:]) - low) / (high - low)
 			if math.IsNaN(level) {
 				return 0
 			}
 			return uint16(math.Round(math.MaxUint16 * min(max(level, 0), 1)))
 		}
-		c := color.NRGBA64{R: channel('r', 0), G: channel('g', 0), B: channel('b', 0), A: channel('a', math.MaxUint16)}
+		c := color.NRGBA64{R: channel('r', 0), G: channel('g', 0), B: channel('b', 0)}
+		c.A = channel('a', math.MaxUint16)
 		// Each is given its own colour model, since a conversion would multiply by alpha.
 		switch {
 		case e.Lanes == 1:
 			picture.Set(n%width, n/width, color.Gray16{Y: c.R})
 		case e.Size == 1:
-			picture.Set(n%width, n/width, color.NRGBA{uint8(c.R >> 8), uint8(c.G >> 8), uint8(c.B >> 8), uint8(c.A >> 8)})
+			narrow := color.NRGBA{uint8(c.R >> 8), uint8(c.G >> 8), uint8(c.B >> 8), uint8(c.A >> 8)}
+			picture.Set(n%width, n/width, narrow)
 		default:
 			picture.Set(n%width, n/width, c)
 		}
@@ -84,7 +87,7 @@ func (a array) colourRange(names string) (low, high float64) {
 	e := a.element
 	for n := range len(a.data) / e.Size {
 		lane := n % e.Lanes
-		if v := e.Value(a.data[n*e.Size:]); isFinite(v) && lane < len(names) && names[lane] != 'x' {
+		if v := number.Value(e, a.data[n*e.Size:]); isFinite(v) && lane < len(names) && names[lane] != 'x' {
 			low, high = min(low, v), max(high, v)
 		}
 	}
