@@ -1,9 +1,7 @@
 package analyze
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -51,8 +49,6 @@ type Program struct {
 	Trace *Trace
 	// Hash identifies what it was made from: its Content, or what was linked.
 	Hash string
-
-	lastBuild uint32
 }
 
 // Build is a build, compilation or link. Trace.Blob reads its Log.
@@ -165,7 +161,8 @@ func (r *Run) describe(t *Trace) {
 		maps.Copy(r.operations, known)
 	}
 	for _, add := range []func(*Trace, *format.Descriptions){
-		r.addProcesses, r.addEndings, r.addThreads, r.addDevices, r.addQueues, r.addPrograms, r.addBuilds, r.addKernels,
+		r.addProcesses, r.addEndings, r.addThreads, r.addDevices, r.addQueues,
+		r.addPrograms, r.addBuilds, r.hashLinks, r.addKernels,
 	} {
 		for i := range t.described {
 			add(t, &t.described[i])
@@ -234,6 +231,7 @@ func (r *Run) addPrograms(t *Trace, d *format.Descriptions) {
 		id, to := place(&t.ids.programs, &r.Programs, p.ID)
 		p.ID, p.Process, p.Time = id, t.ids.processes.get(p.Process), p.Time+t.Offset
 		*to = Program{Program: p, Trace: t, Hash: p.Content.Hash}
+		r.programs.AddProgram(p)
 	}
 }
 
@@ -243,35 +241,36 @@ func (r *Run) addBuilds(t *Trace, d *format.Descriptions) {
 			continue
 		}
 		id, to := place(&t.ids.builds, &r.Builds, b.ID)
-		b.ID, b.Program, b.Thread = id, t.ids.programs.get(b.Program), t.ids.threads.get(b.Thread)
-		b.Function, b.Time = t.functions[b.Function], b.Time+t.Offset
+		b.ID = id
+		b.Program = t.ids.programs.get(b.Program)
+		b.Thread = t.ids.threads.get(b.Thread)
+		b.Function = t.functions[b.Function]
+		b.Time += t.Offset
 		t.ids.programs.apply(b.Inputs)
 		*to = Build{b, t}
-		if p := &r.Programs[b.Program]; p.ID != 0 {
-			if p.lastBuild = id; p.Origin == format.FromLink {
-				p.Hash = r.linkHash(b.Inputs)
-			}
-		}
+		r.programs.AddBuild(b)
 	}
 }
 
-// linkHash covers each input with the options and headers that it was compiled with.
-func (r *Run) linkHash(inputs []uint32) string {
-	sum := sha256.New()
-	for _, id := range inputs {
-		compiled := r.Builds[r.Programs[id].lastBuild]
-		fmt.Fprintf(sum, "%q %q", r.Programs[id].Hash, compiled.Options)
-		for _, header := range compiled.Inputs {
-			fmt.Fprintf(sum, " %q", r.Programs[header].Hash)
-		}
+// hashLinks follows all of addBuilds, since a link may be described before the compilation of its inputs.
+func (r *Run) hashLinks(t *Trace, d *format.Descriptions) {
+	for _, b := range d.Builds {
+		id := t.ids.programs.get(b.Program)
+		r.Programs[id].Hash = r.programs.Hash(id)
 	}
-	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// BuildInForce returns the last successful build of a program by a given time, or else element 0 of Builds.
+func (r *Run) BuildInForce(program uint32, time int64) *Build {
+	return &r.Builds[r.programs.InForce(program, time).ID]
 }
 
 func (r *Run) addKernels(t *Trace, d *format.Descriptions) {
 	for _, k := range d.Kernels {
 		id, to := place(&t.ids.kernels, &r.Kernels, k.ID)
-		k.ID, k.Program, k.Build = id, t.ids.programs.get(k.Program), t.ids.builds.get(k.Build)
+		k.ID = id
+		k.Program = t.ids.programs.get(k.Program)
+		k.Build = t.ids.builds.get(k.Build)
 		*to = Kernel{k, r.operation(Operation{
 			Name: k.Name, Kind: format.KernelCommand, Kernel: id,
 			Program: r.Programs[k.Program].Hash, Options: r.Builds[k.Build].Options,

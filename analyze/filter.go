@@ -53,7 +53,7 @@ func (f *Filter) KeepsProcess(p *Process) bool {
 
 // KeepsKernel reports whether a kernel of this name passes --kernel.
 func (f *Filter) KeepsKernel(name string) bool {
-	return f.Kernel == nil || f.Kernel.MatchString(name) || isMangled(name) && f.Kernel.MatchString(Demangle(name))
+	return f.Kernel == nil || f.Kernel.MatchString(name) || f.Kernel.MatchString(Demangle(name))
 }
 
 // Selection is a filter worked out for the IDs of one run.

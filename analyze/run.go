@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"ptitrace/format"
+	"ptitrace/internal/programs"
 	"ptitrace/internal/protect"
 )
 
@@ -45,6 +46,7 @@ type Run struct {
 
 	unreadable []error
 	operations map[operationKey]uint32
+	programs   programs.Index
 	derived    sync.Map
 	labels     []string
 	labelsMu   sync.Mutex

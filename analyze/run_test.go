@@ -84,32 +84,6 @@ func TestKernelsAreTheSameAcrossProcesses(t *testing.T) {
 	}
 }
 
-func TestLabels(t *testing.T) {
-	names := map[string]string{
-		"blur":                       "blur",
-		"_Znot_mangled":              "_Znot_mangled",
-		"_Z5saxpyfPfS_":              "saxpy",
-		"_Z3addPf":                   "add(float*)",
-		"_Z3addPi":                   "add(int*)",
-		"_ZN2ns6reduceIfLi64EEEvPT_": "ns::reduce<float, 64>",
-		"_ZTSZZ4mainENKUlRN4sycl3_V17handlerEE_clES2_E6VecAdd":             "main::{lambda#1}::VecAdd",
-		"_ZTSZZ4mainENKUlRN4sycl3_V17handlerEE0_clES2_EUlNS0_2idILi1EEEE_": "main::{lambda#2}::{lambda#1}",
-		"_ZTSN4sycl3_V16detail19__pf_kernel_wrapperI4FillEE":               "__pf_kernel_wrapper<Fill>",
-	}
-	var operations []Operation
-	for name := range names {
-		operations = append(operations, Operation{Name: name})
-	}
-	for i, label := range labels(operations) {
-		if want := names[operations[i].Name]; label != want {
-			t.Errorf("%s is %q, want %q", operations[i].Name, label, want)
-		}
-	}
-	if got := Demangle("_ZTS4Fill"); got != "Fill" {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestFilesThatAreNoTraces(t *testing.T) {
 	folder := t.TempDir()
 	for content, want := range map[string]string{"": "empty", "{}": "not a trace", "\x92\xa8ptitrace\x09": "upgrade"} {

@@ -45,6 +45,9 @@ type Constant struct {
 	Program uint32 `msgpack:"program"`
 	ID      uint32 `msgpack:"id"`
 	Value   []byte `msgpack:"value"`
+	// Time is when it was set. In OpenCL it applies to the program's builds from then on. In Level Zero
+	// it comes with the module's only build, and Time follows that. It is 0 if the recorder did not note it.
+	Time int64 `msgpack:"time,omitempty"`
 }
 
 // Parameter is what a program says of one of a kernel's parameters. Either part may be empty.
@@ -114,17 +117,19 @@ type InstCount struct {
 // WriteCounts stores one kernel's counts, in as many chunks as they need.
 func (w *Writer) WriteCounts(counts InstCounts) error {
 	const perChunk = 1 << 13
-	for rest := counts.Instructions; ; counts = (InstCounts{Continues: true}) {
+	rest := counts.Instructions
+	for {
 		n := min(len(rest), perChunk)
 		counts.Instructions, rest = rest[:n], rest[n:]
-		if err := w.WriteRecord(KindCaptures, &Captures{Counts: []InstCounts{counts}}); err != nil || len(rest) == 0 {
+		err := w.WriteRecord(KindCaptures, &Captures{Counts: []InstCounts{counts}})
+		if err != nil || len(rest) == 0 {
 			return err
 		}
+		counts = InstCounts{Continues: true}
 	}
 }
 
-// ReadCaptures returns all that a trace holds of captures and counts, and the
-// chunks of those that are damaged.
+// ReadCaptures returns all the captures and counts that a trace holds, and an error for each damaged chunk of them.
 func ReadCaptures(r *Reader) (all Captures, damage []error) {
 	var d Decoder
 	for _, chunk := range r.Chunks {
@@ -147,6 +152,7 @@ func ReadCaptures(r *Reader) (all Captures, damage []error) {
 	return all, damage
 }
 
+// nameArguments fills in each launch's names and types from its kernel's Tally.
 func (all *Captures) nameArguments() {
 	parameters := map[uint32][]Parameter{}
 	for _, tally := range all.Tallies {
@@ -162,17 +168,20 @@ func (all *Captures) nameArguments() {
 			}
 			arg := &c.Args[i]
 			arg.Name = cmp.Or(arg.Name, p.Name)
-			// A driver gives a typedef's name.
+			// A driver gives a typedef's name, where the tally has the type that it stands for.
 			if _, known := ParseElement(arg.Type); !known && p.Type != "" {
 				arg.Type = p.Type
 			}
-			if c.Obstacle == "" && strings.HasSuffix(arg.Type, "*") && len(bytes.Trim(arg.Value, "\x00")) > 0 {
+			// A pointer is stored as a plain value only if it is null or the recorder did not know its allocation.
+			isUnknownPointer := strings.HasSuffix(arg.Type, "*") && len(bytes.Trim(arg.Value, "\x00")) > 0
+			if c.Obstacle == "" && isUnknownPointer {
 				c.Obstacle = c.ArgLabel(i) + " points to memory that no recorded call allocated"
 			}
 		}
 	}
 }
 
+// add takes in one chunk. unbroken says that no earlier chunk was damaged.
 func (all *Captures) add(part Captures, unbroken bool) error {
 	for _, c := range part.Launches {
 		if err := c.validate(); err != nil {
@@ -191,9 +200,10 @@ func (all *Captures) add(part Captures, unbroken bool) error {
 			return errors.New("it continues instruction counts whose start may be lost")
 		}
 		last := &all.Counts[len(all.Counts)-1]
-		if slices.ContainsFunc(instructions, func(in InstCount) bool {
+		hasBadLine := func(in InstCount) bool {
 			return in.Line < 0 || in.Line > 0 && (in.File < 0 || in.File >= len(last.Files))
-		}) {
+		}
+		if slices.ContainsFunc(instructions, hasBadLine) {
 			return errors.New("an instruction's source line does not exist")
 		}
 		last.Instructions = append(last.Instructions, instructions...)
@@ -203,7 +213,9 @@ func (all *Captures) add(part Captures, unbroken bool) error {
 
 func (c *Capture) validate() error {
 	fits := func(region Region, contents Blob) bool { return region.Size == uint64(contents.Size) }
-	if !slices.EqualFunc(c.Regions, c.Before, fits) || !c.Unfinished && !slices.EqualFunc(c.Regions, c.After, fits) {
+	beforeFits := slices.EqualFunc(c.Regions, c.Before, fits)
+	afterFits := c.Unfinished || slices.EqualFunc(c.Regions, c.After, fits)
+	if !beforeFits || !afterFits {
 		return errors.New("its memory does not match its description")
 	}
 	return c.Validate()

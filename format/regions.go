@@ -2,8 +2,8 @@ package format
 
 import "slices"
 
-// RegionReader reads the memory of captures. It remembers that of the last one,
-// since a launch mostly starts with what the one before it had or left.
+// RegionReader reads the memory of captures. It keeps the last capture's memory,
+// since a launch mostly starts with what the launch before it had or left.
 type RegionReader struct {
 	// Blob reads one blob.
 	Blob func(Blob) ([]byte, error)
@@ -28,7 +28,8 @@ func (r *RegionReader) Read(c *Capture) (before, after [][]byte, err error) {
 		}
 		return regions
 	}
-	if before = read(c.Before); !c.Unfinished {
+	before = read(c.Before)
+	if !c.Unfinished {
 		after = read(c.After)
 	}
 	return before, after, err

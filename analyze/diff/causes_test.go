@@ -104,6 +104,11 @@ func TestCauses(t *testing.T) {
 			s.set(2, 4, pick[uint64](side, 1, 1<<32-1))
 			s.blur()
 		}},
+		"scalar of a named type": {causes: "argument 0 (alpha): 0 -> 1", fill: func(s *script, side int) {
+			s.Programs[0].Content = s.Blob("typedef float real;\nkernel void blur(real alpha) {}")
+			s.set(0, 4, uint64(math.Float32bits(float32(side))))
+			s.blur()
+		}},
 		"scalar of unknown type": {causes: "argument 0: 0 -> 1065353216 (as float 1)", fill: func(s *script, side int) {
 			s.set(0, 4, uint64(math.Float32bits(float32(side))))
 			s.blur()

@@ -1,14 +1,16 @@
 package diff
 
 import (
+	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"ptitrace/analyze/kernelargs"
 	"ptitrace/analyze/words"
+	"ptitrace/format"
+	"ptitrace/internal/clc"
+	"ptitrace/internal/number"
 )
 
 // mostWords is how many changed words of one long argument are named.
@@ -24,10 +26,12 @@ func (c *comparison) argumentCauses(r *Row) {
 	for _, e := range r.group.entries {
 		if e.arguments != nil {
 			all := e.mergedArguments()
-			sides[e.side], count, gaps = append(sides[e.side], all), max(count, len(all)), gaps || e.gaps
+			sides[e.side] = append(sides[e.side], all)
+			count = max(count, len(all))
+			gaps = gaps || e.gaps
 		}
 	}
-	var parameters []kernelargs.Parameter
+	var parameters []format.Parameter
 	for index := range count {
 		size, words := commonSize(sides, index)
 		named := 0
@@ -37,7 +41,8 @@ func (c *comparison) argumentCauses(r *Row) {
 			if !ok || gaps && a.overlaps(b) {
 				continue
 			}
-			if named++; named > mostWords {
+			named++
+			if named > mostWords {
 				r.Causes[len(r.Causes)-1] += ", and more"
 				break
 			}
@@ -45,11 +50,13 @@ func (c *comparison) argumentCauses(r *Row) {
 				parameters = c.parameters(r.group, count)
 			}
 			label, text := describe(parameters[index], index, size, i)
-			r.cause("%s: %s%s%s%s", label, a.show(b, text), arrow, b.show(a, text), only(r.group.shared, " (over all its launches)"))
+			scope := only(r.group.shared, " (over all its launches)")
+			r.cause("%s: %s%s%s%s", label, a.show(b, text), arrow, b.show(a, text), scope)
 		}
 	}
 }
 
+// mergedArguments joins the values that all the variants of a kernel were given.
 func (e *entry) mergedArguments() arguments {
 	if len(e.operations) == 1 {
 		return e.arguments[e.operations[0]]
@@ -86,6 +93,7 @@ func commonSize(sides [2][]arguments, index int) (size, words int) {
 	return size, words
 }
 
+// wordChange returns the values of word i of an argument on each side, if they differ and are not addresses.
 func wordChange(sides [2][]arguments, index, i int) (a, b *tally[scalar], ok bool) {
 	address := false
 	x, y, ok := differs(sides, func(all arguments) (*word, bool) {
@@ -101,61 +109,44 @@ func wordChange(sides [2][]arguments, index, i int) (a, b *tally[scalar], ok boo
 	return x.values(), y.values(), true
 }
 
-// parameters reads a kernel's signature from the latest source that has it whole, with count parameters. Failing that, they are blank.
-func (c *comparison) parameters(g *group, count int) []kernelargs.Parameter {
+// parameters describes a kernel's count parameters from the latest source that tells. Failing that, they are blank.
+func (c *comparison) parameters(g *group, count int) []format.Parameter {
 	for _, e := range slices.Backward(g.entries) {
-		code := c.sources.codeOf(e)
-		if text := c.sources.text(code); text != nil && c.sources.signatures[code.hash] == nil {
-			c.sources.signatures[code.hash] = kernelargs.Signatures(text)
+		code := codeOf(e)
+		key := [2]string{code.hash, code.options}
+		if c.sources.parsed[key] == nil {
+			c.sources.parsed[key] = clc.Parse(c.sources.text(code), code.options)
 		}
-		if s := c.sources.signatures[code.hash][e.name]; s.Whole && len(s.Parameters) == count {
-			return s.Parameters
+		if found := c.sources.parsed[key].Parameters(e.name, count); found != nil {
+			return found
 		}
 	}
-	return make([]kernelargs.Parameter, count)
+	return make([]format.Parameter, count)
 }
 
 // describe returns the label of word i of an argument, and the way to show its values.
-func describe(p kernelargs.Parameter, index, size, i int) (string, func(scalar) string) {
+func describe(p format.Parameter, index, size, i int) (string, func(scalar) string) {
 	label := fmt.Sprint("argument ", index) + only(p.Name != "", " ("+p.Name+")")
-	typ := strings.TrimRight(p.Type, "0123456789")
-	switch {
-	case size == kernelargs.LocalMemory:
+	if size == kernelargs.LocalMemory {
 		return label + ", local memory", func(v scalar) string { return words.Count.Show(int64(v)) + " B" }
-	case size == 8 && typ != p.Type && (typ == "int" || typ == "uint" || typ == "float"):
-		return label, func(v scalar) string {
-			return fmt.Sprintf("(%s, %s)", showValue(scalar(int32(v)), wordSize, typ), showValue(v>>32, wordSize, typ))
+	}
+	element, typed := format.ParseElement(p.Type)
+	typed = typed && !strings.HasSuffix(p.Type, "*") && element.Size*element.Lanes == size
+	if size > 8 {
+		label = fmt.Sprintf("%s, byte %d", label, i*wordSize)
+		size = wordSize
+	}
+	return label, func(v scalar) string {
+		data := binary.LittleEndian.AppendUint64(nil, uint64(v))[:size]
+		switch {
+		case typed && element.Size == size:
+			return number.Format(element, data)
+		case typed && element.Size == wordSize:
+			return fmt.Sprintf("(%s, %s)", number.Format(element, data), number.Format(element, data[wordSize:]))
 		}
-	case size > 8:
-		label, size = fmt.Sprintf("%s, byte %d", label, i*wordSize), wordSize
-		if typ != "int" && typ != "uint" && typ != "float" {
-			typ = ""
+		if float, likely := number.LikelyFloat(data); likely {
+			return fmt.Sprintf("%d (as float %s)", v, number.Format(float, data))
 		}
-	case typ != p.Type:
-		typ = ""
+		return fmt.Sprint(int64(v))
 	}
-	return label, func(v scalar) string { return showValue(v, size, typ) }
-}
-
-// showValue gives a value in its type. If that is unknown and the bits make a likely float, it gives both readings.
-func showValue(v scalar, size int, typ string) string {
-	float := math.Float64frombits(uint64(v))
-	if size == 4 {
-		float = float64(math.Float32frombits(uint32(v)))
-	}
-	integer, canFloat := strconv.FormatInt(int64(v), 10), size == 4 || size == 8
-	switch typ {
-	case "char", "short", "int", "long":
-		return integer
-	case "uchar", "ushort", "uint", "ulong", "size_t", "unsigned", "unsigned int", "unsigned long":
-		return strconv.FormatUint(uint64(v)&(math.MaxUint64>>(64-8*size)), 10)
-	case "float", "double":
-		if canFloat {
-			return strconv.FormatFloat(float, 'g', -1, 8*size)
-		}
-	}
-	if magnitude := math.Abs(float); canFloat && magnitude > 1e-20 && magnitude < 1e20 {
-		return fmt.Sprintf("%s (as float %s)", integer, strconv.FormatFloat(float, 'g', -1, 8*size))
-	}
-	return integer
 }

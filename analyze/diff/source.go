@@ -2,6 +2,7 @@ package diff
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,8 +11,8 @@ import (
 	linediff "github.com/rogpeppe/go-internal/diff"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/kernelargs"
 	"ptitrace/format"
+	"ptitrace/internal/clc"
 )
 
 // SourceChange is the changed lines of one program.
@@ -31,72 +32,64 @@ type code struct {
 	hash string
 }
 
-// sources holds what the kernels of one program would each work out again.
+// sources remembers what each kernel of a program would otherwise work out again.
 type sources struct {
-	builds     map[*analyze.Run]map[uint32]*analyze.Build // by program, the last one
-	texts      map[string][]byte                          // by hash
-	signatures map[string]map[string]kernelargs.Signature // by hash
-	changes    map[[2]string]*change
+	texts   map[string][]byte         // by a code's hash
+	parsed  map[[2]string]*clc.Source // by a code's hash and options
+	changes map[[2]string]*change     // by the hashes of the two codes
 }
 
+// change is how one program differs from another.
 type change struct {
 	cause string
-	// listed is its place in Result.Sources, or -1.
+	// listed is its place in Result.Sources, or notListed.
 	listed int
 }
 
+const notListed = -1
+
 func newSources() sources {
-	return sources{
-		builds: map[*analyze.Run]map[uint32]*analyze.Build{}, texts: map[string][]byte{},
-		signatures: map[string]map[string]kernelargs.Signature{}, changes: map[[2]string]*change{},
-	}
+	return sources{map[string][]byte{}, map[[2]string]*clc.Source{}, map[[2]string]*change{}}
 }
 
-func (s *sources) lastBuild(run *analyze.Run, program uint32) *analyze.Build {
-	if s.builds[run] == nil {
-		s.builds[run] = map[uint32]*analyze.Build{}
-		for i := range run.Builds {
-			s.builds[run][run.Builds[i].Program] = &run.Builds[i]
-		}
-	}
-	if build := s.builds[run][program]; build != nil {
-		return build
-	}
-	return &run.Builds[0]
-}
-
-func (s *sources) codeOf(e *entry) *code {
-	run, c := e.run, &code{origin: format.FromSource}
-	var options []string
-	seen := map[uint32]bool{}
-	var add func(program uint32, build *analyze.Build)
-	add = func(program uint32, build *analyze.Build) {
-		if seen[program] {
-			return
-		}
-		seen[program], options = true, append(options, strings.Fields(build.Options)...)
-		if p := &run.Programs[program]; p.Origin != format.FromLink {
-			if c.parts, c.hash = append(c.parts, p), c.hash+p.Hash; p.Origin != format.FromSource && c.origin != format.FromBinary {
-				c.origin = p.Origin
-			}
-		}
-		for _, input := range build.Inputs {
-			add(input, s.lastBuild(run, input))
-		}
-	}
+// codeOf joins the programs of all the variants of a kernel. Their options are separated by a bar.
+func codeOf(e *entry) *code {
+	run := e.run
 	operations := slices.SortedFunc(slices.Values(e.operations), func(x, y uint32) int {
 		a, b := &run.Operations[x], &run.Operations[y]
-		return strings.Compare(a.Options+"\x00"+a.Program, b.Options+"\x00"+b.Program)
+		return cmp.Or(cmp.Compare(a.Options, b.Options), cmp.Compare(a.Program, b.Program))
 	})
+	c := &code{origin: format.FromSource}
 	var variants []string
 	for _, op := range slices.Compact(operations) {
 		kernel := run.Kernels[run.Operations[op].Kernel]
-		clear(seen)
-		add(kernel.Program, &run.Builds[kernel.Build])
-		variants, options = append(variants, strings.Join(options, " ")), nil
+		options := c.add(run, kernel.Program, &run.Builds[kernel.Build], map[[2]uint32]bool{})
+		variants = append(variants, strings.Join(options, " "))
 	}
 	c.options = strings.Join(slices.Compact(variants), " | ")
 	return c
+}
+
+// add takes in one build of a program with all that went into it, and returns their options.
+// It skips the pairs of a program and a build that are in seen.
+func (c *code) add(run *analyze.Run, program uint32, build *analyze.Build, seen map[[2]uint32]bool) []string {
+	key := [2]uint32{program, build.ID}
+	if seen[key] {
+		return nil
+	}
+	seen[key] = true
+	if p := &run.Programs[program]; p.Origin != format.FromLink {
+		c.parts = append(c.parts, p)
+		c.hash += p.Hash
+		if p.Origin != format.FromSource && c.origin != format.FromBinary {
+			c.origin = p.Origin
+		}
+	}
+	options := clc.SplitOptions(build.Options)
+	for _, input := range build.Inputs {
+		options = append(options, c.add(run, input, run.BuildInForce(input, build.Time), seen)...)
+	}
+	return options
 }
 
 // cacheBuster is what PyOpenCL adds, with a random name, to each source that it compiles.
@@ -129,21 +122,24 @@ func (s *sources) same(a, b *code) bool {
 	return a.hash == b.hash || s.text(a) != nil && bytes.Equal(s.text(a), s.text(b))
 }
 
+// programCauses names the differences in a kernel's build options and in its source or IL.
 func (c *comparison) programCauses(r *Row) {
 	first := r.group.entries[0]
-	if !slices.ContainsFunc(r.group.entries, func(e *entry) bool {
+	mayDiffer := func(e *entry) bool {
 		return len(e.operations) > 1 || e.program != first.program || e.options != first.options
-	}) {
+	}
+	if !slices.ContainsFunc(r.group.entries, mayDiffer) {
 		return
 	}
 	var codes [2][]*code
 	for _, e := range r.group.entries {
-		codes[e.side] = append(codes[e.side], c.sources.codeOf(e))
+		codes[e.side] = append(codes[e.side], codeOf(e))
 	}
-	// A cache need not repeat the options when it loads a binary.
-	if a, b, ok := differs(codes, func(c *code) (string, bool) {
+	knownOptions := func(c *code) (string, bool) {
+		// A cache need not repeat the options when it loads a binary.
 		return c.options, c.origin != "" && (c.origin != format.FromBinary || c.options != "")
-	}, func(a, b string) bool { return a == b }); ok {
+	}
+	if a, b, ok := differs(codes, knownOptions, func(a, b string) bool { return a == b }); ok {
 		r.cause("build options %s", optionChange(a, b))
 	}
 
@@ -181,10 +177,13 @@ func (c *comparison) sourceCause(r *Row, a, b *code) {
 		ch = c.describeChange(a, b)
 		c.sources.changes[key] = ch
 	}
-	if r.Causes = append(r.Causes, ch.cause); ch.listed >= 0 {
-		if listed := &c.Sources[ch.listed]; len(listed.Kernels) == 0 || listed.Kernels[len(listed.Kernels)-1] != r.Name {
-			listed.Kernels = append(listed.Kernels, r.Name)
-		}
+	r.Causes = append(r.Causes, ch.cause)
+	if ch.listed == notListed {
+		return
+	}
+	listed := &c.Sources[ch.listed]
+	if len(listed.Kernels) == 0 || listed.Kernels[len(listed.Kernels)-1] != r.Name {
+		listed.Kernels = append(listed.Kernels, r.Name)
 	}
 }
 
@@ -192,9 +191,9 @@ func (c *comparison) describeChange(a, b *code) *change {
 	before, after := c.sources.text(a), c.sources.text(b)
 	switch {
 	case a.origin == format.FromIL:
-		return &change{"program IL changed", -1}
+		return &change{"program IL changed", notListed}
 	case before == nil || after == nil:
-		return &change{"program source changed", -1}
+		return &change{"program source changed", notListed}
 	}
 	// Of the three lines that head the diff, the first is a command line.
 	lines := strings.SplitAfter(string(linediff.Diff("A", before, "B", after)), "\n")[1:]
@@ -202,43 +201,33 @@ func (c *comparison) describeChange(a, b *code) *change {
 	for _, line := range lines[2 : len(lines)-1] {
 		counts[line[0]]++
 	}
-	ch := &change{fmt.Sprintf("program source changed (+%d -%d lines)", counts['+'], counts['-']), -1}
+	ch := &change{fmt.Sprintf("program source changed (+%d -%d lines)", counts['+'], counts['-']), notListed}
 	if c.options.Source {
-		ch.listed, c.Sources = len(c.Sources), append(c.Sources, SourceChange{Diff: strings.Join(lines, "")})
+		ch.listed = len(c.Sources)
+		c.Sources = append(c.Sources, SourceChange{Diff: strings.Join(lines, "")})
 	}
 	return ch
 }
 
-// optionChange shows two sets of options without the words that they share, unless only their order differs.
+// optionChange shows two sets of options without those that they share, unless only their order differs.
 func optionChange(a, b string) string {
-	before, after := optionWords(a), optionWords(b)
-	without := func(words, others []string) string {
-		shared := map[string]bool{}
-		for _, word := range others {
-			shared[word] = true
-		}
-		return strings.Join(slices.DeleteFunc(slices.Clone(words), func(word string) bool { return shared[word] }), " ")
-	}
-	switch went, came := without(before, after), without(after, before); {
-	case went == "" && came == "":
+	switch lost, gained := optionsOnlyIn(a, b), optionsOnlyIn(b, a); {
+	case lost == "" && gained == "":
 		return a + arrow + b
-	case went == "":
-		return "gained " + came
-	case came == "":
-		return "lost " + went
+	case lost == "":
+		return "gained " + gained
+	case gained == "":
+		return "lost " + lost
 	default:
-		return went + arrow + came
+		return lost + arrow + gained
 	}
 }
 
-// optionWords keeps -D and -I with their values.
-func optionWords(options string) (words []string) {
-	for _, word := range strings.Fields(options) {
-		if last := len(words) - 1; last >= 0 && (words[last] == "-D" || words[last] == "-I") {
-			words[last] += " " + word
-		} else {
-			words = append(words, word)
-		}
+func optionsOnlyIn(options, others string) string {
+	shared := map[string]bool{}
+	for _, option := range clc.SplitOptions(others) {
+		shared[option] = true
 	}
-	return words
+	isShared := func(option string) bool { return shared[option] }
+	return strings.Join(slices.DeleteFunc(clc.SplitOptions(options), isShared), " ")
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"ptitrace/analyze/kernelargs"
+	"ptitrace/internal/clc"
 )
 
 // heap is the memory of one process, and what its kernels have for arguments.
@@ -63,7 +63,7 @@ const mostUploads = 32
 type arguments struct {
 	kernel uint32
 	// signature is nil until the kernel is given memory.
-	signature *kernelargs.Signature
+	signature *clc.Source
 	// writable holds, by index, the memory that the kernel can change.
 	writable []*buffer
 }

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/kernelargs"
 	"ptitrace/analyze/merge"
 	"ptitrace/analyze/words"
+	"ptitrace/internal/clc"
 )
 
 // uploads follows what is made, written and given to kernels. That takes the
@@ -87,28 +87,28 @@ func (u *uploads) begin(h *heap, a *access) {
 func (u *uploads) bind(h *heap, a *access) {
 	args, index, memory := h.argumentsOf(a.handle, a.kernel), int(a.offset), h.find(a.host)
 	if memory != nil && args.signature == nil {
-		args.signature = new(u.signatures.of(u.run, a.kernel))
+		args.signature = u.signatures.of(u.run, a.kernel)
 	}
-	if memory != nil && (memory.readOnly || index < len(args.signature.Parameters) && args.signature.Parameters[index].ReadOnly) {
+	if memory != nil && (memory.readOnly || args.signature.ReadOnly(u.run.Kernels[a.kernel].Name, index)) {
 		memory = nil
 	}
 	args.bind(index, memory)
 }
 
 // signatures holds those of each source, by its hash.
-type signatures map[string]map[string]kernelargs.Signature
+type signatures map[string]*clc.Source
 
 // longestSource bounds the programs that are searched.
 const longestSource = 16 << 20
 
-func (s signatures) of(run *analyze.Run, kernel uint32) kernelargs.Signature {
+func (s signatures) of(run *analyze.Run, kernel uint32) *clc.Source {
 	program := &run.Programs[run.Kernels[kernel].Program]
 	if s[program.Hash] == nil && program.Trace != nil && program.Content.Size <= longestSource {
 		// Without its source, a kernel may write all that it is given.
 		source, _ := program.Trace.Blob(program.Content)
-		s[program.Hash] = kernelargs.Signatures(source)
+		s[program.Hash] = clc.Parse(source, "")
 	}
-	return s[program.Hash][run.Kernels[kernel].Name]
+	return s[program.Hash]
 }
 
 // write takes any command that writes memory. It is an upload if its source is the host's memory.

@@ -13,6 +13,7 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/format"
+	"ptitrace/internal/clc"
 	"ptitrace/internal/parallel"
 )
 
@@ -134,7 +135,7 @@ var harmless = regexp.MustCompile(`^(-(cl|ze)-[a-z0-9-]+|-cl-std=CL(C\+\+)?[0-9.
 func options(text string) string {
 	var kept []string
 	hidden, quoted := false, strings.ContainsAny(text, `"'\`)
-	for word := range strings.FieldsSeq(text) {
+	for _, word := range clc.SplitOptions(text) {
 		// Inside quotes a word that looks like an option may be part of a value.
 		if !quoted && harmless.MatchString(word) {
 			kept = append(kept, word)

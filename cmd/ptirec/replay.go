@@ -24,31 +24,40 @@ type replayFlags struct {
 	replayed, sourceFile string
 	kernels              kernelPattern
 	replay               replay.Options
-	// replayArgs repeats the flags that a replay reads, for one that is recorded.
+	// replayArgs holds the flags that a replay reads, as they were given. A recorded replay is a child that gets them.
 	replayArgs []string
 }
 
 var (
-	replayOnlyFlags = []string{"kernel", "repeat", "source", "build-options", "add-build-options", "local-size", "type"}
+	replayOnlyFlags = []string{
+		"kernel", "repeat", "source", "build-options", "add-build-options", "local-size", "type",
+	}
 	// replayReads is all the flags that a replay reads.
-	replayReads = append([]string{"replay", "launches", "device", "tolerance", "abs-tolerance", "timeout"}, replayOnlyFlags...)
+	replayReads = append([]string{
+		"replay", "launches", "device", "tolerance", "abs-tolerance", "timeout",
+	}, replayOnlyFlags...)
+	// generalFlags apply whether or not anything is recorded.
+	generalFlags = []string{"quiet", "debug", "opencl-library"}
 )
 
 func (in *invocation) addReplayFlags(flags *pflag.FlagSet) {
 	opts := &in.replay
-	flags.StringVar(&in.replayed, "replay", "", "run the launches captured in `TRACE` again, in place of a program; -o records that")
+	flags.StringVar(&in.replayed, "replay", "",
+		"run the launches captured in `TRACE` again, in place of a program; -o records that")
 	flags.Var(&in.kernels, "kernel", "replay only the kernels that match `REGEX`")
 	flags.IntVar(&opts.Repeats, "repeat", 5, "time `N` runs of each replayed launch, after the one that is compared")
 	flags.StringVar(&in.sourceFile, "source", "", "replay with the OpenCL C in `FILE` in place of the captured program")
-	flags.Func("build-options", "replay with these `OPTIONS` in place of the captured build options", func(text string) error {
+	setOptions := func(text string) error {
 		opts.BuildOptions = &text
 		return nil
-	})
+	}
+	flags.Func("build-options", "replay with these `OPTIONS` in place of the captured build options", setOptions)
 	flags.StringVar(&opts.MoreOptions, "add-build-options", "", "replay with these `OPTIONS` after the captured ones")
-	flags.Func("local-size", "replay with this work-group `SIZE`, such as 64 or 16x8, or auto", func(text string) (err error) {
+	setLocal := func(text string) (err error) {
 		opts.Local, err = parseLocalSize(text)
 		return err
-	})
+	}
+	flags.Func("local-size", "replay with this work-group `SIZE`, such as 64 or 16x8, or auto", setLocal)
 	flags.Var(&opts.Types, "type", "compare an argument as this type: `ARG=TYPE`, such as dst=float or 2=int4")
 	for _, name := range replayReads {
 		f := flags.Lookup(name)
@@ -56,7 +65,7 @@ func (in *invocation) addReplayFlags(flags *pflag.FlagSet) {
 	}
 }
 
-// repeated is a flag's value that also notes how it was set.
+// repeated is a flag's value that also appends each setting to args, so that a child can be given the same.
 type repeated struct {
 	pflag.Value
 	name string
@@ -97,7 +106,7 @@ func (in *invocation) replayCommand(flags *pflag.FlagSet, args []string) (comman
 		return nil, usagef("--repeat %d: want 0 or more", in.replay.Repeats)
 	case in.Output == "":
 		flags.Visit(func(f *pflag.Flag) {
-			if !slices.Contains(replayReads, f.Name) && !slices.Contains([]string{"quiet", "debug", "opencl-library"}, f.Name) {
+			if !slices.Contains(replayReads, f.Name) && !slices.Contains(generalFlags, f.Name) {
 				err = usagef("--%s applies to a recording; give -o NEW.ptr to record the replay", f.Name)
 			}
 		})
@@ -106,7 +115,7 @@ func (in *invocation) replayCommand(flags *pflag.FlagSet, args []string) (comman
 	if _, err := os.Stat(in.replayed); err != nil {
 		return nil, err
 	}
-	// The flags hold what these said, and the replay must not record itself again.
+	// replayArgs already holds what these variables said, and with them the child would record itself again.
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "PTIREC_") {
 			os.Unsetenv(name)
@@ -118,8 +127,10 @@ func (in *invocation) replayCommand(flags *pflag.FlagSet, args []string) (comman
 
 func (in *invocation) runReplay() error {
 	opts := in.replay
-	opts.Wanted, opts.Launches = in.kernels.matcher(), in.Capture.Launches
-	opts.Device, opts.Tolerance = in.Count.Device, in.Count.Tolerance
+	opts.Wanted = in.kernels.matcher()
+	opts.Launches = in.Capture.Launches
+	opts.Device = in.Count.Device
+	opts.Tolerance = in.Count.Tolerance
 	if in.sourceFile != "" {
 		var err error
 		if opts.Source, err = replay.ReadSource(in.sourceFile); err != nil {
@@ -140,8 +151,12 @@ func (in *invocation) runReplay() error {
 	if err := replay.Run(t, child, opts, summary.Add); err != nil {
 		return fmt.Errorf("%s: %w", in.replayed, err)
 	}
-	if err := table.Write(os.Stdout, table.StyleFor(os.Stdout, table.Terminal), replayTables(&summary)...); err != nil {
+	style := table.StyleFor(os.Stdout, table.Terminal)
+	if err := table.Write(os.Stdout, style, replayTables(&summary)...); err != nil {
 		return err
+	}
+	for _, doubt := range summary.Doubts {
+		say(doubt)
 	}
 	for _, row := range summary.Rows {
 		for _, problem := range row.Problems {

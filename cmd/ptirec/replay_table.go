@@ -5,11 +5,22 @@ import (
 	"slices"
 	"strings"
 
-	"ptitrace/analyze"
 	"ptitrace/analyze/render/table"
 	"ptitrace/analyze/words"
 	"ptitrace/record/replay"
 )
+
+var replayColumns = []table.Column{
+	{Title: "Kernel"},
+	{Title: "Global", Drop: 2},
+	{Title: "Local", Drop: 1},
+	{Title: "Launches", Unit: words.Count, Drop: 3},
+	{Title: "Outputs", Unit: words.Prose},
+	{Title: "Runs", Unit: words.Count, Drop: 4},
+	{Title: "Min", Unit: words.Nanoseconds},
+	{Title: "Median", Unit: words.Nanoseconds},
+	{Title: "Max", Unit: words.Nanoseconds},
+}
 
 // replayTables returns a table for each device.
 func replayTables(summary *replay.Summary) (tables []*table.Table) {
@@ -17,15 +28,14 @@ func replayTables(summary *replay.Summary) (tables []*table.Table) {
 		title := "Replayed on " + row.Device
 		at := slices.IndexFunc(tables, func(t *table.Table) bool { return t.Title == title })
 		if at < 0 {
-			at, tables = len(tables), append(tables, &table.Table{Title: title, Columns: []table.Column{
-				{Title: "Kernel"}, {Title: "Global", Drop: 2}, {Title: "Local", Drop: 1}, {Title: "Launches", Unit: words.Count, Drop: 3},
-				{Title: "Outputs", Unit: words.Prose}, {Title: "Runs", Unit: words.Count, Drop: 4}, {Title: "Min", Unit: words.Nanoseconds},
-				{Title: "Median", Unit: words.Nanoseconds}, {Title: "Max", Unit: words.Nanoseconds},
-			}})
+			at = len(tables)
+			tables = append(tables, &table.Table{Title: title, Columns: replayColumns})
 		}
-		cells := []any{analyze.Demangle(row.Kernel), words.WorkSize(row.Global), words.WorkSize(row.Local), row.Launches, verdicts(row), 0, nil, nil, nil}
+		cells := []any{row.Kernel, words.WorkSize(row.Global), words.WorkSize(row.Local), row.Launches, verdicts(row)}
 		if runs, least, median, greatest := row.Times(); runs > 0 {
-			copy(cells[len(cells)-4:], []any{runs, int64(least), int64(median), int64(greatest)})
+			cells = append(cells, runs, int64(least), int64(median), int64(greatest))
+		} else {
+			cells = append(cells, 0, nil, nil, nil)
 		}
 		tables[at].Add(cells...)
 	}

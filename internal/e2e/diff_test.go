@@ -62,6 +62,14 @@ func TestDiffNamesCauses(t *testing.T) {
 	})
 }
 
+func TestDiffNamesTheOptionsThatALinkedInputHadWhenItWasLinked(t *testing.T) {
+	cmd := testenv.PoCL.Cmd(t)
+	program := testenv.CC(t, "testdata/recompiled.c", "-lOpenCL")
+	recordAs(t, cmd, "a.ptr", program, "-DX=1")
+	recordAs(t, cmd, "b.ptr", program, "-DX=2")
+	expect(t, "causes", diffRows(t, cmd)["fill"].causes(), "build options -DX=1 -> -DX=2")
+}
+
 func TestDiffOfFfmpeg(t *testing.T) {
 	cmd := testenv.PoCL.Cmd(t)
 	recordAs(t, cmd, "a.ptr", blur(t, "3")...)

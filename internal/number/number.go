@@ -38,14 +38,24 @@ func Value(e format.Element, data []byte) float64 {
 }
 
 // Format prints the number at the start of data, with all the digits that tell it from its neighbours.
-func Format(e format.Element, data []byte) string {
+func Format(e format.Element, data []byte) string { return string(Append(nil, e, data)) }
+
+// Append is Format for text that is built in a buffer.
+func Append(text []byte, e format.Element, data []byte) []byte {
 	switch e.Class {
 	case 'i':
-		return strconv.FormatInt(int64(bits(e, data)), 10)
+		return strconv.AppendInt(text, int64(bits(e, data)), 10)
 	case 'u':
-		return strconv.FormatUint(bits(e, data), 10)
+		return strconv.AppendUint(text, bits(e, data), 10)
 	}
-	return strconv.FormatFloat(Value(e, data), 'g', -1, max(8*e.Size, 32))
+	return strconv.AppendFloat(text, Value(e, data), 'g', -1, max(8*e.Size, 32))
+}
+
+// LikelyFloat guesses whether a scalar of unknown type could well be a float or a double, and returns that type.
+// Read as floats, the usual integers and pointers are tiny numbers or NaNs, so those are not likely.
+func LikelyFloat(data []byte) (e format.Element, likely bool) {
+	e = format.Element{Class: 'f', Size: len(data), Lanes: 1}
+	return e, (e.Size == 4 || e.Size == 8) && math.Abs(Value(e, data)) >= 1e-30
 }
 
 // Distance returns how far apart two integers are. Value would round large ones.

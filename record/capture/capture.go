@@ -134,7 +134,9 @@ func (s *Server) handle(r io.Reader) (answer []byte, err error) {
 	case m.Kind == messageBudget:
 		return binary.NativeEndian.AppendUint64(nil, answerNever), nil
 	case m.Kind == messageConstant:
-		s.store.write(&format.Captures{Constants: []format.Constant{{Program: m.Kernel, ID: m.Device, Value: payload}}})
+		// The program waits for the answer, so this time lies between its builds before and after.
+		constant := format.Constant{Program: m.Kernel, ID: m.Device, Value: payload, Time: int64(time.Since(s.start))}
+		s.store.write(&format.Captures{Constants: []format.Constant{constant}})
 	case m.Kind == messageRejected:
 		s.rejected(m)
 	case l == nil:

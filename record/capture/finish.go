@@ -55,7 +55,7 @@ func (s *Server) Finish(t *replay.Trace) (totals Totals) {
 	for some := range slices.Chunk(tallies, perChunk) {
 		s.store.write(&format.Captures{Tallies: some})
 	}
-	totals.Notes = s.notes(tallies)
+	totals.Notes = notes(tallies, t)
 	return totals
 }
 
@@ -78,21 +78,22 @@ func (s *Server) recount(t *replay.Trace) {
 	}
 }
 
-func (s *Server) notes(tallies []format.Tally) (notes []string) {
+// notes says which launches were missed, for each reason. The trace gives the kernels their labels, and may be nil.
+func notes(tallies []format.Tally, trace *replay.Trace) (notes []string) {
 	var reasons []string
 	missed := map[string]map[string]int{}
-	miss := func(reason, kernel string, launches int) {
+	miss := func(reason string, t format.Tally, launches int) {
 		if launches == 0 {
 			return
 		}
 		if missed[reason] == nil {
 			missed[reason], reasons = map[string]int{}, append(reasons, reason)
 		}
-		missed[reason][kernel] += launches
+		missed[reason][trace.Label(t.KernelID, t.Name)] += launches
 	}
 	for _, t := range tallies {
-		miss("the capture budget had no room; --capture-budget raises it", t.Name, t.OverBudget)
-		miss(t.Failure, t.Name, t.Failed)
+		miss("the capture budget had no room; --capture-budget raises it", t, t.OverBudget)
+		miss(t.Failure, t, t.Failed)
 	}
 	for _, reason := range reasons {
 		const listed = 5

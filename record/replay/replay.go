@@ -19,7 +19,7 @@ import (
 
 // Options says what to replay, and what to change.
 type Options struct {
-	// Wanted, by the kernel's name, and Launches choose the launches. Their zero values choose all.
+	// Wanted chooses kernels by name, and Launches chooses among their launches. Their zero values choose all.
 	Wanted   func(name string) bool
 	Launches flagvalue.Ranges
 	// Device is as for ChooseDevice.
@@ -42,8 +42,11 @@ type Options struct {
 type Result struct {
 	// Capture has the sizes that the replay used.
 	Capture *format.Capture
-	Device  string
+	// Kernel is the kernel's name for people, as Trace.Label gives it.
+	Kernel, Device string
 	Comparison
+	// Doubts says in which ways the replayed program may not be the one that was captured.
+	Doubts []string
 	// Err is set if the verdict is NotReplayed.
 	Err error
 	// Times holds the device's time for each repeat that it timed.
@@ -76,8 +79,9 @@ func Run(t *Trace, w *worker.Client, opts Options, report func(Result)) error {
 		if err != nil {
 			return err
 		}
-		result := Result{Capture: &c, Device: devices[device].Name}
-		if result.Err = r.replay(&result, device); result.Err != nil {
+		result := Result{Capture: &c, Kernel: t.Label(c.KernelID, c.Kernel), Device: devices[device].Name}
+		result.Err = r.replay(&result, device)
+		if result.Err != nil {
 			result.Verdict = NotReplayed
 		}
 		report(result)
@@ -93,6 +97,7 @@ type replayer struct {
 	builds  map[buildKey]preparedBuild
 }
 
+// buildKey is a kernel, the device that it was captured on, and the index of the one that replays it.
 type buildKey struct {
 	kernel, captured uint32
 	device           int
@@ -116,6 +121,9 @@ func (r *replayer) replay(result *Result, device int) error {
 	if err := r.build(c, device); err != nil {
 		return err
 	}
+	if r.Source == nil {
+		result.Doubts = r.trace.recipe(c.KernelID).doubts
+	}
 	before, want, err := r.trace.Memory.Read(c)
 	if err != nil {
 		return err
@@ -124,7 +132,8 @@ func (r *replayer) replay(result *Result, device int) error {
 	if err != nil {
 		return err
 	}
-	if result.Verdict = Unchecked; !c.Unfinished {
+	result.Verdict = Unchecked
+	if !c.Unfinished {
 		result.Comparison = r.Tolerance.Compare(&c.Launch, want, got)
 	}
 	for range r.Repeats {
@@ -139,7 +148,8 @@ func (r *replayer) replay(result *Result, device int) error {
 	if result.Verdict == Different && r.Repeats > 0 {
 		again, err := readAll(r.worker, len(got))
 		if err == nil && r.Tolerance.Compare(&c.Launch, got, again).Verdict == Different {
-			result.Differences = append(result.Differences, "its replays also differ from one another, as when work-items race")
+			const racy = "its replays also differ from one another, as when work-items race"
+			result.Differences = append(result.Differences, racy)
 		}
 		return err
 	}
@@ -185,7 +195,8 @@ func (r *replayer) build(c *format.Capture, device int) error {
 	key := buildKey{c.KernelID, c.Device, device}
 	b, known := r.builds[key]
 	if !known {
-		if b.program, b.err = r.trace.Program(c.KernelID); b.err == nil {
+		b.program, b.err = r.trace.Program(c.KernelID)
+		if b.err == nil {
 			b.program, b.err = r.adapt(b.program, r.trace.Device(c.Device), &r.devices[device])
 		}
 	}

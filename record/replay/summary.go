@@ -9,6 +9,9 @@ import (
 // Summary gathers results into a row for each kernel, shape and device.
 type Summary struct {
 	Rows []*Row
+	// Doubts has each of the results' doubts once, after its kernel's name.
+	Doubts []string
+
 	rows map[string]*Row
 }
 
@@ -25,37 +28,51 @@ type Row struct {
 	Unlisted int
 
 	times   []time.Duration
+	listed  int
 	lastErr string
 }
 
 // Add takes in one result.
 func (s *Summary) Add(r Result) {
 	c := r.Capture
-	key := fmt.Sprintf("%q %q %v %v", c.Kernel, r.Device, c.Global, c.Local)
+	key := fmt.Sprintf("%q %q %v %v", r.Kernel, r.Device, c.Global, c.Local)
 	row := s.rows[key]
 	if row == nil {
 		if s.rows == nil {
 			s.rows = map[string]*Row{}
 		}
-		row = &Row{Kernel: c.Kernel, Device: r.Device, Global: c.Global, Local: c.Local}
-		s.rows[key], s.Rows = row, append(s.Rows, row)
+		row = &Row{Kernel: r.Kernel, Device: r.Device, Global: c.Global, Local: c.Local}
+		s.rows[key] = row
+		s.Rows = append(s.Rows, row)
 	}
 	row.Launches++
 	row.Verdicts[r.Verdict]++
 	row.times = append(row.times, r.Times...)
-
-	const listed = 3
-	switch troubled := row.Verdicts[Different] + row.Verdicts[NotReplayed]; {
-	case r.Verdict < Different:
-	case troubled-row.Unlisted > listed, r.Err != nil && r.Err.Error() == row.lastErr:
-		row.Unlisted++
-	case r.Err != nil:
-		row.lastErr = r.Err.Error()
-		row.Problems = append(row.Problems, c.Label()+": not replayed: "+row.lastErr)
-	default:
-		for _, difference := range r.Differences {
-			row.Problems = append(row.Problems, c.Label()+": "+difference)
+	if r.Verdict >= Different {
+		row.addProblem(r)
+	}
+	for _, doubt := range r.Doubts {
+		if line := r.Kernel + ": " + doubt; !slices.Contains(s.Doubts, line) {
+			s.Doubts = append(s.Doubts, line)
 		}
+	}
+}
+
+// addProblem lists a launch that differed or was not replayed, unless it repeats an error or enough are listed.
+func (row *Row) addProblem(r Result) {
+	const mostListed = 3
+	if row.listed == mostListed || r.Err != nil && r.Err.Error() == row.lastErr {
+		row.Unlisted++
+		return
+	}
+	row.listed++
+	problems := r.Differences
+	if r.Err != nil {
+		row.lastErr = r.Err.Error()
+		problems = []string{"not replayed: " + row.lastErr}
+	}
+	for _, problem := range problems {
+		row.Problems = append(row.Problems, fmt.Sprintf("%s, launch %d: %s", r.Kernel, r.Capture.Number, problem))
 	}
 }
 
@@ -68,10 +85,12 @@ func (s *Summary) Count(v Verdict) (n int) {
 }
 
 // Times returns the number of timed runs and, if there were any, the least, the median and the greatest time.
-func (r *Row) Times() (runs int, least, median, greatest time.Duration) {
-	if runs = len(r.times); runs == 0 {
+func (row *Row) Times() (runs int, least, median, greatest time.Duration) {
+	runs = len(row.times)
+	if runs == 0 {
 		return 0, 0, 0, 0
 	}
-	slices.Sort(r.times)
-	return runs, r.times[0], (r.times[(runs-1)/2] + r.times[runs/2]) / 2, r.times[runs-1]
+	slices.Sort(row.times)
+	median = (row.times[(runs-1)/2] + row.times[runs/2]) / 2
+	return runs, row.times[0], median, row.times[runs-1]
 }

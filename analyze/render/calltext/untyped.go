@@ -2,10 +2,9 @@ package calltext
 
 import (
 	"encoding/hex"
-	"math"
-	"strconv"
 
 	"ptitrace/analyze/render/fasttext"
+	"ptitrace/internal/number"
 )
 
 // appendUntyped spells bytes whose type the API does not tell, such as a
@@ -17,7 +16,7 @@ func appendUntyped(text, data []byte) []byte {
 		return fasttext.Uint(text, v)
 	case 4:
 		text = fasttext.Int(text, int64(int32(v)))
-		return appendFloat(text, " or float ", float64(math.Float32frombits(uint32(v))), 32)
+		return appendIfFloat(text, " or float ", data)
 	case 8:
 		if signed := int64(v); signed == int64(int32(v)) {
 			text = fasttext.Int(text, signed)
@@ -26,20 +25,20 @@ func appendUntyped(text, data []byte) []byte {
 			}
 			text = append(text, " or "...) // a program that is not position-independent has low handles
 		}
-		return appendFloat(fasttext.Pointer(text, v), " or double ", math.Float64frombits(v), 64)
+		return appendIfFloat(fasttext.Pointer(text, v), " or double ", data)
 	}
 	text = append(text, "bytes"...)
 	for len(data) > 0 {
 		n := min(4, len(data))
-		text, data = hex.AppendEncode(append(text, ' '), data[:n]), data[n:]
+		text = hex.AppendEncode(append(text, ' '), data[:n])
+		data = data[n:]
 	}
 	return text
 }
 
-// appendFloat leaves out what integers and pointers look like as floats: tiny numbers and NaNs.
-func appendFloat(text []byte, label string, v float64, bits int) []byte {
-	if math.Abs(v) >= 1e-30 {
-		return strconv.AppendFloat(append(text, label...), v, 'g', -1, bits)
+func appendIfFloat(text []byte, label string, data []byte) []byte {
+	if float, likely := number.LikelyFloat(data); likely {
+		return number.Append(append(text, label...), float, data)
 	}
 	return text
 }

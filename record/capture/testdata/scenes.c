@@ -322,6 +322,37 @@ static void il(void) {
   scale_once();
 }
 
+/* FILE is as for il. One program is built with the constant 5, and again with 6. The 7 that follows is never built. */
+static void respecialised(void) {
+  size_t size;
+  const char *module = read_file(&size);
+  cl_program p = MADE(clCreateProgramWithIL(context, module, size, &status));
+  for (float factor = 5; factor <= 6; factor++) {
+    CHECK(clSetProgramSpecializationConstant(p, 7, sizeof factor, &factor));
+    build(p);
+    cl_mem out = new_ramp(0);
+    cl_kernel kernel = unary("scale", new_ramp(0), out, 1);
+    launch(kernel, N, 0);
+    print(out);
+    CHECK(clReleaseKernel(kernel));
+  }
+  CHECK(clSetProgramSpecializationConstant(p, 7, sizeof(float), &(float){7}));
+}
+
+/* Two builds of a kernel with a C++ name. */
+static void mangled(void) {
+  const char *sources[] = {"kernel void _ZN2ns4fillEPf(global float *out) { *out = 1; }",
+                           "kernel void _ZN2ns4fillEPf(global float *out) { *out = 2; }"};
+  for (int i = 0; i < 2; i++) {
+    build(from_source(sources[i]));
+    cl_mem out = new_ramp(0);
+    cl_kernel kernel = kernel_named("_ZN2ns4fillEPf");
+    ARG(kernel, 0, out);
+    launch(kernel, 1, 0);
+    print(out);
+  }
+}
+
 /* FILE is collatz.cl. Two launches, of 512 work-items each. */
 static void collatz(void) {
   size_t size;
@@ -355,7 +386,8 @@ int main(int argc, char **argv) {
     void (*run)(void);
   } scenes[] = {SCENE(repeat), SCENE(non_finite), SCENE(aliases), SCENE(hidden), SCENE(images), SCENE(svm), SCENE(usm),
                 SCENE(stored_pointer), SCENE(gated), SCENE(gated_out_of_order), SCENE(cancelled), SCENE(callback),
-                SCENE(crash), SCENE(cloned), SCENE(binary), SCENE(linked), SCENE(il), SCENE(collatz)};
+                SCENE(crash), SCENE(cloned), SCENE(binary), SCENE(linked), SCENE(il), SCENE(collatz),
+                SCENE(respecialised), SCENE(mangled)};
   for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
     if (strcmp(argv[1], scenes[i].name) != 0) continue;
     for (int n = 0; n < N; n++) ramp[n] = n;

@@ -53,7 +53,10 @@ func Compile(p worker.Program, d *cl.Device) (*Module, error) {
 			break
 		}
 		if code, err = run(bitcode, "llvm-spirv"+version, c.translatorOptions()...); err == nil {
-			return &Module{code, "clang" + version + " " + level, strings.Join(mathOptions(splitOptions(p.Options)), " "), c.sources}, nil
+			return &Module{
+				Code: code, Compiler: "clang" + version + " " + level,
+				Options: strings.Join(mathOptions(p.Options), " "), Sources: c.sources,
+			}, nil
 		}
 	}
 	return nil, errors.New(strings.ReplaceAll(err.Error(), dir+"/", ""))
@@ -100,7 +103,10 @@ func (c *compiler) write(files map[string]string) error {
 	}
 	defer root.Close()
 	for name, text := range files {
-		if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, []byte(text), 0o600)); err != nil {
+		if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			return err
+		}
+		if err := root.WriteFile(name, []byte(text), 0o600); err != nil {
 			return err
 		}
 		c.sources[filepath.Clean(name)] = []byte(text)
@@ -109,9 +115,10 @@ func (c *compiler) write(files map[string]string) error {
 }
 
 // bitcode compiles the units, each linking in the result of the one before. The
-// last is written as text, for thaw.
+// last is written as text, for withoutFreeze.
 func (c *compiler) bitcode(level string) ([]byte, error) {
-	clang, earlier := "clang"+c.version, filepath.Join(c.dir, "earlier.bc")
+	clang := "clang" + c.version
+	earlier := filepath.Join(c.dir, "earlier.bc")
 	common := []string{"-target", "spir64", "-emit-llvm", "-w"}
 	var text []byte
 	for i, u := range c.units {
@@ -136,14 +143,17 @@ func (c *compiler) bitcode(level string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return run(thaw(text), clang, append(common, "-x", "ir", "-c", "-o", "-", "-Xclang", "-disable-llvm-passes", "-")...)
+	assemble := append(common, "-x", "ir", "-c", "-o", "-", "-Xclang", "-disable-llvm-passes", "-")
+	return run(withoutFreeze(text), clang, assemble...)
 }
 
-// thaw replaces LLVM's freeze, a copy that llvm-spirv-15 cannot translate, by
+// withoutFreeze replaces LLVM's freeze, a copy that llvm-spirv-15 cannot translate, by
 // another kind of copy. The optimiser puts one before many a division.
-func thaw(llvm []byte) []byte {
-	llvm = regexp.MustCompile(`(?m)^(  %\S+ = )freeze i1 ([^\s,]+)`).ReplaceAll(llvm, []byte("${1}or i1 $2, false"))
-	return regexp.MustCompile(`(?m)^(  %\S+ = )freeze ([^,%\n]+) (%[^\s,]+)`).ReplaceAll(llvm, []byte("${1}bitcast $2 $3 to $2"))
+func withoutFreeze(llvm []byte) []byte {
+	ofBoolean := regexp.MustCompile(`(?m)^(  %\S+ = )freeze i1 ([^\s,]+)`)
+	ofOther := regexp.MustCompile(`(?m)^(  %\S+ = )freeze ([^,%\n]+) (%[^\s,]+)`)
+	llvm = ofBoolean.ReplaceAll(llvm, []byte("${1}or i1 $2, false"))
+	return ofOther.ReplaceAll(llvm, []byte("${1}bitcast $2 $3 to $2"))
 }
 
 // deviceOptions makes the preprocessor take the branches that it takes on the

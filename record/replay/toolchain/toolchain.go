@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"ptitrace/internal/clc"
 	"ptitrace/record/replay/cl"
 	"ptitrace/record/replay/worker"
 )
@@ -37,14 +38,16 @@ func find(tools ...string) (string, error) {
 		}
 	}
 	names := missing(versions[0])
-	return "", fmt.Errorf("%s must be installed for this: apt-get install %s", strings.Join(names, " and "), strings.Join(names, " "))
+	return "", fmt.Errorf("%s must be installed for this: apt-get install %s",
+		strings.Join(names, " and "), strings.Join(names, " "))
 }
 
 // run pipes input through a tool.
 func run(input []byte, tool string, args ...string) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(tool, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &stdout, &stderr
+	cmd.Stdin = bytes.NewReader(input)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
 		first := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "error") })
@@ -61,13 +64,13 @@ func Loadable(module []byte, options string, d *cl.Device) (worker.Program, erro
 	if !TakesSPIRV(d) {
 		return worker.Program{}, errors.New("the program is SPIR-V, which the device does not take")
 	}
-	words := splitOptions(options)
 	if len(d.SPIRV) > 0 {
 		// Level Zero's options all start with -ze-, and OpenCL rejects them.
-		words = slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "-ze-") })
-		return worker.Program{Form: worker.IL, Code: module, Options: strings.Join(words, " ")}, nil
+		forLevelZero := func(option string) bool { return strings.HasPrefix(option, "-ze-") }
+		kept := slices.DeleteFunc(clc.SplitOptions(options), forLevelZero)
+		return worker.Program{Form: worker.IL, Code: module, Options: strings.Join(kept, " ")}, nil
 	}
-	options = strings.Join(mathOptions(words), " ")
+	options = strings.Join(mathOptions(options), " ")
 	bitcode, err := toSPIR(module)
 	return worker.Program{Form: worker.Binary, Code: bitcode, Options: "-x spir -spir-std=1.2 " + options}, err
 }

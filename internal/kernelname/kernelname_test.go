@@ -1,0 +1,40 @@
+package kernelname
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestLabels(t *testing.T) {
+	names := map[string]string{
+		"blur":                       "blur",
+		"_Znot_mangled":              "_Znot_mangled",
+		"_Z5saxpyfPfS_":              "saxpy",
+		"_Z3addPf":                   "add(float*)",
+		"_Z3addPi":                   "add(int*)",
+		"_ZN2ns6reduceIfLi64EEEvPT_": "ns::reduce<float, 64>",
+		"_ZTSZZ4mainENKUlRN4sycl3_V17handlerEE_clES2_E6VecAdd":             "main::{lambda#1}::VecAdd",
+		"_ZTSZZ4mainENKUlRN4sycl3_V17handlerEE0_clES2_EUlNS0_2idILi1EEEE_": "main::{lambda#2}::{lambda#1}",
+		"_ZTSN4sycl3_V16detail19__pf_kernel_wrapperI4FillEE":               "__pf_kernel_wrapper<Fill>",
+	}
+	var kernels []Kernel
+	for name := range names {
+		kernels = append(kernels, Kernel{Name: name})
+	}
+	for i, label := range Labels(kernels) {
+		if want := names[kernels[i].Name]; label != want {
+			t.Errorf("%s is %q, want %q", kernels[i].Name, label, want)
+		}
+	}
+	if got := Demangle("_ZTS4Fill"); got != "Fill" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestKernelsOfOneNameGetTheirVariant(t *testing.T) {
+	labels := Labels([]Kernel{{"_Z3addPf", "p", "-DN=1"}, {"_Z3addPf", "p", "-DN=2"}, {"sub", "p", "-DN=1"}})
+	// The digits are those of: printf 'p -DN=1' | sha256sum
+	if want := []string{"add @9e480b", "add @9e202d", "sub"}; !slices.Equal(labels, want) {
+		t.Errorf("got %q, want %q", labels, want)
+	}
+}

@@ -1,0 +1,44 @@
+package replay
+
+import (
+	"fmt"
+	"testing"
+
+	"ptitrace/format"
+	"ptitrace/internal/tracegen"
+)
+
+func TestConstantsInForce(t *testing.T) {
+	set := func(value byte, time int64) format.Constant {
+		return format.Constant{Program: 1, ID: 7, Value: []byte{value}, Time: time}
+	}
+	// The build is at time 100.
+	for name, c := range map[string]struct {
+		builtBy   string
+		constants []format.Constant
+		want      string
+		doubts    int
+	}{
+		"set before and after":      {"clBuildProgram", []format.Constant{set(4, 10), set(5, 20), set(6, 110)}, "[5]", 0},
+		"set only after":            {"clBuildProgram", []format.Constant{set(6, 110)}, "[]", 0},
+		"given with the module":     {"zeModuleCreate", []format.Constant{set(6, 110)}, "[6]", 0},
+		"no times, and one value":   {"clBuildProgram", []format.Constant{set(5, 0), set(5, 0)}, "[5]", 0},
+		"no times, and more values": {"clBuildProgram", []format.Constant{set(4, 0), set(5, 0), set(6, 0)}, "[6]", 1},
+	} {
+		build := format.Build{Time: 100}
+		trace, err := OpenTrace(tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {
+			build.Function = b.Function(c.builtBy)
+			if err := b.Writer.WriteRecord(format.KindCaptures, &format.Captures{Constants: c.constants}); err != nil {
+				t.Fatal(err)
+			}
+		}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer trace.Close()
+		r := &recipe{trace: trace}
+		if got := fmt.Sprint(r.constants(1, build)[7]); got != c.want || len(r.doubts) != c.doubts {
+			t.Errorf("%s: got %s with the doubts %q, want %s with %d", name, got, r.doubts, c.want, c.doubts)
+		}
+	}
+}
