@@ -117,7 +117,8 @@ type Sampler struct {
 // Validate checks what readers rely on: that every index and range is within bounds.
 func (l *Launch) Validate() error {
 	dims := len(l.Global)
-	if dims < 1 || dims > 3 || !slices.Contains([]int{0, dims}, len(l.Offset)) || !slices.Contains([]int{0, dims}, len(l.Local)) {
+	agrees := func(sizes []uint64) bool { return len(sizes) == 0 || len(sizes) == dims }
+	if dims < 1 || dims > 3 || !agrees(l.Offset) || !agrees(l.Local) {
 		return fmt.Errorf("work sizes %v, %v and %v do not agree", l.Offset, l.Global, l.Local)
 	}
 	for i, arg := range l.Args {

@@ -87,7 +87,8 @@ func commonSize(sides [2][]arguments, index int) (size, words int) {
 			if size != kernelargs.Unknown && size != all[index].size {
 				return 0, 0
 			}
-			size, words = all[index].size, all[index].words()
+			size = all[index].size
+			words = all[index].words()
 		}
 	}
 	return size, words

@@ -9,7 +9,7 @@ import (
 func TestSplitOptions(t *testing.T) {
 	for _, c := range []struct{ options, split, arguments string }{
 		{" -D  N=4\t-DM -U X\n-w", "-D N=4|-DM|-U X|-w", "-DN=4|-DM|-UX|-w"},
-		{`-I "my  kernels" -DT="unsigned int"`, `-I "my  kernels"|-DT="unsigned int"`, "-Imy  kernels|-DT=unsigned int"},
+		{`-I "a  b" -DT="unsigned int"`, `-I "a  b"|-DT="unsigned int"`, "-Ia  b|-DT=unsigned int"},
 		{`-DS=\"a\" -DZ="\"a b\""`, `-DS=\"a\"|-DZ="\"a b\""`, `-DS="a"|-DZ="a b"`},
 		{"-DC='a b' -D -D -I", "-DC='a|b'|-D -D|-I", "-DC='a|b'|-D-D|-I"},
 	} {

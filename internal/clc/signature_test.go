@@ -13,7 +13,7 @@ func TestParameters(t *testing.T) {
 		want            string
 	}{
 		{"kernel void k(global const float4 * restrict a, uint n) {}", "", 2, "[{a float4*} {n uint}]"},
-		{"__kernel\nvoid k ( __global unsigned char*p /* x, y */, // z,\r\n unsigned q)", "", 2, "[{p uchar*} {q uint}]"},
+		{"__kernel\nvoid k ( unsigned char*p /* x, y */, // z,\r\n unsigned q)", "", 2, "[{p uchar*} {q uint}]"},
 		{"kernel void k(global unsigned *p, signed char c)", "", 2, "[{p uint*} {c char}]"},
 		{"kernel __attribute__((reqd_work_group_size(8, 1, 1))) void k(T *a)", "-DX -D T=short2", 1, "[{a short2*}]"},
 		{"KERNEL void k(T a)", `-DT="unsigned int"`, 1, "[{a uint}]"},

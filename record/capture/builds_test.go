@@ -16,7 +16,7 @@ func TestEachBuildReplaysWithItsOwnSpecialisationConstant(t *testing.T) {
 	counted := s.record("--inst-count", "respecialised", "scale.spv")
 	holds(s, 0, 1, ramp, func(i float32) float32 { return 5*i + 1 })
 	holds(s, 1, 1, ramp, func(i float32) float32 { return 6*i + 1 })
-	if strings.Count(counted.Stderr, "=== scale(runs 1 times) ===") != 2 || strings.Contains(counted.Stderr, "differ") {
+	if len(s.trace().Counts) != 2 || strings.Contains(counted.Stderr, "differ") {
 		t.Errorf("each build should be counted by itself, and give the program's outputs:\n%s", counted.Stderr)
 	}
 	s.replaysIdentically()

@@ -21,7 +21,7 @@ type Verdict int
 const (
 	Identical Verdict = iota
 	WithinTolerance
-	// Unchecked: the launch did not finish in the program, so there is nothing to compare with.
+	// Unchecked means that the launch did not finish in the program, so there is nothing to compare with.
 	Unchecked
 	Different
 	NotReplayed
@@ -43,17 +43,17 @@ func (tol Tolerance) Compare(l *format.Launch, want, got [][]byte) (c Comparison
 		if arg.Passed != format.PassedMemory {
 			continue
 		}
-		window := func(regions [][]byte) []byte { return regions[arg.Region][arg.Offset:][:arg.Size] }
-		if bytes.Equal(window(want), window(got)) {
+		bytesOf := func(regions [][]byte) []byte { return regions[arg.Region][arg.Offset:][:arg.Size] }
+		if bytes.Equal(bytesOf(want), bytesOf(got)) {
 			continue
 		}
 		c.Verdict = max(c.Verdict, WithinTolerance)
-		if difference := tol.describe(&arg, window(want), window(got)); difference != "" {
+		if difference := tol.describe(&arg, bytesOf(want), bytesOf(got)); difference != "" {
 			c.Verdict = Different
 			c.Differences = append(c.Differences, l.ArgLabel(i)+" "+difference)
 		}
 	}
-	// A kernel may also write before an interior pointer, where no argument's window lies.
+	// A kernel may also write before an interior pointer, where no argument's bytes lie.
 	for r := range l.Regions {
 		if start := firstOffset(l, r); !bytes.Equal(want[r][:start], got[r][:start]) {
 			c.Verdict = Different
@@ -63,6 +63,7 @@ func (tol Tolerance) Compare(l *format.Launch, want, got [][]byte) (c Comparison
 	return c
 }
 
+// firstOffset returns the lowest offset in a region that an argument points to.
 func firstOffset(l *format.Launch, region int) uint64 {
 	first := l.Regions[region].Size
 	for _, arg := range l.Args {
@@ -77,19 +78,21 @@ func firstOffset(l *format.Launch, region int) uint64 {
 func (tol Tolerance) describe(arg *format.LaunchArg, want, got []byte) string {
 	element, typed := arg.Element()
 	if whole := len(want) - len(want)%element.Size; !bytes.Equal(want[whole:], got[whole:]) {
-		element, typed = format.Byte, false
+		element, typed = format.Byte, false // a part of a number differs, so the type cannot be right
 	}
 	if !typed {
 		tol = Tolerance{} // nearly equal bytes of an unknown type mean nothing
 	}
-	first, count, worst := 0, 0, 0.0
+	var first, count int
+	var worst float64
 	total := len(want) / element.Size
 	for n := range total {
 		a, b := want[n*element.Size:][:element.Size], got[n*element.Size:][:element.Size]
 		if bytes.Equal(a, b) || tol.allows(element, a, b) {
 			continue
 		}
-		if count++; count == 1 {
+		count++
+		if count == 1 {
 			first = n
 		}
 		worst = max(worst, math.Abs(number.Value(element, a)-number.Value(element, b)))
@@ -98,9 +101,11 @@ func (tol Tolerance) describe(arg *format.LaunchArg, want, got []byte) string {
 		return ""
 	}
 	at := first * element.Size
-	values := fmt.Sprintf("captured %s, replayed %s", number.Format(element, want[at:]), number.Format(element, got[at:]))
+	values := fmt.Sprintf("captured %s, replayed %s",
+		number.Format(element, want[at:]), number.Format(element, got[at:]))
 	if !typed {
-		return fmt.Sprintf("first differs at byte %d: %s (%d of %d bytes differ; its type is unknown)", at, values, count, total)
+		return fmt.Sprintf("first differs at byte %d: %s (%d of %d bytes differ; its type is unknown)",
+			at, values, count, total)
 	}
 	text := fmt.Sprintf("first differs at %s: %s (%d of %d numbers differ, by up to %.3g)",
 		number.Position(arg, element, first), values, count, total, worst)

@@ -19,24 +19,32 @@ func TestCompare(t *testing.T) {
 		verdict   Verdict
 		says      string
 	}{
-		"the same NaN":        {"float*", []float32{nan}, []float32{nan}, Tolerance{}, Identical, ""},
-		"the sign of zero":    {"float*", []uint32{0}, []uint32{1 << 31}, Tolerance{}, Different, "captured 0, replayed -0"},
+		"the same NaN": {"float*", []float32{nan}, []float32{nan}, Tolerance{}, Identical, ""},
+		"the sign of zero": {
+			"float*", []uint32{0}, []uint32{1 << 31}, Tolerance{}, Different, "captured 0, replayed -0",
+		},
 		"another NaN":         {"float*", []uint32{0x7fc00000}, []uint32{0xffc00001}, loose, WithinTolerance, ""},
 		"a new NaN":           {"float*", []float32{1}, []float32{nan}, loose, Different, "replayed NaN"},
 		"an infinity is lost": {"float*", []float32{inf}, []float32{1e38}, loose, Different, "captured +Inf"},
-		"half":                {"half2*", []uint16{0, 0x3e00}, []uint16{0, 0xc400}, loose, Different, "lane 1: captured 1.5, replayed -4"},
-		"integers":            {"int*", []int32{-1, 100}, []int32{0, 102}, loose, Different, "element 1: captured 100, replayed 102 (1 of 2"},
-		"large integers":      {"ulong*", []uint64{1 << 63}, []uint64{1<<63 + 2}, loose, Different, "9223372036854775810"},
-		"no type":             {"struct s*", []uint8{0, 7}, []uint8{0, 8}, loose, Different, "byte 1"},
-		"a ragged end":        {"short*", []uint8{0, 0, 1}, []uint8{0, 0, 2}, loose, Different, "byte 2"},
+		"half": {
+			"half2*", []uint16{0, 0x3e00}, []uint16{0, 0xc400}, loose, Different,
+			"lane 1: captured 1.5, replayed -4",
+		},
+		"integers": {
+			"int*", []int32{-1, 100}, []int32{0, 102}, loose, Different,
+			"element 1: captured 100, replayed 102 (1 of 2",
+		},
+		"large integers": {
+			"ulong*", []uint64{1 << 63}, []uint64{1<<63 + 2}, loose, Different, "9223372036854775810",
+		},
+		"no type":      {"struct s*", []uint8{0, 7}, []uint8{0, 8}, loose, Different, "byte 1"},
+		"a ragged end": {"short*", []uint8{0, 0, 1}, []uint8{0, 0, 2}, loose, Different, "byte 2"},
 	} {
 		want, _ := binary.Append(nil, binary.LittleEndian, c.want)
 		got, _ := binary.Append(nil, binary.LittleEndian, c.got)
 		size := uint64(len(want))
-		launch := &format.Launch{
-			Args:    []format.LaunchArg{{Passed: format.PassedMemory, Parameter: format.Parameter{Type: c.typ}, Size: size}},
-			Regions: []format.Region{{Size: size}},
-		}
+		arg := format.LaunchArg{Passed: format.PassedMemory, Parameter: format.Parameter{Type: c.typ}, Size: size}
+		launch := &format.Launch{Args: []format.LaunchArg{arg}, Regions: []format.Region{{Size: size}}}
 		result := c.tol.Compare(launch, [][]byte{want}, [][]byte{got})
 		if result.Verdict != c.verdict || !strings.Contains(strings.Join(result.Differences, ""), c.says) {
 			t.Errorf("%s: got %v, want %v and %q", name, result, c.verdict, c.says)

@@ -17,7 +17,7 @@ func ChooseDevice(devices []cl.Device, wanted string, captured format.Device) (i
 	if wanted == "" {
 		return defaultDevice(devices, captured), nil
 	}
-	// A longer number is a model's, as in H100.
+	// A number of three digits or more is part of a model's name, as in H100.
 	if number, err := strconv.ParseUint(wanted, 10, 0); err == nil && len(wanted) <= 2 {
 		if int(number) >= len(devices) {
 			return 0, fmt.Errorf("there is no device %d; there are:%s", number, list(devices))
@@ -32,10 +32,11 @@ func ChooseDevice(devices []cl.Device, wanted string, captured format.Device) (i
 		return strings.Contains(strings.ToLower(d.Name+"\n"+d.Platform), word)
 	}
 	first := slices.IndexFunc(devices, matches)
+	alsoMatches := func(d cl.Device) bool { return matches(d) && d.Name != devices[first].Name }
 	switch {
 	case first < 0:
 		return 0, fmt.Errorf("no device matches %q; there are:%s", wanted, list(devices))
-	case slices.ContainsFunc(devices, func(d cl.Device) bool { return matches(d) && d.Name != devices[first].Name }):
+	case slices.ContainsFunc(devices, alsoMatches):
 		return 0, fmt.Errorf("several devices match %q; give the number of one:%s", wanted, list(devices))
 	}
 	return first, nil

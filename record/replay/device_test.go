@@ -16,9 +16,11 @@ func TestChooseDevice(t *testing.T) {
 	captured := format.Device{Name: "Xeon 8480", Platform: "Intel"}
 	const refused = -1
 	for wanted, want := range map[string]int{
-		"": 1, "0": 0, "3": 3, "4": refused, "100": 2, "nvidia": 2, "cpu": 0, "gpu": refused, "intel": refused, "amd": refused,
+		"": 1, "0": 0, "3": 3, "4": refused, "100": 2, "nvidia": 2, "cpu": 0,
+		"gpu": refused, "intel": refused, "amd": refused,
 	} {
-		if got, err := ChooseDevice(devices, wanted, captured); (err != nil) != (want == refused) || err == nil && got != want {
+		got, err := ChooseDevice(devices, wanted, captured)
+		if (err != nil) != (want == refused) || err == nil && got != want {
 			t.Errorf("%q: got %d and %v, want %d", wanted, got, err, want)
 		}
 	}
@@ -28,9 +30,11 @@ func TestChooseDevice(t *testing.T) {
 }
 
 func TestABinaryReplaysOnADeviceWhoseNameIsPadded(t *testing.T) {
-	captured, binary := format.Device{Name: "EPYC 7763   ", Platform: "Intel"}, worker.Program{Form: worker.Binary}
+	captured := format.Device{Name: "EPYC 7763   ", Platform: "Intel"}
+	binary := worker.Program{Form: worker.Binary}
 	for name, takesIt := range map[string]bool{"EPYC 7763": true, "EPYC 7543": false} {
-		if _, err := new(Options).adapt(binary, captured, &cl.Device{Name: name, Platform: "Intel"}); (err == nil) != takesIt {
+		_, err := new(Options).adapt(binary, captured, &cl.Device{Name: name, Platform: "Intel"})
+		if (err == nil) != takesIt {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -26,12 +26,14 @@ func (o *Options) adapt(p worker.Program, captured format.Device, target *cl.Dev
 	}
 	if p.Form == worker.Binary && !isSame(*target, captured) {
 		if module := spirv.Embedded(p.Code); module != nil {
-			p.Form, p.Code = worker.IL, module
+			p.Form = worker.IL
+			p.Code = module
 		} else if !ptx.Is(p.Code) || !target.TakesPTX() {
 			return p, fmt.Errorf("its program is a binary for another device, %s. %s", captured.Name, CacheAdvice)
 		}
 	}
-	if p = o.withBuildOptions(p); p.Form == worker.IL {
+	p = o.withBuildOptions(p)
+	if p.Form == worker.IL {
 		return toolchain.Loadable(p.Code, p.Options, target)
 	}
 	return p, nil

@@ -12,18 +12,19 @@ func TestConstantsInForce(t *testing.T) {
 	set := func(value byte, time int64) format.Constant {
 		return format.Constant{Program: 1, ID: 7, Value: []byte{value}, Time: time}
 	}
+	type history = []format.Constant
 	// The build is at time 100.
 	for name, c := range map[string]struct {
 		builtBy   string
-		constants []format.Constant
+		constants history
 		want      string
 		doubts    int
 	}{
-		"set before and after":      {"clBuildProgram", []format.Constant{set(4, 10), set(5, 20), set(6, 110)}, "[5]", 0},
-		"set only after":            {"clBuildProgram", []format.Constant{set(6, 110)}, "[]", 0},
-		"given with the module":     {"zeModuleCreate", []format.Constant{set(6, 110)}, "[6]", 0},
-		"no times, and one value":   {"clBuildProgram", []format.Constant{set(5, 0), set(5, 0)}, "[5]", 0},
-		"no times, and more values": {"clBuildProgram", []format.Constant{set(4, 0), set(5, 0), set(6, 0)}, "[6]", 1},
+		"set before and after":      {"clBuildProgram", history{set(4, 10), set(5, 20), set(6, 110)}, "[5]", 0},
+		"set only after":            {"clBuildProgram", history{set(6, 110)}, "[]", 0},
+		"given with the module":     {"zeModuleCreate", history{set(6, 110)}, "[6]", 0},
+		"no times, and one value":   {"clBuildProgram", history{set(5, 0), set(5, 0)}, "[5]", 0},
+		"no times, and more values": {"clBuildProgram", history{set(4, 0), set(5, 0), set(6, 0)}, "[6]", 1},
 	} {
 		build := format.Build{Time: 100}
 		trace, err := OpenTrace(tracegen.File(t, format.Header{}, func(b *tracegen.Builder) {

@@ -171,7 +171,8 @@ func readAll(w *worker.Client, regions int) ([][]byte, error) {
 	after := make([][]byte, regions)
 	for region := range after {
 		var err error
-		if after[region], err = w.Read(region); err != nil {
+		after[region], err = w.Read(region)
+		if err != nil {
 			return nil, err
 		}
 	}

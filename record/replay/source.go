@@ -16,14 +16,16 @@ func ReadSource(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	switch {
 	case len(data) == 0:
 		return nil, fmt.Errorf("%s is empty", path)
 	case bytes.IndexByte(bytes.TrimRight(data, "\x00"), 0) >= 0:
-		return nil, fmt.Errorf("%s is not OpenCL C text: it has zero bytes in it; if it is UTF-16, save it as UTF-8", path)
+		return nil, fmt.Errorf("%s is not OpenCL C text: it has zero bytes in it; "+
+			"if it is UTF-16, save it as UTF-8", path)
 	}
 	return data, nil
 }

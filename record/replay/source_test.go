@@ -20,7 +20,8 @@ func TestReadSource(t *testing.T) {
 		if err := os.WriteFile(path, []byte(c.saved), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := ReadSource(path); string(got) != c.want || err != nil && !strings.Contains(err.Error(), c.refusal) {
+		got, err := ReadSource(path)
+		if string(got) != c.want || err != nil && !strings.Contains(err.Error(), c.refusal) {
 			t.Errorf("%s: got %q and %v", name, got, err)
 		}
 	}

@@ -32,11 +32,18 @@ func (d *Device) TakesPTX() bool { return d.Has("cl_nv_compiler_options") }
 const (
 	platformName = 0x0902
 
-	deviceType, deviceImageSupport, deviceAlignment = 0x1000, 0x1016, 0x1019
-	deviceName, driverVersion, deviceVersion        = 0x102B, 0x102D, 0x102F
-	deviceExtensions, deviceSVM, deviceILVersion    = 0x1030, 0x1053, 0x105B
+	deviceType         = 0x1000
+	deviceImageSupport = 0x1016
+	deviceAlignment    = 0x1019
+	deviceName         = 0x102B
+	driverVersion      = 0x102D
+	deviceVersion      = 0x102F
+	deviceExtensions   = 0x1030
+	deviceSVM          = 0x1053
+	deviceILVersion    = 0x105B
 
-	typeGPU, typeAll = 1 << 2, 0xFFFFFFFF
+	typeGPU = 1 << 2
+	typeAll = 0xFFFFFFFF
 
 	queueProfiling = 1 << 1
 )
@@ -97,7 +104,8 @@ type Queue struct {
 // NewQueue makes a context and a queue, which last as long as the process.
 func (l *Library) NewQueue(d Device) (q *Queue, err error) {
 	q = &Queue{Device: d, l: l}
-	if q.context, err = l.create("clCreateContext", nil, 1, &d.id, nil, nil); err != nil {
+	q.context, err = l.create("clCreateContext", nil, 1, &d.id, nil, nil)
+	if err != nil {
 		return nil, err
 	}
 	q.queue, err = l.create("clCreateCommandQueue", q.context, d.id, queueProfiling)

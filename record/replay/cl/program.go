@@ -6,9 +6,12 @@ import (
 )
 
 const (
-	programBinarySizes, programBinaries, programBuildLog = 0x1165, 0x1166, 0x1183
-	kernelNumArgs                                        = 0x1191
-	profilingStart, profilingEnd                         = 0x1282, 0x1283
+	programBinarySizes = 0x1165
+	programBinaries    = 0x1166
+	programBuildLog    = 0x1183
+	kernelNumArgs      = 0x1191
+	profilingStart     = 0x1282
+	profilingEnd       = 0x1283
 )
 
 // FromSource makes a program from OpenCL C.
@@ -25,7 +28,8 @@ func (q *Queue) FromIL(module []byte) (Handle, error) {
 func (q *Queue) FromBinary(binary []byte) (Handle, error) {
 	size := uint64(len(binary))
 	// NVIDIA's binaries are text, and its driver reads up to a terminator.
-	return q.l.create("clCreateProgramWithBinary", q.context, 1, &q.Device.id, &size, addressOf(cString(string(binary))), nil)
+	terminated := addressOf(cString(string(binary)))
+	return q.l.create("clCreateProgramWithBinary", q.context, 1, &q.Device.id, &size, terminated, nil)
 }
 
 // Build compiles and links a program.
@@ -89,7 +93,8 @@ func (q *Queue) SetPointer(kernel Handle, index int, pointer Handle) error {
 // Run runs a kernel and returns its time on the device, or 0 if the driver gives none.
 func (q *Queue) Run(kernel Handle, offset, global, local []uint64) (time.Duration, error) {
 	var event Handle
-	if err := q.l.do("clEnqueueNDRangeKernel", q.queue, kernel, len(global), offset, global, local, 0, nil, &event); err != nil {
+	err := q.l.do("clEnqueueNDRangeKernel", q.queue, kernel, len(global), offset, global, local, 0, nil, &event)
+	if err != nil {
 		return 0, err
 	}
 	defer q.Release("Event", event)

@@ -20,7 +20,8 @@ func newGPUBench(t *testing.T, form worker.Form, file string) *bench {
 
 func TestPTXCornersOnAGPU(t *testing.T) {
 	b := newGPUBench(t, worker.Binary, "../instrument/ptx/testdata/corners.ptx")
-	launch, contents := twoBuffers("corners", 64, 64), [][]byte{make([]byte, 256), make([]byte, 256)}
+	launch := twoBuffers("corners", 64, 64)
+	contents := [][]byte{make([]byte, 256), make([]byte, 256)}
 	k, counts, after := b.runCounting(launch, contents)
 	// Threads 0 to 59 pass the guard, 15 for each value of their two low bits.
 	want := map[string]uint64{

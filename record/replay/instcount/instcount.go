@@ -96,7 +96,8 @@ func (c *counter) kernels() []*kernel {
 		if name := string(k.identity[:]) + k.Name; seen[name] != nil {
 			k = seen[name]
 		} else {
-			seen[name], kernels = k, append(kernels, k)
+			seen[name] = k
+			kernels = append(kernels, k)
 		}
 		k.Runs += tally.Launches
 		k.captures = append(k.captures, captures[key{Kernel: tally.KernelID, Device: tally.Device}]...)
@@ -138,11 +139,13 @@ func (c *counter) interrupted() bool { return c.Interrupted != nil && c.Interrup
 // prepare rewrites a kernel, and returns the device and the program to count it with.
 func (c *counter) prepare(k *kernel) (device int, program worker.Program, err error) {
 	if c.devices == nil {
-		if c.devices, err = c.worker.Devices(); err != nil {
+		c.devices, err = c.worker.Devices()
+		if err != nil {
 			return 0, program, err
 		}
 	}
-	if device, err = replay.ChooseDevice(c.devices, c.Device, k.device); err != nil {
+	device, err = replay.ChooseDevice(c.devices, c.Device, k.device)
+	if err != nil {
 		return 0, program, err
 	}
 	k.Device = c.devices[device].Name
@@ -154,7 +157,8 @@ func (c *counter) prepare(k *kernel) (device int, program worker.Program, err er
 	if m.err != nil {
 		return 0, program, m.err
 	}
-	k.module, k.Set, k.From = m.module, m.set, m.from
+	k.module = m.module
+	k.Set, k.From = m.set, m.from
 	var launches []*format.Launch
 	for _, capture := range k.captures {
 		launches = append(launches, &capture.Launch)
@@ -186,7 +190,7 @@ func (c *counter) count(k *kernel) error {
 		if err := c.worker.Build(device, program); err != nil {
 			return err
 		}
-		// What stops one launch, a hang above all, is likely to stop the rest.
+		// The kernel is given up at its first error, since a hang or a crash is likely to come again.
 		if err := c.countLaunch(k, capture, device); err != nil {
 			return fmt.Errorf("launch %d: %w", capture.Number, err)
 		}
@@ -197,7 +201,8 @@ func (c *counter) count(k *kernel) error {
 // withCounters returns a launch and its memory with the rewritten kernel's extra argument.
 func withCounters(k *instrument.Kernel, l format.Launch, contents [][]byte) (*format.Launch, [][]byte) {
 	size := k.BufferSize(l.WorkItems())
-	l.Args = append(slices.Clip(l.Args), format.LaunchArg{Passed: format.PassedMemory, Region: len(l.Regions), Size: size})
+	counters := format.LaunchArg{Passed: format.PassedMemory, Region: len(l.Regions), Size: size}
+	l.Args = append(slices.Clip(l.Args), counters)
 	l.Regions = append(slices.Clip(l.Regions), format.Region{Storage: format.StorageBuffer, Size: size})
 	return &l, append(slices.Clip(contents), make([]byte, size))
 }
@@ -212,13 +217,15 @@ func (c *counter) countLaunch(k *kernel, capture *format.Capture, device int) er
 	if err != nil {
 		return err
 	}
-	after, counters := after[:len(before)], after[len(before)]
+	counters := after[len(before)]
+	after = after[:len(before)]
 	counts, err := k.rewritten.Counts(counters, capture.WorkItems())
 	if err != nil {
 		return err
 	}
 	if outputs := c.Tolerance.Compare(&capture.Launch, want, after); outputs.Verdict == replay.Different {
-		if k.Mismatched++; k.Mismatched == 1 {
+		k.Mismatched++
+		if k.Mismatched == 1 {
 			cause := c.causeOfMismatch(k, capture, device, before, after)
 			k.note(fmt.Errorf("in launch %d, %s. %s", capture.Number, outputs.Differences[0], cause))
 		}
@@ -231,8 +238,8 @@ func (c *counter) countLaunch(k *kernel, capture *format.Capture, device int) er
 	return nil
 }
 
-// causeOfMismatch runs the module without counters. Another compiler may round
-// in another way, and this tells whether that is all.
+// causeOfMismatch runs the module without counters, to tell whether they changed the outputs.
+// The other likely cause is that the module's compiler rounds in another way than the driver's.
 func (c *counter) causeOfMismatch(k *kernel, capture *format.Capture, device int, before, after [][]byte) string {
 	var plain [][]byte
 	program, err := k.module.plain()
@@ -263,10 +270,12 @@ func (k *kernel) store(out *format.Writer) error {
 			if err != nil {
 				return err
 			}
-			files[in.File], k.Files = len(k.Files), append(k.Files, format.SourceFile{Name: name, Text: blob})
+			files[in.File] = len(k.Files)
+			k.Files = append(k.Files, format.SourceFile{Name: name, Text: blob})
 		}
 		k.Instructions = append(k.Instructions, format.InstCount{
-			Offset: in.Offset, Opcode: in.Opcode, Text: in.Text, Count: k.totals[i], File: files[in.File], Line: in.Line,
+			Offset: in.Offset, Opcode: in.Opcode, Text: in.Text, Count: k.totals[i],
+			File: files[in.File], Line: in.Line,
 		})
 	}
 	return out.WriteCounts(k.InstCounts)

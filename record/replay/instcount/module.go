@@ -46,7 +46,9 @@ func newModule(w *worker.Client, devices []cl.Device, device int, p worker.Progr
 	case p.Form == worker.IL:
 		m.from = "the program's own module"
 	case p.Form == worker.Binary:
-		if m.from, m.code = "the module inside the program's binary", spirv.Embedded(p.Code); m.code == nil {
+		m.from = "the module inside the program's binary"
+		m.code = spirv.Embedded(p.Code)
+		if m.code == nil {
 			return nil, errOpaqueBinary
 		}
 	default:
@@ -55,18 +57,23 @@ func newModule(w *worker.Client, devices []cl.Device, device int, p worker.Progr
 			return nil, err
 		}
 		m.from = "the source, compiled by " + compiled.Compiler
-		m.code, m.options, m.sources = compiled.Code, compiled.Options, compiled.Sources
+		m.code = compiled.Code
+		m.options = compiled.Options
+		m.sources = compiled.Sources
 	}
 	return m, nil
 }
 
-var errOpaqueBinary = errors.New("its program is known only as a binary that cannot be rewritten. " + replay.CacheAdvice)
+var errOpaqueBinary = errors.New("its program is known only as a binary that cannot be rewritten. " +
+	replay.CacheAdvice)
 
 // nvidiaSourceName is what NVIDIA's compiler calls a program's source in its line notes.
 const nvidiaSourceName = "<kernel>"
 
 func (m *module) getPTX(w *worker.Client, device int, p worker.Program) (err error) {
-	m.set, m.from, m.options = setPTX, "the program's binary", ""
+	m.set = setPTX
+	m.from = "the program's binary"
+	m.options = ""
 	if p.Form != worker.Binary {
 		m.from = "the driver's compiler"
 		if p.Form == worker.Source {
@@ -76,7 +83,8 @@ func (m *module) getPTX(w *worker.Client, device int, p worker.Program) (err err
 		if err := w.Build(device, p); err != nil {
 			return err
 		}
-		if m.code, err = w.Binary(); err != nil {
+		m.code, err = w.Binary()
+		if err != nil {
 			return err
 		}
 	}
@@ -93,7 +101,8 @@ func (m *module) plain() (worker.Program, error) { return m.loadable(m.code) }
 func (m *module) counting(launches ...*format.Launch) (k *instrument.Kernel, p worker.Program, err error) {
 	var groupSize, workItems uint64
 	for _, l := range launches {
-		groupSize, workItems = max(groupSize, l.GroupSize()), max(workItems, l.WorkItems())
+		groupSize = max(groupSize, l.GroupSize())
+		workItems = max(workItems, l.WorkItems())
 	}
 	if m.set == setPTX {
 		k, err = ptx.Rewrite(m.code, launches[0].Kernel, groupSize)

@@ -78,7 +78,9 @@ func (b *bench) runPlain(launch format.Launch, contents [][]byte) [][]byte {
 	return after
 }
 
-func (b *bench) runCounting(launch format.Launch, contents [][]byte) (k *instrument.Kernel, counts []uint64, after [][]byte) {
+func (b *bench) runCounting(
+	launch format.Launch, contents [][]byte,
+) (k *instrument.Kernel, counts []uint64, after [][]byte) {
 	b.Helper()
 	k, program, err := b.counting(&launch)
 	b.must(err)
@@ -110,7 +112,8 @@ func value(n uint32) format.LaunchArg {
 const items, groupSize, limit = 512, 64, 333
 
 func collatz() (format.Launch, [][]byte) {
-	launch := twoBuffers("collatz", items, groupSize, format.LaunchArg{Passed: format.PassedSize, Size: 4 * groupSize}, value(limit))
+	localMemory := format.LaunchArg{Passed: format.PassedSize, Size: 4 * groupSize}
+	launch := twoBuffers("collatz", items, groupSize, localMemory, value(limit))
 	return launch, [][]byte{make([]byte, 4*items), make([]byte, 4*items)}
 }
 
@@ -121,7 +124,8 @@ func TestCountsEqualTheHostsArithmetic(t *testing.T) {
 	for start := 1; start <= items; start++ {
 		for x := start; x != 1; steps++ {
 			if x%2 == 1 {
-				x, odd = 3*x+1, odd+1
+				x = 3*x + 1
+				odd++
 			} else {
 				x /= 2
 			}
@@ -168,7 +172,9 @@ func TestLoopFreeKernelsCountExactly(t *testing.T) {
 			b := newBench(t, runtime, worker.Source, "testdata/steps.cl")
 			for steps, width := range map[int]int{4: 8, 12: 16, 20: 32, 40: 64} {
 				launch := twoBuffers(fmt.Sprint("steps", steps), x*y*z, 0)
-				launch.Global, launch.Offset, launch.Local = []uint64{x, y, z}, []uint64{5, 70, 9}, []uint64{7, 2, 1}
+				launch.Global = []uint64{x, y, z}
+				launch.Offset = []uint64{5, 70, 9}
+				launch.Local = []uint64{7, 2, 1}
 				// Work-item i takes step s if i is a multiple of s + 2.
 				var want, got []uint64
 				for s := range uint64(steps) {
@@ -188,7 +194,9 @@ func TestLoopFreeKernelsCountExactly(t *testing.T) {
 	}
 }
 
-var workloads = []string{"add", "select_half", "classify", "stencil", "gemm", "mandelbrot", "reduce", "calls", "branches"}
+var workloads = []string{
+	"add", "select_half", "classify", "stencil", "gemm", "mandelbrot", "reduce", "calls", "branches",
+}
 
 func workload(kernel string, items uint64) (format.Launch, [][]byte) {
 	random := rand.New(rand.NewPCG(1, 2))
@@ -228,7 +236,8 @@ func TestOpcodeTotalsAgreeWithOclgrind(t *testing.T) {
 			b.runPlain(launch, contents)
 			b.worker.Close()
 			theirs := map[string]uint64{}
-			for _, row := range regexp.MustCompile(`(?m)^ *([\d,]+) - (\w+)`).FindAllStringSubmatch(b.output.String(), -1) {
+			countLine := regexp.MustCompile(`(?m)^ *([\d,]+) - (\w+)`)
+			for _, row := range countLine.FindAllStringSubmatch(b.output.String(), -1) {
 				n, err := strconv.ParseUint(strings.ReplaceAll(row[1], ",", ""), 10, 64)
 				b.must(err)
 				theirs[row[2]] += n

@@ -34,17 +34,18 @@ func newGraph(blocks []Block) *graph {
 	end := func(b int) int { return 2*b + 1 }
 
 	merged := newSets(g.nodes)
-	ways := make([]int, g.nodes)
+	incoming := make([]int, g.nodes)
 	for b, block := range blocks {
 		for _, next := range block.Next {
-			ways[start(next)]++
+			incoming[start(next)]++
 			if !block.Conditional {
 				merged.join(end(b), start(next))
 			}
 		}
 	}
 	add := func(from, to int, e edge) {
-		e.from, e.to, e.counter = merged.find(from), merged.find(to), -1
+		e.from, e.to = merged.find(from), merged.find(to)
+		e.counter = -1
 		g.edges = append(g.edges, &e)
 	}
 	for b, block := range blocks {
@@ -53,7 +54,7 @@ func newGraph(blocks []Block) *graph {
 			continue
 		}
 		for side, next := range block.Next {
-			bypass := next == Return || next > b && ways[start(next)] > 1
+			bypass := next == Return || next > b && incoming[start(next)] > 1
 			add(end(b), start(next), edge{block: b, event: Taken + Event(side), bypass: bypass})
 		}
 	}
@@ -99,8 +100,10 @@ func (g *graph) flows(counters []uint64, entered uint64) []uint64 {
 		surplus[g.edges[i].to] += flow
 	}
 
-	// The XOR of a node's unknown edges is that edge once only one is left.
-	unknown, last := make([]int, g.nodes), make([]int, g.nodes)
+	// For each node, unknown counts the edges whose flow is not settled, and last is the XOR of
+	// their indices. When only one is left, last is therefore its index.
+	unknown := make([]int, g.nodes)
+	last := make([]int, g.nodes)
 	mark := func(i, step int) {
 		for _, n := range [2]int{g.edges[i].from, g.edges[i].to} {
 			unknown[n] += step

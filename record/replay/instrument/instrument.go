@@ -4,6 +4,7 @@
 //
 // A rewritten kernel takes one more argument, a zeroed buffer. Each work-item
 // counts in private memory, and puts its counts in the buffer once, when it returns.
+// That last step is called the flush.
 package instrument
 
 import "fmt"

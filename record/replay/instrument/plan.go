@@ -126,9 +126,10 @@ func (p *Plan) repeats() bool {
 	for _, f := range p.Reached {
 		calls += len(callees(p.functions, f))
 		blocks := p.functions[f].Blocks
-		if _, acyclic := inOrder(len(blocks), 0, func(b int) []int {
+		successors := func(b int) []int {
 			return slices.DeleteFunc(slices.Clone(blocks[b].Next), func(next int) bool { return next == Return })
-		}); !acyclic {
+		}
+		if _, acyclic := inOrder(len(blocks), 0, successors); !acyclic {
 			return true
 		}
 	}
@@ -147,24 +148,26 @@ func callees(functions []Function, f int) (all []int) {
 	return all
 }
 
-// inOrder lists the nodes that first reaches, each after all that lead to it,
-// unless some of them form a cycle.
+// inOrder sorts topologically the nodes that can be reached from first: each comes after all
+// that lead to it. If some form a cycle, the order is incomplete.
 func inOrder(nodes, first int, successors func(int) []int) (order []int, acyclic bool) {
-	ways := make([]int, nodes)
+	incoming := make([]int, nodes)
 	reached := []int{first}
 	for i := 0; i < len(reached); i++ {
 		for _, next := range successors(reached[i]) {
-			if ways[next]++; ways[next] == 1 && next != first {
+			incoming[next]++
+			if incoming[next] == 1 && next != first {
 				reached = append(reached, next)
 			}
 		}
 	}
-	if ways[first] == 0 {
+	if incoming[first] == 0 {
 		order = append(order, first)
 	}
 	for i := 0; i < len(order); i++ {
 		for _, next := range successors(order[i]) {
-			if ways[next]--; ways[next] == 0 {
+			incoming[next]--
+			if incoming[next] == 0 {
 				order = append(order, next)
 			}
 		}

@@ -59,7 +59,8 @@ func TestSolveRecoversEveryBlockOfARandomWalk(t *testing.T) {
 				}
 				way := len(block.Next) - 1
 				if len(choices) > 0 {
-					way, choices = choices[0]%len(block.Next), choices[1:]
+					way = choices[0] % len(block.Next)
+					choices = choices[1:]
 				}
 				for _, c := range plan.CountersAt(BlockRef{f, b}) {
 					if event := plan.Counters[c].Event; event == Ran || event == Taken+Event(way) {
@@ -72,7 +73,8 @@ func TestSolveRecoversEveryBlockOfARandomWalk(t *testing.T) {
 		const workItems = 4
 		for item := range uint64(workItems) {
 			walk(0)
-			if !plan.repeats() && slices.ContainsFunc(slices.Concat(want...), func(n uint64) bool { return n > item+1 }) {
+			ranTwice := func(n uint64) bool { return n > item+1 }
+			if !plan.repeats() && slices.ContainsFunc(slices.Concat(want...), ranTwice) {
 				t.Fatalf("no block should repeat, and %d work-items give %v", item+1, want)
 			}
 		}

@@ -49,10 +49,12 @@ func Compile(p worker.Program, d *cl.Device) (*Module, error) {
 	}
 	for _, level := range levels {
 		var bitcode, code []byte
-		if bitcode, err = c.bitcode(level); err != nil {
+		bitcode, err = c.bitcode(level)
+		if err != nil {
 			break
 		}
-		if code, err = run(bitcode, "llvm-spirv"+version, c.translatorOptions()...); err == nil {
+		code, err = run(bitcode, "llvm-spirv"+version, c.translatorOptions()...)
+		if err == nil {
 			return &Module{
 				Code: code, Compiler: "clang" + version + " " + level,
 				Options: strings.Join(mathOptions(p.Options), " "), Sources: c.sources,
@@ -139,7 +141,8 @@ func (c *compiler) bitcode(level string) ([]byte, error) {
 			args = append(args, "-S", "-o", "-")
 		}
 		var err error
-		if text, err = run(nil, clang, args...); err != nil {
+		text, err = run(nil, clang, args...)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -7,12 +7,12 @@ import (
 	"ptitrace/internal/clc"
 )
 
-// mathOptions keeps the standard options that change the code, and so apply to IL too.
+// mathOptions returns those of a build's options that are standard and change the code, and so apply to IL too.
 func mathOptions(options string) []string {
 	standard := []string{
-		"-cl-denorms-are-zero", "-cl-fast-relaxed-math", "-cl-finite-math-only", "-cl-fp32-correctly-rounded-divide-sqrt",
-		"-cl-mad-enable", "-cl-no-signed-zeros", "-cl-opt-disable", "-cl-uniform-work-group-size",
-		"-cl-unsafe-math-optimizations",
+		"-cl-denorms-are-zero", "-cl-fast-relaxed-math", "-cl-finite-math-only",
+		"-cl-fp32-correctly-rounded-divide-sqrt", "-cl-mad-enable", "-cl-no-signed-zeros", "-cl-opt-disable",
+		"-cl-uniform-work-group-size", "-cl-unsafe-math-optimizations",
 	}
 	isOther := func(option string) bool { return !slices.Contains(standard, option) }
 	return slices.DeleteFunc(clc.SplitOptions(options), isOther)

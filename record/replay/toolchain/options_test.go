@@ -28,7 +28,8 @@ func FuzzClangOptions(f *testing.F) {
 	f.Add(`-D T="unsigned int" -I "a b" -DS=\"a\" -cl-mad-enable -o x`)
 	f.Fuzz(func(t *testing.T, options string) {
 		for _, arg := range clangOptions(options) {
-			if !strings.HasPrefix(arg, "-cl-") && (len(arg) < 3 || arg[0] != '-' || !strings.Contains("DUI", arg[1:2])) {
+			forPreprocessor := len(arg) > 2 && arg[0] == '-' && strings.Contains("DUI", arg[1:2])
+			if !forPreprocessor && !strings.HasPrefix(arg, "-cl-") {
 				t.Errorf("clang would get %q", arg)
 			}
 		}

@@ -47,7 +47,8 @@ func compile(q *cl.Queue, program cl.Handle, p *Program) error {
 		if err != nil {
 			return err
 		}
-		headers, names = append(headers, header), append(names, name)
+		headers = append(headers, header)
+		names = append(names, name)
 	}
 	return q.Compile(program, p.Options, headers, names)
 }

@@ -29,7 +29,7 @@ type memory struct {
 	image   *format.Image // for StorageImage
 }
 
-// own has an object released with the launch.
+// own returns a function that passes on the results of creating an object, and has that released with the launch.
 func (l *loadedLaunch) own(kind string) func(cl.Handle, error) (cl.Handle, error) {
 	return func(object cl.Handle, err error) (cl.Handle, error) {
 		if err == nil {
@@ -46,7 +46,8 @@ func (l *loadedLaunch) release() {
 }
 
 func (l *loadedLaunch) load(program cl.Handle) (err error) {
-	if l.kernel, err = l.own("Kernel")(l.q.Kernel(program, l.Kernel)); err != nil {
+	l.kernel, err = l.own("Kernel")(l.q.Kernel(program, l.Kernel))
+	if err != nil {
 		return err
 	}
 	if n := l.q.ArgCount(l.kernel); n != len(l.Args) {
@@ -68,16 +69,18 @@ func (l *loadedLaunch) load(program cl.Handle) (err error) {
 }
 
 // allocate makes a region as what it was in the program, if the device allows.
-// SVM and sub-buffers each stand in for the other.
+// A buffer replaces SVM on a device that has none, and SVM replaces a buffer whose sub-buffers would be misaligned.
 func (l *loadedLaunch) allocate(index int) (m memory, err error) {
-	region, device := l.Regions[index], l.q.Device
-	needsBuffer, needsPointer := false, false
+	region := l.Regions[index]
+	device := l.q.Device
+	var needsBuffer, needsPointer bool
 	for i, arg := range l.Args {
 		if arg.Passed != format.PassedMemory || arg.Region != index {
 			continue
 		}
 		if arg.Image != nil {
-			m.image, needsBuffer = arg.Image, true
+			m.image = arg.Image
+			needsBuffer = true
 		}
 		needsPointer = needsPointer || arg.Offset%device.Alignment != 0
 		if needsPointer && (needsBuffer || !device.HasSVM) {
@@ -91,7 +94,8 @@ func (l *loadedLaunch) allocate(index int) (m memory, err error) {
 		m.handle, err = l.own("MemObject")(l.q.Image(m.image, 0))
 	case needsPointer, region.Storage == format.StoragePointer && device.HasSVM && !needsBuffer:
 		m.storage = format.StoragePointer
-		if m.handle, err = l.q.SVM(region.Size); err == nil {
+		m.handle, err = l.q.SVM(region.Size)
+		if err == nil {
 			l.cleanups = append(l.cleanups, func() { l.q.FreeSVM(m.handle) })
 		}
 	default:
@@ -172,7 +176,8 @@ func (l *loadedLaunch) run() (time.Duration, error) {
 }
 
 func (l *loadedLaunch) read(region int) ([]byte, error) {
-	m, data := l.memory[region], make([]byte, l.Regions[region].Size)
+	m := l.memory[region]
+	data := make([]byte, l.Regions[region].Size)
 	switch m.storage {
 	case format.StoragePointer:
 		return data, l.q.ReadSVM(m.handle, data)

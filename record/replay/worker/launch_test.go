@@ -30,7 +30,10 @@ func TestAShortValueIsPaddedUnlessTheSourceMayHaveBeenEdited(t *testing.T) {
 	launch := &format.Launch{
 		Kernel: "first", Global: []uint64{1},
 		Regions: []format.Region{{Storage: format.StorageBuffer, Size: 4}},
-		Args:    []format.LaunchArg{{Passed: format.PassedMemory, Size: 4}, {Passed: format.PassedValue, Value: []byte{1, 2, 3, 4}}},
+		Args: []format.LaunchArg{
+			{Passed: format.PassedMemory, Size: 4},
+			{Passed: format.PassedValue, Value: []byte{1, 2, 3, 4}},
+		},
 	}
 	contents := [][]byte{make([]byte, 4)}
 	c := &Client{Timeout: time.Minute}

@@ -85,7 +85,8 @@ func (s *server) do(req request, contents [][]byte) (r reply, raw []byte, err er
 	case stepBinary:
 		r.Binary, err = s.queue.Binary(s.program)
 	case stepLoad:
-		s.launch = &loadedLaunch{q: s.queue, Launch: req.Launch, contents: contents, precompiled: s.form == IL || s.form == Binary}
+		precompiled := s.form == IL || s.form == Binary
+		s.launch = &loadedLaunch{q: s.queue, Launch: req.Launch, contents: contents, precompiled: precompiled}
 		err = s.launch.load(s.program)
 	case stepRun:
 		r.Time, err = s.launch.run()
@@ -137,6 +138,7 @@ func (s *server) build(req request) error {
 		}
 		s.programs[key] = program
 	}
-	s.program, s.form = s.programs[key], req.Program.Form
+	s.program = s.programs[key]
+	s.form = req.Program.Form
 	return nil
 }

@@ -38,7 +38,8 @@ func (f *function) targets(in instruction) ([]int, error) {
 	names := []string{in.operands[len(in.operands)-1].text}
 	if in.base() == "brx" {
 		list, _ := in.scope.find(names[0])
-		if names = list.targets; len(names) == 0 || in.guard != "" {
+		names = list.targets
+		if len(names) == 0 || in.guard != "" {
 			return nil, errors.New("is an indexed branch with a guard or without targets")
 		}
 	}
@@ -48,7 +49,8 @@ func (f *function) targets(in instruction) ([]int, error) {
 		if !ok {
 			return nil, fmt.Errorf("jumps to the unknown label %q", name)
 		}
-		targets[i], f.code[l.next].label = l.next, name+": "
+		targets[i] = l.next
+		f.code[l.next].label = name + ": "
 	}
 	return targets, nil
 }
@@ -64,7 +66,8 @@ func (m *module) flowOf(f *function) flow {
 	targets := make([][]int, len(f.code))
 	for i, in := range f.code {
 		var err error
-		if targets[i], err = f.targets(in); err != nil {
+		targets[i], err = f.targets(in)
+		if err != nil {
 			refuse(in, err)
 		}
 		for _, target := range targets[i] {

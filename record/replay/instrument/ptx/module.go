@@ -24,8 +24,8 @@ type function struct {
 	isBounded bool
 	// parameters runs from "(" to ")", or is just the name if there is no list.
 	parameters []token
-	// open and shut are the offsets of the body's braces.
-	open, shut int
+	// open and close are the offsets of the body's braces.
+	open, close int
 	// code ends with an instruction that has no tokens: the return that is
 	// implied at the closing brace.
 	code []instruction

@@ -109,9 +109,11 @@ func (p *parser) function() (f *function, err error) {
 			return nil, err
 		}
 	}
-	f.name, f.parameters = p.peek(0), p.take(1)
+	f.name = p.peek(0)
+	f.parameters = p.take(1)
 	if p.peek(0) == "(" {
-		if f.parameters, err = p.takeThrough(")"); err != nil {
+		f.parameters, err = p.takeThrough(")")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -143,7 +145,8 @@ func (p *parser) body(f *function) error {
 			p.take(1)
 			current = &scope{current, current.depth + 1, map[string]label{}}
 		case first == "}":
-			f.shut, current = p.take(1)[0].start, current.outer
+			f.close = p.take(1)[0].start
+			current = current.outer
 		case first == ".loc":
 			directive := p.takeLine()
 			file, line = number(directive, 1), number(directive, 2)
@@ -156,7 +159,8 @@ func (p *parser) body(f *function) error {
 				return err
 			}
 			if in, ok := newInstruction(statement); ok {
-				in.scope, in.file, in.line = current, file, line
+				in.scope = current
+				in.file, in.line = file, line
 				f.code = append(f.code, in)
 			}
 		}
@@ -192,15 +196,16 @@ func newInstruction(statement []token) (instruction, bool) {
 	return in, in.opcode != "" && in.opcode[0] != '.'
 }
 
-// callee returns the name that a call instruction calls, and where the call
-// takes one more argument: a token list as in function.parameters.
+// callee returns the name that a call instruction calls, and its arguments.
+// These run from "(" to ")", or are just the name if there is no list.
 func (in instruction) callee() (name string, arguments []token) {
 	p := parser{in.operands}
 	if p.peek(0) == "(" {
 		_, _ = p.takeThrough(")") // the results; without ")" the name is no function's
 		p.take(1)
 	}
-	name, arguments = p.peek(0), p.take(1)
+	name = p.peek(0)
+	arguments = p.take(1)
 	if p.peek(0) == "," && p.peek(1) == "(" {
 		p.take(1)
 		arguments, _ = p.takeThrough(")") // nil if malformed, which the caller refuses

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files; then run the GPU tests of record/replay/instcount")
+var update = flag.Bool("update", false, "rewrite the golden files, without checking that they run")
 
 func read(t testing.TB, name string) []byte {
 	t.Helper()
@@ -22,9 +22,9 @@ func read(t testing.TB, name string) []byte {
 	return data
 }
 
-// There is no PTX runtime without a GPU. The golden files are modules that gave
-// the right counts on one, so that a change to them does not pass unnoticed.
-func TestRewriteGivesWhatRanOnAGPU(t *testing.T) {
+// PTX cannot run without a GPU, so this only shows that the rewriter's output has changed, and not that it is right.
+// After a change, run the tests of package instcount on an NVIDIA GPU with PTITRACE_TEST_GPU=1. They check the counts.
+func TestRewriteHasNotChanged(t *testing.T) {
 	for _, kernel := range []string{"corners", "collatz"} {
 		k, err := Rewrite(read(t, kernel+".ptx"), kernel, 1024)
 		if err != nil {

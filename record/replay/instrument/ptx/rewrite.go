@@ -182,17 +182,17 @@ func (r *rewriter) count(index int, spans []span) {
 		}
 	}
 
-	r.line(f.shut, "ptitrace_return:")
+	r.line(f.close, "ptitrace_return:")
 	if index == r.entry {
-		r.flush(f.shut)
+		r.flush(f.close)
 	} else {
 		for _, c := range own {
-			r.line(f.shut, "ld.local.u64 %%ptitrace_n, [%%ptitrace_frame+%d];", 8*c)
-			r.line(f.shut, "add.u64 %%ptitrace_n, %%ptitrace_n, %%ptitrace_c%d;", c)
-			r.line(f.shut, "st.local.u64 [%%ptitrace_frame+%d], %%ptitrace_n;", 8*c)
+			r.line(f.close, "ld.local.u64 %%ptitrace_n, [%%ptitrace_frame+%d];", 8*c)
+			r.line(f.close, "add.u64 %%ptitrace_n, %%ptitrace_n, %%ptitrace_c%d;", c)
+			r.line(f.close, "st.local.u64 [%%ptitrace_frame+%d], %%ptitrace_n;", 8*c)
 		}
 	}
-	r.line(f.shut, "ret;")
+	r.line(f.close, "ret;")
 }
 
 func (r *rewriter) step(c int, f *function, last instruction) {
@@ -204,7 +204,7 @@ func (r *rewriter) step(c int, f *function, last instruction) {
 		guard = "@" + strings.TrimPrefix("!"+last.guard, "!!") + " "
 	case instrument.Ran:
 	}
-	at := f.shut
+	at := f.close
 	switch {
 	case last.tokens == nil:
 	case last.endsBlock():

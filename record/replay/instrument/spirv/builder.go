@@ -53,7 +53,8 @@ func (b *builder) declare(op uint16, resultAt int, operands []uint32) uint32 {
 	if !ok {
 		id = b.id()
 		b.known[key] = id
-		b.declarations = append(b.declarations, instruction{op: op, operands: slices.Insert(slices.Clone(operands), resultAt, id)})
+		withResult := slices.Insert(slices.Clone(operands), resultAt, id)
+		b.declarations = append(b.declarations, instruction{op: op, operands: withResult})
 	}
 	return id
 }
@@ -89,9 +90,10 @@ func (b *builder) number(intType uint32, n int) uint32 {
 
 // builtIn returns a built-in variable: the module's own, or else a new one.
 func (b *builder) builtIn(name string, which, valueType uint32) (id uint32) {
-	if i := slices.IndexFunc(b.m.globals, func(in instruction) bool {
+	marksIt := func(in instruction) bool {
 		return in.op == opDecorate && slices.Equal(in.operands[1:], []uint32{decorationBuiltIn, which})
-	}); i >= 0 {
+	}
+	if i := slices.IndexFunc(b.m.globals, marksIt); i >= 0 {
 		id = b.m.globals[i].operands[0]
 	} else {
 		id = b.declareBuiltIn(name, which, valueType)

@@ -52,7 +52,8 @@ func (m *module) flowOf(code []instruction, labels map[uint32]int) (instrument.B
 	case opBranch:
 		targets = last.operands[:1]
 	case opBranchConditional:
-		targets, block.Conditional = last.operands[1:3], true
+		targets = last.operands[1:3]
+		block.Conditional = true
 	case opSwitch:
 		targets = append(targets, last.operands[1])
 		for i, step := 1, m.caseWords(last); i+step < len(last.operands); i += step {

@@ -6,7 +6,7 @@ const (
 	// stripes is how many copies of the counters there are. A work-group picks
 	// one by its id, so CPU threads that run different groups seldom share one.
 	stripes = 1024
-	// stripeAlign keeps two stripes out of one pair of cache lines. In words.
+	// stripeAlign, in 64-bit words, keeps two stripes out of one pair of cache lines.
 	stripeAlign = 16
 )
 
@@ -14,7 +14,8 @@ func chooseLayout(plan *instrument.Plan, workItems uint64) instrument.Layout {
 	if layout, ok := instrument.BitsFor(plan, workItems); ok {
 		return layout
 	}
-	return instrument.Stripes{Copies: stripes, CopyStep: (len(plan.Counters)/stripeAlign + 1) * stripeAlign, CounterStep: 1}
+	stripeWords := (len(plan.Counters)/stripeAlign + 1) * stripeAlign
+	return instrument.Stripes{Copies: stripes, CopyStep: stripeWords, CounterStep: 1}
 }
 
 // flushFunction emits the function that puts a work-item's counters in the
@@ -22,7 +23,9 @@ func chooseLayout(plan *instrument.Plan, workItems uint64) instrument.Layout {
 func (r *rewriter) flushFunction(layout instrument.Layout) {
 	void := r.typeID(opTypeVoid)
 	r.emit(opFunction, void, r.flush, controlInline, r.typeID(opTypeFunction, void, r.privatePointer, r.globalPointer))
-	have := pointers{private: r.value(opFunctionParameter, r.privatePointer), buffer: r.value(opFunctionParameter, r.globalPointer)}
+	var have pointers
+	have.private = r.value(opFunctionParameter, r.privatePointer)
+	have.buffer = r.value(opFunctionParameter, r.globalPointer)
 	r.emit(opLabel, r.id())
 	switch layout := layout.(type) {
 	case instrument.Stripes:
@@ -64,10 +67,12 @@ func (r *rewriter) storeBits(layout instrument.Bits, have pointers) {
 		bit := r.value(opLoad, r.u64, r.privateCounter(have.private, c))
 		bits = r.value(opBitwiseOr, r.u64, bits, r.value(opShiftLeftLogical, r.u64, bit, r.number(r.u64, c)))
 	}
-	integers, pointer := have.buffer, r.globalPointer
+	integers := have.buffer
+	pointer := r.globalPointer
 	if integer := r.intType(layout.Width); integer != r.u64 {
 		pointer = r.typeID(opTypePointer, storageGlobal, integer)
-		bits, integers = r.value(opUConvert, integer, bits), r.value(opBitcast, pointer, integers)
+		bits = r.value(opUConvert, integer, bits)
+		integers = r.value(opBitcast, pointer, integers)
 	}
 
 	// OpenCL 1.2 has no built-in for the linear id.

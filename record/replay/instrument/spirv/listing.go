@@ -85,10 +85,12 @@ func newPrinter(m *module) *printer {
 		if _, named := p.names[id]; named || name == "" {
 			return
 		}
-		if name = identifier(name); taken[name] {
+		name = identifier(name)
+		if taken[name] {
 			name = fmt.Sprintf("%s_%d", name, id)
 		}
-		p.names[id], taken[name] = name, true
+		p.names[id] = name
+		taken[name] = true
 	}
 	for _, in := range m.globals {
 		switch {
@@ -155,8 +157,9 @@ func (p *printer) constantValue(in instruction) string {
 		return fmt.Sprintf("%#x", bits)
 	}
 	// Integers have no sign, but a large one is far more often a small negative one.
-	if unused := 64 - 32*min(len(in.operands)-2, 2); int64(bits<<unused) < 0 && int64(bits<<unused)>>unused > -1<<16 {
-		return strconv.FormatInt(int64(bits<<unused)>>unused, 10)
+	unused := 64 - 32*min(len(in.operands)-2, 2)
+	if signed := int64(bits<<unused) >> unused; -1<<16 < signed && signed < 0 {
+		return strconv.FormatInt(signed, 10)
 	}
 	return strconv.FormatUint(bits, 10)
 }
@@ -199,15 +202,19 @@ func (p *printer) print(in instruction) (opcode, text string) {
 	var result string
 	var words []string
 	if rest, ok := strings.CutPrefix(row.operands, "tr"); ok && len(operands) >= 2 {
-		result, words = p.name(operands[1])+" = ", []string{p.name(operands[0])}
-		row.operands, operands = rest, operands[2:]
+		result = p.name(operands[1]) + " = "
+		words = []string{p.name(operands[0])}
+		row.operands = rest
+		operands = operands[2:]
 	}
 	opcode = row.name
 	switch in.op {
 	case opExtInst:
 		if function, ok := openCLStd()[operands[1]]; ok && p.m.names[operands[0]] == "OpenCL.std" {
 			opcode += " " + function.name
-			words, row.operands, operands = append(words, function.name), function.operands, operands[2:]
+			words = append(words, function.name)
+			row.operands = function.operands
+			operands = operands[2:]
 		}
 	case opSwitch:
 		words = append(words, p.name(operands[0]), p.name(operands[1]))

@@ -88,7 +88,8 @@ func parse(data []byte) (*module, error) {
 	}
 	var open *function
 	for at := headerWords; at < len(words); {
-		op, length := uint16(words[at]), int(words[at]>>16)
+		op := uint16(words[at])
+		length := int(words[at] >> 16)
 		if length <= fewestOperands[op] || at+length > len(words) {
 			return nil, fmt.Errorf("SPIR-V instruction at offset %#x has a wrong length", 4*at)
 		}
@@ -102,7 +103,8 @@ func parse(data []byte) (*module, error) {
 			m.globals = append(m.globals, in)
 		case op == opFunctionEnd:
 			m.functionIndex[open.id] = len(m.functions)
-			m.functions, open = append(m.functions, open), nil
+			m.functions = append(m.functions, open)
+			open = nil
 		case op == opLabel:
 			open.blocks = append(open.blocks, []instruction{in})
 		case len(open.blocks) > 0:
@@ -131,7 +133,7 @@ func (m *module) index(in instruction) {
 			m.names[in.operands[0]] = decodeString(in.operands[2:])
 		}
 	case len(in.operands) >= 2:
-		// Only a result type stands first, so this holds for unknown opcodes too.
+		// A type is the first operand only as the type of the result that follows, so this works for unknown opcodes.
 		if _, ok := m.types[in.operands[0]]; ok {
 			m.typeOf[in.operands[1]] = in.operands[0]
 		}
@@ -155,7 +157,8 @@ func (m *module) kernel(name string) (entry, body int, err error) {
 	if !ok {
 		return 0, 0, fmt.Errorf("SPIR-V module has no kernel %q", name)
 	}
-	if entry, ok = m.functionIndex[id]; !ok {
+	entry, ok = m.functionIndex[id]
+	if !ok {
 		return 0, 0, fmt.Errorf("SPIR-V module does not define kernel %q", name)
 	}
 	if blocks := m.functions[entry].blocks; len(blocks) == 1 {

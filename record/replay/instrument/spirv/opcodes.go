@@ -68,15 +68,27 @@ const (
 
 // Enumerants.
 const (
-	capabilityLinkage, capabilityInt64, capabilityInt64Atomics = 5, 11, 12
-	capabilityInt16, capabilityInt8                            = 22, 39
-	addressingPhysical32, addressingPhysical64                 = 1, 2
-	storageInput, storageGlobal, storageFunction               = 1, 5, 7
-	decorationSpecID, decorationBuiltIn, decorationConstant    = 1, 11, 22
-	decorationLinkage, linkageImport                           = 41, 1
-	builtInWorkgroupID, builtInGlobalID                        = 26, 28
-	builtInGlobalSize, builtInGlobalOffset                     = 31, 33
-	scopeDevice, controlInline                                 = 1, 1
+	capabilityLinkage      = 5
+	capabilityInt64        = 11
+	capabilityInt64Atomics = 12
+	capabilityInt16        = 22
+	capabilityInt8         = 39
+	addressingPhysical32   = 1
+	addressingPhysical64   = 2
+	storageInput           = 1
+	storageGlobal          = 5
+	storageFunction        = 7
+	decorationSpecID       = 1
+	decorationBuiltIn      = 11
+	decorationConstant     = 22
+	decorationLinkage      = 41
+	linkageImport          = 1
+	builtInWorkgroupID     = 26
+	builtInGlobalID        = 28
+	builtInGlobalSize      = 31
+	builtInGlobalOffset    = 33
+	scopeDevice            = 1
+	controlInline          = 1
 	// controlNoSideEffects is Pure and Const, which a function that counts no longer is.
 	controlNoSideEffects = 4 | 8
 )

@@ -39,27 +39,35 @@ func (m *module) parameters(body int, declared []string) []format.Parameter {
 	parameters := make([]format.Parameter, len(head))
 	for i, in := range head {
 		parameters[i] = format.Parameter{Name: m.names[in.operands[1]], Type: m.cType(in)}
-		if len(declared) == len(head) && strings.TrimPrefix(declared[i], "u") == strings.TrimPrefix(parameters[i].Type, "u") {
+		if len(declared) == len(head) && sameButForSign(declared[i], parameters[i].Type) {
 			parameters[i].Type = declared[i]
 		}
 	}
 	return parameters
 }
 
+func sameButForSign(a, b string) bool {
+	return strings.TrimPrefix(a, "u") == strings.TrimPrefix(b, "u")
+}
+
 // cType names a number, a vector of numbers, or a pointer.
 func (m *module) cType(parameter instruction) string {
-	t, suffix := m.types[parameter.operands[0]], ""
+	t := m.types[parameter.operands[0]]
+	var suffix string
 	// A pointer to private memory is a struct that is passed by value.
 	if t.op == opTypePointer && t.operands[1] != storageFunction {
-		t, suffix = m.types[t.operands[2]], "*"
+		suffix = "*"
+		t = m.types[t.operands[2]]
 	}
 	if t.op == opTypeVector {
-		t, suffix = m.types[t.operands[1]], fmt.Sprint(t.operands[2])+suffix
+		suffix = fmt.Sprint(t.operands[2]) + suffix
+		t = m.types[t.operands[1]]
 	}
 	var name string
 	switch t.op {
 	case opTypeInt:
-		if name = intNames[t.operands[1]]; t.operands[1] > 8 {
+		name = intNames[t.operands[1]]
+		if t.operands[1] > 8 {
 			name = strings.TrimPrefix(name, "u")
 		}
 	case opTypeFloat:

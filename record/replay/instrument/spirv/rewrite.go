@@ -217,7 +217,8 @@ func (r *rewriter) globals() []instruction {
 	decorations := r.decorations
 	for _, in := range r.m.globals {
 		if in.isType() || in.op == opTypeForwardPointer {
-			out, decorations = append(out, decorations...), nil
+			out = append(out, decorations...)
+			decorations = nil
 		}
 		if in, keep := r.global(in); keep {
 			out = append(out, in)

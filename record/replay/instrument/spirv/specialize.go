@@ -22,7 +22,8 @@ func Specialize(data []byte, constants map[uint32][]byte) ([]byte, error) {
 		}
 	}
 	for _, in := range m.globals {
-		if in.op < opSpecConstantTrue || in.op > opSpecConstant || len(in.operands) < 2 || values[in.operands[1]] == nil {
+		isSpecConstant := opSpecConstantTrue <= in.op && in.op <= opSpecConstant
+		if !isSpecConstant || len(in.operands) < 2 || values[in.operands[1]] == nil {
 			continue
 		}
 		value := append(slices.Clone(values[in.operands[1]]), make([]byte, 8)...)
@@ -30,6 +31,7 @@ func Specialize(data []byte, constants map[uint32][]byte) ([]byte, error) {
 		if t := m.types[in.operands[0]]; (t.op == opTypeInt || t.op == opTypeFloat) && t.operands[1] < 32 {
 			clear(value[t.operands[1]/8:])
 		}
+		// A Boolean's value is its opcode.
 		if head := &m.words[in.offset/4]; in.op != opSpecConstant {
 			*head = *head&^0xffff | opSpecConstantTrue
 			if value[0] == 0 {

@@ -30,7 +30,8 @@ func corners(t testing.TB) []byte {
 
 func compiled(t testing.TB, file string, flags ...string) []byte {
 	args := []string{"-target", "spir64", "-emit-llvm", "-c", "-o", "-", "../../instcount/testdata/" + file}
-	return pipe(t, pipe(t, nil, "clang-15", "clang-15", append(args, flags...)...), "llvm-spirv-15", "llvm-spirv-15", "-o", "-")
+	bitcode := pipe(t, nil, "clang-15", "clang-15", append(args, flags...)...)
+	return pipe(t, bitcode, "llvm-spirv-15", "llvm-spirv-15", "-o", "-")
 }
 
 const tooManyForBits = 1 << 30
@@ -88,7 +89,8 @@ func TestOffsetsAreThoseOfSpirvDis(t *testing.T) {
 	}
 	disassembly := pipe(t, module, "spirv-tools", "spirv-dis", "--offsets", "-")
 	for _, in := range k.Instructions {
-		if !regexp.MustCompile(fmt.Sprintf(`%s\b.*; 0x%08x`, strings.Fields(in.Opcode)[0], in.Offset)).Match(disassembly) {
+		pattern := fmt.Sprintf(`%s\b.*; 0x%08x`, strings.Fields(in.Opcode)[0], in.Offset)
+		if !regexp.MustCompile(pattern).Match(disassembly) {
 			t.Errorf("spirv-dis has no %s at %#x", in.Opcode, in.Offset)
 		}
 	}
@@ -121,7 +123,8 @@ func TestEitherByteOrderGivesOneResult(t *testing.T) {
 
 func TestParameters(t *testing.T) {
 	got := Parameters(corners(t))["corners"]
-	if diff := cmp.Diff([]format.Parameter{{Name: "out", Type: "float4*"}, {Name: "way", Type: "ulong"}}, got); diff != "" {
+	want := []format.Parameter{{Name: "out", Type: "float4*"}, {Name: "way", Type: "ulong"}}
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -138,18 +141,21 @@ func TestSpecialize(t *testing.T) {
 }
 
 func TestEmbedded(t *testing.T) {
-	module, dir := corners(t), t.TempDir()
+	module := corners(t)
+	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "in"), module, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	object := pipe(t, []byte(`.section .spv; .incbin "`+dir+`/in"`), "clang-15", "clang-15", "-x", "assembler", "-c", "-", "-o", "-")
+	assembly := []byte(`.section .spv; .incbin "` + dir + `/in"`)
+	object := pipe(t, assembly, "clang-15", "clang-15", "-x", "assembler", "-c", "-", "-o", "-")
 	if !bytes.Equal(Embedded(object), module) || Embedded([]byte("poclbin")) != nil {
 		t.Error("want the module from the ELF file, and none from the other")
 	}
 }
 
 func TestTablesAgreeWithTheGrammar(t *testing.T) {
-	for file, table := range map[string]map[uint32]syntax{"spirv.core": opcodes(), "extinst.opencl.std.100": openCLStd()} {
+	tables := map[string]map[uint32]syntax{"spirv.core": opcodes(), "extinst.opencl.std.100": openCLStd()}
+	for file, table := range tables {
 		data, err := os.ReadFile(testenv.File(t, "/usr/include/spirv/unified1/"+file+".grammar.json", "spirv-headers"))
 		if err != nil {
 			t.Fatal(err)
