@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"ptitrace/format"
+	"ptitrace/internal/programs"
 	"ptitrace/internal/protect"
 )
 
@@ -46,6 +47,7 @@ type Run struct {
 	unreadable []error
 	operations map[operationKey]uint32
 	version    int
+	programs   programs.Index
 	derived    sync.Map
 	labels     []string
 	labelsMu   sync.Mutex
