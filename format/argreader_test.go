@@ -29,7 +29,8 @@ func TestAnArgReaderSkipsUnwantedRows(t *testing.T) {
 	}
 	column := []uint16{set, flush, set, set, set, set}
 	read := func(stream []byte) (rows [][3]int64, err error) {
-		err = forge(t, &encoder{}, len(column), stream, "args").ReadArgs(column, api.Functions, wanted, func(r *ArgReader) {
+		decoder := forge(t, &encoder{}, len(column), stream, "args")
+		err = decoder.ReadArgs(column, api.Functions, wanted, func(r *ArgReader) {
 			for r.Next() {
 				rows = append(rows, [3]int64{int64(r.Row), int64(r.Values()[0]), int64(r.Values()[6])})
 			}

@@ -197,5 +197,3 @@ func signed(v uint64, size int) scalar {
 	unused := 64 - 8*size
 	return scalar(int64(v<<unused) >> unused)
 }
-
-const manyKernels = 4096

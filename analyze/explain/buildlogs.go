@@ -30,7 +30,8 @@ func (a *analysis) readBuildLogs() {
 		}
 		seen[key] = true
 		if len(a.BuildLogs) < mostLogs {
-			a.BuildLogs = append(a.BuildLogs, BuildLog{run.Functions[b.Function].Name, b.Time, b.Options, failures.BuildLog(b)})
+			log := BuildLog{run.Functions[b.Function].Name, b.Time, b.Options, failures.BuildLog(b)}
+			a.BuildLogs = append(a.BuildLogs, log)
 		}
 	}
 	if more := len(seen) - mostLogs; more > 0 {

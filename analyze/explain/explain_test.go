@@ -139,7 +139,8 @@ func TestAWaitGoesToTheCommandsOfItsQueueOrEvent(t *testing.T) {
 		kernel(b, "b", 1, 3*ms, 16*ms, 28*ms)
 		call(b, "clFinish", 10*ms, 30*ms, queue1)
 
-		call(b, "clEnqueueNDRangeKernel", 40*ms, 40*ms+1, queue2, 0, 1, 0, 0, 0, 0, 0, 0x7ff0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 9, event)
+		call(b, "clEnqueueNDRangeKernel", 40*ms, 40*ms+1, queue2, 0, 1, 0, 0, 0, 0, 0, 0x7ff0, 0,
+			0, 0, 0, 0, 0, 0, 0, 0, 9, event)
 		kernel(b, "awaited", 2, 40*ms, 41*ms, 50*ms)
 		kernel(b, "later", 2, 41*ms, 50*ms, 51*ms)
 		kernel(b, "a", 1, 40*ms, 40*ms, 45*ms)
@@ -161,14 +162,18 @@ func TestAWaitForACommandBufferGoesToWhatThatWaitedFor(t *testing.T) {
 	const launched, executed = 0xe1, 0xe2
 	e := explained(t, testrun.Of(t, func(b *tracegen.Builder) {
 		addQueue(b)
-		call(b, "clEnqueueNDRangeKernel", ms, ms+1, queue1, 0, 1, 0, 0, 0, 0, 0, 0x7ff0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 9, launched)
+		call(b, "clEnqueueNDRangeKernel", ms, ms+1, queue1, 0, 1, 0, 0, 0, 0, 0, 0x7ff0, 0, 0, 0,
+			0, 0, 0, 0, 0, 0, 9, launched)
 		kernel(b, "before", 1, ms, 5*ms, 8*ms)
-		call(b, "clEnqueueCommandBufferKHR", 2*ms, 2*ms+1, 1, 0x7ff0, 0xcb, 1, 0x7ff0, 0x7ff0, 0, 9, queue2, 9, launched, 9, executed)
+		call(b, "clEnqueueCommandBufferKHR", 2*ms, 2*ms+1, 1, 0x7ff0, 0xcb, 1, 0x7ff0, 0x7ff0, 0,
+			9, queue2, 9, launched, 9, executed)
 		exact(b, "clEnqueueCommandBufferKHR", format.Command{Queue: 2, Flags: format.Batch}, 2*ms, 8*ms, 20*ms)
 		kernel(b, "unrelated", 1, 3*ms, 8*ms, 10*ms)
 		call(b, "clWaitForEvents", 4*ms, 20*ms, 1, 0x7ff0, 0, 9, executed)
 	}))
-	equal(t, map[string]int64{"clWaitForEvents before": 3 * ms, "clWaitForEvents (untimed commands)": 13 * ms}, waited(e))
+	equal(t, map[string]int64{
+		"clWaitForEvents before": 3 * ms, "clWaitForEvents (untimed commands)": 13 * ms,
+	}, waited(e))
 }
 
 func TestABlockingTransferWaitsForWhatCameBefore(t *testing.T) {
@@ -178,7 +183,9 @@ func TestABlockingTransferWaitsForWhatCameBefore(t *testing.T) {
 		exact(b, "clEnqueueReadBuffer", format.Command{Enqueued: 10 * ms}, 2*ms, 8*ms, 10*ms)
 		exact(b, "clEnqueueWriteBuffer", format.Command{Enqueued: 12 * ms}, 11*ms, 13*ms, 14*ms)
 	}))
-	equal(t, map[string]int64{"clEnqueueReadBuffer a": 6 * ms, "clEnqueueReadBuffer clEnqueueReadBuffer": 2 * ms}, waited(e))
+	equal(t, map[string]int64{
+		"clEnqueueReadBuffer a": 6 * ms, "clEnqueueReadBuffer clEnqueueReadBuffer": 2 * ms,
+	}, waited(e))
 }
 
 func TestWhatIsNotKnownIsNotIdle(t *testing.T) {
@@ -196,7 +203,9 @@ func TestWhatIsNotKnownIsNotIdle(t *testing.T) {
 		b.Mark(format.Mark{Start: 80 * ms, Duration: 3 * ms, Kind: format.Stall})
 		call(b, "clFlush", 100*ms, 100*ms)
 	}))
-	equal(t, map[State]int64{Untimed: 15 * ms, Kernels: 2 * ms, NotCollected: 20 * ms, Recorder: 3 * ms, OwnCode: 60 * ms}, times(e))
+	equal(t, map[State]int64{
+		Untimed: 15 * ms, Kernels: 2 * ms, NotCollected: 20 * ms, Recorder: 3 * ms, OwnCode: 60 * ms,
+	}, times(e))
 	equal(t, map[string]int64{"clFinish (untimed commands)": 8 * ms}, waited(e))
 }
 
@@ -236,14 +245,17 @@ func TestSampledTimeIsAnEstimateThatBoundsTheTruth(t *testing.T) {
 			if random.IntN(16) == 0 {
 				exact(b, "clEnqueueNDRangeKernel", c, ms-4000+i, at, at+duration)
 			} else {
-				b.Command("clEnqueueNDRangeKernel", format.Command{Kernel: c.Kernel, Enqueue: ms - 4000 + i, Enqueued: ms, Outcome: format.NotSampled})
+				b.Command("clEnqueueNDRangeKernel", format.Command{
+					Kernel: c.Kernel, Enqueue: ms - 4000 + i, Enqueued: ms, Outcome: format.NotSampled,
+				})
 			}
 			at, truth = at+duration+20*us, truth+duration
 		}
 		call(b, "clFinish", ms, at, queue1)
 	})))
 	kernels, states := e.Breakdown[0], times(e)
-	if off := kernels.TimeNS - truth; !kernels.Estimated || kernels.ErrorNS == nil || max(off, -off) > *kernels.ErrorNS || *kernels.ErrorNS > truth/20 {
+	off := max(kernels.TimeNS-truth, truth-kernels.TimeNS)
+	if !kernels.Estimated || kernels.ErrorNS == nil || off > *kernels.ErrorNS || *kernels.ErrorNS > truth/20 {
 		t.Errorf("kernels took %d ns, and the estimate is %s", truth, kernels.Time())
 	}
 	if idle := states[Waiting] + states[Calling] + states[OwnCode]; idle > ms {

@@ -61,7 +61,9 @@ func (f *Finding) dropUnless(condition bool) {
 func (f *Finding) keepCostliest() {
 	if f.Basis != NoTime {
 		slices.SortFunc(f.Evidence, func(a, b Evidence) int {
-			return cmp.Or(cmp.Compare(b.CostNS, a.CostNS), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Text, b.Text))
+			return cmp.Or(
+				cmp.Compare(b.CostNS, a.CostNS), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Text, b.Text),
+			)
 		})
 	}
 	f.Subject = f.Evidence[0].Subject

@@ -16,7 +16,8 @@ func recorded(t testing.TB, cmd testenv.Cmd, args ...string) (string, *Explanati
 	t.Helper()
 	printed := cmd.OK(t, testenv.Ptirec(t), append([]string{"-q", "-o", "run.ptr"}, args...)...).Stdout
 	e := new(Explanation)
-	if err := json.Unmarshal([]byte(cmd.OK(t, testenv.Ptian(t), "explain", "run.ptr", "--format", "json").Stdout), e); err != nil {
+	explained := cmd.OK(t, testenv.Ptian(t), "explain", "run.ptr", "--format", "json").Stdout
+	if err := json.Unmarshal([]byte(explained), e); err != nil {
 		t.Fatal(err)
 	}
 	return printed, e
@@ -48,8 +49,9 @@ func TestEachFaultIsFoundAndItsTwinIsClean(t *testing.T) {
 		}
 	})
 	for _, scene := range []struct{ rule, subject string }{
-		{"repeated-build", "add, twice"}, {"launch-bound", "add"}, {"sync-every-launch", "add"}, {"poor-local-size", "twice"},
-		{"small-transfers", "clEnqueueWriteBuffer"}, {"repeated-upload", "clEnqueueWriteBuffer"}, {"allocation-churn", "clCreateBuffer"},
+		{"repeated-build", "add, twice"}, {"launch-bound", "add"}, {"sync-every-launch", "add"},
+		{"poor-local-size", "twice"}, {"small-transfers", "clEnqueueWriteBuffer"},
+		{"repeated-upload", "clEnqueueWriteBuffer"}, {"allocation-churn", "clCreateBuffer"},
 		{"api-errors", "clBuildProgram"}, {"leaks", "clCreateBuffer"}, {"needed-upload", ""},
 	} {
 		t.Run(scene.rule, func(t *testing.T) {
@@ -63,7 +65,8 @@ func TestEachFaultIsFoundAndItsTwinIsClean(t *testing.T) {
 			if f := e.finding(scene.rule); f == nil || f.Subject != scene.subject {
 				t.Errorf("the faulty program gave %v", costs(e))
 			}
-			if scene.rule == "api-errors" && (len(e.BuildLogs) != 1 || !strings.Contains(e.BuildLogs[0].Log, "undeclared")) {
+			hasLog := len(e.BuildLogs) == 1 && strings.Contains(e.BuildLogs[0].Log, "undeclared")
+			if scene.rule == "api-errors" && !hasLog {
 				t.Errorf("the logs are %v", e.BuildLogs)
 			}
 		})
@@ -75,7 +78,8 @@ func TestEachFaultIsFoundAndItsTwinIsClean(t *testing.T) {
 func BenchmarkWhatAFixSaves(b *testing.B) {
 	program, cmd := testenv.CC(b, "testdata/faults.c", "-lOpenCL"), testenv.PoCL.Cmd(b)
 	for _, rule := range []string{
-		"repeated-build", "sync-every-launch", "small-transfers", "repeated-upload", "allocation-churn", "poor-local-size",
+		"repeated-build", "sync-every-launch", "small-transfers", "repeated-upload",
+		"allocation-churn", "poor-local-size",
 	} {
 		b.Run(rule, func(b *testing.B) {
 			took := func(version string) (float64, *Finding) {
@@ -105,7 +109,8 @@ func TestASampledRunGetsTheSameFinding(t *testing.T) {
 	program, cmd := testenv.CC(t, "testdata/faults.c", "-lOpenCL"), testenv.PoCL.Cmd(t)
 	_, e := recorded(t, cmd, "--device-sample", "8", program, "small-transfers", "faulty")
 	transfers := e.Breakdown[Transfers]
-	if f := e.finding("small-transfers"); f == nil || f.Basis != Estimated || !transfers.Estimated || transfers.ErrorNS == nil {
+	f := e.finding("small-transfers")
+	if f == nil || f.Basis != Estimated || !transfers.Estimated || transfers.ErrorNS == nil {
 		t.Errorf("got %+v and %+v", transfers, e.Findings)
 	}
 }
@@ -117,7 +122,9 @@ func TestLevelZero(t *testing.T) {
 	if e.finding("sync-every-launch") == nil || e.finding("repeated-upload") == nil || e.finding("leaks") == nil {
 		t.Errorf("the faulty program gave %v", costs(e))
 	}
-	if waits := waited(e); waits["zeEventHostSynchronize one"] < 30*ms || waits["zeEventHostSynchronize zeCommandListAppendMemoryCopy"] == 0 {
+	waits := waited(e)
+	if waits["zeEventHostSynchronize one"] < 30*ms ||
+		waits["zeEventHostSynchronize zeCommandListAppendMemoryCopy"] == 0 {
 		t.Errorf("the waits are %v", waits)
 	}
 	if _, e = recorded(t, cmd, program, zetest.Source("kernels.cl"), "fixed"); len(e.steady()) > 0 {

@@ -3,10 +3,11 @@ package explain
 import "fmt"
 
 var slowFirstLaunch = rule{
-	name:    "first-launch",
-	message: "A kernel's first launch took far longer than its later ones. Drivers compile, load and page in at that point.",
-	fix:     "Keep the driver's kernel cache between runs, or load binaries saved after a launch.",
-	basis:   Measured,
+	name: "first-launch",
+	message: "A kernel's first launch took far longer than its later ones. " +
+		"Drivers compile, load and page in at that point.",
+	fix:   "Keep the driver's kernel cache between runs, or load binaries saved after a launch.",
+	basis: Measured,
 	least: func(a *analysis) float64 {
 		// An empty kernel cache makes builds slow too, and they must not hide the first launches.
 		return max(10*leastCost, leastOfActive*float64(a.collected()-a.states[Building]))

@@ -32,8 +32,9 @@ func startRepeatedBuild(a *analysis) judge {
 			if a.choosesKernels() && !slices.ContainsFunc(kernels[r.hash], isWanted) {
 				continue
 			}
-			evidence := fmt.Sprintf("%s was repeated %s, %s each on average, first at %s", a.Run.Functions[r.function].Name,
-				words.Counted(again.count, "time"), show(again.time/again.count), show(again.first))
+			evidence := fmt.Sprintf("%s was repeated %s, %s each on average, first at %s",
+				a.Run.Functions[r.function].Name, words.Counted(again.count, "time"),
+				show(again.time/again.count), show(again.first))
 			f.add(programName(a.Run, r.hash, kernels[r.hash]), again.time, evidence)
 		}
 		return nil

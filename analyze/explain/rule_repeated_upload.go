@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/kernelargs"
 	"ptitrace/analyze/model"
 	"ptitrace/analyze/words"
 	"ptitrace/format"
+	"ptitrace/internal/clc"
 )
 
 var repeatedUpload = rule{
@@ -32,7 +32,7 @@ func startRepeatedUpload(a *analysis) judge {
 		if float64(cost) < leastInSteadyState(a) {
 			return nil
 		}
-		u := &uploads{analysis: a, signatures: map[string]map[string]kernelargs.Signature{}, sums: map[uint16]*uploadSums{}}
+		u := &uploads{analysis: a, sources: map[string]*clc.Source{}, sums: map[uint16]*uploadSums{}}
 		until, stoppedAt := a.Run.Filter.Until, searchEnd(a)
 		caveat := ""
 		if stoppedAt > 0 {
@@ -113,9 +113,9 @@ func searchEnd(a *analysis) int64 {
 type uploads struct {
 	*analysis
 	processes map[uint32]*processUploads
-	// signatures holds those of each source, by its hash.
-	signatures map[string]map[string]kernelargs.Signature
-	sums       map[uint16]*uploadSums
+	// sources is by their hashes.
+	sources map[string]*clc.Source
+	sums    map[uint16]*uploadSums
 }
 
 type processUploads struct {
@@ -152,8 +152,9 @@ func (s *uploadSums) evidence(op *operation) (cost int64, text string) {
 		cost += scale(sized.cost.total(), s.repeatedBytes[class], s.bytes[class])
 		bytes += s.repeatedBytes[class]
 	}
-	return cost, fmt.Sprintf("%s of %s in all; the largest is %s at offset %d of %#x", words.Counted(s.repeats, "repeat"),
-		words.Bytes.Show(bytes), words.Bytes.Show(int64(s.largest.size)), s.largest.offset, s.largest.handle)
+	return cost, fmt.Sprintf("%s of %s in all; the largest is %s at offset %d of %#x",
+		words.Counted(s.repeats, "repeat"), words.Bytes.Show(bytes),
+		words.Bytes.Show(int64(s.largest.size)), s.largest.offset, s.largest.handle)
 }
 
 func (u *uploads) process(id uint32) *processUploads {
@@ -183,12 +184,14 @@ const longestSource = 16 << 20
 // onlyReads reports whether a kernel's source promises not to write through a parameter.
 func (u *uploads) onlyReads(kernel uint32, index int) bool {
 	program := &u.Run.Programs[u.Run.Kernels[kernel].Program]
-	if u.signatures[program.Hash] == nil && program.Trace != nil && program.Content.Size <= longestSource {
-		source, _ := program.Trace.Blob(program.Content) // without its source, a kernel promises nothing
-		u.signatures[program.Hash] = kernelargs.Signatures(source)
+	if u.sources[program.Hash] == nil {
+		var text []byte // without its source, a kernel promises nothing
+		if program.Trace != nil && program.Content.Size <= longestSource {
+			text, _ = program.Trace.Blob(program.Content)
+		}
+		u.sources[program.Hash] = clc.Parse(text, "")
 	}
-	parameters := u.signatures[program.Hash][u.Run.Kernels[kernel].Name].Parameters
-	return index < len(parameters) && parameters[index].ReadOnly
+	return u.sources[program.Hash].ReadOnly(u.Run.Kernels[kernel].Name, index)
 }
 
 // transfer takes any command that writes memory. It is an upload if it copies from the host's memory to a device's.

@@ -81,7 +81,8 @@ func (s *sweep) divide(calls spans) {
 	s.covered[Calling] = latest(covered, calls.Items)
 }
 
-// uncovered returns how much of a span lies outside the calls, how many of those begin before its end, and how far they reach.
+// uncovered returns how much of a span lies outside the calls, how many of those begin before
+// its end, and how far they reach.
 func uncovered(free span, calls spans) (left int64, used int, end int64) {
 	starts, ends := calls.Times, calls.Items[:len(calls.Times)]
 	end = free.From

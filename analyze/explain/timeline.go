@@ -109,7 +109,8 @@ func gapsOf(t *analyze.Trace) (gaps []span) {
 	return gaps
 }
 
-// switchCollection follows the processes that have a queue. While collection is off in any, the device may be busy unseen.
+// switchCollection follows the processes that have a queue. While collection is off in any,
+// the device may be busy unseen.
 func (t *timeline) switchCollection(s model.Switch) {
 	if !t.hasQueue[s.Process] || t.off[s.Process] == s.Off {
 		return

@@ -183,7 +183,8 @@ func (w *waits) list() []Wait {
 	for f, sums := range w.sums {
 		add := func(kind, name string, sum awaited) {
 			if sum.time > 0 {
-				all = append(all, Wait{w.Run.Functions[f].Name, name, kind, sum.commands, sum.time, sums.calls, sums.total})
+				function := w.Run.Functions[f].Name
+				all = append(all, Wait{function, name, kind, sum.commands, sum.time, sums.calls, sums.total})
 			}
 		}
 		for op, sum := range sums.operations {
@@ -197,7 +198,9 @@ func (w *waits) list() []Wait {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Wait) int {
-		return cmp.Or(cmp.Compare(b.TotalNS, a.TotalNS), cmp.Compare(a.Function, b.Function), cmp.Compare(b.TimeNS, a.TimeNS))
+		return cmp.Or(
+			cmp.Compare(b.TotalNS, a.TotalNS), cmp.Compare(a.Function, b.Function), cmp.Compare(b.TimeNS, a.TimeNS),
+		)
 	})
 	return all
 }

@@ -60,7 +60,9 @@ func FindIn(run *analyze.Run, only func(t *analyze.Trace, chunk int) bool) ([]Gr
 		groups = append(groups, *g)
 	}
 	slices.SortFunc(groups, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Thread, b.Thread), cmp.Compare(a.Function, b.Function))
+		return cmp.Or(
+			cmp.Compare(a.First, b.First), cmp.Compare(a.Thread, b.Thread), cmp.Compare(a.Function, b.Function),
+		)
 	})
 	return groups, nil
 }

@@ -184,7 +184,8 @@ func (g *Group) add(count, bytes int64, objects ...format.Object) {
 
 func largestFirst(a, b format.Object) int {
 	return cmp.Or(
-		cmp.Compare(b.Size, a.Size), cmp.Compare(a.Time, b.Time), cmp.Compare(a.Thread, b.Thread), cmp.Compare(a.ID, b.ID),
+		cmp.Compare(b.Size, a.Size), cmp.Compare(a.Time, b.Time),
+		cmp.Compare(a.Thread, b.Thread), cmp.Compare(a.ID, b.ID),
 	)
 }
 

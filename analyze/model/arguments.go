@@ -105,7 +105,8 @@ func (r *reducer) addSettings(b *scan.Calls, reader *format.ArgReader, m *format
 			break
 		}
 		values = reader.Values()
-		if values[kernel] != run.handle || b.Kernel[row] != run.kernel || uint64(b.Start[row]-b.Start[row-1]) > longestPause {
+		pause := uint64(b.Start[row] - b.Start[row-1])
+		if values[kernel] != run.handle || b.Kernel[row] != run.kernel || pause > longestPause {
 			break
 		}
 	}

@@ -69,7 +69,8 @@ func closure(direct [][]int) (all [][]int) {
 type oracle struct {
 	*script
 	random *rand.Rand
-	// queues has the queue of each command. device has those that it follows on the device, and host those through waits.
+	// queues has the queue of each command. device has those that it follows on the device,
+	// and host those through waits.
 	queues       []uint32
 	device, host [][]int
 	barriers     map[int]bool
@@ -115,7 +116,8 @@ func (o *oracle) step() {
 }
 
 func (o *oracle) enqueueAny(queue uint32, waitList []uint64, follows []int) {
-	const copying, marker, barrier = "clEnqueueCopyBuffer", "clEnqueueMarkerWithWaitList", "clEnqueueBarrierWithWaitList"
+	const copying = "clEnqueueCopyBuffer"
+	const marker, barrier = "clEnqueueMarkerWithWaitList", "clEnqueueBarrierWithWaitList"
 	function := []string{copying, copying, copying, marker, barrier}[o.random.IntN(5)]
 	for _, earlier := range o.on(queue) {
 		if queue <= 2 || o.barriers[earlier] || function != copying && waitList == nil {
@@ -213,12 +215,16 @@ func TestAWaitForAUserEventIsForNoKnownQueue(t *testing.T) {
 func TestACommandBufferRunsOnTheQueueThatItWasMadeFor(t *testing.T) {
 	const buffer = 0xcb
 	g := graphOf(t, runOf(t, func(s *script) {
-		s.call("clCreateCommandBufferKHR", map[string]any{"queues": []uint64{queueHandleOf(2)}, "result": uint64(buffer)})
+		s.call("clCreateCommandBufferKHR", map[string]any{
+			"queues": []uint64{queueHandleOf(2)}, "result": uint64(buffer),
+		})
 		s.enqueue("clEnqueueCopyBuffer", 1, map[string]any{"commandQueue": queueHandleOf(1), "event": []uint64{0xe0}})
 		s.enqueue("clEnqueueCommandBufferKHR", 2,
 			map[string]any{"commandBuffer": uint64(buffer), "eventWaitList": []uint64{0xe0}, "event": []uint64{0xe1}})
 		s.enqueue("clEnqueueCopyBuffer", 2, map[string]any{"commandQueue": queueHandleOf(2)})
-		s.enqueue("clEnqueueCopyBuffer", 3, map[string]any{"commandQueue": queueHandleOf(3), "eventWaitList": []uint64{0xe1}})
+		s.enqueue("clEnqueueCopyBuffer", 3, map[string]any{
+			"commandQueue": queueHandleOf(3), "eventWaitList": []uint64{0xe1},
+		})
 	}))
 	equal(t, closure([][]int{{}, {0}, {1}, {1}}), g.ancestors())
 }

@@ -39,7 +39,8 @@ type Observer struct {
 	// Horizon says that all before this time has been told. The last horizon of each trace is Never.
 	Horizon func(int64)
 
-	// Created and Released are told of every object. Unreleased is told, in no order, of those that outlive their trace.
+	// Created and Released are told of every object. Unreleased is told, in no order, of those
+	// that outlive their trace.
 	Created, Released, Unreleased func(*Object)
 	// Allocation is told of each creation and release of memory, with the time that its call took.
 	Allocation func(*Allocation)

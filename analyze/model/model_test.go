@@ -43,7 +43,9 @@ func runOf(t *testing.T, fill func(*script)) *analyze.Run {
 	t.Helper()
 	return testrun.Of(t, func(b *tracegen.Builder) {
 		for id := uint32(2); id <= 4; id++ {
-			b.Queues = append(b.Queues, format.Queue{ID: id, Process: 1, Handle: queueHandleOf(id), Device: 1, OutOfOrder: id > 2})
+			b.Queues = append(b.Queues, format.Queue{
+				ID: id, Process: 1, Handle: queueHandleOf(id), Device: 1, OutOfOrder: id > 2,
+			})
 		}
 		b.Threads = append(b.Threads, format.Thread{ID: 2, Process: 1})
 		fill(&script{Builder: b, now: 10})
@@ -122,7 +124,9 @@ func TestTheArgumentsInForceAtEachLaunch(t *testing.T) {
 		}, []string{"4:2 0:0 12:010000000200000003000000"}},
 		"local memory and a null buffer": {func(s *script) {
 			s.call("clSetKernelArg", map[string]any{"kernel": kernelHandle, "argSize": uint64(256)})
-			s.call("clSetKernelArg", map[string]any{"kernel": kernelHandle, "argIndex": uint64(1), "argSize": uint64(8)})
+			s.call("clSetKernelArg", map[string]any{
+				"kernel": kernelHandle, "argIndex": uint64(1), "argSize": uint64(8),
+			})
 			s.launch(kernelHandle)
 		}, []string{"-1:256 8:0"}},
 		"a clone goes its own way": {func(s *script) {
@@ -133,7 +137,9 @@ func TestTheArgumentsInForceAtEachLaunch(t *testing.T) {
 		}, []string{"16:01000000000000000100000000000000"}},
 		"a handle that is used again has none": {func(s *script) {
 			s.set(0, []uint32{1})
-			s.object("clReleaseKernel", format.Object{Handle: kernelHandle, Type: format.KernelObject, Change: format.Released})
+			s.object("clReleaseKernel", format.Object{
+				Handle: kernelHandle, Type: format.KernelObject, Change: format.Released,
+			})
 			s.launch(kernelHandle)
 		}, []string{""}},
 		"a gap in collection leaves those that were set since": {func(s *script) {
@@ -188,10 +194,16 @@ func TestTheMemoryThatATransferTouches(t *testing.T) {
 	run := runOf(t, func(s *script) {
 		fill := func(address uint64) { s.call("clEnqueueSVMMemFill", map[string]any{"svmPtr": address}) }
 		s.call("clCreateBuffer", map[string]any{"flags": uint64(4)})
-		s.object("clCreateBuffer", format.Object{ID: 1, Handle: buffer, Type: format.MemoryObject, Change: format.Created})
+		s.object("clCreateBuffer", format.Object{
+			ID: 1, Handle: buffer, Type: format.MemoryObject, Change: format.Created,
+		})
 		s.call("clCreateSubBuffer", map[string]any{"buffer": buffer})
-		s.object("clCreateSubBuffer", format.Object{ID: 2, Handle: part, Type: format.MemoryObject, Change: format.Created})
-		onHost := format.Object{ID: 3, Handle: allocation, Size: 16, Type: format.AllocationObject, Change: format.Created}
+		s.object("clCreateSubBuffer", format.Object{
+			ID: 2, Handle: part, Type: format.MemoryObject, Change: format.Created,
+		})
+		onHost := format.Object{
+			ID: 3, Handle: allocation, Size: 16, Type: format.AllocationObject, Change: format.Created,
+		}
 		s.object("clHostMemAllocINTEL", onHost)
 		s.call("clEnqueueFillBuffer", map[string]any{"buffer": buffer})
 		s.call("clEnqueueFillBuffer", map[string]any{"buffer": part})

@@ -75,7 +75,8 @@ func (o *Objects) Memory(value uint64) *Memory {
 	return nil
 }
 
-// IsAddress reports whether a value is the handle of an object other than an event, or points into or just past an allocation.
+// IsAddress reports whether a value is the handle of an object other than an event, or points
+// into or just past an allocation.
 func (o *Objects) IsAddress(value uint64) bool {
 	_, isHandle := o.byHandle[value]
 	memory := o.allocationBelow(value)
@@ -162,7 +163,8 @@ func (r *reducer) addObjects(b *scan.Objects) {
 	}
 	for row, typ := range b.Type[:b.Len()] {
 		// Nearly all rows are of events, and only the release of one bears on anything but lifetimes.
-		if typ == format.EventObject && !r.needs.lifetimes && !(r.needs.ordering && b.Change[row] == format.Released) {
+		endsEvent := r.needs.ordering && b.Change[row] == format.Released
+		if typ == format.EventObject && !r.needs.lifetimes && !endsEvent {
 			continue
 		}
 		o := add(r, orderOf(b.Time[row], objectsLast), objectStep, &r.records.objects)
@@ -201,7 +203,9 @@ func (o *Objects) name(object *Object, call *memoryCall, onHost bool) {
 	o.unname(object.Handle)
 	named := namedObject{id: object.ID}
 	if IsMemory(object.Type) {
-		named.memory = &Memory{Handle: object.Handle, Size: uint64(object.Size), ReadOnly: call.readOnly, OnHost: onHost}
+		named.memory = &Memory{
+			Handle: object.Handle, Size: uint64(object.Size), ReadOnly: call.readOnly, OnHost: onHost,
+		}
 		named.memory.Whole = named.memory
 		if parent := o.byHandle[call.parent].memory; parent != nil {
 			named.memory.Whole = parent.Whole

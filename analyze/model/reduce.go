@@ -106,7 +106,8 @@ func orderOf(time, rank int64) int64 {
 	return min(max(time, -limit), limit)*4 + rank
 }
 
-// reducer is one stage of a walk. It reduces a batch to steps in parallel with the others, and applies them in its turn.
+// reducer is one stage of a walk. It reduces a batch to steps in parallel with the others,
+// and applies them in its turn.
 type reducer struct {
 	*walker
 	also scan.Stage

@@ -149,8 +149,9 @@ func (w *walker) process(id uint32) *process {
 	if w.processes[id] == nil {
 		trace := w.run.Processes[id].Trace
 		w.processes[id] = &process{
-			id: id, Objects: newObjects(), ordering: newOrdering(), unpaired: unpaired{older: map[int64]format.Object{}},
-			kernels: newKernels(trace == nil || trace.Header.Redacted),
+			id: id, Objects: newObjects(), ordering: newOrdering(),
+			unpaired: unpaired{older: map[int64]format.Object{}},
+			kernels:  newKernels(trace == nil || trace.Header.Redacted),
 		}
 	}
 	return w.processes[id]

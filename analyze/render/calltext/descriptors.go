@@ -27,7 +27,9 @@ var descriptors = map[string][]field{
 	},
 	"ze_command_list_desc": {{"commandQueueGroupOrdinal", 16, 4, ""}, {"flags", 20, 4, "ze_command_list_flags"}},
 	"ze_event_pool_desc":   {{"flags", 16, 4, "ze_event_pool_flags"}, {"count", 20, 4, ""}},
-	"ze_event_desc":        {{"index", 16, 4, ""}, {"signal", 20, 4, "ze_event_scope_flags"}, {"wait", 24, 4, "ze_event_scope_flags"}},
+	"ze_event_desc": {
+		{"index", 16, 4, ""}, {"signal", 20, 4, "ze_event_scope_flags"}, {"wait", 24, 4, "ze_event_scope_flags"},
+	},
 	"ze_event_counter_based_desc": {
 		{"flags", 16, 4, "ze_event_counter_based_flags"},
 		{"signal", 20, 4, "ze_event_scope_flags"}, {"wait", 24, 4, "ze_event_scope_flags"},
@@ -38,8 +40,10 @@ var descriptors = map[string][]field{
 	"ze_memory_free_ext_desc":  {{"freePolicy", 16, 4, ""}},
 	"ze_physical_mem_desc":     {{"flags", 16, 4, ""}, {"size", 24, 8, ""}},
 	"ze_image_desc": {
-		{"flags", 16, 4, ""}, {"type", 20, 4, "ze_image_type"}, {"format.layout", 24, 4, ""}, {"format.type", 28, 4, ""},
-		{"width", 48, 8, ""}, {"height", 56, 4, ""}, {"depth", 60, 4, ""}, {"arraylevels", 64, 4, ""}, {"miplevels", 68, 4, ""},
+		{"flags", 16, 4, ""}, {"type", 20, 4, "ze_image_type"},
+		{"format.layout", 24, 4, ""}, {"format.type", 28, 4, ""},
+		{"width", 48, 8, ""}, {"height", 56, 4, ""}, {"depth", 60, 4, ""},
+		{"arraylevels", 64, 4, ""}, {"miplevels", 68, 4, ""},
 	},
 	"ze_sampler_desc": {{"addressMode", 16, 4, ""}, {"filterMode", 20, 4, ""}, {"isNormalized", 24, 1, ""}},
 	"ze_module_desc": {
@@ -51,7 +55,8 @@ var descriptors = map[string][]field{
 
 var nextField = field{"pNext", 8, 8, pointer}
 
-// appendDescriptor spells the members of a descriptor of some family, and if it is chained its pNext, where that is set.
+// appendDescriptor spells the members of a descriptor of some family, and if it is chained
+// its pNext, where that is set.
 func appendDescriptor(text, data []byte, family string, chained bool) []byte {
 	start, fields := len(text), descriptors[family]
 	count := len(fields)

@@ -61,7 +61,8 @@ func explainBreakdown(e *explain.Explanation) *table.Table {
 		byBusyTime := func(a, b explain.Device) int { return cmp.Compare(a.BusyNS, b.BusyNS) }
 		least, most := slices.MinFunc(e.Devices, byBusyTime), slices.MaxFunc(e.Devices, byBusyTime)
 		t.Footer = append(t.Footer, fmt.Sprintf(
-			"Timed commands kept the busiest device at work for %s (%s, pid %d), and the least busy for %s (%s, pid %d).",
+			"Timed commands kept the busiest device at work for %s (%s, pid %d), "+
+				"and the least busy for %s (%s, pid %d).",
 			duration(most.BusyNS), most.Name, most.PID, duration(least.BusyNS), least.Name, least.PID))
 	}
 	for _, remark := range e.Remarks {

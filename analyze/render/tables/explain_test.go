@@ -17,7 +17,8 @@ func TestAnExplanationsNamesStayTextInEveryFormat(t *testing.T) {
 	const ms = int64(time.Millisecond)
 	e, err := explain.Build(testrun.Of(t, func(b *tracegen.Builder) {
 		b.Builds = append(b.Builds, format.Build{
-			ID: 2, Program: 1, Thread: 1, Time: 5, Failed: true, Options: "\x1b[1m", Log: b.Blob("error: \x1b[2J\nline 2"),
+			ID: 2, Program: 1, Thread: 1, Time: 5, Failed: true, Options: "\x1b[1m",
+			Log: b.Blob("error: \x1b[2J\nline 2"),
 		})
 		for at := ms; at < 100*ms; at += ms {
 			b.Launch("<b>\x1b[31m\",\n", at, ms/2)
