@@ -93,7 +93,8 @@ func (u *uniter) sort(l *spans) {
 	u.ends = append(u.ends, len(l.Times))
 	for len(u.ends) > 1 {
 		u.spare.Resize(len(l.Times))
-		united, from, made := u.ends[:0], 0, 0
+		united := u.ends[:0]
+		from, made := 0, 0
 		for i := 0; i < len(u.ends); i += 2 {
 			middle, to := u.ends[i], u.ends[min(i+1, len(u.ends)-1)]
 			made += unite(u.spare.Slice(made, len(l.Times)), l.Slice(from, middle), l.Slice(middle, to))

@@ -80,7 +80,8 @@ const longestPause = 500
 
 // addSettings adds the run that begins at the reader's row. It reports whether the reader has a row after that.
 func (r *reducer) addSettings(b *scan.Calls, reader *format.ArgReader, m *format.Meaning) (more bool) {
-	row, all, sets := reader.Row, r.records, m.Sets
+	row := reader.Row
+	all, sets := r.records, m.Sets
 	function, kernel := b.Function[row], m.Kernel.Index()
 	run := add(r, orderOf(b.Start[row], callsNext), settingsStep, &all.settingRuns)
 	*run = settingRun{

@@ -111,8 +111,8 @@ func (r *reducer) addOrderCall(b *scan.Calls, row int, args format.Args) {
 	}
 	c.newEvent = c.signal != 0 && args.Function.Params[m.Signal.Index()].Out
 	if c.newEvent {
-		// Early releases read a wait list after the call, and so found the new event in it if
-		// the two shared a variable.
+		// Early releases read a wait list after the call, and so found
+		// the new event in it if the two shared a variable.
 		c.waitList = slices.DeleteFunc(c.waitList, func(event uint64) bool { return event == c.signal })
 	}
 }

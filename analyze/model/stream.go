@@ -17,7 +17,8 @@ func (l *List[T]) Add(time int64, item T) {
 	if len(l.Times) == cap(l.Times) {
 		l.Grow(len(l.Times) + 1) // append would grow it more slowly, and copy it many times over
 	}
-	l.Times, l.Items = append(l.Times, time), append(l.Items, item)
+	l.Times = append(l.Times, time)
+	l.Items = append(l.Items, item)
 }
 
 // Append appends another list's items.

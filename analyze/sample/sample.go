@@ -35,9 +35,11 @@ func (e *Estimator) Add(timing scan.Timing, flags format.CommandFlags, ns int64)
 	if timing != scan.Timed {
 		return
 	}
-	e.timed, e.timedNS = e.timed+1, e.timedNS+ns
+	e.timed++
+	e.timedNS += ns
 	if flags&format.Sampled != 0 {
-		e.n, e.longest = e.n+1, max(e.longest, ns)
+		e.n++
+		e.longest = max(e.longest, ns)
 		off := float64(ns) - e.mean
 		e.mean += off / e.n
 		e.squares += off * (float64(ns) - e.mean)
@@ -46,11 +48,15 @@ func (e *Estimator) Add(timing scan.Timing, flags format.CommandFlags, ns int64)
 
 // Merge adds all that other has counted.
 func (e *Estimator) Merge(other *Estimator) {
-	e.timed, e.timedNS, e.skipped = e.timed+other.timed, e.timedNS+other.timedNS, e.skipped+other.skipped
+	e.timed += other.timed
+	e.timedNS += other.timedNS
+	e.skipped += other.skipped
 	if other.n > 0 {
 		n, off := e.n+other.n, other.mean-e.mean
 		e.squares += other.squares + off*off*e.n*other.n/n
-		e.n, e.mean, e.longest = n, e.mean+off*other.n/n, max(e.longest, other.longest)
+		e.mean += off * other.n / n
+		e.n = n
+		e.longest = max(e.longest, other.longest)
 	}
 }
 
