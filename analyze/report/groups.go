@@ -68,14 +68,12 @@ func newGrouping(run *analyze.Run, by By) *grouping {
 			g.add(t.Process, t.TID, fmt.Sprint("tid ", t.TID))
 		}
 	case ByDevice:
-		numbers := run.DeviceNumbers()
-		for id, d := range run.Devices {
-			g.add(d.Process, 0, fmt.Sprintf("%v %d", d.Backend, numbers[id]))
+		for _, d := range run.Devices {
+			g.add(d.Process, 0, fmt.Sprintf("%v %d", d.Backend, d.Number))
 		}
 	case ByQueue:
-		numbers := run.QueueNumbers()
-		for id, q := range run.Queues {
-			g.add(q.Process, 0, fmt.Sprint("queue ", numbers[id]))
+		for _, q := range run.Queues {
+			g.add(q.Process, 0, fmt.Sprint("queue ", q.Number))
 		}
 	case Whole:
 	}

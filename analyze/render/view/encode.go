@@ -55,8 +55,6 @@ type encoder struct {
 	places  []int64
 	names   map[name]int64
 	remarks map[string]int64
-
-	queueNumbers []int32
 }
 
 func (t *tracks) timeline() *timeline {
@@ -69,7 +67,7 @@ func (t *tracks) timeline() *timeline {
 	// Growing it step by step would take as long as filling it.
 	ints := make([]byte, 0, 10*len(t.events)+24*len(t.commands)+4*len(t.lanes)*t.bins)
 	e := &encoder{
-		tracks: t, timeline: out, ints: ints, queueNumbers: t.run.QueueNumbers(),
+		tracks: t, timeline: out, ints: ints,
 		names: map[name]int64{}, remarks: map[string]int64{"": 0},
 	}
 	shown := int64(0)
@@ -188,7 +186,7 @@ func (e *encoder) head(l *lane) laneHead {
 		return head
 	}
 	q := &e.run.Queues[l.queue-1]
-	head.Title = fmt.Sprintf("Queue %d", e.queueNumbers[q.ID])
+	head.Title = fmt.Sprintf("Queue %d", q.Number)
 	head.Device = shorten(text(e.run.Devices[q.Device].Name), longestName)
 	if q.OutOfOrder {
 		head.Title += ", out of order"
