@@ -24,6 +24,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/errgroup"
 
+	"ptitrace/analyze/scan/columnar"
 	"ptitrace/format"
 )
 
@@ -74,7 +75,8 @@ func newParquetEncoder(out io.Writer, s *arrow.Schema, keepTypes bool) (encoder,
 		return nil, err
 	}
 	properties := []parquet.WriterProperty{
-		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDictionaryDefault(false), parquet.WithDataPageSize(pageSize),
+		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDictionaryDefault(false),
+		parquet.WithDataPageSize(pageSize),
 		// With whole batches, no page ends inside a list.
 		parquet.WithBatchSize(3 * format.MaxRows),
 	}
@@ -84,7 +86,8 @@ func newParquetEncoder(out io.Writer, s *arrow.Schema, keepTypes bool) (encoder,
 		if err != nil {
 			return nil, err
 		}
-		nodes, properties = append(nodes, node), append(properties, codingOf(f)...)
+		nodes = append(nodes, node)
+		properties = append(properties, codingOf(f)...)
 	}
 	root, err := schema.NewGroupNode("schema", parquet.Repetitions.Required, nodes, -1)
 	if err != nil {
@@ -118,7 +121,8 @@ func parquetNode(f arrow.Field) (schema.Node, error) {
 		}
 		return schema.ListOfWithName(f.Name, element, repetition, -1)
 	case *arrow.StringType, *arrow.DictionaryType:
-		return schema.NewPrimitiveNodeLogical(f.Name, repetition, schema.StringLogicalType{}, parquet.Types.ByteArray, -1, -1)
+		logical := schema.StringLogicalType{}
+		return schema.NewPrimitiveNodeLogical(f.Name, repetition, logical, parquet.Types.ByteArray, -1, -1)
 	case *arrow.BooleanType:
 		return schema.NewBooleanNode(f.Name, repetition, -1), nil
 	case *arrow.Int64Type:
@@ -166,7 +170,8 @@ func (e *parquetEncoder) Write(r arrow.Record) error {
 		})
 	}
 	err := columns.Wait()
-	if e.rows += int(r.NumRows()); err == nil && (e.rows >= groupRows || e.text >= groupText) {
+	e.rows += int(r.NumRows())
+	if err == nil && (e.rows >= groupRows || e.text >= groupText) {
 		err = e.endGroup()
 	}
 	return err
@@ -177,7 +182,8 @@ func (e *parquetEncoder) endGroup() (err error) {
 	if e.group != nil {
 		err = e.group.Close()
 	}
-	e.group, e.rows, e.text = nil, 0, 0
+	e.group = nil
+	e.rows, e.text = 0, 0
 	return cmp.Or(e.out.Flush(), err)
 }
 
@@ -234,8 +240,12 @@ func (c *parquetColumn) levels(w file.ColumnChunkWriter, values arrow.Array) (de
 	}
 	defined, repeated = c.defined[:0], c.repeated[:0]
 	list, _ := values.(*array.List)
-	if n := values.Len(); list == nil && values.NullN()%n == 0 {
-		c.defined = fill(slices.Grow(defined, n)[:n], full*int16(1-values.NullN()/n))
+	if n := values.Len(); list == nil && (values.NullN() == 0 || values.NullN() == n) {
+		level := full
+		if values.NullN() == n {
+			level = 0
+		}
+		c.defined = columnar.Fill(slices.Grow(defined, n)[:n], level)
 		return c.defined, nil
 	}
 	valid := values.NullBitmapBytes()
@@ -244,7 +254,8 @@ func (c *parquetColumn) levels(w file.ColumnChunkWriter, values arrow.Array) (de
 		if len(valid) > 0 && !bitutil.BitIsSet(valid, i) {
 			level = 0
 		}
-		if defined = append(defined, level); list != nil {
+		defined = append(defined, level)
+		if list != nil {
 			repeated = append(repeated, 0)
 			for from, to := list.ValueOffsets(i); from+1 < to; from++ {
 				defined, repeated = append(defined, full), append(repeated, 1)
