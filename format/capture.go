@@ -37,7 +37,7 @@ type Capture struct {
 	Obstacle string `msgpack:"obstacle,omitempty"`
 }
 
-// Label names the launch in a message.
+// Label names the launch in an error, by the name that its kernel has in the file.
 func (c *Capture) Label() string { return fmt.Sprintf("%s, launch %d", c.Kernel, c.Number) }
 
 // Constant is a specialisation constant that was set for a SPIR-V program.

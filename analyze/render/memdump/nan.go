@@ -9,6 +9,7 @@ import (
 
 	"ptitrace/analyze/words"
 	"ptitrace/format"
+	"ptitrace/internal/kernelname"
 	"ptitrace/internal/number"
 )
 
@@ -55,8 +56,9 @@ func introduced(c *format.Capture, before, after [][]byte) (findings []string) {
 		}
 		e, _ := arg.Element()
 		if nans, infinities, first := nonFinite(e, window(arg, after), window(arg, before)); nans+infinities > 0 {
-			findings = append(findings, fmt.Sprintf("%s: %s gained %s, first at %s",
-				c.Label(), c.ArgLabel(i), tally(nans, infinities), number.Position(arg, e, first)))
+			findings = append(findings, fmt.Sprintf("%s, launch %d: %s gained %s, first at %s",
+				kernelname.Short(c.Kernel), c.Number,
+				c.ArgLabel(i), tally(nans, infinities), number.Position(arg, e, first)))
 		}
 	}
 	if findings == nil {

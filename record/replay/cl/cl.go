@@ -26,7 +26,7 @@ type Error struct {
 // InvalidArgSize is the status for a kernel argument of the wrong size.
 const InvalidArgSize = -51
 
-// meanings explains the statuses that a sound capture meets on another device or after an edit.
+// meanings explains the statuses that even a correct capture can meet on another device or after an edit.
 var meanings = map[int32]string{
 	-4:  "the device is out of memory",
 	-5:  "the kernel needs more registers or local memory than the device has at this size, or it faulted",
@@ -56,9 +56,9 @@ type Library struct {
 
 // Open loads an OpenCL library.
 func Open(path string) (*Library, error) {
-	handle, err := purego.Dlopen(path, purego.RTLD_NOW)
+	handle, err := openLibrary(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot load OpenCL (Debian's package is ocl-icd-libopencl1): %w", err)
+		return nil, err
 	}
 	return &Library{handle, map[string]uintptr{}}, nil
 }
@@ -66,7 +66,7 @@ func Open(path string) (*Library, error) {
 // call passes integers by value, and pointers and slices by address.
 func (l *Library) call(name string, args ...any) (uintptr, error) {
 	if l.functions[name] == 0 {
-		address, err := purego.Dlsym(l.handle, name)
+		address, err := findFunction(l.handle, name)
 		if err != nil {
 			return 0, err
 		}

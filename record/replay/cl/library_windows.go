@@ -1,0 +1,18 @@
+package cl
+
+import (
+	"fmt"
+	"syscall"
+)
+
+func openLibrary(path string) (uintptr, error) {
+	handle, err := syscall.LoadLibrary(path)
+	if err != nil {
+		return 0, fmt.Errorf("cannot load OpenCL from %s: %w", path, err)
+	}
+	return uintptr(handle), nil
+}
+
+func findFunction(library uintptr, name string) (uintptr, error) {
+	return syscall.GetProcAddress(syscall.Handle(library), name)
+}
