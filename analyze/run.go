@@ -46,8 +46,8 @@ type Run struct {
 
 	unreadable []error
 	operations map[operationKey]uint32
-	programs   programs.Index
 	version    int
+	programs   programs.Index
 	derived    sync.Map
 	labels     []string
 	labelsMu   sync.Mutex
