@@ -38,7 +38,8 @@ func TestConstantsInForce(t *testing.T) {
 		}
 		defer trace.Close()
 		r := &recipe{trace: trace}
-		if got := fmt.Sprint(r.constants(1, build)[7]); got != c.want || len(r.doubts) != c.doubts {
+		got := fmt.Sprintf("%d", r.constants(1, build)[7])
+		if got != c.want || len(r.doubts) != c.doubts {
 			t.Errorf("%s: got %s with the doubts %q, want %s with %d", name, got, r.doubts, c.want, c.doubts)
 		}
 	}
