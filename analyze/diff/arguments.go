@@ -29,6 +29,8 @@ type argument struct {
 	// first is all of a value of up to 8 bytes, and rest the other words of a longer one.
 	first word
 	rest  *[]word
+	// latest is the last value of up to 8 bytes. Most launches repeat it.
+	latest uint64
 }
 
 // mixedSizes is the size of an argument whose values cannot be compared with each other.
@@ -72,14 +74,18 @@ func (p *profile) readArguments() error {
 
 // add tallies the arguments of a launch.
 func (all *arguments) add(l *model.Launch) {
-	*all = reach(*all, len(l.Arguments)-1)
+	for len(*all) < len(l.Arguments) {
+		*all = append(*all, argument{})
+	}
 	for index := range l.Arguments {
 		given, a := &l.Arguments[index], &(*all)[index]
 		switch {
+		case given.Value == a.latest && given.Size == a.size && given.Size <= format.ShortData:
 		case given.Size == model.Unknown, a.size != given.Size && !a.fits(given.Size):
 		case given.Size > format.ShortData:
 			a.addLong(given.Long, l.Objects)
 		case !a.first.address:
+			a.latest = given.Value
 			a.first.address = given.Pointer
 			if given.Size == 8 {
 				a.first.seeWide(given.Value, l.Objects)
@@ -87,11 +93,6 @@ func (all *arguments) add(l *model.Launch) {
 			a.first.see(signed(given.Value, given.Size))
 		}
 	}
-}
-
-// reach lengthens a slice with zeros until it has an index.
-func reach[T any](s []T, index int) []T {
-	return append(s, make([]T, max(0, index+1-len(s)))...)
 }
 
 func (a *argument) addLong(value []byte, objects *model.Objects) {

@@ -88,32 +88,45 @@ func (r *reducer) addSettings(b *scan.Calls, reader *format.ArgReader, m *format
 		handle: reader.Values()[kernel], kernel: b.Kernel[row], thread: b.Thread[row],
 		from: len(all.settings), indirect: m.Indirect,
 	}
-	settings := slices.Grow(all.settings, b.Len()-row)
+	// Most calls of a typical program pass through this loop, so it keeps what it needs in variables.
+	starts := b.Start[:b.Len()]
+	functions, statuses := b.Function[:len(starts)], b.Status[:len(starts)]
+	threads, kernels := b.Thread[:len(starts)], b.Kernel[:len(starts)]
+	indexAt, keptAt := sets.Index.Index(), sets.Kept.Index()
+	settings := slices.Grow(all.settings, len(starts)-row)
+	lastIndex := uint64(mostArguments)
 	for values := reader.Values(); ; {
-		if index := values[sets.Index.Index()]; b.Status[row] == 0 && index < mostArguments {
-			settings = append(settings, setting{index: uint16(index)})
+		if index := values[indexAt]; statuses[row] == 0 && index < mostArguments {
+			// A value that is set again at once never reaches a launch.
+			if index != lastIndex {
+				settings = settings[:len(settings)+1]
+				lastIndex = index
+			}
 			s := &settings[len(settings)-1]
-			// Nearly every value is short.
-			if size := sets.Kept.In(values) - 1; size-1 < format.ShortData {
-				s.size, s.value = int16(size), values[sets.Kept.Index()+1]
+			if keptAt >= 0 && isShort(values[keptAt]) {
+				*s = setting{index: uint16(index), size: int16(values[keptAt] - 1), value: values[keptAt+1]}
 			} else {
+				*s = setting{index: uint16(index)}
 				all.readSetting(s, sets, reader)
 			}
 		}
 		row++
 		more = reader.Next()
-		if !more || reader.Row != row || b.Function[row] != function || b.Thread[row] != run.thread {
+		if !more || reader.Row != row || functions[row] != function || threads[row] != run.thread {
 			break
 		}
 		values = reader.Values()
-		pause := uint64(b.Start[row] - b.Start[row-1])
-		if values[kernel] != run.handle || b.Kernel[row] != run.kernel || pause > longestPause {
+		pause := uint64(starts[row] - starts[row-1])
+		if values[kernel] != run.handle || kernels[row] != run.kernel || pause > longestPause {
 			break
 		}
 	}
 	all.settings, run.to = settings, len(settings)
 	return more
 }
+
+// isShort reports whether a stored size, which is 1 more than the data's, is that of data that fits a value.
+func isShort(stored uint64) bool { return stored-2 < format.ShortData }
 
 // readSetting reads the value of a setting, where that is not short data.
 func (r *records) readSetting(s *setting, sets *format.Setter, reader *format.ArgReader) {
@@ -155,6 +168,9 @@ func (r *reducer) addKernelCall(b *scan.Calls, row int, args format.Args) {
 // kernels are the kernel objects of one process, by handle.
 type kernels struct {
 	kernelObjects map[uint64]*kernelObject
+	// latest is the one that was named last, or nil. A launch mostly follows the setting of its arguments.
+	latest       *kernelObject
+	latestHandle uint64
 	// missedCalls is set once arguments may have been set that the trace does not show.
 	missedCalls bool
 }
@@ -165,21 +181,32 @@ type kernelObject struct {
 	partial   bool
 }
 
-func newKernels(redacted bool) kernels { return kernels{map[uint64]*kernelObject{}, redacted} }
+func newKernels(missedCalls bool) kernels {
+	return kernels{kernelObjects: map[uint64]*kernelObject{}, missedCalls: missedCalls}
+}
+
+// replaceKernel gives a handle another kernel object, or with nil none.
+func (k *kernels) replaceKernel(handle uint64, object *kernelObject) {
+	k.latest, k.latestHandle = object, handle
+	k.kernelObjects[handle] = object
+	if object == nil {
+		delete(k.kernelObjects, handle)
+	}
+}
 
 func (k *kernels) forgetArguments() {
-	clear(k.kernelObjects)
-	k.missedCalls = true
+	*k = newKernels(true)
 }
 
 // kernelObject returns the one that a call names. If the handle now belongs to another kernel, a release was lost.
 func (k *kernels) kernelObject(handle uint64, kernel uint32) *kernelObject {
-	object := k.kernelObjects[handle]
-	if object == nil || object.kernel != kernel {
-		object = &kernelObject{kernel: kernel}
-		k.kernelObjects[handle] = object
+	if handle != k.latestHandle {
+		k.latest, k.latestHandle = k.kernelObjects[handle], handle
 	}
-	return object
+	if k.latest == nil || k.latest.kernel != kernel {
+		k.replaceKernel(handle, &kernelObject{kernel: kernel})
+	}
+	return k.latest
 }
 
 func (w *walker) applySettings(run *settingRun, all *records) {
@@ -208,7 +235,7 @@ func (w *walker) applyKernelCall(call *kernelCall) {
 		k.partial = true
 	}
 	if m.Clone != 0 {
-		p.kernelObjects[call.clone] = k.clone()
+		p.replaceKernel(call.clone, k.clone())
 	}
 	if m.Work == format.KernelCommand {
 		partial := k.partial || p.missedCalls || m.Kernel == 0

@@ -235,7 +235,7 @@ func (p *process) forget(o *Object) {
 		delete(p.events, o.Handle)
 		return
 	case format.KernelObject:
-		delete(p.kernelObjects, o.Handle)
+		p.replaceKernel(o.Handle, nil)
 	case format.CommandListObject:
 		delete(p.lists, o.Handle)
 	default:

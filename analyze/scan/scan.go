@@ -91,10 +91,10 @@ const Never = math.MaxInt64
 func InOrder(r *analyze.Run, q Query, order Order, newStage func() Stage) error {
 	p := newPlan(r, q)
 	p.sort(order)
-	// Stages wait for their turns, and spare ones keep the cores busy meanwhile.
+	// Stages wait for their turns, and a spare one keeps the cores busy meanwhile.
 	workers := parallel.Workers(len(p.jobs))
 	if order != FileOrder {
-		workers = min(workers+3, max(1, len(p.jobs)))
+		workers = min(workers+1, max(1, len(p.jobs)))
 	}
 	stages, turns := make([]Stage, workers), make([]Turn, workers)
 	for i := range stages {
