@@ -72,10 +72,6 @@ type Vector interface {
 	Take(from Vector, rows []int32)
 	// Extend appends all the values of another.
 	Extend(from Vector)
-	// AppendSteps appends how each of these rows differs from the one before it in the list.
-	AppendSteps(steps []int64, rows []int32) []int64
-	// SumSteps fills it with the values that AppendSteps was given.
-	SumSteps(steps []int64)
 
 	// decode fills it from a msgpack array, or with zeros if b is nil.
 	decode(b []byte, rows int, c coding, against Vector) error
@@ -107,25 +103,3 @@ func (s *slice[T]) Take(from Vector, rows []int32) {
 }
 
 func (s *slice[T]) Extend(from Vector) { *s = append(*s, ValuesOf[T](from)...) }
-
-func (s *slice[T]) AppendSteps(steps []int64, rows []int32) []int64 {
-	all := slices.Grow(steps, len(rows))[:len(steps)+len(rows)]
-	added := all[len(steps):][:len(rows)]
-	values := *s
-	var previous int64
-	for i, row := range rows {
-		value := int64(values[row])
-		added[i] = value - previous
-		previous = value
-	}
-	return all
-}
-
-func (s *slice[T]) SumSteps(steps []int64) {
-	values := s.resize(len(steps))[:len(steps)]
-	var sum int64
-	for i, step := range steps {
-		sum += step
-		values[i] = T(sum)
-	}
-}

@@ -70,7 +70,7 @@ func analyse(t *testing.T, path string, data []byte, thoroughly bool) *Report {
 			must(tables.WriteInfo(io.Discard, style, described))
 		}
 		q := scan.Query{Calls: scan.All | scan.Arguments, Commands: scan.All, Objects: scan.All, Marks: scan.All,
-			CommandOrder: scan.ByEnd}
+			CommandOrder: scan.ByStart}
 		must(scan.Rows(run, q, func(scan.Batch, int, int) error { return nil }))
 		must(calllog.Write(io.Discard, run, calllog.Options{}))
 		must(redact.Write(io.Discard, run.Traces[0]))

@@ -72,6 +72,7 @@ type Head struct {
 	Chunk int
 
 	run     *analyze.Run
+	job     *job
 	rows    int
 	columns Columns
 	*fixtures
@@ -80,6 +81,8 @@ type Head struct {
 // fixtures stay with a batch while it is filled again and again.
 type fixtures struct {
 	table *Table
+	// owner is where a loader keeps the batch, to fill it again.
+	owner batches
 	// fields has a column for each slice of the batch, be it stored or derived.
 	fields []format.Column
 

@@ -2,241 +2,135 @@ package scan
 
 import (
 	"cmp"
-	"container/heap"
 	"errors"
 	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
-
-	"ptitrace/analyze"
 )
 
-// An ordered scan works in three units:
-//
-//   - Each chunk is sorted by itself, and a cursor goes through it.
-//   - A piece is the next few hundred rows of one cursor. The cutter always opens the piece that begins first.
-//   - A window is all the rows of open pieces that come before the first piece that is not yet open.
-//     No later row can come before them, so a window can be sorted without looking at any other.
-//
-// So the work for a row is the same whether two chunks overlap in time or thousands.
+// Windows come about in two steps. An InOrder scan sorts each chunk by itself, and makes a cursor of it (cursor.go).
+// The cutter then looks a few rows ahead in every open cursor. The earliest row that it sees there ends the
+// window, so no later row can come before any of the window's, and a window can be sorted by itself.
 const (
-	pieceRows = 256
-	// For each window the cutter opens windowRows more rows, or spanRows for each open piece if that is more.
-	windowRows, spanRows = 4096, 16
+	// The cutter looks windowRows ahead in all cursors together, but at least leastAhead in each.
+	windowRows, leastAhead = 8192, 64
+	// mostHeld is the limit in bytes on the rows that wait for their windows. It allows thousands of busy ranks.
+	mostHeld = 2 << 30
 )
 
 var errCrowded = errors.New(
 	"too many events overlap in time to be put in order within 2 GiB: choose fewer with --rank or --process")
 
-// position is a place in the order of rows.
-type position struct {
-	// key is a row's Key.
-	key int64
-	// tieBreak numbers the chunks by table, then by trace, then in file order. It orders rows of equal key.
-	tieBreak int
-}
-
-func (p position) compare(q position) int {
-	return cmp.Or(cmp.Compare(p.key, q.key), cmp.Compare(p.tieBreak, q.tieBreak))
-}
-
-var lastPosition = position{math.MaxInt64, math.MaxInt}
-
-// cursor hands out the pieces of one chunk. Once it is loaded, the chunk is either whole or packed.
-type cursor struct {
-	// position is that of the next piece's first row.
-	position
-	job *job
-
-	// whole is the chunk as it was decoded, and rest is its rows that are in no piece yet.
-	whole *heldBatch
-	rest  []int32
-
-	// packed is the pieces that are left, and head is that of the batch that they were made from.
-	packed []packedPiece
-	head   Head
-}
-
-// piece is an open piece. Its Rows are those that no window has taken yet.
-type piece struct {
-	Span
-	tieBreak int
-	// lastOf is the batch that can be reused once these rows are done with, if there is one.
-	lastOf *heldBatch
-}
-
 // cutter cuts a query's rows into windows. One goroutine at a time may call cut, while others load chunks.
 type cutter struct {
 	*plan
+	// loaded receives the chunks, the earliest first. Closing stopped ends the loading.
+	loaded  chan loadedChunk
+	stopped chan struct{}
+	// horizon is that of the last chunk that was received.
+	horizon int64
+	// open has the cursors that have rows left, in the order of Window.Spans.
+	open      []*cursor
+	refilling cursorStage
+	err       error
 
-	// waiting is the chunks that have not been begun, the earliest first.
-	waiting []*cursor
-	// loaded receives a value for each of them, in that order, when it is ready. Closing stopped ends the loading.
-	loaded, stopped chan struct{}
-	begun           cursorHeap
-	open            []piece
-	unpacker        packer
-	err             error
-
-	// These count the chunks that are held whole, and the bytes of those that are packed.
-	wholeCount, packedSize atomic.Int64
-	packedLimit            int64
-	spares                 map[*Table]*spareBatches
+	// held counts the bytes of all cursors. Chunks are held whole up to wholeLimit, and past limit the scan fails.
+	held              atomic.Int64
+	wholeLimit, limit int64
+	// spare keeps the batches that are done with, for reuse.
+	spare  map[*Table]*sync.Pool
+	loader loader
 }
 
-func newCutter(r *analyze.Run, q Query) *cutter {
+// loadedChunk has no cursor if the chunk has no rows to give.
+type loadedChunk struct {
+	cursor  *cursor
+	horizon int64
+}
+
+func newCutter(p *plan) *cutter {
 	m := &cutter{
-		plan: newPlan(r, q), packedLimit: mostPacked, spares: map[*Table]*spareBatches{},
-		loaded: make(chan struct{}), stopped: make(chan struct{}),
+		plan: p, loaded: make(chan loadedChunk), stopped: make(chan struct{}), horizon: math.MinInt64,
+		wholeLimit: mostWhole, limit: mostHeld, spare: map[*Table]*sync.Pool{},
 	}
+	m.refilling.cutter = m
 	for _, t := range Tables {
-		m.spares[t] = new(spareBatches)
+		m.spare[t] = &sync.Pool{New: func() any { return t.newBatch() }}
+		if asked := t.asked(&p.query); *asked != 0 {
+			*asked |= Time
+		}
 	}
-	m.sort(RunTimeOrder)
-	for i := range m.jobs {
-		j := &m.jobs[i]
-		first := position{key: Key(j.from, 0), tieBreak: int(j.table.Kind)*len(m.jobs) + j.number}
-		m.waiting = append(m.waiting, &cursor{position: first, job: j})
+	if p.query.CommandOrder == ByStart {
+		p.query.Commands |= Stamps
 	}
-	go m.loadAhead(m.waiting)
 	return m
 }
 
 // cut fills w with the next window, and reports whether there was one.
 func (m *cutter) cut(w *Window) bool {
-	w.Spans, w.spent = w.Spans[:0], w.spent[:0]
-	for len(w.Spans) == 0 && m.hasUnopened() {
-		wanted := max(windowRows, spanRows*len(m.open))
-		for wanted > 0 && m.hasUnopened() {
-			if len(m.waiting) > 0 && m.waiting[0].position == m.firstUnopened() {
-				m.beginChunk()
-			} else {
-				wanted -= m.openPiece()
-			}
-			if m.packedSize.Load() > m.packedLimit {
-				m.err = errCrowded
-				return false
-			}
+	last, ahead := m.lastRow()
+	for m.horizon != Never && (last == nil || Key(m.horizon, 0) <= last.keyAhead(ahead)) {
+		m.receive()
+		last, ahead = m.lastRow()
+		if m.held.Load() > m.limit {
+			m.err = errCrowded
+			return false
 		}
-		m.takeBefore(m.firstUnopened(), w)
 	}
-	return len(w.Spans) > 0
-}
-
-func (m *cutter) hasUnopened() bool { return len(m.waiting)+len(m.begun) > 0 }
-
-// firstUnopened is the position before which every row is in a piece that has been opened.
-func (m *cutter) firstUnopened() position {
-	first := lastPosition
-	if len(m.begun) > 0 {
-		first = m.begun[0].position
-	}
-	if len(m.waiting) > 0 && m.waiting[0].compare(first) < 0 {
-		first = m.waiting[0].position
-	}
-	return first
-}
-
-// beginChunk waits for the earliest waiting chunk to be loaded, and adds it to those begun if it has rows.
-func (m *cutter) beginChunk() {
-	c := m.waiting[0]
-	m.waiting = m.waiting[1:]
-	<-m.loaded
-	if c.locate() {
-		heap.Push(&m.begun, c)
-	}
-}
-
-// openPiece opens the earliest piece of the chunks that are begun, and returns its number of rows.
-func (m *cutter) openPiece() int {
-	c := m.begun[0]
-	p := m.nextPiece(c)
-	m.open = append(m.open, p)
-	if c.locate() {
-		heap.Fix(&m.begun, 0)
-	} else {
-		heap.Pop(&m.begun)
-		*c = cursor{} // lets go of the chunk's memory
-	}
-	return len(p.Rows)
-}
-
-// locate moves a cursor to its next piece, and reports whether it has one.
-func (c *cursor) locate() bool {
-	switch {
-	case len(c.rest) > 0:
-		c.key = c.whole.keys[c.rest[0]]
-	case len(c.packed) > 0:
-		c.key = c.packed[0].key
-	default:
+	if last == nil {
 		return false
 	}
+	limit := last.keyAhead(ahead)
+	*w = Window{Spans: w.Spans[:0], Until: limit >> depthBits}
+	for _, c := range m.open {
+		if span := c.takeUpTo(limit, ahead); len(span.Rows) > 0 {
+			w.Spans = append(w.Spans, span)
+		}
+		if c == last {
+			limit-- // at an equal key, the rows of the further cursors come after the window's last
+		}
+		if len(c.Rows) == 0 {
+			w.spent = append(w.spent, c.Batch)
+			m.refill(c)
+		}
+	}
+	m.open = slices.DeleteFunc(m.open, func(c *cursor) bool { return len(c.Rows) == 0 })
 	return true
 }
 
-func (m *cutter) nextPiece(c *cursor) piece {
-	if c.whole != nil {
-		p := piece{Span: c.whole.Span, tieBreak: c.tieBreak}
-		p.Rows = c.rest[:min(len(c.rest), pieceRows)]
-		c.rest = c.rest[len(p.Rows):]
-		if len(c.rest) == 0 {
-			p.lastOf = c.whole
-		}
-		return p
+// lastRow finds the cursor, if any is open, whose row so far ahead would end the next window.
+func (m *cutter) lastRow() (last *cursor, ahead int) {
+	if len(m.open) == 0 {
+		return nil, 0
 	}
-	packed := c.packed[0]
-	c.packed[0] = packedPiece{} // lets go of the piece's memory
-	c.packed = c.packed[1:]
-	m.packedSize.Add(-packed.size())
-
-	held := reuse(&m.spares[c.job.table].pieces, c.job.table)
-	m.unpacker.unpack(held.Batch, c.head, packed)
-	held.Rows = countUp(held.Rows, held.Batch.Len())
-	held.keys = fillKeys(held.keys, held.Batch, m.query.CommandOrder)
-	return piece{Span: held.Span, tieBreak: c.tieBreak, lastOf: held}
+	ahead = max(windowRows/len(m.open), leastAhead)
+	byKey := func(a, b *cursor) int { return cmp.Compare(a.keyAhead(ahead), b.keyAhead(ahead)) }
+	return slices.MinFunc(m.open, byKey), ahead
 }
 
-// takeBefore moves the open rows that come before limit into w.
-func (m *cutter) takeBefore(limit position, w *Window) {
-	slices.SortStableFunc(m.open, func(a, b piece) int { return cmp.Compare(a.tieBreak, b.tieBreak) })
-	stillOpen := m.open[:0]
-	for _, p := range m.open {
-		n := p.rowsBefore(limit)
-		if n > 0 {
-			w.Spans = append(w.Spans, Span{Batch: p.Batch, Rows: p.Rows[:n], keys: p.keys})
-		}
-		p.Rows = p.Rows[n:]
-		if len(p.Rows) > 0 {
-			stillOpen = append(stillOpen, p)
-		} else if p.lastOf != nil {
-			w.spent = append(w.spent, p.lastOf)
-		}
+// receive waits for the next chunk, and opens its cursor.
+func (m *cutter) receive() {
+	chunk, more := <-m.loaded
+	m.horizon = chunk.horizon
+	if !more {
+		m.horizon = Never
 	}
-	m.open = stillOpen
-	w.Until = limit.key >> depthBits
+	if chunk.cursor != nil {
+		at, _ := slices.BinarySearchFunc(m.open, chunk.cursor.job, func(c *cursor, j *job) int {
+			return cmp.Or(cmp.Compare(c.job.table.Kind, j.table.Kind), cmp.Compare(c.job.number, j.number))
+		})
+		m.open = slices.Insert(m.open, at, chunk.cursor)
+	}
 }
 
-// rowsBefore counts the rows that come before limit.
-func (p *piece) rowsBefore(limit position) int {
-	winsTies := p.tieBreak <= limit.tieBreak
-	for n, row := range p.Rows {
-		if key := p.keys[row]; key > limit.key || key == limit.key && !winsTies {
-			return n
-		}
+// refill gives a cursor that has run out the next part of its chunk, if there is one.
+func (m *cutter) refill(c *cursor) {
+	m.held.Add(-c.size)
+	if c.left == 0 {
+		return
 	}
-	return len(p.Rows)
-}
-
-// cursorHeap has the earliest cursor on top.
-type cursorHeap []*cursor
-
-func (h cursorHeap) Len() int           { return len(h) }
-func (h cursorHeap) Less(i, j int) bool { return h[i].compare(h[j].position) < 0 }
-func (h cursorHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *cursorHeap) Push(c any)        { *h = append(*h, c.(*cursor)) }
-
-func (h *cursorHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
+	if b := m.loader.load(m.plan, c.job); b != nil {
+		m.refilling.fill(c, b)
+	}
 }

@@ -17,6 +17,7 @@ func (s *batches) of(t *Table) Batch {
 	if (*s)[t] == nil {
 		(*s)[t] = t.newBatch()
 	}
+	(*s)[t].head().owner = *s
 	return (*s)[t]
 }
 
@@ -27,10 +28,6 @@ type loader struct {
 	decoder       format.Decoder
 	decoded, kept batches
 	rows          []int32
-	// These are for ordered scans.
-	keys   []int64
-	sorter Sorter
-	packer packer
 	// These hold columns that a few chunks turn out to need, though they were not asked for.
 	threads   format.Calls
 	hostTimes format.Commands
@@ -38,44 +35,35 @@ type loader struct {
 	earlier *loader
 }
 
-// loadKept returns those rows of a chunk that pass the filter, or nil if there are none.
-func (l *loader) loadKept(p *plan, j *job) Batch {
-	b, rows := l.load(p, j, j.table.columnsIn(&p.query))
-	if rows == nil {
-		return b
-	}
-	kept := l.kept.of(j.table)
-	take(kept, b, rows)
-	return kept
-}
-
-// load decodes a chunk. It returns the rows that pass the filter, or nil for
-// all. It returns no batch if there are none or the chunk is damaged.
-func (l *loader) load(p *plan, j *job, columns Columns) (Batch, []int32) {
+// load returns those rows of a chunk that pass the filter. It returns nil if there are none or the chunk is damaged.
+func (l *loader) load(p *plan, j *job) Batch {
 	l.run = p.run
-	tests := p.selection.needs(j)
+	columns, tests := j.table.columnsIn(&p.query), p.selection.needs(j)
 	b := l.decoded.of(j.table)
 	if !l.begin(b, j) || !l.ok(b.decode(l, columns|tests)) {
-		return nil, nil
+		return nil
 	}
 	b.head().columns = columns
 	if tests == 0 {
-		return b, nil
+		return b
 	}
-	switch rows := p.selection.keep(l.allRows(j.rows), b, tests); len(rows) {
+	l.rows = countUp(l.rows, j.rows)
+	switch rows := p.selection.keep(l.rows, b, tests); len(rows) {
 	case 0:
-		return nil, nil
+		return nil
 	case j.rows:
-		return b, nil
+		return b
 	default:
-		return b, rows
+		kept := l.kept.of(j.table)
+		take(kept, b, rows)
+		return kept
 	}
 }
 
 // begin reads j's chunk, to be decoded into b, and reports whether its checksum holds.
 func (l *loader) begin(b Batch, j *job) bool {
 	l.job = j
-	b.head().reset(Head{Trace: j.trace, Chunk: j.chunk, run: l.run}, j.rows)
+	b.head().reset(Head{Trace: j.trace, Chunk: j.chunk, run: l.run, job: j}, j.rows)
 	return j.chunk == checkpointCalls || j.trace.Load(&l.decoder, j.chunk) == nil
 }
 
@@ -86,9 +74,4 @@ func (l *loader) ok(err error) bool {
 	}
 	l.job.trace.Damaged(err)
 	return err == nil
-}
-
-func (l *loader) allRows(n int) []int32 {
-	l.rows = countUp(l.rows, n)
-	return l.rows
 }

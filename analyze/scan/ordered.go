@@ -12,11 +12,10 @@ import (
 // untimed command always goes by its enqueue.
 type CommandOrder uint8
 
-// The orders. The last two need Stamps.
+// The orders.
 const (
 	ByEnqueue CommandOrder = iota
 	ByStart
-	ByEnd
 )
 
 // Key packs a time and a call's depth into one number, which orders rows by time and then by depth.
@@ -38,7 +37,7 @@ type Window struct {
 	Until int64
 
 	// spent is the batches that no later window has rows of.
-	spent []*heldBatch
+	spent []Batch
 }
 
 // Span is some rows of one batch, in time order. The batch's other rows belong to other windows or to none.
@@ -46,7 +45,7 @@ type Span struct {
 	Batch Batch
 	Rows  []int32
 
-	// keys has the Key of each row of the batch.
+	// keys has the Key of each of the Rows.
 	keys []int64
 }
 
@@ -61,7 +60,7 @@ type WindowStage interface {
 // Windows cuts the rows of all traces into windows, and passes those to stages in time order. It makes a stage
 // for each worker. Unlike Rows, it lets the work on the rows run in parallel.
 func Windows(r *analyze.Run, q Query, newStage func() WindowStage) error {
-	m := newCutter(r, q)
+	m := newCutter(newPlan(r, q))
 	stages := make([]WindowStage, min(parallel.Workers(len(m.jobs)), maxStages))
 	for i := range stages {
 		stages[i] = newStage()
@@ -74,6 +73,10 @@ const maxStages = 6
 
 // feed passes all windows to the stages, and ends the scan.
 func (m *cutter) feed(stages []WindowStage) error {
+	go func() {
+		defer close(m.loaded)
+		_ = m.inOrder(runTimeOrder, func() Stage { return &cursorStage{cutter: m} }) // those never fail
+	}()
 	windows := make([]Window, len(stages))
 	err := parallel.Do(len(stages), parallel.Steps{
 		Take: func(worker int) bool { return m.cut(&windows[worker]) },
@@ -82,12 +85,18 @@ func (m *cutter) feed(stages []WindowStage) error {
 			return nil
 		},
 		Finish: func(worker int) error {
-			defer m.recycle(windows[worker].spent)
-			return stages[worker].Emit(&windows[worker])
+			err := stages[worker].Emit(&windows[worker])
+			for _, b := range windows[worker].spent {
+				m.spare[b.head().table].Put(b)
+			}
+			return err
 		},
 	})
-	m.stop()
-	return m.finish(cmp.Or(err, m.err))
+	close(m.stopped)
+	for range m.loaded {
+		continue // no chunk may still be loading when the scan returns
+	}
+	return cmp.Or(unlessStopped(err), m.err)
 }
 
 // Rows calls yield with one range of a batch's rows after another, from up to but not including to, so that all
@@ -96,7 +105,7 @@ func (m *cutter) feed(stages []WindowStage) error {
 // before those inside it. The Time column is always filled. Memory does not grow
 // with the traces' length, and the first rows come at once. yield may return ErrStop.
 func Rows(r *analyze.Run, q Query, yield func(b Batch, from, to int) error) error {
-	return newCutter(r, q).feed([]WindowStage{&interleaver{yield: yield}})
+	return newCutter(newPlan(r, q)).feed([]WindowStage{&interleaver{yield: yield}})
 }
 
 // interleaver sorts the rows of a window's spans together.
@@ -115,8 +124,8 @@ type spanRow struct{ span, row int32 }
 func (v *interleaver) Prepare(w *Window) {
 	keys, rows := v.keys[:0], v.rows[:0]
 	for i, s := range w.Spans {
+		keys = append(keys, s.keys...)
 		for _, row := range s.Rows {
-			keys = append(keys, s.keys[row])
 			rows = append(rows, spanRow{int32(i), row})
 		}
 	}

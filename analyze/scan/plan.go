@@ -83,8 +83,8 @@ func (p *plan) sort(order Order) {
 		switch order {
 		case TraceTimeOrder:
 			return cmp.Or(cmp.Compare(a.trace.Index, b.trace.Index), cmp.Compare(a.from, b.from))
-		case RunTimeOrder:
-			return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.table.Kind, b.table.Kind))
+		case runTimeOrder:
+			return cmp.Compare(a.from, b.from)
 		default:
 			return 0
 		}
@@ -115,6 +115,10 @@ func (p *plan) finish(err error) error {
 	if p.run.Progress != nil {
 		p.run.Progress(p.total, p.total)
 	}
+	return unlessStopped(err)
+}
+
+func unlessStopped(err error) error {
 	if errors.Is(err, ErrStop) {
 		return nil
 	}

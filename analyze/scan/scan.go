@@ -46,7 +46,7 @@ func Each[C Consumer](r *analyze.Run, q Query, newConsumer func() C) ([]C, error
 	err := parallel.Each(len(consumers), len(p.jobs), func(worker, i int) error {
 		j := &p.jobs[i]
 		defer p.advance(j)
-		if b := loaders[worker].loadKept(p, j); b != nil {
+		if b := loaders[worker].load(p, j); b != nil {
 			return consumers[worker].Consume(b)
 		}
 		return nil
@@ -62,8 +62,8 @@ const (
 	FileOrder Order = iota
 	// TraceTimeOrder is trace after trace, each by the earliest row of its chunks.
 	TraceTimeOrder
-	// RunTimeOrder is by the earliest row, whichever the trace. At equal times it goes by table and then as FileOrder.
-	RunTimeOrder
+	// runTimeOrder is by the earliest row, whichever the trace.
+	runTimeOrder
 )
 
 // A Stage takes chunks on one goroutine, and must not keep their batches.
@@ -89,7 +89,10 @@ const Never = math.MaxInt64
 
 // InOrder is Each for work that has a part which must be done in order. It makes a stage for each worker.
 func InOrder(r *analyze.Run, q Query, order Order, newStage func() Stage) error {
-	p := newPlan(r, q)
+	return newPlan(r, q).inOrder(order, newStage)
+}
+
+func (p *plan) inOrder(order Order, newStage func() Stage) error {
 	p.sort(order)
 	// Stages wait for their turns, and a spare one keeps the cores busy meanwhile.
 	workers := parallel.Workers(len(p.jobs))
@@ -100,29 +103,20 @@ func InOrder(r *analyze.Run, q Query, order Order, newStage func() Stage) error 
 	for i := range stages {
 		stages[i] = newStage()
 	}
-	return p.finish(p.inOrder(workers,
-		func(worker int, l *loader, i int) error {
-			turns[worker] = Turn{p.jobs[i].trace, l.loadKept(p, &p.jobs[i]), p.horizon(i, order)}
+	jobs, loaders := parallel.NewCounter(workers, len(p.jobs)), make([]loader, workers)
+	return p.finish(parallel.Do(workers, parallel.Steps{
+		Take: jobs.Take,
+		Prepare: func(worker int) error {
+			i := jobs.Of(worker)
+			turns[worker] = Turn{p.jobs[i].trace, loaders[worker].load(p, &p.jobs[i]), p.horizon(i, order)}
 			if b := turns[worker].Batch; b != nil {
 				return stages[worker].Prepare(b)
 			}
 			return nil
 		},
-		func(worker, _ int) error { return stages[worker].Emit(turns[worker]) }))
-}
-
-// inOrder calls prepare for each job in parallel, and then emit in the jobs' order.
-func (p *plan) inOrder(
-	workers int, prepare func(worker int, l *loader, job int) error, emit func(worker, job int) error,
-) error {
-	jobs := parallel.NewCounter(workers, len(p.jobs))
-	loaders := make([]loader, workers)
-	return parallel.Do(workers, parallel.Steps{
-		Take:    jobs.Take,
-		Prepare: func(worker int) error { return prepare(worker, &loaders[worker], jobs.Of(worker)) },
 		Finish: func(worker int) error {
 			defer p.advance(&p.jobs[jobs.Of(worker)])
-			return emit(worker, jobs.Of(worker))
+			return stages[worker].Emit(turns[worker])
 		},
-	})
+	}))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"sync"
@@ -144,9 +145,9 @@ func TestScansGiveTheFilteredRows(t *testing.T) {
 	})
 }
 
-// More chunks overlap here than are held whole, and every column must survive their packing.
-func TestOrderedPacksOverlappingChunks(t *testing.T) {
-	const traces, events = 3 * mostWhole, 1500
+// No chunk is held whole here, and every column must survive the taking of parts.
+func TestRowsComeInOrderFromPartsOfChunks(t *testing.T) {
+	const traces, events = 36, 1500
 	folder := t.TempDir()
 	for rank := range traces {
 		path := filepath.Join(folder, fmt.Sprint(rank, ".ptr"))
@@ -157,20 +158,21 @@ func TestOrderedPacksOverlappingChunks(t *testing.T) {
 			tracegen.Spec{Events: events - 1, Launches: 0.2, Kernels: 5, Threads: 2, Seed: uint64(rank)}.Fill(b)
 		})
 	}
-	r, q := open(t, analyze.Filter{}, folder), Query{Calls: All | Arguments, Commands: All, CommandOrder: ByEnd}
+	r, q := open(t, analyze.Filter{}, folder), Query{Calls: All | Arguments, Commands: All, CommandOrder: ByStart}
 	want, got := &speller{}, &speller{}
 	if _, err := Each(r, q, func() *speller { return want }); err != nil {
 		t.Fatal(err)
 	}
 	var last int64
-	packed := 0
-	err := Rows(r, q, func(b Batch, from, to int) error {
-		if b.Len() <= pieceRows {
-			packed += to - from
+	inParts := newCutter(newPlan(r, q))
+	inParts.wholeLimit = 0
+	check := func(b Batch, from, to int) error {
+		if b.Len() > leastPart {
+			return fmt.Errorf("a part has %d rows", b.Len())
 		}
 		times := b.head().times()
 		if commands, ok := b.(*Commands); ok {
-			times = commands.End
+			times = commands.Start
 		}
 		for _, time := range times[from:to] {
 			if time < last {
@@ -180,16 +182,16 @@ func TestOrderedPacksOverlappingChunks(t *testing.T) {
 		}
 		got.add(b, from, to)
 		return nil
-	})
+	}
+	err := inParts.feed([]WindowStage{&interleaver{yield: check}})
 	slices.Sort(want.rows)
 	slices.Sort(got.rows)
-	if err != nil || len(got.rows) != traces*events || !slices.Equal(got.rows, want.rows) || packed < traces*events/2 {
-		t.Errorf("%v; %d rows, %d of them packed, differ from the %d of Each",
-			err, len(got.rows), packed, len(want.rows))
+	if err != nil || len(got.rows) != traces*events || !slices.Equal(got.rows, want.rows) {
+		t.Errorf("%v; %d rows differ from the %d of Each", err, len(got.rows), len(want.rows))
 	}
 
-	cramped := newCutter(r, q)
-	cramped.packedLimit = events
+	cramped := newCutter(newPlan(r, q))
+	cramped.limit = events
 	idle := &interleaver{yield: func(Batch, int, int) error { return nil }}
 	if err := cramped.feed([]WindowStage{idle}); !errors.Is(err, errCrowded) {
 		t.Errorf("past the limit: %v", err)
@@ -210,17 +212,10 @@ func (s *speller) Consume(b Batch) error {
 func (s *speller) add(b Batch, from, to int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var columns [][]int64
-	for _, field := range b.head().fields {
-		steps := field.Values.AppendSteps(nil, countUp(nil, to)[from:])
-		var values []int64
-		format.VectorOf(&values).SumSteps(steps)
-		columns = append(columns, values)
-	}
 	for i := from; i < to; i++ {
 		row := b.head().Trace.Path
-		for _, column := range columns {
-			row += fmt.Sprint(" ", column[i-from])
+		for _, field := range b.head().fields {
+			row += fmt.Sprint(" ", reflect.ValueOf(field.Values).Elem().Index(i))
 		}
 		if calls, ok := b.(*Calls); ok {
 			row += fmt.Sprint(calls.Args(i).Values, string(calls.Args(i).Long))

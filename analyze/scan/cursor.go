@@ -1,0 +1,118 @@
+package scan
+
+import (
+	"math"
+	"slices"
+)
+
+// Putting rows in time order holds a chunk of every trace at once, since the ranks of a job all run at the same time.
+// Decoded, that is megabytes for each rank, and a real job can have thousands of ranks. So beyond mostWhole bytes
+// a cursor holds only a part of its chunk, and the chunk is decoded again for each further part.
+const (
+	mostWhole = 384 << 20
+	// A chunk has at most mostParts, and a part at least leastPart rows.
+	mostParts, leastPart = 16, 256
+	// rowSize is about the bytes that a decoded row takes, without the long data of its arguments.
+	rowSize = 128
+)
+
+// cursor goes through a chunk in time order. Its Span is the rows that it holds and that are in no window yet.
+type cursor struct {
+	Span
+	job *job
+	// left counts the chunk's rows that come after those.
+	left int
+	// size is what it adds to cutter.held.
+	size int64
+}
+
+// keyAhead returns the key of the last of the next n rows.
+func (c *cursor) keyAhead(n int) int64 { return c.keys[min(n, len(c.keys))-1] }
+
+// takeUpTo removes the rows whose keys are at most limit, but no more than most.
+func (c *cursor) takeUpTo(limit int64, most int) Span {
+	n, _ := slices.BinarySearch(c.keys[:min(most, len(c.keys))], limit+1)
+	taken := Span{c.Batch, c.Rows[:n], c.keys[:n]}
+	c.Rows, c.keys = c.Rows[n:], c.keys[n:]
+	return taken
+}
+
+// cursorStage makes a cursor of each chunk, and passes it to the cutter.
+type cursorStage struct {
+	cutter *cutter
+	cursor *cursor
+	keys   []int64
+	sorter Sorter
+}
+
+func (s *cursorStage) Prepare(b Batch) error {
+	s.cursor = &cursor{job: b.head().job, left: b.Len()}
+	s.fill(s.cursor, b)
+	return nil
+}
+
+func (s *cursorStage) Emit(turn Turn) error {
+	chunk := loadedChunk{s.cursor, turn.Horizon}
+	s.cursor = nil
+	select {
+	case s.cutter.loaded <- chunk:
+		return nil
+	case <-s.cutter.stopped:
+		return ErrStop
+	}
+}
+
+// fill gives a cursor those rows of its chunk b that are left, or the first part of them.
+func (s *cursorStage) fill(c *cursor, b Batch) {
+	m, table := s.cutter, c.job.table
+	s.keys = fillKeys(s.keys, b, m.query.CommandOrder)
+	rows := s.sorter.Order(s.keys)[max(0, b.Len()-c.left):]
+	if m.held.Load() < m.wholeLimit {
+		// The cursor keeps the batch, and its loader gets a spare one.
+		b.head().owner[table] = m.spare[table].Get().(Batch)
+		c.Span = Span{Batch: b, Rows: slices.Clone(rows)}
+	} else {
+		rows = rows[:min(len(rows), max(b.Len()/mostParts, leastPart))]
+		c.Span = Span{Batch: table.newBatch(), Rows: countUp(nil, len(rows))}
+		take(c.Batch, b, rows)
+	}
+	c.keys = make([]int64, len(rows))
+	for i, row := range rows {
+		c.keys[i] = s.keys[row]
+	}
+	c.left -= len(rows)
+	c.size = int64(c.Batch.Len()) * rowSize
+	if calls, ok := c.Batch.(*Calls); ok {
+		c.size += int64(len(calls.args.Long))
+	}
+	m.held.Add(c.size)
+}
+
+// fillKeys gives each row its Key. No row is placed before the value of its Time
+// column, because a cursor is opened only when the scan reaches the least of those.
+func fillKeys(keys []int64, b Batch, order CommandOrder) []int64 {
+	var starts []int64
+	var depths []uint8
+	depth := uint8(math.MaxUint8) // at equal times, other tables come after calls
+	switch b := b.(type) {
+	case *Calls:
+		depth = 0
+		if b.columns&Nesting != 0 {
+			depths = b.Depth
+		}
+	case *Commands:
+		if order == ByStart {
+			starts = b.Start
+		}
+	}
+	keys = resize(keys, b.Len())
+	for i, time := range b.head().times() {
+		if starts != nil {
+			time = max(time, starts[i])
+		} else if depths != nil {
+			depth = depths[i]
+		}
+		keys[i] = Key(time, depth)
+	}
+	return keys
+}
