@@ -3,27 +3,46 @@ package scan
 import (
 	"math"
 	"slices"
+	"sync"
 )
 
 // Putting rows in time order holds a chunk of every trace at once, since the ranks of a job all run at the same time.
 // Decoded, that is megabytes for each rank, and a real job can have thousands of ranks. So beyond mostWhole bytes
 // a cursor holds only a part of its chunk, and the chunk is decoded again for each further part.
 const (
-	mostWhole = 384 << 20
+	mostWhole = 256 << 20
 	// A chunk has at most mostParts, and a part at least leastPart rows.
 	mostParts, leastPart = 16, 256
 	// rowSize is about the bytes that a decoded row takes, without the long data of its arguments.
 	rowSize = 128
 )
 
-// cursor goes through a chunk in time order. Its Span is the rows that it holds and that are in no window yet.
+// cursor goes through a chunk in time order. Its Span is those rows of part that are in no window yet.
 type cursor struct {
 	Span
-	job *job
-	// left counts the chunk's rows that come after those.
+	job  *job
+	part *part
+	// left counts the chunk's rows that come after the part.
 	left int
+}
+
+// part is the rows that a cursor holds: mostly its whole chunk.
+type part struct {
+	Span
 	// size is what it adds to cutter.held.
 	size int64
+	// home is the pool to which it returns once its rows are done with.
+	home *sync.Pool
+}
+
+// spareParts keeps a table's parts for reuse. Whole chunks are kept apart because they are much larger.
+type spareParts struct{ whole, small sync.Pool }
+
+func reuse(pool *sync.Pool, table *Table) *part {
+	if p, ok := pool.Get().(*part); ok {
+		return p
+	}
+	return &part{Span: Span{Batch: table.newBatch()}, home: pool}
 }
 
 // keyAhead returns the key of the last of the next n rows.
@@ -67,25 +86,29 @@ func (s *cursorStage) fill(c *cursor, b Batch) {
 	m, table := s.cutter, c.job.table
 	s.keys = fillKeys(s.keys, b, m.query.CommandOrder)
 	rows := s.sorter.Order(s.keys)[max(0, b.Len()-c.left):]
+	var p *part
 	if m.held.Load() < m.wholeLimit {
-		// The cursor keeps the batch, and its loader gets a spare one.
-		b.head().owner[table] = m.spare[table].Get().(Batch)
-		c.Span = Span{Batch: b, Rows: slices.Clone(rows)}
+		p = reuse(&m.spare[table].whole, table)
+		// The part keeps the batch, and the loader gets the part's old one.
+		b.head().owner[table], p.Batch = p.Batch, b
+		p.Rows = append(p.Rows[:0], rows...)
 	} else {
 		rows = rows[:min(len(rows), max(b.Len()/mostParts, leastPart))]
-		c.Span = Span{Batch: table.newBatch(), Rows: countUp(nil, len(rows))}
-		take(c.Batch, b, rows)
+		p = reuse(&m.spare[table].small, table)
+		take(p.Batch, b, rows)
+		p.Rows = countUp(p.Rows, len(rows))
 	}
-	c.keys = make([]int64, len(rows))
+	p.keys = resize(p.keys, len(rows))
 	for i, row := range rows {
-		c.keys[i] = s.keys[row]
+		p.keys[i] = s.keys[row]
 	}
+	p.size = int64(p.Batch.Len()) * rowSize
+	if calls, ok := p.Batch.(*Calls); ok {
+		p.size += int64(len(calls.args.Long))
+	}
+	m.held.Add(p.size)
+	c.Span, c.part = p.Span, p
 	c.left -= len(rows)
-	c.size = int64(c.Batch.Len()) * rowSize
-	if calls, ok := c.Batch.(*Calls); ok {
-		c.size += int64(len(calls.args.Long))
-	}
-	m.held.Add(c.size)
 }
 
 // fillKeys gives each row its Key. No row is placed before the value of its Time

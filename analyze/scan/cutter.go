@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync"
 	"sync/atomic"
 )
 
@@ -31,16 +30,16 @@ type cutter struct {
 	// horizon is that of the last chunk that was received.
 	horizon int64
 	// open has the cursors that have rows left, in the order of Window.Spans.
-	open      []*cursor
+	open []*cursor
+	// loader and refilling make the further parts of chunks.
+	loader    loader
 	refilling cursorStage
 	err       error
 
 	// held counts the bytes of all cursors. Chunks are held whole up to wholeLimit, and past limit the scan fails.
 	held              atomic.Int64
 	wholeLimit, limit int64
-	// spare keeps the batches that are done with, for reuse.
-	spare  map[*Table]*sync.Pool
-	loader loader
+	spare             map[*Table]*spareParts
 }
 
 // loadedChunk has no cursor if the chunk has no rows to give.
@@ -52,11 +51,11 @@ type loadedChunk struct {
 func newCutter(p *plan) *cutter {
 	m := &cutter{
 		plan: p, loaded: make(chan loadedChunk), stopped: make(chan struct{}), horizon: math.MinInt64,
-		wholeLimit: mostWhole, limit: mostHeld, spare: map[*Table]*sync.Pool{},
+		wholeLimit: mostWhole, limit: mostHeld, spare: map[*Table]*spareParts{},
 	}
 	m.refilling.cutter = m
 	for _, t := range Tables {
-		m.spare[t] = &sync.Pool{New: func() any { return t.newBatch() }}
+		m.spare[t] = new(spareParts)
 		if asked := t.asked(&p.query); *asked != 0 {
 			*asked |= Time
 		}
@@ -91,7 +90,7 @@ func (m *cutter) cut(w *Window) bool {
 			limit-- // at an equal key, the rows of the further cursors come after the window's last
 		}
 		if len(c.Rows) == 0 {
-			w.spent = append(w.spent, c.Batch)
+			w.spent = append(w.spent, c.part)
 			m.refill(c)
 		}
 	}
@@ -126,7 +125,7 @@ func (m *cutter) receive() {
 
 // refill gives a cursor that has run out the next part of its chunk, if there is one.
 func (m *cutter) refill(c *cursor) {
-	m.held.Add(-c.size)
+	m.held.Add(-c.part.size)
 	if c.left == 0 {
 		return
 	}

@@ -36,8 +36,8 @@ type Window struct {
 	// Until is a time before which no later window has a row.
 	Until int64
 
-	// spent is the batches that no later window has rows of.
-	spent []Batch
+	// spent is the parts that no later window has rows of.
+	spent []*part
 }
 
 // Span is some rows of one batch, in time order. The batch's other rows belong to other windows or to none.
@@ -86,8 +86,8 @@ func (m *cutter) feed(stages []WindowStage) error {
 		},
 		Finish: func(worker int) error {
 			err := stages[worker].Emit(&windows[worker])
-			for _, b := range windows[worker].spent {
-				m.spare[b.head().table].Put(b)
+			for _, p := range windows[worker].spent {
+				p.home.Put(p)
 			}
 			return err
 		},
