@@ -64,7 +64,7 @@ func completeness(t *Trace) []int {
 	var decoder format.Decoder
 	rows := 0
 	for i, chunk := range t.Chunks() {
-		if t.load(&decoder, i) {
+		if t.Load(&decoder, i) {
 			rows += chunk.Rows
 		}
 	}

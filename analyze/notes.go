@@ -31,7 +31,7 @@ func (r *Run) Verify() {
 	}
 	decoders := make([]format.Decoder, parallel.Workers(len(unread)))
 	_ = parallel.Each(len(decoders), len(unread), func(worker, i int) error {
-		unread[i].trace.load(&decoders[worker], unread[i].chunk)
+		unread[i].trace.Load(&decoders[worker], unread[i].chunk)
 		return nil
 	})
 }

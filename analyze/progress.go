@@ -17,7 +17,9 @@ func JoinProgress(show func(done, total int64), runs ...*Run) (finish func()) {
 		rowsRead, rows int64
 	)
 	for _, run := range runs {
-		rows += run.Rows(format.KindCalls) + run.Rows(format.KindCommands) + run.Rows(format.KindObjects)
+		for _, table := range format.Tables {
+			rows += run.Rows(table.Kind)
+		}
 		var reported int64 // by the run's current scan
 		run.Progress = func(done, total int64) {
 			mu.Lock()

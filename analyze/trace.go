@@ -173,7 +173,7 @@ func (t *Trace) readCheckpoint(d *format.Decoder) {
 	var later format.Calls
 	for i := at + 1; i < len(chunks) && len(running) > 0; i++ {
 		if chunks[i].Kind == format.KindCalls && chunks[i].From <= t.Checkpoint.Time &&
-			t.load(d, i) && t.ok(d.Table(&later, "thread", "start")) {
+			t.Load(d, i) && t.ok(d.Table(&later, "thread", "start")) {
 			for row, start := range later.Start {
 				delete(running, call{later.Thread[row], start})
 			}
@@ -184,8 +184,8 @@ func (t *Trace) readCheckpoint(d *format.Decoder) {
 	})
 }
 
-// load reads chunk i into d and reports whether its checksum holds.
-func (t *Trace) load(d *format.Decoder, i int) bool {
+// Load reads chunk i into d and reports whether its checksum holds. Damage leaves the run incomplete.
+func (t *Trace) Load(d *format.Decoder, i int) bool {
 	err := d.Load(t.reader, t.reader.Chunks[i])
 	t.mu.Lock()
 	t.checked[i] = true
@@ -194,7 +194,7 @@ func (t *Trace) load(d *format.Decoder, i int) bool {
 }
 
 func (t *Trace) record(d *format.Decoder, i int, v any) bool {
-	return t.load(d, i) && t.ok(d.Record(v))
+	return t.Load(d, i) && t.ok(d.Record(v))
 }
 
 // ok keeps a decoder's error as damage, and reports whether there was none.
@@ -227,16 +227,6 @@ func (t *Trace) IsFresh(i int) bool { return i >= t.fresh }
 // HasPossibleTimes is false for a chunk of a table that counts as damaged because of its times.
 func (t *Trace) HasPossibleTimes(i int) bool {
 	return possibleTimes(t.reader.Chunks[i].From, t.reader.Chunks[i].To)
-}
-
-// Load reads chunk i into d. Damage is returned, and also leaves the run incomplete.
-func (t *Trace) Load(d *format.Decoder, i int) error {
-	if t.load(d, i) {
-		return nil
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return fmt.Errorf("%s: %w", t.Path, t.damage[t.reader.Chunks[i].Offset])
 }
 
 // Blob reads stored contents, such as a program's source or a build log. The

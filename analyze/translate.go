@@ -54,7 +54,8 @@ func (t *Trace) translateFunctions(column []uint16) error {
 
 // idMap takes a trace's IDs to the run's. Those that it does not know become 0.
 type idMap struct {
-	// An ID far beyond the number of descriptions goes into sparse, so that it does not cost memory in proportion.
+	// dense stops growing at an ID far beyond the number of descriptions, which would cost memory in proportion.
+	// sparse has the IDs beyond its end.
 	dense  []uint32
 	sparse map[uint32]uint32
 	count  int
@@ -63,7 +64,7 @@ type idMap struct {
 type traceIDs struct{ processes, threads, devices, queues, programs, builds, kernels idMap }
 
 func (m *idMap) get(id uint32) uint32 {
-	if uint64(id) < uint64(len(m.dense)) && m.dense[id] != 0 {
+	if uint64(id) < uint64(len(m.dense)) {
 		return m.dense[id]
 	}
 	return m.sparse[id]
@@ -71,10 +72,10 @@ func (m *idMap) get(id uint32) uint32 {
 
 func (m *idMap) set(id, to uint32) {
 	m.count++
-	if uint64(id) > uint64(8*m.count+256) {
-		if m.sparse == nil {
-			m.sparse = map[uint32]uint32{}
-		}
+	if m.sparse == nil && uint64(id) > uint64(8*m.count+256) {
+		m.sparse = map[uint32]uint32{}
+	}
+	if m.sparse != nil && uint64(id) >= uint64(len(m.dense)) {
 		m.sparse[id] = to
 		return
 	}
@@ -82,21 +83,10 @@ func (m *idMap) set(id, to uint32) {
 	m.dense[id] = to
 }
 
-// apply translates a column.
-func (m *idMap) apply(column []uint32) {
-	if m.sparse != nil {
-		for i, id := range column {
-			column[i] = m.get(id)
-		}
-		return
-	}
-	dense := m.dense
+// apply translates a column. Its receiver is a copy, which the loop can keep in registers.
+func (m idMap) apply(column []uint32) {
 	for i, id := range column {
-		if uint64(id) < uint64(len(dense)) {
-			column[i] = dense[id]
-		} else {
-			column[i] = 0
-		}
+		column[i] = m.get(id)
 	}
 }
 

@@ -68,10 +68,8 @@ type Integer interface {
 // A Vector is the slice that holds a column's values, for code that works on columns of any type.
 // Where a method takes another vector, that one must have the same type.
 type Vector interface {
-	// Take fills it with these rows of another.
-	Take(from Vector, rows []int32)
-	// Extend appends all the values of another.
-	Extend(from Vector)
+	// Take keeps its first values, and puts these rows of another after them.
+	Take(keep int, from Vector, rows []int32)
 
 	// decode fills it from a msgpack array, or with zeros if b is nil.
 	decode(b []byte, rows int, c coding, against Vector) error
@@ -94,12 +92,11 @@ func (s *slice[T]) resize(n int) []T {
 
 func (s *slice[T]) reset() { *s = (*s)[:0] }
 
-func (s *slice[T]) Take(from Vector, rows []int32) {
+func (s *slice[T]) Take(keep int, from Vector, rows []int32) {
 	source := ValuesOf[T](from)
-	values := s.resize(len(rows))[:len(rows)]
+	*s = slices.Grow((*s)[:keep], len(rows))[:keep+len(rows)]
+	values := (*s)[keep:][:len(rows)]
 	for i, row := range rows {
 		values[i] = source[row]
 	}
 }
-
-func (s *slice[T]) Extend(from Vector) { *s = append(*s, ValuesOf[T](from)...) }

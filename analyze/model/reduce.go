@@ -49,46 +49,32 @@ type records struct {
 	settings []setting
 	long     []byte
 
-	// number is how steps name these records, and pool is where they come from.
+	// number is how steps name these records within their trace, and pool is where they come from.
 	number int32
-	pool   *recordsPool
+	pool   *sync.Pool
 	// unapplied counts the steps that are still to be applied. After the last, the memory is used again.
 	unapplied int
 }
 
-func (r *records) reset() {
+func (r *records) release() {
 	*r = records{
 		commands: r.commands[:0], commandIDs: r.commandIDs[:0], orderCalls: r.orderCalls[:0],
 		settingRuns: r.settingRuns[:0], kernelCalls: r.kernelCalls[:0], transfers: r.transfers[:0],
 		memoryCalls: r.memoryCalls[:0], objects: r.objects[:0], calls: r.calls[:0], marks: r.marks[:0],
 		handles: r.handles[:0], settings: r.settings[:0], long: r.long[:0],
-		number: r.number, pool: r.pool,
+		pool: r.pool,
 	}
+	r.pool.Put(r)
 }
 
-// recordsPool holds the spare records of one table. Those of another would have room in the wrong lists.
-type recordsPool struct {
-	sync.Mutex
-	spare []*records
-}
-
-func (w *walker) takeRecords(pool *recordsPool) *records {
-	pool.Lock()
-	defer pool.Unlock()
-	last := len(pool.spare) - 1
-	if last < 0 {
-		return &records{number: w.recordsMade.Add(1) - 1, pool: pool}
+// newRecords returns empty records for a chunk.
+func newRecords(pool *sync.Pool, chunk int) *records {
+	r, ok := pool.Get().(*records)
+	if !ok {
+		r = &records{pool: pool}
 	}
-	r := pool.spare[last]
-	pool.spare = pool.spare[:last]
+	r.number = int32(chunk + 1) // running calls have the chunk -1
 	return r
-}
-
-func (r *records) release() {
-	r.reset()
-	r.pool.Lock()
-	defer r.pool.Unlock()
-	r.pool.spare = append(r.pool.spare, r)
 }
 
 // A rank orders the steps of one time.
@@ -136,16 +122,16 @@ func (r *reducer) Prepare(batch scan.Batch) error {
 	}
 	switch b := batch.(type) {
 	case *scan.Calls:
-		r.records = r.takeRecords(&r.pools.calls)
+		r.records = newRecords(&r.pools.calls, b.Chunk)
 		r.addCalls(b)
 	case *scan.Commands:
-		r.records = r.takeRecords(&r.pools.commands)
+		r.records = newRecords(&r.pools.commands, b.Chunk)
 		r.addCommands(b)
 	case *scan.Objects:
-		r.records = r.takeRecords(&r.pools.objects)
+		r.records = newRecords(&r.pools.objects, b.Chunk)
 		r.addObjects(b)
 	case *scan.Marks:
-		r.records = r.takeRecords(&r.pools.marks)
+		r.records = newRecords(&r.pools.marks, b.Chunk)
 		r.addMarks(b)
 	}
 	r.sorter.Sort(&r.list)

@@ -26,7 +26,7 @@ func TestAFileThatIsWrittenBehindStaysWhole(t *testing.T) {
 	if f.behind.ends == nil {
 		t.Error("writing behind has not begun")
 	}
-	if err := errors.Join(seekErr, writeErr, f.Commit()); err != nil {
+	if err := errors.Join(seekErr, writeErr, Commit(f)); err != nil {
 		t.Fatal(err)
 	}
 	file, err := os.Open(path)

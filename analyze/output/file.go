@@ -160,37 +160,30 @@ func (f *File) Write(b []byte) (int, error) {
 // Close does nothing, so that a library that closes its writer cannot get ahead of Commit.
 func (f *File) Close() error { return nil }
 
-// Commit gives the file its name.
-func (f *File) Commit() error { return f.finish(true) }
-
-// Discard removes the file, unless it was committed. It is meant to be deferred.
-func (f *File) Discard() { _ = f.finish(false) }
-
-func (f *File) finish(keep bool) error {
-	if f.path == "" {
-		if f.File == os.Stdout || f.File == os.Stderr {
-			return nil
-		}
-		return f.File.Close()
-	}
-	unfinished.Lock()
-	defer unfinished.Unlock()
-	return f.finishLocked(keep)
-}
-
-// CommitAll commits files, none of which is written in place, so that no signal comes between them.
-func CommitAll(files ...*File) error {
+// Commit gives the files their names, so that no signal comes between them.
+func Commit(files ...*File) error {
 	unfinished.Lock()
 	defer unfinished.Unlock()
 	for _, f := range files {
-		if err := f.finishLocked(true); err != nil {
+		if err := f.finish(true); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *File) finishLocked(keep bool) error {
+// Discard removes the file, unless it was committed. It is meant to be deferred.
+func (f *File) Discard() {
+	unfinished.Lock()
+	defer unfinished.Unlock()
+	_ = f.finish(false)
+}
+
+// finish is called with unfinished locked.
+func (f *File) finish(keep bool) error {
+	if f.path == "" && f.File != os.Stdout && f.File != os.Stderr {
+		return f.File.Close()
+	}
 	if !unfinished.files[f] {
 		return nil
 	}
@@ -232,5 +225,5 @@ func WriteFile(o protect.Output, write func(io.Writer) error) error {
 	if err := write(f); err != nil {
 		return err
 	}
-	return f.Commit()
+	return Commit(f)
 }

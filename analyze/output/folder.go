@@ -81,7 +81,7 @@ func (d *Folder) WriteFile(name string, write func(io.Writer) error) error {
 	if err := d.mayReplace(path); err != nil {
 		return err
 	}
-	return f.Commit()
+	return Commit(f)
 }
 
 // Link gives a second name to a file that WriteFile wrote. If it fails, WriteFile may still succeed.

@@ -85,7 +85,7 @@ type worker struct {
 
 // prepare redacts chunk i. It returns what writes the result, or nil if the chunk is left out.
 func (c *worker) prepare(w *format.Writer, t *analyze.Trace, i int) (write func() error) {
-	if t.Load(&c.decoder, i) != nil {
+	if !t.Load(&c.decoder, i) {
 		return nil
 	}
 	var err error

@@ -11,7 +11,7 @@ import (
 
 // argsAsJSON is the column args: each call's arguments as a JSON object, which every engine can query.
 func (b *Calls) argsAsJSON() column {
-	w := argWriter{calls: b, members: make([][]member, len(b.functions))}
+	w := argWriter{calls: b, members: make([][]member, len(b.run.Functions))}
 	return b.builder.Text(w.appendRow)
 }
 
@@ -37,7 +37,7 @@ type member struct {
 
 func (w *argWriter) membersOf(id uint16) []member {
 	if w.members[id] == nil {
-		for _, p := range w.calls.functions[id].Params {
+		for _, p := range w.calls.run.Functions[id].Params {
 			key := quote(nil, p.Name[:min(len(p.Name), longestKey)])
 			w.members[id] = append(w.members[id], member{key: string(key) + ":"})
 		}
@@ -56,7 +56,7 @@ func (w *argWriter) appendRow(text []byte, row int) []byte {
 		return text
 	}
 	id := b.Function[row]
-	f := &b.functions[id]
+	f := &b.run.Functions[id]
 	values := b.Values(row)
 	// Calling b.Args would copy the struct, which costs a fifth of this function's time.
 	args := format.Args{Function: f, Values: values, Long: b.args.Long[b.args.LongAt[row]:b.args.LongAt[row+1]]}

@@ -136,15 +136,24 @@ func holding[T format.Integer](b Batch, what format.Holds) []T {
 
 // take fills dst with these rows of src, a batch of the same table.
 func take(dst, src Batch, rows []int32) {
-	h, from := dst.head(), src.head()
-	h.reset(*from, len(rows))
+	dst.head().reset(*src.head(), 0)
+	if calls, ok := dst.(*Calls); ok {
+		calls.args.Reset()
+		calls.whole, calls.kept = src.(*Calls), rows
+	}
+	appendRows(dst, src, rows)
+}
+
+func appendRows(dst, src Batch, rows []int32) {
+	h := dst.head()
 	for i := range h.fields {
 		if h.has(&h.fields[i]) {
-			h.fields[i].Values.Take(from.fields[i].Values, rows)
+			h.fields[i].Values.Take(h.rows, src.head().fields[i].Values, rows)
 		}
 	}
-	if calls, ok := dst.(*Calls); ok {
-		calls.takeArgs(src.(*Calls), rows)
+	h.reset(*h, h.rows+len(rows))
+	if calls, ok := dst.(*Calls); ok && h.columns&Arguments != 0 {
+		calls.appendArgs(src.(*Calls), rows)
 	}
 }
 
@@ -152,24 +161,11 @@ func take(dst, src Batch, rows []int32) {
 // is for a consumer whose cost is by the batch. All must be of one scan, table and
 // trace. The result may be kept; ReadArgs does not work on it.
 func Join(joined, b Batch) Batch {
-	from := b.head()
 	if joined == nil {
-		joined = from.table.newBatch()
+		joined = b.head().table.newBatch()
 		take(joined, b, nil)
 	}
-	h := joined.head()
-	h.reset(*h, h.rows+from.rows)
-	for i := range h.fields {
-		if h.has(&h.fields[i]) {
-			h.fields[i].Values.Extend(from.fields[i].Values)
-		}
-	}
-	if calls, ok := b.(*Calls); ok && h.columns&Arguments != 0 {
-		for i := range calls.Len() {
-			args := calls.Args(i)
-			joined.(*Calls).args.Append(args.Values, args.Long)
-		}
-	}
+	appendRows(joined, b, countUp(nil, b.Len()))
 	return joined
 }
 

@@ -16,8 +16,7 @@ type Calls struct {
 	Head
 	format.Calls
 
-	args      format.CallArgs
-	functions []format.Function
+	args format.CallArgs
 	// These are for ReadArgs. loader holds the chunk. If a filter left some rows out,
 	// whole is the batch of all rows, and kept lists those of its rows that this batch has.
 	loader *loader
@@ -32,7 +31,7 @@ func (b *Calls) Len() int { return b.rows }
 func (b *Calls) Record() arrow.Record { return record(b, callSchema) }
 
 // Args returns the arguments of row i. The query must have asked for Arguments.
-func (b *Calls) Args(i int) format.Args { return b.args.Row(i, &b.functions[b.Function[i]]) }
+func (b *Calls) Args(i int) format.Args { return b.args.Row(i, &b.run.Functions[b.Function[i]]) }
 
 // Values is Args(i).Values, for a loop that needs no more.
 func (b *Calls) Values(i int) []uint64 { return b.args.Values[b.args.ValueAt[i]:b.args.ValueAt[i+1]] }
@@ -51,7 +50,7 @@ func (b *Calls) ReadArgs(wanted []bool, read func(whole *Calls, r *format.ArgRea
 	}
 	whole := cmp.Or(b.whole, b)
 	l := whole.loader
-	l.ok(l.decoder.ReadArgs(whole.Function, b.functions, wanted, func(r *format.ArgReader) {
+	l.ok(l.decoder.ReadArgs(whole.Function, b.run.Functions, wanted, func(r *format.ArgReader) {
 		if whole != b {
 			kept := make([]bool, b.kept[len(b.kept)-1]+1)
 			for _, row := range b.kept {
@@ -64,7 +63,6 @@ func (b *Calls) ReadArgs(wanted []bool, read func(whole *Calls, r *format.ArgRea
 }
 
 func (b *Calls) decode(l *loader, columns Columns) error {
-	b.functions = b.run.Functions
 	b.loader, b.whole = l, nil
 	if b.Running() {
 		b.fillRunning()
@@ -126,13 +124,7 @@ func (b *Calls) fillRunning() {
 	}
 }
 
-func (b *Calls) takeArgs(from *Calls, rows []int32) {
-	b.functions = from.functions
-	b.whole, b.kept = from, rows
-	if b.columns&Arguments == 0 {
-		return
-	}
-	b.args.Reset()
+func (b *Calls) appendArgs(from *Calls, rows []int32) {
 	b.args.Values = slices.Grow(b.args.Values, len(from.args.Values)*len(rows)/from.rows)
 	for _, row := range rows {
 		args := from.Args(int(row))

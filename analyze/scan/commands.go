@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -178,7 +179,7 @@ func (b *Commands) judgeStamps() (longest uint64) {
 		t, e := uint64(start[i]), uint64(end[i])
 		switch {
 		case outcome != format.Stamped:
-			b.reject(i, untimedBy(outcome))
+			b.reject(i, cmp.Or(untimedBy[outcome], NoStamps))
 		case flags[i]&(format.Batch|format.HostClock) == 0 && 0 < q && q <= s && s <= t && t <= e:
 			longest = max(longest, e-q)
 		case flags[i]&format.Batch != 0:
@@ -211,19 +212,8 @@ func (b *Commands) reject(i int, reason Timing) {
 	b.Start[i], b.End[i] = 0, 0
 }
 
-func untimedBy(outcome format.Outcome) Timing {
-	switch outcome {
-	case format.Pending:
-		return Pending
-	case format.Failed:
-		return Failed
-	case format.NotSampled:
-		return NotSampled
-	case format.Overwritten:
-		return Overwritten
-	case format.Wrapped:
-		return Wrapped
-	default:
-		return NoStamps
-	}
+// untimedBy has the outcomes that tell why there are no stamps.
+var untimedBy = [256]Timing{
+	format.Pending: Pending, format.Failed: Failed, format.NotSampled: NotSampled,
+	format.Overwritten: Overwritten, format.Wrapped: Wrapped,
 }

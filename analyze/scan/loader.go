@@ -64,7 +64,7 @@ func (l *loader) load(p *plan, j *job) Batch {
 func (l *loader) begin(b Batch, j *job) bool {
 	l.job = j
 	b.head().reset(Head{Trace: j.trace, Chunk: j.chunk, run: l.run, job: j}, j.rows)
-	return j.chunk == checkpointCalls || j.trace.Load(&l.decoder, j.chunk) == nil
+	return j.chunk == checkpointCalls || j.trace.Load(&l.decoder, j.chunk)
 }
 
 // ok keeps an error from decoding as damage to the current chunk.

@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"slices"
+
 	"ptitrace/analyze"
 	"ptitrace/format"
 )
@@ -29,14 +31,7 @@ func (s *selection) needs(j *job) (columns Columns) {
 func (s *selection) keep(rows []int32, b Batch, tests Columns) []int32 {
 	if tests&Time != 0 {
 		times := b.head().times()
-		n := 0
-		for _, row := range rows {
-			if t := times[row]; s.Since <= t && t < s.Until {
-				rows[n] = row
-				n++
-			}
-		}
-		rows = rows[:n]
+		rows = slices.DeleteFunc(rows, func(row int32) bool { return times[row] < s.Since || times[row] >= s.Until })
 	}
 	if tests&Threads != 0 {
 		rows = keepMarked(rows, holding[uint32](b, format.HoldsThread), s.Threads)

@@ -2,6 +2,7 @@ package export
 
 import (
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"strings"
 	"time"
@@ -35,13 +36,5 @@ func partitionOf(t *analyze.Trace) string {
 
 // escape percent-codes a partition's value, as Hive does and its readers undo.
 func escape(value string) string {
-	var escaped strings.Builder
-	for _, c := range []byte(value) {
-		if 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '_' || c == '.' {
-			escaped.WriteByte(c)
-		} else {
-			fmt.Fprintf(&escaped, "%%%02X", c)
-		}
-	}
-	return escaped.String()
+	return strings.NewReplacer("+", "%20", "~", "%7E").Replace(url.QueryEscape(value))
 }

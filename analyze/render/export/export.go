@@ -127,7 +127,7 @@ func (p *part) write() error {
 		discard()
 		return p.write()
 	}
-	return output.CommitAll(files...)
+	return output.Commit(files...)
 }
 
 func (p *part) create(path string, about description) (*output.File, error) {
