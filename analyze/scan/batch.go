@@ -152,7 +152,7 @@ func appendRows(dst, src Batch, rows []int32) {
 		}
 	}
 	h.reset(*h, h.rows+len(rows))
-	if calls, ok := dst.(*Calls); ok && h.columns&Arguments != 0 {
+	if calls, ok := dst.(*Calls); ok && (h.columns&Arguments != 0 || calls.Running()) {
 		calls.appendArgs(src.(*Calls), rows)
 	}
 }
