@@ -58,13 +58,17 @@ func TestKernelsAreTheSameAcrossProcesses(t *testing.T) {
 		return tracegen.File(t, format.Header{Recorder: recorder}, func(b *tracegen.Builder) {
 			b.Kernel("k")
 			b.Programs = append(b.Programs,
-				format.Program{ID: 2, Content: b.Blob(tracegen.Source)}, format.Program{ID: 3, Content: b.Blob("other")},
+				format.Program{ID: 2, Content: b.Blob(tracegen.Source)},
+				format.Program{ID: 3, Content: b.Blob("other")},
 				format.Program{ID: 4, Origin: format.FromLink}, format.Program{ID: 5, Origin: format.FromLink})
 			b.Builds = append(b.Builds,
-				format.Build{ID: 2, Program: 2}, format.Build{ID: 3, Program: 2, Options: "-DN=2"}, format.Build{ID: 4, Program: 3},
-				format.Build{ID: 5, Program: 4, Inputs: []uint32{1}}, format.Build{ID: 6, Program: 5, Inputs: []uint32{3}})
+				format.Build{ID: 2, Program: 2}, format.Build{ID: 3, Program: 2, Options: "-DN=2"},
+				format.Build{ID: 4, Program: 3},
+				format.Build{ID: 5, Program: 4, Inputs: []uint32{1}},
+				format.Build{ID: 6, Program: 5, Inputs: []uint32{3}})
 			for _, build := range b.Builds[1:] {
-				b.Kernels = append(b.Kernels, format.Kernel{ID: build.ID, Program: build.Program, Build: build.ID, Name: "k"})
+				b.Kernels = append(b.Kernels,
+					format.Kernel{ID: build.ID, Program: build.Program, Build: build.ID, Name: "k"})
 			}
 		})
 	}
@@ -79,7 +83,8 @@ func TestKernelsAreTheSameAcrossProcesses(t *testing.T) {
 		}
 		which = append(which, slices.Index(labels, r.Label(k.Operation)))
 	}
-	if want := []int{0, 0, 1, 2, 3, 4, 0, 0, 1, 2, 3, 4}; !slices.Equal(which, want) || !strings.HasPrefix(labels[0], "k @") {
+	want := []int{0, 0, 1, 2, 3, 4, 0, 0, 1, 2, 3, 4}
+	if !slices.Equal(which, want) || !strings.HasPrefix(labels[0], "k @") {
 		t.Errorf("the kernels are %v of %q, want %v", which, labels, want)
 	}
 }
@@ -91,7 +96,8 @@ func TestFilesThatAreNoTraces(t *testing.T) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Open([]string{path}, Filter{}); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), path) {
+		_, err := Open([]string{path}, Filter{})
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), path) {
 			t.Errorf("%q gave %v", content, err)
 		}
 	}

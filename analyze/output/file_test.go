@@ -33,7 +33,8 @@ func TestAFileAppearsWholeOrNotAtAll(t *testing.T) {
 		content, _ := os.ReadFile(path)
 		entries, _ := os.ReadDir(folder)
 		info, _ := os.Stat(path)
-		if !errors.Is(err, step.failure) || string(content) != step.want || len(entries) != 1 || info.Mode()&^step.mode != 0 {
+		if !errors.Is(err, step.failure) || string(content) != step.want ||
+			len(entries) != 1 || info.Mode()&^step.mode != 0 {
 			t.Errorf("%v: the file holds %q with mode %v, among %v", err, content, info.Mode(), entries)
 		}
 	}
@@ -50,7 +51,8 @@ func TestASignalLeavesNothing(t *testing.T) {
 	folder, child := t.TempDir(), exec.Command(os.Args[0], "-test.run", t.Name())
 	child.Env = append(child.Environ(), "OUTPUT_TEST_FOLDER="+folder)
 	err := child.Run()
-	if entries, _ := os.ReadDir(folder); len(entries) > 0 || child.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGTERM {
+	entries, _ := os.ReadDir(folder)
+	if len(entries) > 0 || child.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGTERM {
 		t.Errorf("%v, leaving %v", err, entries)
 	}
 }

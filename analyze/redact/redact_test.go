@@ -23,17 +23,22 @@ import (
 const secret = "SECRET"
 
 func secretive(t *testing.T) string {
-	h := format.Header{Command: []string{"/home/" + secret + "/app", secret}, Host: secret, Job: "prterun-" + secret, Ranks: 2}
+	h := format.Header{
+		Command: []string{"/home/" + secret + "/app", secret}, Host: secret, Job: "prterun-" + secret, Ranks: 2,
+	}
 	end := &format.End{Stopped: "write /home/" + secret + "/run.ptr: no space left on device"}
 	return tracegen.FileAt(t, filepath.Join(t.TempDir(), "run.ptr"), h, end, func(b *tracegen.Builder) {
 		b.Processes[0].Name, b.Programs[0].Content = secret, b.Blob("// "+secret)
-		b.Builds[0].Options, b.Builds[0].Log, b.Builds[0].HeaderNames = "-cl-mad-enable -DKEY="+secret, b.Blob(secret+".cl:1"), []string{secret + ".h"}
+		b.Builds[0].Options = "-cl-mad-enable -DKEY=" + secret
+		b.Builds[0].Log = b.Blob(secret + ".cl:1")
+		b.Builds[0].HeaderNames = []string{secret + ".h"}
 		b.Notes = []format.Note{{Text: secret + " is static"}}
 		b.Launch("blur", 0, 100)
 		b.Call("clSetKernelArg", format.Call{Start: 2000}, 0xc0, 1, 4, 0x7f00, 0, 5, 0xdeadbeef)
 		fill := format.Call{Start: 3000, Function: b.Function("clEnqueueFillBuffer")}
 		// The pattern is long data that must go, and the wait list after it long data that must stay.
-		b.CallWithData(fill, []uint64{0xa0, 0xe0, 0x7f00, 12, 0, 96, 2, 0x7f10, 0, 0, 13, 0, 17, 0}, []byte(secret+secret+"first...second.."))
+		b.CallWithData(fill, []uint64{0xa0, 0xe0, 0x7f00, 12, 0, 96, 2, 0x7f10, 0, 0, 13, 0, 17, 0},
+			[]byte(secret+secret+"first...second.."))
 		if err := b.Writer.WriteRecord(200, secret); err != nil {
 			t.Fatal(err)
 		}
@@ -93,10 +98,12 @@ func TestNoSecretIsLeft(t *testing.T) {
 		t.Errorf("the data left is %q, %v", kept, err)
 	}
 	op := run.Operations[run.Kernels[1].Operation]
-	if op.Name != "blur" || op.Program == "" || !strings.HasPrefix(op.Options, "-cl-mad-enable redacted-") || run.Rows(format.KindCommands) != 1 {
+	if op.Name != "blur" || op.Program == "" || !strings.HasPrefix(op.Options, "-cl-mad-enable redacted-") ||
+		run.Rows(format.KindCommands) != 1 {
 		t.Errorf("the kernel is %+v", op)
 	}
-	if again := redacted(t, run.Traces[0].Path); again.Builds[1].Options != op.Options || again.Traces[0].Header.Job != run.Traces[0].Header.Job {
+	again := redacted(t, run.Traces[0].Path)
+	if again.Builds[1].Options != op.Options || again.Traces[0].Header.Job != run.Traces[0].Header.Job {
 		t.Error("redacting twice changes more")
 	}
 }

@@ -50,7 +50,8 @@ func (s clockScene) write(t *testing.T) (string, map[int64]int64) {
 				idle = start + 60_000
 				truth[b.Command("clEnqueueTask", format.Command{
 					Enqueue: now, Enqueued: queued + after, Seen: idle + 3000,
-					Queued: s.device(queued), Submit: s.device(queued + 1000), Start: s.device(start), End: s.device(idle),
+					Queued: s.device(queued), Submit: s.device(queued + 1000),
+					Start: s.device(start), End: s.device(idle),
 				})] = queued
 				now = queued + after + 100
 			}
@@ -63,15 +64,20 @@ func (s clockScene) write(t *testing.T) (string, map[int64]int64) {
 
 func TestClocksAreAligned(t *testing.T) {
 	for _, s := range []clockScene{
-		{name: "the host's own", device: drifting(7e12, 0), length: time.Minute, bursts: 300, chunkBursts: 1, within: 100},
-		{name: "200 ppm fast for an hour", device: drifting(1.7e18, 200), length: time.Hour, bursts: 3600, chunkBursts: 5,
+		{name: "the host's own", device: drifting(7e12, 0), length: time.Minute,
+			bursts: 300, chunkBursts: 1, within: 100},
+		{name: "200 ppm fast for an hour", device: drifting(1.7e18, 200), length: time.Hour,
+			bursts: 3600, chunkBursts: 5,
 			within: 500, overlap: 20, drift: 200},
 		{name: "slow, in one chunk", device: drifting(5e9, -150), length: time.Hour, bursts: 3600, chunkBursts: 3600,
 			within: 20_000, drift: -150},
-		{name: "with the top bit set", device: drifting(math.MinInt64+5, 0), length: time.Second, bursts: 100, chunkBursts: 10, within: 100},
-		{name: "in microseconds", device: func(host int64) int64 { return (1.7e18 + host) / 1000 * 1000 }, resolution: 1000,
+		{name: "with the top bit set", device: drifting(math.MinInt64+5, 0), length: time.Second,
+			bursts: 100, chunkBursts: 10, within: 100},
+		{name: "in microseconds",
+			device: func(host int64) int64 { return (1.7e18 + host) / 1000 * 1000 }, resolution: 1000,
 			length: time.Second, bursts: 300, chunkBursts: 10, within: 1300},
-		{name: "wandering", device: func(host int64) int64 { return 9e12 + host + int64(300_000*math.Sin(float64(host)/3e10)) },
+		{name: "wandering",
+			device: func(host int64) int64 { return 9e12 + host + int64(300_000*math.Sin(float64(host)/3e10)) },
 			length: 10 * time.Minute, bursts: 3000, chunkBursts: 2, within: 2000, overlap: 1500, drift: math.NaN()},
 		{name: "stepped", device: func(host int64) int64 { return 9e12 + host - host/3e10*2e9 },
 			length: time.Minute, bursts: 300, chunkBursts: 4, within: 42_000, overlap: 45_000},
@@ -86,9 +92,11 @@ func TestClocksAreAligned(t *testing.T) {
 				for i := from; i < to; i++ {
 					slack := int64(s.resolution)
 					if b.Timing[i] != Timed || b.Queued[i] < b.Enqueue[i]-slack || b.Queued[i] > b.Enqueued[i]+slack {
-						t.Fatalf("%v command: QUEUED %d is outside its call, %d to %d", b.Timing[i], b.Queued[i], b.Enqueue[i], b.Enqueued[i])
+						t.Fatalf("%v command: QUEUED %d is outside its call, %d to %d",
+							b.Timing[i], b.Queued[i], b.Enqueue[i], b.Enqueued[i])
 					}
-					if want := s.device(truth[b.ID[i]]+1000) - s.device(truth[b.ID[i]]); b.Submit[i]-b.Queued[i] != want {
+					want := s.device(truth[b.ID[i]]+1000) - s.device(truth[b.ID[i]])
+					if b.Submit[i]-b.Queued[i] != want {
 						t.Fatalf("an interval of %d became %d", want, b.Submit[i]-b.Queued[i])
 					}
 					off := b.Queued[i] - truth[b.ID[i]]
@@ -98,7 +106,8 @@ func TestClocksAreAligned(t *testing.T) {
 				return nil
 			})
 			if err != nil || len(aligned) != len(truth) || worst > s.within || overlap > s.overlap {
-				t.Errorf("%d of %d commands, %v: QUEUED is up to %d off, and neighbours overlap by %d", len(aligned), len(truth), err, worst, overlap)
+				t.Errorf("%d of %d commands, %v: QUEUED is up to %d off, and neighbours overlap by %d",
+					len(aligned), len(truth), err, worst, overlap)
 			}
 			stated, err := Alignments(r)
 			if a := stated[1]; err != nil || a.Error < worst || a.Error > 50_000 || math.Abs(a.Drift-s.drift) > 0.1 {
@@ -106,7 +115,8 @@ func TestClocksAreAligned(t *testing.T) {
 			}
 
 			// A scan that skips chunks must give the same times.
-			err = Rows(open(t, analyze.Filter{Since: s.length / 2}, path), Query{Commands: IDs | Stamps}, func(batch Batch, from, to int) error {
+			secondHalf := open(t, analyze.Filter{Since: s.length / 2}, path)
+			err = Rows(secondHalf, Query{Commands: IDs | Stamps}, func(batch Batch, from, to int) error {
 				for b, i := batch.(*Commands), from; i < to; i++ {
 					if b.Queued[i] != aligned[b.ID[i]] {
 						t.Fatalf("--since moved a command from %d to %d", aligned[b.ID[i]], b.Queued[i])

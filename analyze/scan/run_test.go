@@ -3,6 +3,7 @@ package scan
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,12 +14,15 @@ import (
 
 func TestTracesWithDifferentTables(t *testing.T) {
 	builtin := format.Builtin()
-	short := &format.API{Functions: []format.Function{builtin.Functions[builtin.Lookup("clFlush")], builtin.Functions[builtin.Lookup("clFinish")]}}
+	short := &format.API{Functions: []format.Function{
+		builtin.Functions[builtin.Lookup("clFlush")], builtin.Functions[builtin.Lookup("clFinish")],
+	}}
 	fill := func(b *tracegen.Builder) { b.Call("clFinish", format.Call{}, 0xa0) }
 	older := tracegen.File(t, format.Header{API: short, Recorder: 1}, fill)
 	r := open(t, analyze.Filter{}, older, tracegen.File(t, format.Header{}, fill))
 	c := collector{run: r}
-	if err := Rows(r, Query{Calls: All | Arguments}, c.add); err != nil || len(c.events) != 2 || c.events[0] != c.events[1] ||
+	err := Rows(r, Query{Calls: All | Arguments}, c.add)
+	if err != nil || len(c.events) != 2 || c.events[0] != c.events[1] ||
 		c.events[0].function != "clFinish" || c.events[0].argument != 0xa0 {
 		t.Errorf("got %v, %v", c.events, err)
 	}
@@ -31,7 +35,9 @@ func TestAGrowingTrace(t *testing.T) {
 		t.Fatal(err)
 	}
 	b.Call("clFlush", format.Call{Start: 10, Duration: 5})
-	b.Checkpoint(format.Checkpoint{Time: 100, Open: []format.OpenCall{{Thread: 1, Function: b.Function("clFinish"), Start: 20, Args: []uint64{0xa0}}}})
+	b.Checkpoint(format.Checkpoint{Time: 100, Open: []format.OpenCall{
+		{Thread: 1, Function: b.Function("clFinish"), Start: 20, Args: []uint64{0xa0}},
+	}})
 	r := open(t, analyze.Filter{}, path)
 	expect := func(want string) {
 		t.Helper()
@@ -92,7 +98,33 @@ func TestImpossibleTimesAreDamage(t *testing.T) {
 		b.Call("clFinish", format.Call{Start: 1<<63 - 1})
 	}))
 	c := collector{run: r}
-	if err := Rows(r, Query{Calls: All | Arguments}, c.add); err != nil || len(c.events) != 1 || r.End() != 40 || r.Complete() {
+	err := Rows(r, Query{Calls: All | Arguments}, c.add)
+	if err != nil || len(c.events) != 1 || r.End() != 40 || r.Complete() {
 		t.Errorf("%v, %v; ends at %d; notes %q", c.events, err, r.End(), r.Notes())
+	}
+}
+
+// runningArguments gathers the first argument of each call.
+type runningArguments struct{ values []uint64 }
+
+func (a *runningArguments) Consume(b Batch) error {
+	for row := range b.Len() {
+		a.values = append(a.values, b.(*Calls).Args(row).Values[0])
+	}
+	return nil
+}
+
+func TestRunningCallsKeepTheirArgumentsUnderAFilter(t *testing.T) {
+	path := tracegen.FileAt(t, filepath.Join(t.TempDir(), "run.ptr"), format.Header{}, nil, func(b *tracegen.Builder) {
+		b.Checkpoint(format.Checkpoint{Time: 100, Open: []format.OpenCall{
+			{Thread: 1, Function: b.Function("clFinish"), Start: 20, Args: []uint64{0xa0}},
+			{Thread: 1, Function: b.Function("clFinish"), Start: 60, Args: []uint64{0xb0}},
+		}})
+	})
+	var got runningArguments
+	r := open(t, analyze.Filter{Until: 50}, path)
+	_, err := Each(r, Query{Calls: Functions}, func() *runningArguments { return &got })
+	if err != nil || !slices.Equal(got.values, []uint64{0xa0}) {
+		t.Errorf("got %#x, %v", got.values, err)
 	}
 }

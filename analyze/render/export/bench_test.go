@@ -18,7 +18,9 @@ func BenchmarkWrite(b *testing.B) {
 		if err := (tracegen.Spec{Events: events, Launches: launches, Kernels: 20}).WriteFile(path); err != nil {
 			b.Fatal(err)
 		}
-		for _, o := range []export.Options{{Format: export.Arrow}, {Format: export.Arrow, Args: true}, {Format: export.Parquet}} {
+		for _, o := range []export.Options{
+			{Format: export.Arrow}, {Format: export.Arrow, Args: true}, {Format: export.Parquet},
+		} {
 			b.Run(fmt.Sprintf("launches=%v/%s/args=%v", launches, o.Format, o.Args), func(b *testing.B) {
 				b.ReportAllocs()
 				dir := filepath.Join(b.TempDir(), "tables")

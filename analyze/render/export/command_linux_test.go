@@ -37,7 +37,8 @@ func TestExitCodes(t *testing.T) {
 }
 
 func TestTablesAreTheOwnersAlone(t *testing.T) {
-	must(t, filepath.Walk(exported(t, toDataset, rank(t, "7", 0)), func(path string, info os.FileInfo, err error) error {
+	dataset := exported(t, toDataset, rank(t, "7", 0))
+	must(t, filepath.Walk(dataset, func(path string, info os.FileInfo, err error) error {
 		if err == nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s is %v", path, info.Mode())
 		}
@@ -54,8 +55,10 @@ func TestUnfinishedExportLeavesTheEarlierOne(t *testing.T) {
 		before, args := contents(t, dir), []string{"export", long, "--to", to, "--args", "-o", dir}
 
 		// A limit on the size of files stands for a full disk.
-		full := testenv.Run(t, "sh", append([]string{"-c", `ulimit -f 200; exec "$@"`, "sh", testenv.Ptian(t)}, args...)...)
-		if full.Code != 1 || !strings.Contains(full.Stderr, "cannot write "+filepath.Join(dir, "calls."+to)+": file too large") {
+		limited := []string{"-c", `ulimit -f 200; exec "$@"`, "sh", testenv.Ptian(t)}
+		full := testenv.Run(t, "sh", append(limited, args...)...)
+		if full.Code != 1 ||
+			!strings.Contains(full.Stderr, "cannot write "+filepath.Join(dir, "calls."+to)+": file too large") {
 			t.Errorf("%s on a full disk: %+v", to, full)
 		}
 

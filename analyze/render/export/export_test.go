@@ -106,15 +106,18 @@ func corners(b *tracegen.Builder) {
 	b.Call("clGetDeviceInfo", format.Call{Start: 40_100, Duration: 300, Depth: 1, Status: -30})
 	b.Call("clBuildProgram", format.Call{Start: 40_000, Duration: 1000, Nested: 300})
 	b.Call("clFinish", format.Call{Start: 50_000, Duration: format.Unreturned, Thread: 9})
-	b.Object("clCreateBuffer", format.Object{Time: 5, ID: 7, Handle: 0xe0, Size: 64, Type: format.MemoryObject, Change: format.Created})
+	b.Object("clCreateBuffer", format.Object{
+		Time: 5, ID: 7, Handle: 0xe0, Size: 64, Type: format.MemoryObject, Change: format.Created,
+	})
 	b.Mark(format.Mark{Start: 6, Duration: 40, Kind: format.Stall})
 }
 
 func TestEveryKindOfRow(t *testing.T) {
 	dir := exported(t, toArrow, tracegen.File(t, format.Header{}, corners))
 	readArrow(t, dir, "calls").expect(t, map[string]string{
-		"pid":         "100 100 100 100 100 null",
-		"function":    `"clEnqueueNDRangeKernel" "clEnqueueNDRangeKernel" "clEnqueueWriteBuffer" "clGetDeviceInfo" "clBuildProgram" "clFinish"`,
+		"pid": "100 100 100 100 100 null",
+		"function": `"clEnqueueNDRangeKernel" "clEnqueueNDRangeKernel" "clEnqueueWriteBuffer" ` +
+			`"clGetDeviceInfo" "clBuildProgram" "clFinish"`,
 		"kernel":      "\"blur\" \"bad\uFFFDname\" null null null null",
 		"start_ns":    "10000 20000 30000 40100 40000 50000",
 		"duration_ns": "1000 1000 1000 300 700 null",
@@ -143,13 +146,21 @@ func TestEveryKindOfRow(t *testing.T) {
 		"sampled":       "false false true",
 		"captured":      "false true false",
 	})
-	readArrow(t, dir, "objects").expect(t, map[string]string{"id": "7", "type": `"mem"`, "handle": "224", "change": "1", "bytes": "64"})
+	readArrow(t, dir, "objects").expect(t, map[string]string{
+		"id": "7", "type": `"mem"`, "handle": "224", "change": "1", "bytes": "64",
+	})
 	readArrow(t, dir, "marks").expect(t, map[string]string{"kind": `"stall"`, "start_ns": "6", "duration_ns": "40"})
-	readArrow(t, dir, "traces").expect(t, map[string]string{"job": "null", "exit_code": "0", "complete": "true", "command": `"[\"./app\"]"`})
+	readArrow(t, dir, "traces").expect(t, map[string]string{
+		"job": "null", "exit_code": "0", "complete": "true", "command": `"[\"./app\"]"`,
+	})
 	readArrow(t, dir, "processes").expect(t, map[string]string{"pid": "100", "name": `"app"`})
-	readArrow(t, dir, "devices").expect(t, map[string]string{"device_id": "1", "backend": `"GPU"`, "memory_bytes": "8589934592"})
+	readArrow(t, dir, "devices").expect(t, map[string]string{
+		"device_id": "1", "backend": `"GPU"`, "memory_bytes": "8589934592",
+	})
 	program := readArrow(t, dir, "commands").columns["program"][0]
-	readArrow(t, dir, "programs").expect(t, map[string]string{"program": program, "origin": `"source"`, "options": "null"})
+	readArrow(t, dir, "programs").expect(t, map[string]string{
+		"program": program, "origin": `"source"`, "options": "null",
+	})
 }
 
 func TestArguments(t *testing.T) {
@@ -157,12 +168,14 @@ func TestArguments(t *testing.T) {
 		b.Call("clSetKernelArg", format.Call{}, 16, 2, 4, 0x7f00, 0, 5, 0x0a0b)
 		b.Call("clSetKernelArg", format.Call{}, 16, 3, 256, 0)
 		name := "say \"hi\"\n\xff"
-		b.CallWithData(format.Call{Function: b.Function("clCreateKernel")}, []uint64{32, 0x7f00, 0, 48, uint64(len(name) + 1)}, []byte(name))
+		b.CallWithData(format.Call{Function: b.Function("clCreateKernel")},
+			[]uint64{32, 0x7f00, 0, 48, uint64(len(name) + 1)}, []byte(name))
 		b.Call("clWaitForEvents", format.Call{}, 1, 0x7f00, 0, 9, 77)
 	}
 	options := export.Options{Format: export.Arrow, Args: true}
 	var got []map[string]any
-	for _, quoted := range readArrow(t, exported(t, options, tracegen.File(t, format.Header{}, fill)), "calls").columns["args"] {
+	calls := readArrow(t, exported(t, options, tracegen.File(t, format.Header{}, fill)), "calls")
+	for _, quoted := range calls.columns["args"] {
 		var text string
 		var args map[string]any
 		must(t, json.Unmarshal([]byte(quoted), &text))
@@ -202,7 +215,8 @@ func TestFiltersApplyAndAreStated(t *testing.T) {
 	must(t, write(t, dir, toArrow, filter, tracegen.File(t, format.Header{}, corners)))
 	commands := readArrow(t, dir, "commands")
 	commands.expect(t, map[string]string{"id": "2 3", "direction": `null "H2D"`})
-	if diff := cmp.Diff(map[string]any{"since_ns": 15000.0, "function": "Enqueue"}, commands.run(t)["filter"]); diff != "" {
+	wantFilter := map[string]any{"since_ns": 15000.0, "function": "Enqueue"}
+	if diff := cmp.Diff(wantFilter, commands.run(t)["filter"]); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -245,7 +259,8 @@ func TestOnlyEarlierExportsAreReplaced(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(dir, "notes.txt"), []byte("mine"), 0o600))
 		first := contents(t, dir)
 		must(t, write(t, dir, o, analyze.Filter{}, rank(t, "8", 1)))
-		if calls, second := "calls."+string(o.Format), contents(t, dir); second[calls] == first[calls] || second["notes.txt"] != "mine" || len(second) != len(first) {
+		calls, second := "calls."+string(o.Format), contents(t, dir)
+		if second[calls] == first[calls] || second["notes.txt"] != "mine" || len(second) != len(first) {
 			t.Errorf("%s: a second export did not replace the tables alone", o.Format)
 		}
 
@@ -279,7 +294,8 @@ func TestDatasetDoesNotDependOnWhoExportsWhat(t *testing.T) {
 		t.Errorf("%d files, or others than one export of all ranks writes", len(files))
 	}
 
-	reader, err := file.OpenParquetFile(filepath.Join(apart, "calls", "run=job-..%2F7%20a", "rank=3", "part-0.parquet"), false)
+	escaped := filepath.Join(apart, "calls", "run=job-..%2F7%20a", "rank=3", "part-0.parquet")
+	reader, err := file.OpenParquetFile(escaped, false)
 	must(t, err)
 	defer reader.Close()
 	column, err := reader.RowGroup(0).Column(reader.MetaData().Schema.ColumnIndexByName("start_ns"))
@@ -292,7 +308,8 @@ func TestDatasetDoesNotDependOnWhoExportsWhat(t *testing.T) {
 	}
 
 	again := tracegen.File(t, format.Header{Job: "../7 a", Ranks: 4, WallStart: tracegen.Epoch + 1e9}, corners)
-	if err := write(t, apart, toDataset, analyze.Filter{}, again); err == nil || !strings.Contains(err.Error(), "another launch") {
+	err = write(t, apart, toDataset, analyze.Filter{}, again)
+	if err == nil || !strings.Contains(err.Error(), "another launch") {
 		t.Errorf("a second launch with the same job id: %v", err)
 	}
 }
@@ -330,8 +347,10 @@ func TestSmallChunksAreJoinedInOrder(t *testing.T) {
 		}
 	})
 	calls := readArrow(t, exported(t, export.Options{Format: export.Arrow, Args: true}, path), "calls")
-	if calls.records != 3 || !slices.Equal(calls.columns["start_ns"], starts) || !slices.Equal(calls.columns["args"], args) {
-		t.Errorf("%d records, which begin with %v and %v", calls.records, calls.columns["start_ns"][:12], calls.columns["args"][:12])
+	if calls.records != 3 || !slices.Equal(calls.columns["start_ns"], starts) ||
+		!slices.Equal(calls.columns["args"], args) {
+		t.Errorf("%d records, which begin with %v and %v",
+			calls.records, calls.columns["start_ns"][:12], calls.columns["args"][:12])
 	}
 }
 

@@ -85,7 +85,9 @@ func recordStream(t *testing.T) string {
 // synthetic has several chunks, threads and untimed commands.
 func synthetic(t *testing.T, events int64) string {
 	path := filepath.Join(t.TempDir(), "synthetic.ptr")
-	spec := tracegen.Spec{Events: events, Launches: 0.9, Kernels: 300, Threads: 3, Drift: 20, Header: format.Header{DeviceSample: 2}}
+	spec := tracegen.Spec{
+		Events: events, Launches: 0.9, Kernels: 300, Threads: 3, Drift: 20, Header: format.Header{DeviceSample: 2},
+	}
 	must(t, spec.WriteFile(path))
 	return path
 }
@@ -94,7 +96,8 @@ func synthetic(t *testing.T, events int64) string {
 func notebookPython(t *testing.T, dir, script string, args ...string) string {
 	t.Helper()
 	bin := filepath.Join(testenv.Prefix(t, "notebook"), "bin")
-	cmd := testenv.Cmd{Dir: dir}.With("PATH="+bin+":"+os.Getenv("PATH"), "HOME="+t.TempDir(), "PYTHONDONTWRITEBYTECODE=1")
+	cmd := testenv.Cmd{Dir: dir}.
+		With("PATH="+bin+":"+os.Getenv("PATH"), "HOME="+t.TempDir(), "PYTHONDONTWRITEBYTECODE=1")
 	script = filepath.Join(testenv.Root(), "analyze", "export", "testdata", script)
 	return cmd.OK(t, filepath.Join(bin, "python"), append([]string{script}, args...)...).Stdout
 }
@@ -104,7 +107,8 @@ func TestPythonReadsTraces(t *testing.T) {
 	hung := tracegen.FileAt(t, filepath.Join(t.TempDir(), "hung.ptr"), format.Header{}, nil, func(b *tracegen.Builder) {
 		b.Launch("blur", 10, 700)
 		b.Checkpoint(format.Checkpoint{Time: 5000, Open: []format.OpenCall{
-			{Thread: 1, Function: b.Function("clFinish"), Start: 3000}, {Thread: 2, Function: b.Function("clFlush"), Start: 4000},
+			{Thread: 1, Function: b.Function("clFinish"), Start: 3000},
+			{Thread: 2, Function: b.Function("clFlush"), Start: 4000},
 		}})
 		b.Call("clFlush", format.Call{Thread: 2, Start: 4000, Duration: 2000})
 	})
@@ -122,7 +126,8 @@ func TestPythonReadsTraces(t *testing.T) {
 			t.Errorf("%s: Python (+) differs from ptian report (-):\n%s", trace, diff)
 		}
 	}
-	testenv.Cmd{}.With("PYTHONPATH="+example(""), "PYTHONDONTWRITEBYTECODE=1").OK(t, python, "testdata/details.py", stream)
+	testenv.Cmd{}.With("PYTHONPATH="+example(""), "PYTHONDONTWRITEBYTECODE=1").
+		OK(t, python, "testdata/details.py", stream)
 }
 
 func TestEnginesAgreeWithTheReport(t *testing.T) {
@@ -146,7 +151,8 @@ func TestNotebookRuns(t *testing.T) {
 	for _, ns := range reported(t, trace)["command_ns"] {
 		busy += ns
 	}
-	if got, want := notebookPython(t, dir, "notebook.py", example("notebook.ipynb")), fmt.Sprintf("3 plots, busy for %d ns\n", busy); got != want {
+	got := notebookPython(t, dir, "notebook.py", example("notebook.ipynb"))
+	if want := fmt.Sprintf("3 plots, busy for %d ns\n", busy); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -160,7 +166,8 @@ func TestClusterAgreesWithTheReport(t *testing.T) {
 		"sh", "-c", `exec "$0" 64 $((OMPI_COMM_WORLD_RANK * 100 + 100))`, matmul)
 	var exports []*exec.Cmd
 	for rank := range 4 {
-		export := cmd.Command(t, testenv.Ptian(t), "export", fmt.Sprintf("run.rank%d.ptr", rank), "--to", "parquet", "--partition", "-o", "dataset")
+		export := cmd.Command(t, testenv.Ptian(t), "export", fmt.Sprintf("run.rank%d.ptr", rank),
+			"--to", "parquet", "--partition", "-o", "dataset")
 		must(t, export.Start())
 		exports = append(exports, export)
 	}
