@@ -67,16 +67,25 @@ func TestAChildThatLivesOn(t *testing.T) {
 	})
 }
 
-func TestTheShimIsCleanUnderSanitizers(t *testing.T) {
-	testenv.Heavy(t)
-	sanitize := []string{"-fsanitize=address,undefined", "-fno-sanitize-recover=all"}
+var sanitize = []string{"-fsanitize=address,undefined", "-fno-sanitize-recover=all"}
+
+// withSanitizedShim makes a command's recorder load a shim that was built with sanitizers.
+func withSanitizedShim(t *testing.T, cmd testenv.Cmd) testenv.Cmd {
+	t.Helper()
 	library, err := shim.Compile(append(sanitize, "-O1")...)
 	must(t, err)
+	// The first run puts the usual shim in the cache, where the sanitized one replaces it.
 	cache := t.TempDir()
-	cmd := testenv.PoCL.Cmd(t).With("XDG_CACHE_HOME="+cache, "ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0")
+	cmd = cmd.With("XDG_CACHE_HOME="+cache, "ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0")
 	cmd.OK(t, testenv.Ptirec(t), "true")
 	cached, _ := filepath.Glob(filepath.Join(cache, "ptirec", "*.so"))
 	must(t, os.WriteFile(cached[0], library, 0o700))
+	return cmd
+}
+
+func TestTheShimIsCleanUnderSanitizers(t *testing.T) {
+	testenv.Heavy(t)
+	cmd := withSanitizedShim(t, testenv.PoCL.Cmd(t))
 	build := func(name string) string { return testenv.CC(t, "testdata/"+name+".c", append(sanitize, "-lOpenCL")...) }
 
 	record(t, cmd, build("family"), "crowd").expectLaunches(t, "tick", 3+32*100)
