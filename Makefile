@@ -2,7 +2,7 @@
 
 RELEASE ?= $(shell sed -n 's/^\#\# \([0-9][^ ]*\).*/\1/p' CHANGELOG.md | head -n 1)
 GO_LDFLAGS := -s -w -X ptitrace/format.Release=$(RELEASE)
-# ptirec must look at its signals before Go's runtime does; see record/inherited_linux.go.
+# ptirec must look at its signals before Go's runtime does; see record/host/inherited_linux.go.
 PTIREC_LDFLAGS := -E=ptirec_entry
 COMPILE := $(CC) -O2 -Wall -Wextra -Werror
 export CGO_ENABLED := 0

@@ -8,6 +8,7 @@ import (
 
 	"ptitrace/format"
 	"ptitrace/record/capture"
+	"ptitrace/record/host"
 	"ptitrace/record/replay"
 	"ptitrace/record/replay/instcount"
 	"ptitrace/record/replay/worker"
@@ -45,15 +46,17 @@ func (r *recording) finishCaptures(file *os.File, w *format.Writer, result *Resu
 	}
 	r.captures.Stop()
 	// The file's name may have changed, and it is open for writing only.
-	path := fmt.Sprintf("/proc/self/fd/%d", file.Fd())
+	path := host.PathOf(file)
 	var t *replay.Trace
 	if !r.target.special {
-		if t, _ = replay.OpenTrace(path); t != nil { // without it, arguments only lack their names
+		t, _ = replay.OpenTrace(path) // without it, arguments only lack their names
+		if t != nil {
 			defer t.Close()
 		}
 	}
 	totals := r.captures.Finish(t)
-	if _, stopped := w.Status(); r.Count.Wanted != nil && totals.Launches > 0 && stopped == nil {
+	_, stopped := w.Status()
+	if r.Count.Wanted != nil && totals.Launches > 0 && stopped == nil {
 		if err := r.count(path, w); err != nil {
 			totals.Notes = append(totals.Notes, "instructions were not all counted: "+err.Error())
 		}
@@ -72,15 +75,17 @@ func (r *recording) count(path string, w *format.Writer) error {
 		return err
 	}
 	defer t.Close()
-	// The program has shown what its kernels print.
+	// What the kernels print is dropped, since the program has already shown it.
 	child := &worker.Client{Library: r.OpenCLLibrary, Timeout: r.Timeout, Output: io.Discard}
 	if r.Debug != nil {
 		child.Output = os.Stderr
 	}
 	defer child.Close()
 	const noticeable = 3 * time.Second
-	slow := time.AfterFunc(noticeable, func() { r.Say("the program has ended; counting its instructions. Press Ctrl-C to stop") })
+	slow := time.AfterFunc(noticeable, func() {
+		r.Say("the program has ended; counting its instructions. Press Ctrl-C to stop")
+	})
 	defer slow.Stop()
-	r.Count.Interrupted = r.program.interrupted.Load
+	r.Count.Interrupted = r.program.Interrupted
 	return instcount.Count(t, child, r.Count, w)
 }

@@ -11,12 +11,12 @@ import (
 )
 
 const (
-	// worthALine is how long a child must outlive the program to be announced.
-	worthALine = 100 * time.Millisecond
+	// announceAfter is how long a child must outlive the program to be announced.
+	announceAfter = 100 * time.Millisecond
 	// firstCallWait is how long a child that has made no call is given to make one, as
 	// after `app &` at the end of a script. Most never do, and some never end.
 	firstCallWait = time.Second
-	// searchEvery paces the search for such children.
+	// searchEvery is the longest time between two searches for such children.
 	searchEvery = 10 * time.Millisecond
 )
 
@@ -29,43 +29,53 @@ func (r *recording) pass(checkProcesses bool) time.Duration {
 
 // follow drains until the program, and any child of it that has made calls, has ended.
 func (r *recording) follow() format.End {
-	for r.region.Doze(); !r.program.ended(); r.region.Doze() {
+	r.region.PrepareSleep()
+	for !r.program.Ended() {
 		r.drain.Sleep(r.pass(false))
+		r.region.PrepareSleep()
 	}
-	exit := r.program.exit
+	exit := r.program.Exit
 	r.readNotices()
-	r.endings.reaped(os.Getpid(), r.program.pid, exit)
+	r.endings.reaped(os.Getpid(), r.program.PID, exit)
 	return format.End{Time: r.followChildren(), ExitCode: exit.Code, Signal: exit.SignalName()}
 }
 
-// followChildren follows the program's end, and returns when the last process that mattered was seen.
+// followChildren drains from the program's end until its children have ended too. It returns the last time at which
+// one that mattered was seen. A child is calling if it has made a call, and silent if it has not.
 func (r *recording) followChildren() (end int64) {
-	end = r.program.endTime
+	end = r.program.EndTime
 	var calling, silent []int
-	for announced := false; ; r.region.Doze() {
-		wasCalling, wereSilent := len(calling) > 0, len(silent)
+	announced := false
+	for {
+		wasCalling := len(calling) > 0
+		wereSilent := len(silent)
 		sleep := r.pass(true)
-		calling, silent = r.drain.Living(), nil
-		leave := r.NoWait || r.program.interrupted.Load() || r.drain.Err() != nil
+		calling = r.drain.Living()
+		silent = nil
+		leave := r.NoWait || r.program.Interrupted() || r.drain.Err() != nil
 		if len(calling) == 0 || leave {
-			silent, sleep = r.descendants(), min(sleep, searchEvery)
+			silent = r.session.Descendants(r.clock.Start)
+			sleep = min(sleep, searchEvery)
 		}
 		// A silent child may have made its calls and ended between two passes.
 		if wasCalling || len(calling) > 0 || len(silent) < wereSilent {
 			end = r.clock.Now()
 		}
-		switch now := r.clock.Now(); {
+		now := r.clock.Now()
+		switch {
 		case len(calling)+len(silent) == 0:
 			return end
 		case leave, len(calling) == 0 && now-end > int64(firstCallWait):
-			r.drain.Note(format.Note{Text: fmt.Sprintf(
-				"recording ended while %s still ran: any later calls are not in the trace", r.describe(slices.Concat(calling, silent)))})
+			left := r.describe(slices.Concat(calling, silent))
+			text := "recording ended while " + left + " still ran: any later calls are not in the trace"
+			r.drain.Note(format.Note{Text: text})
 			return end
-		case len(calling) > 0 && !announced && now-r.program.endTime > int64(worthALine):
+		case len(calling) > 0 && !announced && now-r.program.EndTime > int64(announceAfter):
 			announced = true
 			r.Say("the program has ended; still recording " + r.describe(calling) + ". Press Ctrl-C to stop")
 		}
 		r.drain.Sleep(sleep)
+		r.region.PrepareSleep()
 	}
 }
 
@@ -87,13 +97,12 @@ func (r *recording) describe(pids []int) string {
 	return strings.Join(words, ", ")
 }
 
-// nameOf prefers what a process has said, since its pid may be that of another namespace.
+// nameOf prefers the name that a process has reported, since its pid may be that of another namespace.
 func (r *recording) nameOf(pid int) string {
 	for _, p := range r.endings.open {
 		if p.PID == pid && r.region.Alive(p.Owner) {
 			return p.name
 		}
 	}
-	status, _ := readStatus(pid)
-	return status.name
+	return r.session.ProcessName(pid)
 }

@@ -1,7 +1,11 @@
 // Package record runs a program with the shim preloaded and writes its trace.
+//
+// It is the same on every system. Package host starts the program, ring is the memory that the shim
+// writes to, drain turns that into the trace's rows, and capture stores launches with their memory.
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,8 +14,8 @@ import (
 	"ptitrace/format"
 	"ptitrace/record/capture"
 	"ptitrace/record/drain"
+	"ptitrace/record/host"
 	"ptitrace/record/ring"
-	"ptitrace/record/shim"
 )
 
 // Options say what to run and how to record it.
@@ -43,7 +47,7 @@ type Options struct {
 // Result is how a recording went.
 type Result struct {
 	drain.Totals
-	Exit
+	host.Exit
 	// PID is the program's.
 	PID  int
 	Path string
@@ -60,76 +64,96 @@ type recording struct {
 	Options
 	notices
 	target   target
-	shim     string // the library's path
-	session  *session
+	session  host.Session
 	clock    *drain.Clock
 	region   *ring.Region
-	program  *program
+	program  *host.Program
 	drain    *drain.Drain
 	captures *capture.Server // nil if there are to be none
 }
 
 // Run records a program to its end. If the program could not be started, the
-// error is a *StartError. If the program ran and the recorder failed, there is
+// error is a *host.StartError. If the program ran and the recorder failed, there is
 // both a result and an error.
 func Run(o Options) (*Result, error) {
 	if _, set := os.LookupEnv("PTI_ENABLE_COLLECTION"); set {
 		o.Conditional = true
 	}
-	relay := newRelay()
+	session, err := host.NewSession()
+	if err != nil {
+		return nil, err
+	}
+	r := &recording{Options: o, session: session}
 	job := CurrentJob()
-	r := &recording{Options: o}
-	var err error
 	if r.target, err = newTarget(o.Output, job); err != nil {
 		return nil, err
 	}
-	if r.shim, err = shim.Path(); err != nil {
+	if err := r.prepare(); err != nil {
 		return nil, err
 	}
-	library, err := chosenLibrary(o.OpenCLLibrary)
-	if err != nil {
+	defer session.Close()
+	if err := r.start(); err != nil {
 		return nil, err
-	}
-	captureKey, err := r.listenForCaptures()
-	if err != nil {
-		return nil, err
-	}
-	r.clock = drain.NewClock(o.SystemClock)
-	r.region, err = ring.New(ring.Settings{
-		UseCounter: r.clock.Counter, Conditional: o.Conditional, HostOnly: o.HostOnly, DeviceSample: o.DeviceSample,
-		Capture: captureKey, Shim: r.shim, OpenCLLibrary: library,
-	})
-	if err != nil {
-		return nil, err
-	}
-	r.notices = r.newNotices()
-	r.session = newSession(r.region.File, r.shim)
-	defer r.session.close()
-	tellOuterRecorder()
-	path := locate(o.Command[0])
-	obstacle := inspect(path).obstacle
-	if r.program, err = r.start(append(r.preload(obstacle), r.session.variable), relay); err != nil {
-		return nil, err
-	}
-	if obstacle != "" {
-		r.unreached.expect(child{path: path}, r.program.pid)
 	}
 
-	result := &Result{PID: r.program.pid, Path: r.target.path}
+	result := &Result{PID: r.program.PID, Path: r.target.path}
 	if err = r.write(r.header(job), result); err != nil {
 		r.region.Stop()
 		r.captures.Stop()
 		err = fmt.Errorf("recording to %s failed: %w", result.Path, err)
 	}
-	<-r.program.dismissed
-	result.Exit = r.program.exit
+	r.program.Wait()
+	result.Exit = r.program.Exit
 	return result, err
 }
 
+// prepare makes the shim ready, and all that it is going to talk to. It also starts the trace's clock.
+func (r *recording) prepare() error {
+	if err := r.session.InstallShim(r.OpenCLLibrary); err != nil {
+		return err
+	}
+	captureKey, err := r.listenForCaptures()
+	if err != nil {
+		return err
+	}
+	r.clock = drain.NewClock(r.SystemClock)
+	r.region, err = r.session.ShareMemory(ring.Settings{
+		UseCounter:   r.clock.Counter,
+		Conditional:  r.Conditional,
+		HostOnly:     r.HostOnly,
+		DeviceSample: r.DeviceSample,
+		Capture:      captureKey,
+	})
+	return err
+}
+
+// start starts the program.
+func (r *recording) start() (err error) {
+	r.notices = r.newNotices()
+	r.program, err = r.session.Start(host.Command{
+		Args:          r.Command,
+		KeepOpen:      append(r.LaterOutputs, r.target.path),
+		ReleaseStderr: r.ReleaseStderr,
+		Now:           r.clock.Now,
+		Debug:         r.debug,
+	})
+	if err == nil && r.program.Obstacle != "" {
+		r.unreached.expect(child{path: r.program.Path}, r.program.PID)
+	}
+	return err
+}
+
+func (r *recording) debug(line string) {
+	if r.Debug != nil {
+		r.Debug(line)
+	}
+}
+
 func (r *recording) header(job Job) *format.Header {
-	host, _ := os.Hostname()
+	hostname, _ := os.Hostname()
 	h := &format.Header{
-		Release: format.Release, Host: host, Recorder: os.Getpid(), WallStart: r.clock.Start.UnixNano(), Clock: "monotonic",
+		Release: format.Release, Host: hostname, Recorder: os.Getpid(),
+		WallStart: r.clock.Start.UnixNano(), Clock: "monotonic",
 		Job: job.ID, Rank: job.Rank, Ranks: job.Ranks,
 		HostOnly: r.HostOnly, Conditional: r.Conditional, API: format.Builtin(),
 	}
@@ -145,7 +169,7 @@ func (r *recording) header(job Job) *format.Header {
 	return h
 }
 
-// write makes the whole trace.
+// write makes the whole trace. It returns when the program has ended, or the file cannot be begun.
 func (r *recording) write(header *format.Header, result *Result) (err error) {
 	file, err := r.target.create()
 	if err != nil {
@@ -158,7 +182,7 @@ func (r *recording) write(header *format.Header, result *Result) (err error) {
 	}
 	limit := r.MaxSize
 	if limit == 0 {
-		limit = freeSpace(file) / 10 * 9
+		limit = host.FreeSpace(file) / 10 * 9
 	}
 	w.SetLimit(limit)
 	rows := format.ChunkRows
@@ -173,9 +197,11 @@ func (r *recording) write(header *format.Header, result *Result) (err error) {
 	result.Totals = r.drain.Finish()
 	r.finishCaptures(file, w, result)
 	result.Path = r.target.nameOf(file)
-	switch err = r.drain.Err(); {
+	err = r.drain.Err()
+	switch {
 	case errors.Is(err, format.ErrSizeLimit) && r.MaxSize > 0:
-		end.Stopped, err = "the trace reached --max-size", nil
+		end.Stopped = "the trace reached --max-size"
+		err = nil
 	case errors.Is(err, format.ErrSizeLimit):
 		end.Stopped = "the disk was nearly full"
 		err = errors.New("the disk is nearly full: the trace stops early, to leave room for the program")
@@ -184,9 +210,7 @@ func (r *recording) write(header *format.Header, result *Result) (err error) {
 	case result.Calls == 0:
 		result.Empty = r.whyEmpty(result.Processes)
 	}
-	if endErr := w.WriteRecord(format.KindEnd, end); err == nil {
-		err = endErr
-	}
+	err = cmp.Or(err, w.WriteRecord(format.KindEnd, end))
 	result.Stopped = end.Stopped
 	result.Size, _ = w.Status()
 	return err

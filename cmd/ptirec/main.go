@@ -14,6 +14,7 @@ import (
 	"ptitrace/internal/addrspace"
 	"ptitrace/internal/protect"
 	"ptitrace/record"
+	"ptitrace/record/host"
 	"ptitrace/record/replay/worker"
 )
 
@@ -39,7 +40,7 @@ type invocation struct {
 	captureFlags
 	replayFlags
 
-	exit record.Exit
+	exit host.Exit
 }
 
 func newRoot(in *invocation) *cobra.Command {
@@ -77,18 +78,27 @@ func main() {
 		os.Exit(in.exit.Code)
 	}
 	say(err.Error())
+	code := exitCodeOf(err)
+	if code == wrongUsage {
+		fmt.Fprintln(os.Stderr, "Run 'ptirec --help' for usage.")
+	}
+	os.Exit(code)
+}
+
+func exitCodeOf(err error) int {
 	_, misused := errors.AsType[usageError](err)
 	_, misnamed := errors.AsType[*protect.NameError](err)
-	if misused || misnamed {
-		fmt.Fprintln(os.Stderr, "Run 'ptirec --help' for usage.")
-		os.Exit(wrongUsage)
+	start, notStarted := errors.AsType[*host.StartError](err)
+	switch {
+	case misused || misnamed:
+		return wrongUsage
+	case notStarted && start.NotFound:
+		return notFound
+	case notStarted:
+		return cannotRun
+	default:
+		return recorderFailed
 	}
-	if start, ok := errors.AsType[*record.StartError](err); ok && start.NotFound {
-		os.Exit(notFound)
-	} else if ok {
-		os.Exit(cannotRun)
-	}
-	os.Exit(recorderFailed)
 }
 
 func say(line string) { fmt.Fprintln(os.Stderr, "ptirec: "+words.SafeLines(line)) }
@@ -102,7 +112,8 @@ func (in *invocation) run(cmd *cobra.Command, args []string) error {
 		var err error
 		if args, err = in.replayCommand(cmd.Flags(), args); err != nil {
 			return err
-		} else if args == nil {
+		}
+		if args == nil {
 			return in.runReplay()
 		}
 	}

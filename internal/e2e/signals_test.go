@@ -131,11 +131,11 @@ func TestTimeoutsSignalArrivesOnce(t *testing.T) {
 	l.end()
 }
 
-// What pkill ptirec and pkill -f ptirec look at must not lead to the witness, or the signal would not be passed on.
-func TestTheWitnessIsNotTakenForPtirec(t *testing.T) {
+// What pkill ptirec and pkill -f ptirec look at must not lead to the sentinel, or the signal would not be passed on.
+func TestTheSentinelIsNotTakenForPtirec(t *testing.T) {
 	l := listen(t, testenv.Cmd{Dir: t.TempDir()}.Command(t, testenv.Ptirec(t), "-o", "ptirec.ptr", program(t, "listener")))
 	l.kill(l.pid, unix.SIGTERM)
-	l.hearsOnce(unix.SIGTERM) // by now the witness has answered, and so has its name
+	l.hearsOnce(unix.SIGTERM) // by now the sentinel has answered, and so has its name
 	family := children(t, l.pid)
 	expect(t, "children", len(family), 2)
 	for _, pid := range family {

@@ -93,7 +93,7 @@ func (d *Drain) Sleep(sleep time.Duration) {
 	switch {
 	case sleep <= 0:
 	case d.storm && sleep < longestSleep/4:
-		d.region.SleepInStorm(sleep)
+		d.region.SleepBriefly(sleep)
 	default:
 		d.region.Sleep(sleep)
 	}

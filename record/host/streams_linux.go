@@ -1,4 +1,4 @@
-package record
+package host
 
 import (
 	"fmt"
@@ -23,31 +23,37 @@ func inheritedPipes() pipes {
 		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
 			continue
 		}
-		if info, err := os.Stat(fmt.Sprint("/proc/self/fd/", fd)); err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 {
+		info, err := os.Stat(fmt.Sprint("/proc/self/fd/", fd))
+		if err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 {
 			found[fd] = info
 		}
 	}
 	return found
 }
 
-// releaseAllBut keeps stderr, and the pipes that these paths name.
+// releaseAllBut lets go of every pipe but stderr and those that these paths name.
 func (p pipes) releaseAllBut(paths []string) {
 	for fd, pipe := range p {
-		if fd != unix.Stderr && !slices.ContainsFunc(paths, func(path string) bool { return names(path, pipe) }) {
+		if fd != unix.Stderr && !slices.ContainsFunc(paths, func(path string) bool { return leadsTo(path, pipe) }) {
 			release(fd)
 		}
 	}
 }
 
-// releaseStderrWith lets go of stderr once the program has, and runs on. To let go at the
-// program's end would be to lose what we have to say then.
-func releaseStderrWith(p *program, pipe fs.FileInfo) {
-	// Many programs close stderr on their way out, so one look is not enough.
-	for before, now := false, false; !before || !now; before, now = now, runsWithout(p.pid, pipe) {
+// releaseStderrWith lets go of stderr if the program closes it and goes on running. If the program ends
+// first, ptirec keeps stderr, since it has its own messages to print then.
+func releaseStderrWith(p *Program, pipe fs.FileInfo) {
+	// Many programs close stderr on their way out, so the program must be seen without it twice in a row.
+	for seen := 0; seen < 2; {
 		select {
-		case <-p.done:
+		case <-p.ended:
 			return
 		case <-time.After(100 * time.Millisecond):
+		}
+		if runsWithout(p.PID, pipe) {
+			seen++
+		} else {
+			seen = 0
 		}
 	}
 	release(unix.Stderr)
@@ -56,7 +62,7 @@ func releaseStderrWith(p *program, pipe fs.FileInfo) {
 // runsWithout reports whether a process is known to be running with no descriptor for a pipe.
 func runsWithout(pid int, pipe fs.FileInfo) bool {
 	folder := fmt.Sprintf("/proc/%d/fd/", pid)
-	isPipe := func(fd int) bool { return names(folder+strconv.Itoa(fd), pipe) }
+	isPipe := func(fd int) bool { return leadsTo(folder+strconv.Itoa(fd), pipe) }
 	if isPipe(unix.Stderr) {
 		return false
 	}
@@ -67,7 +73,8 @@ func runsWithout(pid int, pipe fs.FileInfo) bool {
 	return err == nil && !status.exiting
 }
 
-func names(path string, file fs.FileInfo) bool {
+// leadsTo reports whether a path names that file.
+func leadsTo(path string, file fs.FileInfo) bool {
 	info, err := os.Stat(path)
 	return err == nil && os.SameFile(info, file)
 }

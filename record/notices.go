@@ -5,16 +5,16 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"syscall"
 
 	"ptitrace/format"
+	"ptitrace/record/host"
 	"ptitrace/record/ring"
 )
 
 // maxNotes keeps a script that starts thousands of programs from burying a report. Losses are not limited.
 const maxNotes = 10
 
-// notices is what has been learnt from the shim outside its rings.
+// notices is what has been learnt from the shim's notices: its messages about a process, which are in no ring.
 type notices struct {
 	unreached unreached
 	endings   endings
@@ -29,7 +29,7 @@ func (r *recording) newNotices() notices {
 	write := func(ending format.Ending) { r.drain.Ended(ending) }
 	return notices{
 		unreached: newUnreached(),
-		endings:   endings{region: r.region, write: write, open: map[uint32]*recorded{}},
+		endings:   endings{session: r.session, region: r.region, write: write, open: map[uint32]*process{}},
 		noted:     map[format.Note]bool{},
 		first:     map[uint32]string{},
 	}
@@ -43,11 +43,9 @@ func (r *recording) readNotices() {
 		if r.first[n.Kind] == "" {
 			r.first[n.Kind] = n.Text
 		}
-		note, lasting := r.explain(n)
-		if r.Debug != nil {
-			r.Debug(fmt.Sprintf("pid %d: %s", n.PID, note.Text))
-		}
-		if lasting {
+		note, inTrace := r.explain(n)
+		r.debug(fmt.Sprintf("pid %d: %s", n.PID, note.Text))
+		if inTrace {
 			r.note(note)
 		}
 	}
@@ -56,36 +54,35 @@ func (r *recording) readNotices() {
 // followProcess handles the notices about processes that start and end, and reports whether this is one.
 func (r *recording) followProcess(n ring.Notice) bool {
 	started := child{path: n.Text, shutOut: n.Status != 0}
-	replaces := n.Other != 0
+	isExec := n.Other != 0
 	childPID := 0
-	if replaces {
+	if isExec {
 		childPID = n.PID
 	}
-	exit := exitOf(syscall.WaitStatus(n.Status))
+	exit := host.ExitOf(n.Status)
 	switch n.Kind {
 	case ring.NoticeSocket:
-		r.session.listen(r.session.socket)
-		r.region.SocketTried()
+		r.session.ServeContainers()
 	case ring.NoticeStarting:
 		if started.path != "" {
 			r.unreached.expect(started, childPID)
 		}
-		if replaces {
-			r.endings.heard(n.Process, format.Ending{How: format.ByExec})
+		if isExec {
+			r.endings.said(n.Process, format.Ending{How: format.ByExec})
 		}
 	case ring.NoticeNotStarted:
 		r.unreached.cancel(started, childPID)
-		if replaces {
-			r.endings.heard(n.Process, format.Ending{})
+		if isExec {
+			r.endings.said(n.Process, format.Ending{})
 		}
 	case ring.NoticeLoaded:
-		r.unreached.arrived(n.Text, n.PID)
+		r.unreached.loaded(n.Text, n.PID)
 	case ring.NoticeBegan:
 		r.endings.began(n)
 	case ring.NoticeExited:
-		r.endings.heard(n.Process, exit.ending())
+		r.endings.said(n.Process, endingOf(exit))
 	case ring.NoticeReaped:
-		delete(r.unreached.becoming, n.Other)
+		delete(r.unreached.lastExec, n.Other)
 		r.endings.reaped(n.PID, n.Other, exit)
 	default:
 		return false
@@ -94,7 +91,7 @@ func (r *recording) followProcess(n ring.Notice) bool {
 }
 
 // explain words a notice, and says whether it belongs in the trace.
-func (r *recording) explain(n ring.Notice) (note format.Note, lasting bool) {
+func (r *recording) explain(n ring.Notice) (note format.Note, inTrace bool) {
 	switch n.Kind {
 	case ring.NoticeLibrary:
 		note.Text = "hooked " + n.Text
@@ -104,22 +101,23 @@ func (r *recording) explain(n ring.Notice) (note format.Note, lasting bool) {
 		note.Text = "loaded " + n.Text + " and made no call to it"
 	case ring.NoticeNoLibrary:
 		note.Text = "found no library to forward to: " + n.Text
-		lasting = r.OpenCLLibrary != ""
+		inTrace = r.OpenCLLibrary != ""
 	case ring.NoticeUnseen:
-		note.Text = "some calls were out of the recorder's reach: " + n.Text + " used an object that no recorded call created"
-		lasting = true
+		note.Text = "some calls were out of the recorder's reach: " +
+			n.Text + " used an object that no recorded call created"
+		inTrace = true
 	case ring.NoticeNoCapture:
 		note.Text = "launches of " + n.Text + " were not captured: it could not reach the recorder's socket, " +
 			"as happens in another network namespace or under another user"
-		lasting = true
+		inTrace = true
 	case ring.NoticeRemark:
 		note.Text = n.Text
-		lasting = true
+		inTrace = true
 	default:
 		note = format.Note{Text: "calls of a process are missing: " + n.Text, Loss: true}
-		lasting = true
+		inTrace = true
 	}
-	return note, lasting
+	return note, inTrace
 }
 
 // note adds a note to the trace, once.
@@ -136,19 +134,14 @@ func (r *recording) note(note format.Note) {
 
 // finishNotices says what could be known only at the end.
 func (r *recording) finishNotices() {
-	running := r.endings.running()
+	gone := r.endings.gone()
 	r.readNotices()
-	for id := range r.endings.open {
-		if _, known := running[id]; !known {
-			running[id] = true
-		}
-	}
-	r.endings.finish(running)
+	r.endings.finish(gone)
 	r.noteUnknownFunctions()
-	for _, note := range r.unreached.notes() {
+	for _, note := range r.unreached.notes(r.session) {
 		r.note(note)
 	}
-	if r.session.nested.Load() {
+	if r.session.Nested() {
 		r.note(format.Note{Text: "a second ptirec ran a program, whose calls are in a trace of its own", Loss: true})
 	}
 	if r.leftOut > 0 {
@@ -156,7 +149,8 @@ func (r *recording) finishNotices() {
 	}
 	if lost := r.region.LostNotices(); lost > 0 {
 		r.drain.Note(format.Note{Text: fmt.Sprintf(
-			"ptirec was held up, and missed %d messages about what processes started, ended or could not record", lost)})
+			"ptirec was held up, and missed %d messages about what processes started, ended or could not record",
+			lost)})
 	}
 }
 
@@ -174,7 +168,8 @@ func (r *recording) noteUnknownFunctions() {
 	}
 	if counts != nil {
 		r.drain.Note(format.Note{
-			Text: "the recorder does not know some functions, so it only counted their calls: " + strings.Join(counts, ", "),
+			Text: "the recorder does not know some functions, so it only counted their calls: " +
+				strings.Join(counts, ", "),
 			Loss: enqueues,
 		})
 	}
@@ -186,10 +181,11 @@ func (r *recording) whyEmpty(processes int) string {
 	case processes > 0 && r.Conditional:
 		return "collection was never switched on (set PTI_ENABLE_COLLECTION=1)"
 	case r.first[ring.NoticeNoLibrary] != "":
-		return "there was no OpenCL library to forward to (" + r.first[ring.NoticeNoLibrary] + "); name one with --opencl-library"
+		return "there was no OpenCL library to forward to (" + r.first[ring.NoticeNoLibrary] +
+			"); name one with --opencl-library"
 	case r.first[ring.NoticeUncalled] != "":
 		return "the program loaded " + r.first[ring.NoticeUncalled] + " but made no call to it"
-	case len(r.unreached.expected) > 0 || r.session.nested.Load():
+	case len(r.unreached.expected) > 0 || r.session.Nested():
 		return "no call was made in a process that the recorder could reach"
 	default:
 		return "no OpenCL or Level Zero library was loaded"

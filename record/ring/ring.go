@@ -1,6 +1,9 @@
 // Package ring is the memory that ptirec shares with traced processes: a
 // control block with their notices, and one ring of records for each thread. The other
-// side is record/shim/c, and layout.h there describes the records.
+// side is record/shim/c, and layout.h there describes the records. What differs between
+// systems is in system_linux.go: mapping memory, sleeping, and seeing a process end.
+//
+// A slot is the part of the control block that holds the state of one ring.
 //
 // Invariants:
 //
@@ -26,8 +29,6 @@ import (
 	"sync/atomic"
 	"time"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -40,10 +41,9 @@ const (
 const (
 	ringBytes, leastRingBytes = 2 << 20, 16 << 10
 	slotCount                 = 1 << 14
-
-	futexWait, futexWake = 0, 1
 )
 
+// slot and control are the structs of those names in layout.h, which explains each field.
 type slot struct {
 	head                      atomic.Uint64
 	state                     atomic.Uint32
@@ -75,6 +75,26 @@ type control struct {
 
 const pathBytes = 1024
 
+// Sign is a process's sign of life: the way in which ptirec can tell that it still runs.
+type Sign uint32
+
+const (
+	// NoSign is that of a process whose pid may be another namespace's, and that could take no lock.
+	NoSign Sign = iota
+	// signLock is a lock on one byte of the shared memory, which the system drops when the process ends or calls exec.
+	signLock
+	// signPID is for a process that could take no lock, but is in ptirec's own pid namespace.
+	signPID
+)
+
+// Owner identifies a ring's writer.
+type Owner struct {
+	// Process and Thread are IDs in the trace. PID and TID are the system's.
+	Process, Thread uint32
+	PID, TID        int
+	Sign            Sign
+}
+
 // Settings tell the shim what to record.
 type Settings struct {
 	UseCounter, Conditional, HostOnly bool
@@ -87,13 +107,10 @@ type Settings struct {
 
 // Region is the whole shared memory. It has no name and takes no room in /dev/shm.
 type Region struct {
-	File *os.File
-
-	fd                     int
+	memory                 *memory
 	ringsOffset, ringBytes int64
 	control                *control
 	slots                  []slot
-	robust                 *robustList // the kernel reads it when ptirec ends
 }
 
 // New makes a region. Pages are allocated only as they are used.
@@ -103,24 +120,23 @@ func New(s Settings) (*Region, error) {
 			return nil, fmt.Errorf("the path %s is longer than %d bytes", path, pathBytes-1)
 		}
 	}
-	fd, err := unix.MemfdCreate("ptirec", unix.MFD_CLOEXEC)
-	if err != nil {
+	r := &Region{}
+	count := r.chooseSizes(fileSizeLimit())
+	var err error
+	if r.memory, err = newMemory(r.ringsOffset + count*r.ringBytes); err != nil {
 		return nil, fmt.Errorf("creating shared memory: %w", err)
 	}
-	r := &Region{File: os.NewFile(uintptr(fd), "shared memory"), fd: fd}
-	count := r.plan()
-	var memory []byte
-	if err = r.File.Truncate(r.ringsOffset + count*r.ringBytes); err == nil {
-		memory, err = r.mmap(0, r.ringsOffset)
-	}
+	block, err := r.memory.mapPart(0, r.ringsOffset)
 	if err != nil {
-		return nil, fmt.Errorf("creating shared memory: %w", errors.Join(err, r.File.Close()))
+		return nil, fmt.Errorf("creating shared memory: %w", errors.Join(err, r.File().Close()))
 	}
-	r.control = (*control)(unsafe.Pointer(&memory[0]))
-	r.slots = unsafe.Slice((*slot)(unsafe.Pointer(&memory[unsafe.Sizeof(control{})])), count)
+	r.control = (*control)(unsafe.Pointer(&block[0]))
+	r.slots = unsafe.Slice((*slot)(unsafe.Pointer(&block[unsafe.Sizeof(control{})])), count)
+
 	flag := map[bool]uint32{true: 1}
 	c := r.control
-	c.ringsOffset, c.ringBytes = uint64(r.ringsOffset), uint64(r.ringBytes)
+	c.ringsOffset = uint64(r.ringsOffset)
+	c.ringBytes = uint64(r.ringBytes)
 	c.slotCount = uint32(count)
 	c.useCounter = flag[s.UseCounter]
 	c.conditional = flag[s.Conditional]
@@ -129,19 +145,21 @@ func New(s Settings) (*Region, error) {
 	c.capture = s.Capture
 	copy(c.shim[:], s.Shim)
 	copy(c.openclLibrary[:], s.OpenCLLibrary)
-	r.showLife()
+	r.memory.markWhenGone(&c.owner)
 	return r, nil
 }
 
-// plan picks the sizes. ulimit -f bounds this file too: then rings shrink, and are fewer.
-func (r *Region) plan() (count int64) {
-	limit := unix.Rlimit{Cur: unix.RLIM_INFINITY}
-	_ = unix.Getrlimit(unix.RLIMIT_FSIZE, &limit)
+// chooseSizes sets where the rings begin and how long each is, and returns their number. If the memory would be
+// larger than limit, as under ulimit -f, there are fewer rings, and then smaller ones.
+func (r *Region) chooseSizes(limit uint64) (count int64) {
 	page := int64(os.Getpagesize())
-	for count, r.ringBytes = slotCount, ringBytes; ; {
-		r.ringsOffset = (int64(unsafe.Sizeof(control{})) + count*int64(unsafe.Sizeof(slot{})) + page - 1) / page * page
+	count = slotCount
+	r.ringBytes = ringBytes
+	for {
+		controlBytes := int64(unsafe.Sizeof(control{})) + count*int64(unsafe.Sizeof(slot{}))
+		r.ringsOffset = (controlBytes + page - 1) / page * page
 		switch {
-		case uint64(r.ringsOffset+count*r.ringBytes) <= limit.Cur || count == 1:
+		case uint64(r.ringsOffset+count*r.ringBytes) <= limit || count == 1:
 			return count
 		case count <= 1024 && r.ringBytes > max(leastRingBytes, page):
 			r.ringBytes /= 2
@@ -151,9 +169,11 @@ func (r *Region) plan() (count int64) {
 	}
 }
 
-func (r *Region) mmap(offset, size int64) ([]byte, error) {
-	return unix.Mmap(r.fd, offset, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-}
+// File is the memory as a file, which other processes can map.
+func (r *Region) File() *os.File { return r.memory.file }
+
+// Alive reports whether the owner's process may still run the program that opened the ring.
+func (r *Region) Alive(o Owner) bool { return r.memory.alive(o) }
 
 // RingWords is the capacity of each ring.
 func (r *Region) RingWords() int { return int(r.ringBytes / 8) }
@@ -170,37 +190,26 @@ func (r *Region) SetBrief(ticks uint64) { r.control.briefTicks.Store(ticks) }
 // Stop makes the shim pass calls straight through.
 func (r *Region) Stop() { r.control.stopped.Store(1) }
 
-// SocketTried tells the shim that the socket in the folder is there, if it can be.
+// SocketTried tells the shim that ptirec has made the socket file that it asked for, or has failed to.
 func (r *Region) SocketTried() { r.control.socketTried.Store(1) }
 
-// Doze must precede the last look for work before Sleep, so that no Wake is missed.
-func (r *Region) Doze() { r.control.sleeping.Store(1) }
+// PrepareSleep must come before the last look for work that precedes a Sleep, so that no Wake is missed.
+func (r *Region) PrepareSleep() { r.control.sleeping.Store(1) }
 
-// Sleep returns after d, or earlier if a ring is filling or Wake has been called since Doze.
-func (r *Region) Sleep(d time.Duration) {
-	timeout := unix.NsecToTimespec(int64(d))
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&r.control.sleeping)), futexWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
-}
+// Sleep returns after d, or earlier if a ring is filling or Wake has been called since PrepareSleep.
+func (r *Region) Sleep(d time.Duration) { futexWait(&r.control.sleeping, d) }
 
-// SleepInStorm is Sleep without telling Go's scheduler, so other goroutines may have to wait for it.
-// Each Sleep rouses the scheduler's monitor thread, which then interrupts a core every 20 microseconds.
-func (r *Region) SleepInStorm(d time.Duration) {
-	timeout := unix.NsecToTimespec(int64(d))
-	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&r.control.sleeping)), futexWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
-}
-
-// Nap is for waits shorter than the millisecond that time.Sleep may take. It does not tell the scheduler either.
-func Nap(d time.Duration) {
-	timeout := unix.NsecToTimespec(int64(d))
-	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&timeout)), 0, 0)
-}
+// SleepBriefly is Sleep without telling Go's scheduler, so other goroutines may have to wait for it. It is for when
+// sleeps are frequent: each Sleep wakes the scheduler's monitor thread, which then runs every 20 microseconds.
+func (r *Region) SleepBriefly(d time.Duration) { futexWaitRaw(&r.control.sleeping, d) }
 
 // Wake ends a Sleep.
 func (r *Region) Wake() { wake(&r.control.sleeping) }
 
+// wake wakes the thread that has set a word to 1 and sleeps on it, if there is one.
 func wake(word *atomic.Uint32) {
 	if word.Load() != 0 && word.Swap(0) != 0 {
-		_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, 1)
+		futexWake(word)
 	}
 }
 
@@ -210,9 +219,9 @@ type Ring struct {
 
 	region *Region
 	slot   *slot
-	offset int64
-	memory []byte
+	// words is the ring, which is mapped from this offset in the shared memory.
 	words  []uint64
+	offset int64
 	tail   uint64
 }
 
@@ -223,14 +232,14 @@ func (r *Region) Open(i int) (*Ring, error) {
 		return nil, nil
 	}
 	offset := r.ringsOffset + int64(i)*r.ringBytes
-	memory, err := r.mmap(offset, r.ringBytes)
+	mapped, err := r.memory.mapPart(offset, r.ringBytes)
 	if err != nil {
 		return nil, fmt.Errorf("mapping a thread's ring: %w", err)
 	}
 	return &Ring{
 		Owner:  Owner{s.process, s.thread, int(s.pid), int(s.tid), s.sign},
-		region: r, slot: s, offset: offset, memory: memory,
-		words: unsafe.Slice((*uint64)(unsafe.Pointer(&memory[0])), len(memory)/8),
+		region: r, slot: s, offset: offset,
+		words: unsafe.Slice((*uint64)(unsafe.Pointer(&mapped[0])), len(mapped)/8),
 	}, nil
 }
 
@@ -255,8 +264,7 @@ func (r *Ring) Consume(n int) {
 
 // Free returns the ring's memory to the system and its slot to the next thread.
 func (r *Ring) Free() {
-	_ = unix.Munmap(r.memory)
-	_ = unix.Fallocate(r.region.fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, r.offset, int64(len(r.memory)))
+	r.region.memory.freePart(r.offset, Bytes(r.words))
 	r.slot.head.Store(0)
 	r.slot.tail.Store(0)
 	r.slot.state.Store(slotFree)

@@ -1,4 +1,4 @@
-package record
+package host
 
 import (
 	"os/signal"
@@ -11,7 +11,7 @@ import (
 
 // Before main, Go's runtime takes over ignored signals, unblocks blocked ones, and opens
 // /dev/null on closed streams. The program must inherit what ptirec did, so ptirec is linked
-// with -E=ptirec_entry: a few instructions that fill in these and then start the runtime.
+// with -E=ptirec_entry: a few instructions that fill in these variables and then start the runtime.
 // Without that flag, or with cgo, the program inherits what the runtime has left.
 var (
 	entered      bool
@@ -54,13 +54,18 @@ type action struct {
 
 var byDefault, ignore = action{handler: 0}, action{handler: 1}
 
-// setAction goes behind the back of os/signal, which cannot take Go's own handler off most signals.
+// sigsetBytes is the size of the kernel's set of signals.
+const sigsetBytes = lastSignal / 8
+
+// setAction calls sigaction(2) directly, because os/signal cannot take Go's own handler off most signals.
 func setAction(s syscall.Signal, to action) (was action) {
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(s), uintptr(unsafe.Pointer(&to)), uintptr(unsafe.Pointer(&was)), 8, 0, 0)
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION,
+		uintptr(s), uintptr(unsafe.Pointer(&to)), uintptr(unsafe.Pointer(&was)), sigsetBytes, 0, 0)
 	return was
 }
 
-// withMask calls f on a thread that blocks exactly these signals. A child of it starts so too.
+// withMask calls f on a thread that blocks exactly these signals. A child that f forks inherits that mask.
+// A nil mask leaves the thread's as it is.
 func withMask(mask *unix.Sigset_t, f func()) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -73,8 +78,9 @@ func withMask(mask *unix.Sigset_t, f func()) {
 // ignoreAsInherited ignores the signals that ptirec's caller did, as nohup does, and returns them.
 func ignoreAsInherited() (ignored signalSet) {
 	for s := syscall.Signal(1); s <= lastSignal; s++ {
+		ignored[s] = signal.Ignored(s) || entryActions[s].handler == ignore.handler
 		// To ignore SIGCHLD would be to lose the exit status of a program that ends at once.
-		if ignored[s] = signal.Ignored(s) || entryActions[s].handler == ignore.handler; ignored[s] && s != unix.SIGCHLD {
+		if ignored[s] && s != unix.SIGCHLD {
 			signal.Ignore(s)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 const maxNotices, maxUnknowns = 64, 128
 
+// notice and unknown are the structs of those names in layout.h.
 type notice struct {
 	state                 atomic.Uint32
 	number, kind, process uint32
@@ -29,9 +30,10 @@ type Notice struct {
 	Text               string
 }
 
-// Notices takes those that have been sent. One that was sent before another began comes before it.
+// Notices takes the notices that have been sent, oldest first.
 func (r *Region) Notices() []Notice {
-	// Later ones wait for the next call, since this search may have passed what led to them.
+	// A notice that is sent during this search waits for the next call. Otherwise it could
+	// overtake an earlier notice, which was put in a place that the search had already passed.
 	sent := r.control.noticesSent.Load()
 	age := func(n *notice) int { return int(int32(sent - n.number)) }
 	var open []*notice
@@ -50,7 +52,7 @@ func (r *Region) Notices() []Notice {
 	return taken
 }
 
-// LostNotices counts those for which there was no room.
+// LostNotices counts the notices for which there was no room.
 func (r *Region) LostNotices() int { return int(r.control.lostNotices.Load()) }
 
 // UnknownCalls counts the calls of each function that the API table lacks.
@@ -64,7 +66,7 @@ func (r *Region) UnknownCalls() map[string]uint64 {
 	return calls
 }
 
-// TooManyUnknowns reports whether some such functions found no counter.
+// TooManyUnknowns reports whether there were more such functions than counters.
 func (r *Region) TooManyUnknowns() bool { return r.control.unknownsUsed.Load() > maxUnknowns }
 
 func textOf(room []byte) string {

@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
+
+	"ptitrace/record/host"
 )
 
 // Job is this task's place in a parallel launch. It is zero for a task that runs alone.
@@ -33,7 +34,7 @@ type launcher struct {
 // So the innermost comes first: torchrun runs inside MPI, MPI inside Flux, and any of them inside Slurm.
 // RANK and WORLD_SIZE alone come last, because batch scripts export them once for all their tasks.
 var launchers = []launcher{
-	{"RANK", "WORLD_SIZE", torchJob, func() bool { return os.Getenv("TORCHELASTIC_RUN_ID") == "" || one("WORLD_SIZE") }},
+	{"RANK", "WORLD_SIZE", torchJob, outsideTorchrun},
 	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", openMPIJob, nil},
 	{"PMI_RANK", "PMI_SIZE", pmiJob, func() bool { return one("PMI_SIZE") && one("SLURM_STEP_NUM_TASKS") }},
 	{"FLUX_TASK_RANK", "FLUX_JOB_SIZE", schedulerJob, nil},
@@ -50,7 +51,8 @@ func CurrentJob() Job {
 	for _, l := range launchers {
 		rank, rankErr := strconv.Atoi(os.Getenv(l.rank))
 		ranks, ranksErr := strconv.Atoi(os.Getenv(l.ranks))
-		if rankErr != nil || rank < 0 || l.ranks != "" && ranksErr != nil || l.ignored != nil && l.ignored() {
+		present := rankErr == nil && rank >= 0 && (l.ranks == "" || ranksErr == nil)
+		if !present || l.ignored != nil && l.ignored() {
 			continue
 		}
 		if l.ranks != "" && ranks <= 1 {
@@ -65,11 +67,14 @@ func CurrentJob() Job {
 // one reports whether a variable that holds a size says 1.
 func one(variable string) bool { return os.Getenv(variable) == "1" }
 
-// palsIsSlurms and pmixIsSlurms report whether srun set that launcher's variables. Its own also tell the size.
+// palsIsSlurms and pmixIsSlurms report whether srun set that launcher's variables.
+// Slurm's own variables are then used, since they also tell the size.
 func palsIsSlurms() bool { return slurmStep() != "" && os.Getenv("PALS_APID") == slurmStep() }
 func pmixIsSlurms() bool {
 	return slurmStep() != "" && strings.HasPrefix(os.Getenv("PMIX_NAMESPACE"), "slurm.pmix.")
 }
+
+func outsideTorchrun() bool { return os.Getenv("TORCHELASTIC_RUN_ID") == "" || one("WORLD_SIZE") }
 
 func aloneInSlurm() bool {
 	return outsideStep() || cmp.Or(os.Getenv("SLURM_STEP_NUM_TASKS"), os.Getenv("SLURM_NTASKS")) == "1"
@@ -135,13 +140,8 @@ func hydraJob() string {
 	if err != nil {
 		return ""
 	}
-	proxy, err := syscall.GetsockoptUcred(fd, syscall.SOL_SOCKET, syscall.SO_PEERCRED)
-	if err != nil {
-		return ""
-	}
-	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", proxy.Pid))
-	words := strings.Split(string(line), "\x00")
-	if at := slices.Index(words[:len(words)-1], "--control-port"); at >= 0 {
+	words := host.PeerCommand(fd)
+	if at := slices.Index(words, "--control-port"); at >= 0 && at+1 < len(words) {
 		return "hydra-" + strings.ReplaceAll(words[at+1], ":", "-")
 	}
 	return ""

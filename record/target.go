@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"ptitrace/internal/protect"
 )
 
@@ -117,20 +115,14 @@ func moveAside(path string) error {
 // nameOf is where the trace is now: a later recorder may have moved it aside.
 func (t target) nameOf(file *os.File) string {
 	ours, err := file.Stat()
+	if err != nil {
+		return t.path
+	}
 	others, _ := filepath.Glob(strings.TrimSuffix(t.path, ".ptr") + ".*.ptr")
 	for _, path := range append([]string{t.path}, others...) {
-		if info, statErr := os.Stat(path); err == nil && statErr == nil && os.SameFile(ours, info) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(ours, info) {
 			return path
 		}
 	}
 	return t.path
-}
-
-// freeSpace is 0 where it is not known, as for a pipe.
-func freeSpace(file *os.File) int64 {
-	var st unix.Statfs_t
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || unix.Fstatfs(int(file.Fd()), &st) != nil {
-		return 0
-	}
-	return int64(st.Bavail) * st.Bsize
 }

@@ -1,4 +1,4 @@
-package record
+package host
 
 import (
 	"os"
@@ -8,23 +8,25 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The witness is a bare fork of ptirec, since to start Go's runtime again would double our
+// The sentinel is a bare fork of ptirec, since to start Go's runtime again would double our
 // start-up. It has one thread, all signals blocked and no runtime: it may make raw system calls,
 // but must not allocate, grow its stack or call any other function.
 
-// witnessPlan is all that the witness needs, prepared before the fork.
-type witnessPlan struct {
+// sentinelPlan is all that the sentinel needs, prepared before the fork.
+type sentinelPlan struct {
+	// parent is ptirec's pid, and reports the descriptor to write to.
 	parent, reports uintptr
 	// others are the descriptors to close.
 	others []int
-	// name and ownArgs are for a pkill that is meant for ptirec alone to miss the witness. The
-	// command stays in its arguments, so that a pkill -f that matches the program and us matches it too.
+	// The sentinel takes this name, and blanks ownArgs, which are ptirec's name and flags on its command line. So
+	// "pkill ptirec" misses it, and that signal is passed on. The program's command stays on the command line, so
+	// a "pkill -f" that matches the program matches the sentinel too, and that signal is not passed on.
 	name    []byte
 	ownArgs [][]byte
 }
 
-func forkWitness(reports *os.File, command []string) (pid int, err error) {
-	plan := &witnessPlan{parent: uintptr(os.Getpid()), reports: reports.Fd(), name: []byte("signal-witness\x00")}
+func forkSentinel(reports *os.File, command []string) (pid int, err error) {
+	plan := &sentinelPlan{parent: uintptr(os.Getpid()), reports: reports.Fd(), name: []byte("signal-sentinel\x00")}
 	if plan.others, err = numbered("/proc/self/fd"); err != nil {
 		return 0, err
 	}
@@ -40,12 +42,12 @@ func forkWitness(reports *os.File, command []string) (pid int, err error) {
 	return pid, nil
 }
 
-// fork returns in the parent alone.
+// fork returns only in the parent. The child reports signals until it is killed, or its parent is gone.
 //
 //go:nosplit
 //go:norace
 //go:nocheckptr
-func (p *witnessPlan) fork() (int, syscall.Errno) {
+func (p *sentinelPlan) fork() (int, syscall.Errno) {
 	if pid, _, errno := syscall.RawSyscall(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0); pid != 0 {
 		return int(pid), errno
 	}
@@ -54,7 +56,8 @@ func (p *witnessPlan) fork() (int, syscall.Errno) {
 	_, _, _ = syscall.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 0, 0) // hides /proc/PID/exe from pidof
 	for n, arg := range p.ownArgs {
 		for i := range arg {
-			if arg[i] = ' '; n == 0 && i < len(p.name)-1 {
+			arg[i] = ' '
+			if n == 0 && i < len(p.name)-1 {
 				arg[i] = p.name[i]
 			}
 		}
@@ -65,7 +68,7 @@ func (p *witnessPlan) fork() (int, syscall.Errno) {
 		}
 	}
 	all := ^uint64(0)
-	var info struct {
+	var info struct { // a siginfo_t
 		_      [4]int32
 		sender int32
 		_      [27]int32
@@ -74,13 +77,17 @@ func (p *witnessPlan) fork() (int, syscall.Errno) {
 		if parent, _, _ := syscall.RawSyscall(unix.SYS_GETPPID, 0, 0, 0); parent != p.parent {
 			_, _, _ = syscall.RawSyscall(unix.SYS_EXIT_GROUP, 0, 0, 0)
 		}
-		s, _, errno := syscall.RawSyscall6(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&info)), 0, 8, 0, 0)
-		report := byte(s)
-		// ptirec's own are not news. The highest is taken last, so its 0 says that all others are reported.
-		if own := uintptr(info.sender) == p.parent; errno != 0 || own && s != lastSignal {
+		sig, _, errno := syscall.RawSyscall6(unix.SYS_RT_SIGTIMEDWAIT,
+			uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&info)), 0, sigsetBytes, 0, 0)
+		if errno != 0 {
 			continue
-		} else if own {
-			report = 0
+		}
+		report := byte(sig)
+		if uintptr(info.sender) == p.parent {
+			if sig != catchUpRequest {
+				continue // ptirec knows what it has sent
+			}
+			report = caughtUp
 		}
 		_, _, _ = syscall.RawSyscall(unix.SYS_WRITE, p.reports, uintptr(unsafe.Pointer(&report)), 1)
 	}

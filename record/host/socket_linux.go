@@ -1,4 +1,4 @@
-package record
+package host
 
 import (
 	"crypto/rand"
@@ -18,17 +18,19 @@ import (
 	"ptitrace/record/shim"
 )
 
-// session lets the program's descendants, and nobody else, find the shared memory. Most open it through
-// /proc. Those that may not, as in a container, ask on a socket. The other side is record/shim/c/session.c.
-type session struct {
-	// variable is the setting that they inherit.
+// socketServer lets the program's descendants, and nobody else, find the shared memory. They inherit a variable that
+// names the memory by a path in /proc. Those that may not open that path, as in a container, ask for a descriptor on
+// the socket that the variable also names. The other side is the shim's session.c.
+type socketServer struct {
+	// variable is the setting, NAME=VALUE, that the descendants inherit.
 	variable string
-	// A process shows that it has the key, and ptirec that it has the proof.
+	// The variable holds two secrets. A process sends the key to show that it is a descendant,
+	// and ptirec answers with the proof to show that nobody else has taken the socket's name.
 	key, proof string
-	// files are the paths of what can be asked for.
+	// files has the path of each file that a process can ask for, by the file's number.
 	files map[byte]string
-	// socket names an abstract socket and, once a process in another network namespace needs it, a file.
-	socket    string
+	// path names an abstract socket and, once a process in another network namespace needs it, a socket file.
+	path      string
 	listeners []*net.UnixListener
 	// nested is set once a descendant has begun a recording of its own.
 	nested atomic.Bool
@@ -38,7 +40,8 @@ const (
 	sessionPrefix = "PTITRACE_SESSION="
 	// nestedRequest is what another ptirec sends in place of a file's number.
 	nestedRequest = 'N'
-	patience      = 5 * time.Second
+	// socketTimeout bounds one request and its answer.
+	socketTimeout = 5 * time.Second
 )
 
 // longestSocket leaves room for the 0 at either end of a socket's name.
@@ -46,33 +49,34 @@ const longestSocket = len(unix.RawSockaddrUnix{}.Path) - 2
 
 func newSecret() string { return rand.Text()[:ring.SecretBytes] }
 
-func newSession(memory *os.File, shimPath string) *session {
+func newSocketServer(memory *os.File, shimPath string) *socketServer {
 	// A container that can load the shim sees its folder.
 	name := "ptirec-" + newSecret()[:12] + ".socket"
 	socket := filepath.Join(filepath.Dir(shimPath), name)
 	if strings.HasPrefix(socket, "/proc/") || len(socket) > longestSocket {
 		socket = filepath.Join("/tmp", name)
 	}
-	s := &session{
-		key: newSecret(), proof: newSecret(), socket: socket,
+	s := &socketServer{
+		key: newSecret(), proof: newSecret(), path: socket,
 		files: map[byte]string{ring.SharedMemory: shim.SharedName(memory.Fd()), ring.SharedShim: shimPath},
 	}
 	var st unix.Stat_t
 	_ = unix.Fstat(int(memory.Fd()), &st)
-	s.variable = sessionPrefix + fmt.Sprintf("%s,%d,%s,%s,%s", s.files[ring.SharedMemory], st.Ino, s.key, s.proof, socket)
+	value := fmt.Sprintf("%s,%d,%s,%s,%s", s.files[ring.SharedMemory], st.Ino, s.key, s.proof, socket)
+	s.variable = sessionPrefix + value
 	s.listen("@" + socket)
 	return s
 }
 
-// listen does nothing if it cannot: the processes that needed the socket are then named as out of reach.
-func (s *session) listen(name string) {
+// listen serves a socket of that name. It ignores a failure, since the trace names the processes that go unrecorded.
+func (s *socketServer) listen(name string) {
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: name})
 	if err != nil {
 		return
 	}
 	s.listeners = append(s.listeners, listener)
 	go func() {
-		// If it fails, processes must be refused, and not be left to wait.
+		// If accepting fails, later processes must be refused, and not be left to wait.
 		defer listener.Close()
 		for {
 			connection, err := listener.AcceptUnix()
@@ -84,9 +88,10 @@ func (s *session) listen(name string) {
 	}()
 }
 
-func (s *session) answer(connection *net.UnixConn) {
+// answer serves one request, which is the key followed by the number of a file.
+func (s *socketServer) answer(connection *net.UnixConn) {
 	defer connection.Close()
-	_ = connection.SetDeadline(time.Now().Add(patience))
+	_ = connection.SetDeadline(time.Now().Add(socketTimeout))
 	var request [ring.SecretBytes + 1]byte
 	if _, err := io.ReadFull(connection, request[:]); err != nil {
 		return
@@ -124,8 +129,8 @@ func tellOuterRecorder() {
 	}
 	key, socket := parts[2], parts[4]
 	for _, name := range []string{"@" + socket, socket} {
-		if connection, err := net.DialTimeout("unix", name, patience); err == nil {
-			_ = connection.SetDeadline(time.Now().Add(patience))
+		if connection, err := net.DialTimeout("unix", name, socketTimeout); err == nil {
+			_ = connection.SetDeadline(time.Now().Add(socketTimeout))
 			_, _ = connection.Write(append([]byte(key), nestedRequest))
 			_, _ = io.Copy(io.Discard, connection) // until it has taken note
 			connection.Close()
@@ -134,8 +139,8 @@ func tellOuterRecorder() {
 	}
 }
 
-// close also removes the socket's file.
-func (s *session) close() {
+// close stops listening, and removes the socket's file.
+func (s *socketServer) close() {
 	for _, listener := range s.listeners {
 		listener.Close()
 	}

@@ -1,0 +1,27 @@
+//go:build !linux
+
+package ring
+
+import (
+	"errors"
+	"os"
+	"sync/atomic"
+	"time"
+)
+
+// On other systems newMemory fails, so there is never a region to call the rest.
+
+type memory struct{ file *os.File }
+
+func fileSizeLimit() uint64                          { return 0 }
+func newMemory(int64) (*memory, error)               { return nil, errors.ErrUnsupported }
+func (*memory) mapPart(int64, int64) ([]byte, error) { return nil, errors.ErrUnsupported }
+func (*memory) freePart(int64, []byte)               {}
+func (*memory) alive(Owner) bool                     { return false }
+func (*memory) markWhenGone(*atomic.Uint32)          {}
+func futexWait(*atomic.Uint32, time.Duration)        {}
+func futexWaitRaw(*atomic.Uint32, time.Duration)     {}
+func futexWake(*atomic.Uint32)                       {}
+
+// Nap sleeps for d.
+func Nap(d time.Duration) { time.Sleep(d) }
