@@ -9,6 +9,10 @@ sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 lint_go() {
 	go vet ./...
+	# All but the benchmarks, which pin cores, must compile on every system, with or without a recorder.
+	for system in windows darwin; do
+		go list ./... | grep -v -e /scripts/bench -e /internal/e2e | GOOS=$system xargs go vet
+	done
 	golangci-lint run ./...
 }
 

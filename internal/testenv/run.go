@@ -47,11 +47,10 @@ func (c Cmd) Command(t testing.TB, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Dir, cmd.Stdin = c.Dir, c.Stdin
 	cmd.Env = append(cmd.Environ(), c.Env...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	killGroup := inOwnGroup(cmd)
 	// A child that outlives the program may hold its output open.
 	cmd.WaitDelay = 10 * time.Second
 	var late atomic.Bool
-	killGroup := func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.Cancel = func() error {
 		late.Store(errors.Is(ctx.Err(), context.DeadlineExceeded))
 		return killGroup()

@@ -2,8 +2,11 @@
 // other people's programs, a C compiler, and our own two commands.
 //
 // A test that asks for something missing is skipped with the name of the package
-// that holds it. In CI that skip is a failure, so a green run means that every test
-// ran. scripts/setup.sh installs it all.
+// that holds it, and scripts/setup.sh installs it all. In CI that skip is a failure.
+//
+// A green run, even in CI, may still have skipped the tests that no package can make
+// possible: those that need a GPU, root, or a certain kernel, processor or file system.
+// Heavy tests run only under `make test-all`. `go test -v` names each skip and its reason.
 package testenv
 
 import (

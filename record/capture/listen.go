@@ -1,63 +1,54 @@
 package capture
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
+	"net"
 	"sync"
 
-	"golang.org/x/sys/unix"
+	"ptitrace/record/host"
 )
 
 // listener takes the shim's connections, one for each message. The socket is an
-// abstract one, so nothing is left behind; both ends check who the other is.
-// It blocks in system calls: package net's poller makes a captured launch a tenth slower.
+// abstract one, so nothing is left behind; both ends check that the other has the same user.
 type listener struct {
 	// key tells the shim which socket it is.
-	key uint32
-	fd  int
+	key    uint32
+	socket *net.UnixListener
 
-	serving          sync.WaitGroup
-	mu               sync.Mutex
-	open             map[int]bool
-	closed, released bool
+	// open is done once cutOff has been called, which ends every connection.
+	open    context.Context
+	cutOff  context.CancelFunc
+	serving sync.WaitGroup
 }
 
 func listen() (*listener, error) {
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	key := rand.Uint32() | 1
+	socket, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("@ptitrace-capture-%d", key)})
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{key: rand.Uint32() | 1, fd: fd, open: map[int]bool{fd: true}}
-	if err = unix.Bind(fd, &unix.SockaddrUnix{Name: fmt.Sprintf("@ptitrace-capture-%d", l.key)}); err == nil {
-		err = unix.Listen(fd, unix.SOMAXCONN)
-	}
-	if err != nil {
-		return nil, errors.Join(err, unix.Close(fd))
-	}
-	return l, nil
+	open, cutOff := context.WithCancel(context.Background())
+	return &listener{key: key, socket: socket, open: open, cutOff: cutOff}, nil
 }
 
 // serve hands each connection to handle, on a goroutine of its own, until close.
 func (l *listener) serve(handle func(io.ReadWriter)) {
 	l.serving.Go(func() {
+		// If accepting fails, the shim must be refused from then on, and not be left to wait.
+		defer l.socket.Close()
 		for {
-			fd, _, err := unix.Accept4(l.fd, unix.SOCK_CLOEXEC)
-			if errors.Is(err, unix.EINTR) || errors.Is(err, unix.ECONNABORTED) {
-				continue
-			}
+			connection, err := l.socket.AcceptUnix()
 			if err != nil {
-				// The shim must be refused from now on, and not be left to wait.
-				l.release()
 				return
 			}
 			l.serving.Go(func() {
-				connection := os.NewFile(uintptr(fd), "shim")
 				defer connection.Close()
-				if l.admit(fd) {
-					defer l.forget(fd)
+				unwatch := context.AfterFunc(l.open, func() { connection.Close() })
+				defer unwatch()
+				if host.SameUser(connection) {
 					handle(connection)
 				}
 			})
@@ -65,42 +56,9 @@ func (l *listener) serve(handle func(io.ReadWriter)) {
 	})
 }
 
-func (l *listener) admit(fd int) bool {
-	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err != nil || int(peer.Uid) != os.Geteuid() || l.closed {
-		return false
-	}
-	l.open[fd] = true
-	return true
-}
-
-func (l *listener) forget(fd int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.open, fd)
-}
-
 // close cuts off any process that is still talking, and waits for the handlers.
 func (l *listener) close() {
-	l.mu.Lock()
-	l.closed = true
-	for fd := range l.open {
-		_ = unix.Shutdown(fd, unix.SHUT_RDWR) // it fails only if the peer has gone already
-	}
-	l.mu.Unlock()
+	l.socket.Close()
+	l.cutOff()
 	l.serving.Wait()
-	l.release()
-}
-
-// release closes the socket, which also drops the connections that were never accepted.
-func (l *listener) release() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.released {
-		l.released = true
-		delete(l.open, l.fd)
-		unix.Close(l.fd)
-	}
 }

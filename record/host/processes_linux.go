@@ -56,19 +56,6 @@ func (*session) ProcessName(pid int) string {
 	return status.name
 }
 
-// PeerCommand returns the command line of the process at the other end of a socket, or nil if it is not known.
-func PeerCommand(socket int) []string {
-	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil {
-		return nil
-	}
-	line, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", peer.Pid))
-	if err != nil {
-		return nil
-	}
-	return strings.Split(string(line), "\x00")
-}
-
 // numbered lists the entries of a folder in /proc that are numbers.
 func numbered(folder string) (numbers []int, err error) {
 	dir, err := os.Open(folder)

@@ -5,6 +5,7 @@ package host
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"runtime"
 )
@@ -31,3 +32,6 @@ func PathOf(file *os.File) string { return file.Name() }
 
 // PeerCommand is nil, which means that it is not known.
 func PeerCommand(int) []string { return nil }
+
+// SameUser is false, since the user at the other end is not known.
+func SameUser(*net.UnixConn) bool { return false }

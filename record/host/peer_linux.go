@@ -1,0 +1,36 @@
+package host
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// PeerCommand returns the command line of the process at the other end of a socket, or nil if it is not known.
+func PeerCommand(socket int) []string {
+	peer, err := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return nil
+	}
+	line, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", peer.Pid))
+	if err != nil {
+		return nil
+	}
+	return strings.Split(string(line), "\x00")
+}
+
+// SameUser reports whether the process at the other end of a connection runs as our user.
+func SameUser(connection *net.UnixConn) (same bool) {
+	raw, err := connection.SyscallConn()
+	if err != nil {
+		return false
+	}
+	err = raw.Control(func(socket uintptr) {
+		peer, err := unix.GetsockoptUcred(int(socket), unix.SOL_SOCKET, unix.SO_PEERCRED)
+		same = err == nil && int(peer.Uid) == os.Geteuid()
+	})
+	return err == nil && same
+}
