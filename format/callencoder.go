@@ -1,38 +1,9 @@
 package format
 
 import (
-	"math"
 	"math/bits"
 	"slices"
 )
-
-// Repeats holds, by column, all that differs between some calls and the one before them.
-type Repeats struct {
-	Start, Duration [128]int64
-	// Last is the last of each call's values.
-	Last [128]uint64
-}
-
-// AppendRepeats adds the first n calls of r, and overwrites r. In all else they are like the call that
-// was appended last. That call had these values, no command and no long data, and is not yet written.
-//
-// A column with the coding runs or ids needs nothing here. One with another coding needs a line.
-func (t *CallEncoder) AppendRepeats(function uint16, values []uint64, r *Repeats, n int) {
-	starts, durations := r.Start[:n], r.Duration[:n]
-	from, to := t.from, t.to
-	end := t.startStream.last
-	for i, start := range starts {
-		starts[i] = start - end
-		end = start + durations[i]
-		from, to = min(from, start), max(to, start)
-	}
-	t.span = span{t.rows + n, from, to}
-	t.functionStream.putCopies(int64(function), n)
-	t.durationStream.putAll(durations)
-	t.startStream.putAll(starts)
-	t.startStream.last = end
-	t.args.addRepeats(function, values, r.Last[:n])
-}
 
 // Full reports whether the rows should be written before more are added.
 func (t *CallEncoder) Full() bool { return t.rows >= ChunkRows || len(t.args.long) >= 4<<20 }
@@ -87,45 +58,6 @@ func (s *argEncoder) add(function uint16, values []uint64) {
 		last[i] += d
 		s.count++
 		s.put(int64(d))
-	}
-}
-
-// addRepeats adds calls whose values are these, but for the last value, which is each of lasts in turn.
-func (s *argEncoder) addRepeats(function uint16, values, lasts []uint64) {
-	lane := laneOf(values)
-	kept := &s.last[int(function)*lanes+lane][len(values)-1]
-	mask := int64(1) << (len(values) - 1)
-	for len(lasts) > 0 {
-		// Most rows are three one-byte integers, or two, and this loop calls nothing.
-		b, n := slices.Grow(s.b, 3*len(lasts)), len(s.b)
-		last := *kept
-		i := 0
-		for ; i < len(lasts); i++ {
-			row := (*[3]byte)(b[n : n+3 : n+3])
-			if d := lasts[i] - last; d == 0 {
-				row[0], row[1] = byte(lane), 0
-				n += 2
-			} else if d+32 < 160 && mask <= math.MaxInt8 {
-				row[0], row[1] = byte(lane), byte(mask)
-				row[2] = byte(d)
-				n += 3
-				last = lasts[i]
-			} else {
-				break
-			}
-		}
-		s.count += n - len(s.b)
-		s.b = b[:n]
-		*kept = last
-		lasts = lasts[i:]
-		if len(lasts) > 0 {
-			s.put(int64(lane))
-			s.put(mask)
-			s.put(int64(lasts[0] - last))
-			s.count += 3
-			*kept = lasts[0]
-			lasts = lasts[1:]
-		}
 	}
 }
 

@@ -1,9 +1,7 @@
 package format
 
 import (
-	"encoding/binary"
 	"math"
-	"slices"
 
 	"github.com/tinylib/msgp/msgp"
 )
@@ -32,35 +30,6 @@ func (s *stream) putWide(v int64) {
 		s.b = msgp.AppendUint64(s.b, uint64(v))
 	default:
 		s.b = msgp.AppendInt64(s.b, v)
-	}
-}
-
-func (s *stream) putCopies(v int64, n int) {
-	from := len(s.b)
-	s.put(v)
-	for end := from + n*(len(s.b)-from); len(s.b) != end; {
-		s.b = append(s.b, s.b[from:]...)
-		s.b = s.b[:min(len(s.b), end)]
-	}
-}
-
-// putAll takes eight small integers at a time.
-func (s *stream) putAll(all []int64) {
-	for len(all) > 0 {
-		b := slices.Grow(s.b, len(all))
-		for ; len(all) >= 8; all = all[8:] {
-			if uint64(all[0]|all[1]|all[2]|all[3]|all[4]|all[5]|all[6]|all[7]) > math.MaxInt8 {
-				break
-			}
-			b = b[:len(b)+8]
-			binary.LittleEndian.PutUint64(b[len(b)-8:],
-				uint64(all[0]|all[1]<<8|all[2]<<16|all[3]<<24|all[4]<<32|all[5]<<40|all[6]<<48|all[7]<<56))
-		}
-		s.b = b
-		for _, v := range all[:min(8, len(all))] {
-			s.put(v)
-		}
-		all = all[min(8, len(all)):]
 	}
 }
 

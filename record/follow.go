@@ -31,7 +31,7 @@ func (r *recording) pass(checkProcesses bool) time.Duration {
 func (r *recording) follow() format.End {
 	r.region.PrepareSleep()
 	for !r.program.Ended() {
-		r.drain.Sleep(r.pass(false))
+		r.region.Sleep(r.pass(false))
 		r.region.PrepareSleep()
 	}
 	exit := r.program.Exit
@@ -74,7 +74,7 @@ func (r *recording) followChildren() (end int64) {
 			announced = true
 			r.Say("the program has ended; still recording " + r.describe(calling) + ". Press Ctrl-C to stop")
 		}
-		r.drain.Sleep(sleep)
+		r.region.Sleep(sleep)
 		r.region.PrepareSleep()
 	}
 }

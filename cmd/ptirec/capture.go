@@ -20,29 +20,35 @@ import (
 	"ptitrace/record/capture"
 )
 
-// captureFlags are the flags of --capture and --inst-count that need settling.
+// captureFlags are the flags of --capture and --inst-count whose values go into the options only once all are read.
 type captureFlags struct {
 	captured, counted kernelPattern
 }
 
 func (in *invocation) addCaptureFlags(flags *pflag.FlagSet) {
 	flags.Var(&in.captured, "capture", "also store the launches of kernels that match `REGEX`, with their memory")
-	flags.Var(&in.counted, "inst-count", "also count how often each instruction ran; --inst-count=`REGEX`, with the =, picks kernels")
+	flags.Var(&in.counted, "inst-count",
+		"also count how often each instruction ran; --inst-count=`REGEX`, with the =, picks kernels")
 	flags.Lookup("inst-count").NoOptDefVal = "."
-	flags.Var(&in.Capture.Launches, "launches", "capture, count or replay only the launches in this `LIST`, such as 1,5-9; each kernel's count from 1")
+	flags.Var(&in.Capture.Launches, "launches",
+		"capture, count or replay only the launches in this `LIST`, such as 1,5-9; each kernel's count from 1")
 	in.Capture.Budget = capture.DefaultBudget
 	flags.Var((*size)(&in.Capture.Budget), "capture-budget", "let captures add at most this `SIZE` to the trace")
 	flags.Lookup("capture-budget").DefValue = "1G"
-	flags.StringVar(&in.Count.Device, "device", "", "replay or count on this `DEVICE`: its number, gpu, cpu, or part of its name")
-	flags.Func("tolerance", "let a replayed float differ from the captured one by this `FRACTION` of it", amountInto(&in.Count.Tolerance.Relative))
-	flags.Func("abs-tolerance", "let a replayed number differ from the captured one by this `AMOUNT`", amountInto(&in.Count.Tolerance.Absolute))
+	flags.StringVar(&in.Count.Device, "device", "",
+		"replay or count on this `DEVICE`: its number, gpu, cpu, or part of its name")
+	flags.Func("tolerance", "let a replayed float differ from the captured one by this `FRACTION` of it",
+		amountInto(&in.Count.Tolerance.Relative))
+	flags.Func("abs-tolerance", "let a replayed number differ from the captured one by this `AMOUNT`",
+		amountInto(&in.Count.Tolerance.Absolute))
 	flags.DurationVar(&in.Timeout, "timeout", time.Minute, "stop a replayed kernel that runs longer than this `TIME`")
 	in.addReplayFlags(flags)
 }
 
 func amountInto(to *float64) func(string) error {
 	return func(text string) (err error) {
-		if *to, err = strconv.ParseFloat(strings.TrimSpace(text), 64); err != nil || !(*to >= 0) || math.IsInf(*to, 0) {
+		*to, err = strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil || *to < 0 || math.IsNaN(*to) || math.IsInf(*to, 0) {
 			return errors.New("want a number such as 0.001 or 1e-6")
 		}
 		return nil
@@ -74,7 +80,8 @@ func (p kernelPattern) matcher() func(string) bool {
 
 // settleCapture checks that each flag has the one that it goes with.
 func (in *invocation) settleCapture(flags *pflag.FlagSet) error {
-	in.Capture.Wanted, in.Count.Wanted = slices.Concat(in.captured, in.counted).matcher(), in.counted.matcher()
+	in.Capture.Wanted = slices.Concat(in.captured, in.counted).matcher()
+	in.Count.Wanted = in.counted.matcher()
 	in.reports.InstCounts = in.Count.Wanted != nil
 	in.Count.Device = strings.TrimSpace(in.Count.Device)
 	if plain, isNumber := flagvalue.Number(in.Count.Device); isNumber {
@@ -92,7 +99,8 @@ func (in *invocation) settleCapture(flags *pflag.FlagSet) error {
 		{[]string{"device", "tolerance", "abs-tolerance", "timeout"}, []string{"inst-count", "replay"}},
 		{replayOnlyFlags, []string{"replay"}},
 	} {
-		if i := slices.IndexFunc(rule.flags, flags.Changed); i >= 0 && !slices.ContainsFunc(rule.need, flags.Changed) {
+		i := slices.IndexFunc(rule.flags, flags.Changed)
+		if i >= 0 && !slices.ContainsFunc(rule.need, flags.Changed) {
 			return usagef("--%s goes with --%s", rule.flags[i], strings.Join(rule.need, " or --"))
 		}
 	}
@@ -124,13 +132,15 @@ func (in *invocation) summarizeCaptures(r *record.Result) {
 	if in.Count.Wanted != nil {
 		next = "see the counts beside the source with: ptian inst --by line "
 	}
-	switch launches := words.Counted(r.Captures.Launches, "matching launch"); {
+	launches := words.Counted(r.Captures.Launches, "matching launch")
+	switch {
 	case in.Capture.Wanted == nil:
 	case r.Captures.Launches == 0:
 		say("nothing was captured: no kernel that was launched matches")
 	case r.Captures.Captured == 0:
 		say("captured none of " + launches)
 	case !in.quiet:
-		say(fmt.Sprintf("captured %s of %s; %s%s", words.Count.Show(r.Captures.Captured), launches, next, words.ShellWord(r.Path)))
+		captured := words.Count.Show(r.Captures.Captured)
+		say(fmt.Sprintf("captured %s of %s; %s%s", captured, launches, next, words.ShellWord(r.Path)))
 	}
 }

@@ -35,7 +35,8 @@ func (r *reports) fromControls(flags *pflag.FlagSet) error {
 		if !strings.HasPrefix(name, "CLI_") {
 			continue
 		}
-		switch f := flags.Lookup(controls[name]); {
+		f := flags.Lookup(controls[name])
+		switch {
 		case f == nil:
 			ignored = append(ignored, name)
 		case !f.Changed && strings.TrimSpace(value) != "":
@@ -50,7 +51,8 @@ func (r *reports) fromControls(flags *pflag.FlagSet) error {
 	}
 	// One who asks for timing in cliprof's way expects cliprof's layout.
 	r.Cliprof = !hadTables && tables() && r.layout == ""
-	if slices.Sort(ignored); ignored != nil {
+	if ignored != nil {
+		slices.Sort(ignored)
 		say("ignored, as there is no counterpart here: " + strings.Join(ignored, ", "))
 	}
 	return nil

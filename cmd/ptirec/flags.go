@@ -23,7 +23,8 @@ func (in *invocation) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&in.Conditional, "conditional-collection", false, "record only while PTI_ENABLE_COLLECTION is on")
 	flags.BoolVar(&in.HostOnly, "host-only", false, "no device timing: leave queues and events alone")
 	flags.IntVar(&in.DeviceSample, "device-sample", 1, "count every command, and time about one in `N`")
-	flags.Var((*size)(&in.MaxSize), "max-size", "stop recording at this `SIZE`, such as 500M (default 90% of the free space)")
+	flags.Var((*size)(&in.MaxSize), "max-size",
+		"stop recording at this `SIZE`, such as 500M (default 90% of the free space)")
 	flags.BoolVar(&in.NoWait, "no-wait", false, "end with the program, even if a child that has made calls lives on")
 	flags.StringVar(&in.OpenCLLibrary, "opencl-library", "", "forward OpenCL calls to the library at `PATH`")
 	in.addCaptureFlags(flags)
@@ -48,16 +49,9 @@ func (in *invocation) settle(flags *pflag.FlagSet) error {
 		return err
 	}
 	for _, name := range in.outputs {
-		switch {
-		case !strings.HasSuffix(name, ".ptr"):
-			if err := in.reports.setFile(name); err != nil {
-				return err
-			}
-			continue
-		case in.Output != "":
-			return usagef("-o names two traces, %s and %s", in.Output, name)
+		if err := in.setOutput(name); err != nil {
+			return err
 		}
-		in.Output = name
 	}
 	if in.DeviceSample < 1 || in.DeviceSample > math.MaxInt32 {
 		return usagef("--device-sample %d: want a number from 1 to %d", in.DeviceSample, math.MaxInt32)
@@ -65,10 +59,23 @@ func (in *invocation) settle(flags *pflag.FlagSet) error {
 	if in.DeviceSample > 1 && in.HostOnly {
 		return usagef("--device-sample times some commands and --host-only times none: choose one")
 	}
-	if in.Say = say; in.debug {
+	in.Say = say
+	if in.debug {
 		in.Debug = say
 		flags.Visit(func(f *pflag.Flag) { say(fmt.Sprintf("set --%s=%s", f.Name, f.Value)) })
 	}
+	return nil
+}
+
+// setOutput takes one -o, which names the trace or the file for the text reports.
+func (in *invocation) setOutput(name string) error {
+	if !strings.HasSuffix(name, ".ptr") {
+		return in.reports.setFile(name)
+	}
+	if in.Output != "" {
+		return usagef("-o names two traces, %s and %s", in.Output, name)
+	}
+	in.Output = name
 	return nil
 }
 

@@ -35,18 +35,21 @@ func (r *reports) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVarP(&r.CallLog, "call-logging", "c", false, "after the run, print every call")
 	flags.BoolVarP(&r.HostTiming, "host-timing", "h", false, "print the time of each API function")
 	flags.BoolVarP(&r.DeviceTiming, "device-timing", "d", false, "print the time of each kernel and transfer")
-	flags.BoolVarP(&r.Submission, "kernel-submission", "s", false, "print how long commands were queued, submitted and running")
+	flags.BoolVarP(&r.Submission, "kernel-submission", "s", false,
+		"print how long commands were queued, submitted and running")
 	flags.BoolVarP(&r.Timeline, "device-timeline", "t", false, "print four timestamps for each command")
 	flags.BoolVarP(&r.Errors, "error-logging", "e", false, "print the calls that failed, and the logs of failed builds")
 	flags.BoolVarP(&r.Leaks, "leak-checking", "l", false, "print the objects never released, and peak device memory")
-	flags.BoolVarP(&r.Verbose, "verbose", "v", false, "add SIMD width, work sizes and bytes to names; alone, implies -h -d")
+	flags.BoolVarP(&r.Verbose, "verbose", "v", false,
+		"add SIMD width, work sizes and bytes to names; alone, implies -h -d")
 	for _, f := range chrome.ViewFlags {
 		flags.Bool(f.Name, false, f.Usage)
 	}
 	flags.BoolVar(&r.Demangle, "demangle", false, "demangle the names of C++ and SYCL kernels")
 	flags.BoolVar(&r.TID, "tid", false, "show threads in the call log")
 	flags.BoolVar(&r.PID, "pid", false, "show processes in the call log and the timeline")
-	flags.StringVar(&r.layout, "format", "", "`LAYOUT` of the timing tables: cl_tracer (the default), or cliprof, which implies -d")
+	flags.StringVar(&r.layout, "format", "",
+		"`LAYOUT` of the timing tables: cl_tracer (the default), or cliprof, which implies -d")
 }
 
 // settle works out what the flags imply, and checks them.
@@ -62,7 +65,8 @@ func (r *reports) settle(flags *pflag.FlagSet) error {
 	switch flagvalue.Keyword(r.layout) {
 	case "", "cl_tracer":
 	case "cliprof":
-		r.Cliprof, r.DeviceTiming = true, true
+		r.Cliprof = true
+		r.DeviceTiming = true
 	default:
 		return usagef("--format %s: want cl_tracer or cliprof", r.layout)
 	}
@@ -98,7 +102,8 @@ func (r *reports) setFile(name string) error {
 	case name == "":
 		return usagef("-o needs a name")
 	}
-	if r.file = name; !output.InPlace(name) {
+	r.file = name
+	if !output.InPlace(name) {
 		r.file = record.CurrentJob().Name(name)
 	}
 	return nil
@@ -139,11 +144,13 @@ func (r *reports) write(result *record.Result, quiet bool) error {
 		return err
 	}
 	if r.views != 0 {
-		leftOut, err := chrome.WriteFile(chromeName(result.PID), run, chrome.Options{Views: r.views, Naming: r.Naming(), Bare: true})
+		name := chromeName(result.PID)
+		leftOut, err := chrome.WriteFile(name, run, chrome.Options{Views: r.views, Naming: r.Naming(), Bare: true})
 		if err != nil {
 			return err
 		}
-		if written = append(written, "the Chrome trace is in "+chromeName(result.PID)); !r.Timeline {
+		written = append(written, "the Chrome trace is in "+name)
+		if !r.Timeline {
 			notes = append(notes, timeline.Notes(leftOut)...)
 		}
 	}

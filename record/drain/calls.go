@@ -8,6 +8,7 @@ import (
 // thread is a ring and what has been read of its unfinished records.
 type thread struct {
 	*ring.Ring
+	// closed is set once the thread has ended, and corrupt once its ring has held nonsense.
 	closed, corrupt bool
 
 	// frames[:depth] are its calls that have not returned, outermost first.
@@ -29,18 +30,21 @@ type frame struct {
 	tick uint64
 }
 
-// shape is how many parameters a function has, and how many values in all.
-type shape struct{ params, count uint8 }
+// shape is what the drain needs of the layout of a function's values, small enough to stay in the cache. The
+// arguments come before resultAt, and pairs of a size and short data come after it. There are count values in all.
+type shape struct{ resultAt, count uint8 }
 
 func shapesOf(api *format.API) []shape {
 	shapes := make([]shape, len(api.Functions))
 	for i := range shapes {
-		shapes[i] = shape{uint8(len(api.Functions[i].Params)), uint8(api.Functions[i].Values())}
+		f := &api.Functions[i]
+		shapes[i] = shape{resultAt: uint8(f.ResultAt()), count: uint8(f.Values())}
 	}
 	return shapes
 }
 
-// keptWords measures the body of a RETURN. No size in it is as great as the LEAVE header that follows.
+// keptWords measures the body of a RETURN, which is pairs of a size and short data.
+// It ends at the header of the LEAVE, which is a greater number than any such size.
 func keptWords(body []uint64) (n int) {
 	for n < len(body) && body[n] <= format.ShortData+1 {
 		n += 2
@@ -56,32 +60,40 @@ func (w *worker) end(c *format.Call, record []uint64) int {
 		return malformed
 	}
 	c.Duration = max(w.clock.at(record[1])-c.Start, 0)
-	c.Backend, c.Status, c.Command = format.Backend(h.A()), int32(h.C()), 0
+	c.Backend = format.Backend(h.A())
+	c.Status = int32(h.C())
+	c.Command = 0
 	if n > 2 {
 		c.Command = int64(record[2])
 	}
 	return n
 }
 
+// enter reads an ENTER into a new frame.
 func (w *worker) enter(t *thread, h ring.Header, body []uint64) int {
-	if int(h.B()) >= len(w.shapes) || len(body) <= int(w.shapes[h.B()].params) {
+	if int(h.B()) >= len(w.shapes) || len(body) <= int(w.shapes[h.B()].resultAt) {
 		return malformed
 	}
-	w.abandon(t, int(h.A()))
+	w.abandon(t, int(h.A())) // the program may have left calls by longjmp or an exception
 	if t.depth == len(t.frames) {
 		t.frames = append(t.frames, &frame{})
 	}
 	f := t.frames[t.depth]
-	f.Call = format.Call{Start: w.clock.at(body[0]), Thread: t.Thread, Kernel: h.C(), Function: h.B(), Depth: uint8(t.depth)}
-	f.tick, f.shape = body[0], w.shapes[h.B()]
-	clear(f.values[copy(f.values[:], body[1:1+f.params]):f.count])
+	f.Call = format.Call{
+		Start: w.clock.at(body[0]), Thread: t.Thread, Kernel: h.C(), Function: h.B(), Depth: uint8(t.depth),
+	}
+	f.tick = body[0]
+	f.shape = w.shapes[h.B()]
+	copy(f.values[:], body[1:1+f.resultAt])
+	clear(f.values[f.resultAt:f.count])
 	t.depth++
-	return 1 + int(f.params)
+	return 1 + int(f.resultAt)
 }
 
 // leave reads a RETURN and the LEAVE that follows it.
 func (w *worker) leave(t *thread, body []uint64) int {
-	kept, f := keptWords(body), t.top()
+	f := t.top()
+	kept := keptWords(body)
 	if kept >= len(body) {
 		return malformed
 	}
@@ -95,7 +107,7 @@ func (w *worker) leave(t *thread, body []uint64) int {
 		if t.depth > 0 {
 			t.top().Nested += f.Duration
 		}
-		copy(f.values[f.params+1:f.count], body[:kept])
+		copy(f.values[f.resultAt+1:f.count], body[:kept])
 		t.last = point{f.tick, f.Start}
 		w.add(f, w.longData(t, f))
 	}
@@ -106,8 +118,12 @@ func (w *worker) leave(t *thread, body []uint64) int {
 // longData joins the items of a call, and gives its values their sizes.
 func (w *worker) longData(t *thread, f *frame) []byte {
 	w.long = w.long[:0]
-	for i := int(f.params) + 1; t.hasItems && i < min(int(f.count), len(t.items)); i += 2 {
-		if data := t.items[i]; len(data) > format.ShortData && len(data) <= format.MaxData {
+	if !t.hasItems {
+		return w.long
+	}
+	// An item's number is the place of its size among the values.
+	for _, i := range w.api.Functions[f.Function].Sizes() {
+		if data := t.item(i); len(data) > format.ShortData && len(data) <= format.MaxData {
 			f.values[i] = uint64(len(data)) + 1
 			w.long = append(w.long, data...)
 		}
@@ -160,7 +176,8 @@ func (t *thread) addToItem(i int, data []byte) {
 	for len(t.items) <= i {
 		t.items = append(t.items, nil)
 	}
-	t.items[i], t.hasItems = append(t.items[i], data...), true
+	t.items[i] = append(t.items[i], data...)
+	t.hasItems = true
 }
 
 func (t *thread) item(i int) []byte {
@@ -170,9 +187,14 @@ func (t *thread) item(i int) []byte {
 	return t.items[i]
 }
 
+// clearItems empties the items, and keeps the buffers of the small ones.
 func (t *thread) clearItems() {
-	for i := 0; t.hasItems && i < len(t.items); i++ {
-		if t.items[i] = t.items[i][:0]; cap(t.items[i]) > 1<<16 {
+	if !t.hasItems {
+		return
+	}
+	for i, item := range t.items {
+		t.items[i] = item[:0]
+		if cap(item) > 1<<16 {
 			t.items[i] = nil
 		}
 	}

@@ -17,17 +17,20 @@ type Clock struct {
 	Counter bool
 
 	line
-	// The rate is measured from older to newest; newer becomes older every second or so.
+	// These are readings of both clocks. The counter's rate is measured from older to newest. Every second
+	// or so, older takes newer's value and newer takes newest's, so the measurement spans one to two seconds.
 	older, newer, newest point
 	// used is the last tick that the present line may have been applied to.
 	used uint64
 }
 
+// point is one moment, in ticks and in nanoseconds.
 type point struct {
 	tick uint64
 	ns   int64
 }
 
+// line converts ticks to nanoseconds. It passes through a point, and its slope is in nanoseconds per tick.
 type line struct {
 	point
 	slope float64
@@ -41,8 +44,8 @@ const steerEvery = 5 * time.Millisecond
 func NewClock(system bool) *Clock {
 	c := &Clock{Counter: !system && kernelUsesCounter(), Start: time.Now()}
 	if c.Counter {
-		c.point = c.readPair()
-		c.older, c.newer, c.newest, c.used = c.point, c.point, c.point, c.tick
+		c.restartAt(c.readPair())
+		c.used = c.tick
 	} else {
 		c.line = line{point{monotonic(), 0}, 1}
 	}
@@ -61,9 +64,12 @@ func (c *Clock) Now() int64 {
 func (c *Clock) readPair() (best point) {
 	narrowest := uint64(math.MaxUint64)
 	for range 5 {
-		before, ns, after := counter(), c.Now(), counter()
+		before := counter()
+		ns := c.Now()
+		after := counter()
 		if after-before < narrowest {
-			narrowest, best = after-before, point{before + (after-before)/2, ns}
+			narrowest = after - before
+			best = point{before + narrowest/2, ns}
 		}
 	}
 	return best
@@ -82,6 +88,7 @@ func (c *Clock) afterPass() {
 	}
 }
 
+// steer bends the line toward a new reading. The bend is at the last tick that was used, so no time goes backward.
 func (c *Clock) steer(now point) {
 	if now.ns-c.newer.ns >= int64(time.Second) {
 		c.older, c.newer = c.newer, now
@@ -99,6 +106,14 @@ func (c *Clock) steer(now point) {
 		c.line = line{now, rate}
 	default:
 		// The counter jumped, as it does when a machine sleeps. Its rate is what it was.
-		c.point, c.older, c.newer = now, now, now
+		c.restartAt(now)
 	}
+}
+
+// restartAt moves the line to a reading, and forgets the earlier ones.
+func (c *Clock) restartAt(now point) {
+	c.point = now
+	c.older = now
+	c.newer = now
+	c.newest = now
 }

@@ -10,18 +10,20 @@ import (
 	"ptitrace/record/ring"
 )
 
-// joiner makes one row of a command's two records. They may come from
-// different threads, and so be read in either order.
+// joiner makes one row of a command's two records: the COMMAND from when it was enqueued, and the STAMPS
+// from when it was seen to have ended. They may come from different threads, and so be read in either order.
 type joiner struct {
 	out *output
 
 	mu sync.Mutex
-	// IDs are close to consecutive, so the commands that wait for their other record are in
-	// recent, by ID. One that still waits when its place is wanted again moves to old.
-	recent  [1 << 12]*halfCommand
-	old     map[int64]*halfCommand
+	// The commands that wait for their other record are in recent, at their ID modulo its length. IDs are close to
+	// consecutive, so that is quicker than a map. A command that still waits when its place is needed moves to old.
+	recent [1 << 12]*halfCommand
+	old    map[int64]*halfCommand
+	// waiting counts the commands in both.
 	waiting int
-	spare   []*halfCommand
+	// spare has finished entries, to be used again.
+	spare []*halfCommand
 
 	table  format.CommandEncoder
 	placer placer
@@ -31,6 +33,7 @@ func newJoiner(out *output) *joiner {
 	return &joiner{out: out, old: map[int64]*halfCommand{}, placer: newPlacer(out)}
 }
 
+// halfCommand is a command of which one record has been read. enqueued and stamped say which.
 type halfCommand struct {
 	format.Command
 	process           uint32
@@ -40,6 +43,7 @@ type halfCommand struct {
 	raw     rawStamps
 }
 
+// home is the place in recent for an ID.
 func (j *joiner) home(id int64) **halfCommand { return &j.recent[uint64(id)%uint64(len(j.recent))] }
 
 // half returns what is known of a command so far.
@@ -55,32 +59,46 @@ func (j *joiner) half(t *thread, id int64) *halfCommand {
 		j.old[c.ID] = c
 	}
 	if n := len(j.spare); n > 0 {
-		*home, j.spare = j.spare[n-1], j.spare[:n-1]
+		*home = j.spare[n-1]
+		j.spare = j.spare[:n-1]
 	} else {
 		*home = &halfCommand{}
 	}
 	c := *home
-	c.ID, c.Outcome, c.process, c.enqueued, c.stamped, c.byTimer = id, format.Pending, t.Process, false, false, false
-	c.Seen, c.Queued, c.Submit, c.Start, c.End = 0, 0, 0, 0, 0
+	c.Command = format.Command{ID: id, Outcome: format.Pending}
+	c.process = t.Process
+	c.enqueued = false
+	c.stamped = false
+	c.byTimer = false
 	j.waiting++
 	return c
 }
 
-// enqueued reads a COMMAND.
+// enqueued reads a COMMAND, whose body is layout.h's struct command.
 func (j *joiner) enqueued(t *thread, h ring.Header, v *[ring.CommandWords]uint64, clock line) {
 	j.mu.Lock()
 	c := j.half(t, int64(v[0]))
-	c.Thread, c.Function, c.Kernel = t.Thread, h.B(), h.C()
-	c.Enqueue, c.Enqueued = t.timeOf(v[1], clock), clock.at(v[2])
-	c.Queue, c.SIMD, c.Flags, c.Bytes = uint32(v[3]), uint32(v[4]), format.CommandFlags(v[5]), int64(v[6])
+	c.Thread = t.Thread
+	c.Function = h.B()
+	c.Kernel = h.C()
+	c.Enqueue = t.timeOf(v[1], clock)
+	c.Enqueued = clock.at(v[2])
+	c.Queue = uint32(v[3])
+	c.SIMD = uint32(v[4])
+	c.Flags = format.CommandFlags(v[5])
 	c.Direction = format.Direction(v[5] >> 8)
+	c.Bytes = int64(v[6])
 	for d := range 3 {
-		c.Global[d], c.Local[d] = int64(v[7+d]), int64(v[10+d])
+		c.Global[d] = int64(v[7+d])
+		c.Local[d] = int64(v[10+d])
 	}
+	// A command whose outcome is already known, such as one that is not timed, gets no STAMPS.
 	if outcome := format.Outcome(h.A()); outcome != format.Pending {
-		c.Outcome, c.stamped = outcome, true
+		c.Outcome = outcome
+		c.stamped = true
 	}
-	if c.enqueued = true; c.stamped {
+	c.enqueued = true
+	if c.stamped {
 		j.add(c)
 	}
 	j.mu.Unlock()
@@ -90,9 +108,14 @@ func (j *joiner) enqueued(t *thread, h ring.Header, v *[ring.CommandWords]uint64
 func (j *joiner) stamped(t *thread, h ring.Header, v *[ring.StampsWords]uint64, clock line) {
 	j.mu.Lock()
 	c := j.half(t, int64(v[0]))
-	c.Outcome, c.Seen = format.Outcome(h.A()), clock.at(v[1])
-	c.Queued, c.Submit, c.Start, c.End = int64(v[2]), int64(v[3]), int64(v[4]), int64(v[5])
-	if c.stamped = true; c.enqueued {
+	c.Outcome = format.Outcome(h.A())
+	c.Seen = clock.at(v[1])
+	c.Queued = int64(v[2])
+	c.Submit = int64(v[3])
+	c.Start = int64(v[4])
+	c.End = int64(v[5])
+	c.stamped = true
+	if c.enqueued {
 		j.add(c)
 	}
 	j.mu.Unlock()
@@ -105,7 +128,8 @@ func (j *joiner) add(c *halfCommand) {
 	} else {
 		delete(j.old, c.ID)
 	}
-	j.spare, j.waiting = append(j.spare, c), j.waiting-1
+	j.spare = append(j.spare, c)
+	j.waiting--
 	if !c.enqueued {
 		return
 	}
@@ -121,9 +145,11 @@ func (j *joiner) abandon(ended map[uint32]bool) bool {
 	if j.waiting == 0 {
 		return false
 	}
-	left := slices.DeleteFunc(append(slices.Collect(maps.Values(j.old)), j.recent[:]...),
-		func(c *halfCommand) bool { return c == nil || !ended[c.process] })
-	slices.SortFunc(left, func(a, b *halfCommand) int { return cmp.Or(cmp.Compare(a.Enqueue, b.Enqueue), cmp.Compare(a.ID, b.ID)) })
+	all := append(slices.Collect(maps.Values(j.old)), j.recent[:]...)
+	left := slices.DeleteFunc(all, func(c *halfCommand) bool { return c == nil || !ended[c.process] })
+	slices.SortFunc(left, func(a, b *halfCommand) int {
+		return cmp.Or(cmp.Compare(a.Enqueue, b.Enqueue), cmp.Compare(a.ID, b.ID))
+	})
 	for _, c := range left {
 		j.add(c)
 	}

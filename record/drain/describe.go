@@ -49,8 +49,8 @@ func (w *worker) describe(t *thread, topic uint8, values []uint64) bool {
 		w.out.describe(func(all *format.Descriptions) { all.Programs = append(all.Programs, p) })
 	case ring.TopicBuild:
 		b := format.Build{
-			ID: id, Program: uint32(v[1]), Thread: uint32(v[2]), Function: uint16(v[3]), Time: t.timeOf(v[4], w.clock),
-			Failed: v[5] != 0, Options: text(0), Log: w.out.blob(t.item(1)),
+			ID: id, Program: uint32(v[1]), Thread: uint32(v[2]), Function: uint16(v[3]),
+			Time: t.timeOf(v[4], w.clock), Failed: v[5] != 0, Options: text(0), Log: w.out.blob(t.item(1)),
 		}
 		for input := range slices.Chunk(t.item(2), 4) {
 			if len(input) == 4 {

@@ -1,7 +1,8 @@
 // Package drain moves records from the shim's rings into a trace.
 //
-// It works in passes. A pass reads what each ring holds, on several goroutines
-// if there is much; between passes, one goroutine owns everything.
+// It works in passes. A pass reads what each ring holds, on several goroutines if there is much; between passes,
+// one goroutine owns everything. A worker turns the records of its rings into rows (worker.go, calls.go, whole.go),
+// the joiner makes one row of a command's two records (commands.go), and the output writes full chunks (output.go).
 package drain
 
 import (
@@ -19,7 +20,7 @@ import (
 const (
 	// flushEvery bounds how far the file lags behind the program.
 	flushEvery = 250 * time.Millisecond
-	// brief is the least bookkeeping that is marked.
+	// brief is the shortest stretch of the shim's own bookkeeping that gets a mark in the trace.
 	brief = 20 * time.Microsecond
 
 	shortestSleep, longestSleep = 100 * time.Microsecond, 50 * time.Millisecond
@@ -36,21 +37,21 @@ type Drain struct {
 	workers   []*worker
 	commands  *joiner
 
-	lastPass, lastFlush, lastCheck int64
-	lastCheckpoint                 int64
-	unflushed                      bool
-	// storm is set if the last pass found much to read.
-	storm bool
-	err   error
+	// These are times on the clock. lastCheck is that of the last search for ended processes.
+	lastPass, lastFlush, lastCheck, lastCheckpoint int64
+	// unflushed is set while there is anything that the file does not have yet.
+	unflushed bool
+	err       error
 }
 
 // New returns a drain that writes to w, cutting table chunks at the given number of rows.
 func New(region *ring.Region, clock *Clock, w *format.Writer, rows int) *Drain {
-	d := &Drain{region: region, clock: clock, out: &output{w: w, rows: rows}, processes: map[uint32]ring.Owner{}}
-	d.commands = newJoiner(d.out)
-	shapes := shapesOf(format.Builtin())
+	out := &output{w: w, rows: rows}
+	d := &Drain{region: region, clock: clock, out: out, commands: newJoiner(out), processes: map[uint32]ring.Owner{}}
+	api := format.Builtin()
+	shapes := shapesOf(api)
 	for range min(runtime.GOMAXPROCS(0), 32) {
-		d.workers = append(d.workers, &worker{out: d.out, commands: d.commands, shapes: shapes})
+		d.workers = append(d.workers, &worker{out: out, commands: d.commands, api: api, shapes: shapes})
 	}
 	return d
 }
@@ -63,18 +64,13 @@ func (d *Drain) Pass(check bool) time.Duration {
 	d.openRings()
 	var ended map[uint32]bool
 	if check || now-d.lastCheck >= int64(flushEvery) {
-		ended, d.lastCheck = d.endedProcesses(), now
+		ended = d.endedProcesses()
+		d.lastCheck = now
 		d.openRings() // an ended process may have started threads since the last look
 	}
 	fullest := d.readRings()
 	d.retire(ended, true)
-	if d.unflushed && now-d.lastFlush >= int64(flushEvery) {
-		d.flush()
-		d.checkpoint(now)
-		d.unflushed, d.lastFlush = false, now
-	} else if !d.unflushed && now-d.lastCheckpoint >= max(int64(time.Second), (now-d.lastFlush)/16) {
-		d.checkpoint(now) // ever more rarely, so that a reader sees how long a hang has lasted
-	}
+	d.flushIfDue(now)
 	if d.Err() != nil {
 		d.region.Stop()
 	}
@@ -83,22 +79,27 @@ func (d *Drain) Pass(check bool) time.Duration {
 	// and no sooner, since on a shared core each pass costs as much as a thousand calls.
 	interval := max(now-d.lastPass, int64(shortestSleep))
 	d.lastPass = now
-	next := min(interval*int64(d.region.RingWords()/2)/int64(max(fullest, 1)), 4*interval, int64(longestSleep))
-	d.storm = fullest >= d.region.RingWords()/8
+	untilHalfFull := interval * int64(d.region.RingWords()/2) / int64(max(fullest, 1))
+	next := min(untilHalfFull, 4*interval, int64(longestSleep))
 	return time.Duration(next - (d.clock.Now() - now))
 }
 
-// Sleep waits between passes, as Region.Sleep does.
-func (d *Drain) Sleep(sleep time.Duration) {
+// flushIfDue keeps the file close behind the program. While the program makes no calls it writes
+// checkpoints all the same, ever more rarely, so that a reader sees how long a hang has lasted.
+func (d *Drain) flushIfDue(now int64) {
+	sinceFlush := now - d.lastFlush
 	switch {
-	case sleep <= 0:
-	case d.storm && sleep < longestSleep/4:
-		d.region.SleepBriefly(sleep)
-	default:
-		d.region.Sleep(sleep)
+	case d.unflushed && sinceFlush >= int64(flushEvery):
+		d.flush()
+		d.checkpoint(now)
+		d.unflushed = false
+		d.lastFlush = now
+	case !d.unflushed && now-d.lastCheckpoint >= max(int64(time.Second), sinceFlush/16):
+		d.checkpoint(now)
 	}
 }
 
+// openRings maps the rings that threads have opened since the last look.
 func (d *Drain) openRings() {
 	for len(d.threads) < d.region.Slots() {
 		d.threads = append(d.threads, nil)
@@ -147,7 +148,8 @@ func (d *Drain) readRings() (fullest int) {
 		}
 		t.closed = t.Closed()
 		unread := t.Unread()
-		total, fullest = total+unread, max(fullest, unread)
+		total += unread
+		fullest = max(fullest, unread)
 		w := d.workerOf(i)
 		w.threads = append(w.threads, t)
 	}
@@ -157,15 +159,14 @@ func (d *Drain) readRings() (fullest int) {
 	d.unflushed = true
 	d.clock.beforePass()
 	d.region.SetBrief(uint64(float64(brief) / d.clock.slope))
+	// Goroutines are worth starting only if there is much to read beside the fullest ring.
+	parallel := total-fullest > 1<<12
 	var group sync.WaitGroup
 	for _, w := range d.workers {
 		w.clock = d.clock.line
-		switch others := total - fullest; {
-		case len(w.threads) > 0 && others > d.region.RingWords()/4:
-			group.Go(func() { w.keepUp(d.region.RingWords()) })
-		case len(w.threads) > 0 && others > 1<<12:
-			group.Go(func() { w.run() })
-		default:
+		if parallel && len(w.threads) > 0 {
+			group.Go(w.run)
+		} else {
 			w.run()
 		}
 	}
@@ -174,13 +175,15 @@ func (d *Drain) readRings() (fullest int) {
 	return fullest
 }
 
-// retire closes the books of threads and processes that have ended.
+// retire writes the calls and commands that ended threads and processes have left unfinished,
+// and forgets those threads and processes. With free set, their rings can be used again.
 func (d *Drain) retire(ended map[uint32]bool, free bool) {
 	for i, t := range d.threads {
 		if t != nil && (t.closed || ended[t.Process]) {
 			d.unflushed = d.unflushed || t.depth > 0
 			d.workerOf(i).abandon(t, 0)
-			if d.threads[i] = nil; free {
+			d.threads[i] = nil
+			if free {
 				t.Free()
 			}
 		}
@@ -203,15 +206,18 @@ func (d *Drain) flush() {
 	d.out.write(&d.commands.table)
 }
 
+// checkpoint writes how far the file is complete, and which calls have not returned.
 func (d *Drain) checkpoint(now int64) {
 	d.lastCheckpoint = now
 	// A call is stamped just before it is published; the margin covers that.
 	c := format.Checkpoint{Time: max(now-int64(time.Millisecond), 0), Pending: int64(d.commands.waiting)}
 	for _, t := range d.threads {
-		for i := 0; t != nil && i < t.depth; i++ {
-			f := t.frames[i]
+		if t == nil {
+			continue
+		}
+		for _, f := range t.frames[:t.depth] {
 			c.Open = append(c.Open, format.OpenCall{
-				Thread: f.Thread, Function: f.Function, Kernel: f.Kernel, Start: f.Start, Args: f.values[:f.params],
+				Thread: f.Thread, Function: f.Function, Kernel: f.Kernel, Start: f.Start, Args: f.values[:f.resultAt],
 			})
 		}
 	}
@@ -258,8 +264,9 @@ func (d *Drain) Finish() Totals {
 	}
 	d.retire(all, false) // a process that lives on still writes to its ring
 	if n := d.region.LostThreads(); n > 0 {
-		d.Note(format.Note{Loss: true, Text: fmt.Sprintf(
-			"the calls of %d threads are missing: they could not open a ring (too many threads, or too little address space)", n)})
+		const text = "the calls of %d threads are missing: " +
+			"they could not open a ring (too many threads, or too little address space)"
+		d.Note(format.Note{Loss: true, Text: fmt.Sprintf(text, n)})
 	}
 	d.flush()
 	return d.out.totals

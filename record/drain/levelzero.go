@@ -13,7 +13,7 @@ import (
 // timer is a device's counter.
 type timer struct {
 	nsPerTick float64
-	// Kernel stamps and clock readings may differ in width. shared is the lesser.
+	// Kernel stamps and clock readings may differ in width. sharedBits is the lesser.
 	stampBits, sharedBits uint64
 }
 
@@ -33,9 +33,11 @@ func newTimer(resolution, clockBits, stampBits uint64) timer {
 	return t
 }
 
-// between counts the ticks from one reading to another, as near to about as wrapping allows.
+// between counts the ticks from one reading to another. The counter may have wrapped
+// any number of times, so of the possible counts it returns the one that is nearest to about.
 func (t timer) between(from, to uint64, about float64) float64 {
-	guess, unused := int64(about), 64-t.sharedBits
+	guess := int64(about)
+	unused := 64 - t.sharedBits
 	return float64(guess + int64((to-from-uint64(guess))<<unused)>>unused)
 }
 
@@ -67,7 +69,8 @@ func (s *rawStamps) locate(first, second anchor, submit, seen, duration int64) (
 	// Between two anchors the timer's true rate is known, drift and all.
 	rate := s.nsPerTick
 	if passed := float64(second.host - first.host); second.known && passed > 10*slack {
-		if measured := passed / s.between(first.ticks, second.ticks, passed/rate); math.Abs(measured/rate-1) < 0.02 {
+		measured := passed / s.between(first.ticks, second.ticks, passed/rate)
+		if math.Abs(measured/rate-1) < 0.02 {
 			rate = measured
 		}
 	}
@@ -93,10 +96,12 @@ func newPlacer(out *output) placer {
 	return placer{out: out, agreed: map[uint32]bool{}, guessed: map[uint32]anchor{}}
 }
 
-// place fills in the stamps of c, whose Queued is its append if that was another call, or else 0.
+// place fills in the stamps of c. On entry, c.Queued is the time at which the command was
+// appended to its list, if a later call submitted the list. Otherwise it is 0.
 func (p *placer) place(c *format.Command, s *rawStamps) {
 	ticks := (s.end - s.start) << (64 - s.stampBits) >> (64 - s.stampBits)
-	length, passed := float64(ticks)*s.nsPerTick, float64(c.Seen-c.Enqueue)
+	length := float64(ticks) * s.nsPerTick
+	passed := float64(c.Seen - c.Enqueue)
 	appended := c.Queued
 	c.Queued = 0
 	switch {
@@ -113,13 +118,15 @@ func (p *placer) place(c *format.Command, s *rawStamps) {
 	case possible:
 		p.agreed[s.device] = true
 	case p.agreed[s.device] && s.first.known:
-		c.Outcome = format.NoStamps // they are some other signal's
+		c.Outcome = format.NoStamps // the stamps are from some other time that the event was signalled
 		return
 	default:
 		start = p.guess(c, s, duration)
 	}
 	c.Flags |= format.HostClock
-	if c.Queued, c.Submit = c.Enqueue, c.Enqueue; appended != 0 {
+	c.Queued = c.Enqueue
+	c.Submit = c.Enqueue
+	if appended != 0 {
 		c.Queued = min(appended, c.Submit)
 	}
 	c.Start = max(min(start, c.Seen-duration), c.Submit)
@@ -135,7 +142,8 @@ func (p *placer) guess(c *format.Command, s *rawStamps, duration int64) int64 {
 	}
 	start, possible := s.locate(last, anchor{}, c.Enqueue, c.Seen, duration)
 	if !possible || start < c.Enqueue {
-		start, p.guessed[s.device] = c.Enqueue, anchor{c.Enqueue, s.start, true}
+		start = c.Enqueue
+		p.guessed[s.device] = anchor{c.Enqueue, s.start, true}
 	}
 	return start
 }
@@ -146,12 +154,22 @@ func (j *joiner) stampedByTimer(t *thread, v []uint64, clock line) {
 	defer j.mu.Unlock()
 	anchorAt := func(v []uint64) anchor { return anchor{clock.at(v[0]) - int64(v[1]), v[2], v[0] != 0} }
 	c := j.half(t, int64(v[0]))
-	c.Outcome, c.Seen, c.byTimer = format.Stamped, clock.at(v[1]), true
+	c.Outcome = format.Stamped
+	c.Seen = clock.at(v[1])
+	c.byTimer = true
 	if v[2] != 0 {
 		c.Queued = clock.at(v[2])
 	}
-	c.raw = rawStamps{newTimer(v[6], v[7]>>8, v[7]&0xff), uint32(v[5]), v[3], v[4], anchorAt(v[8:]), anchorAt(v[11:])}
-	if c.stamped = true; c.enqueued {
+	c.raw = rawStamps{
+		timer:  newTimer(v[6], v[7]>>8, v[7]&0xff),
+		device: uint32(v[5]),
+		start:  v[3],
+		end:    v[4],
+		first:  anchorAt(v[8:]),
+		second: anchorAt(v[11:]),
+	}
+	c.stamped = true
+	if c.enqueued {
 		j.add(c)
 	}
 }
@@ -159,11 +177,13 @@ func (j *joiner) stampedByTimer(t *thread, v []uint64, clock line) {
 // levelZeroDevice words what a TopicZeDevice gives as numbers.
 func levelZeroDevice(d format.Device, vendor, api, driver uint64) format.Device {
 	d.Resolution = uint64(math.Ceil(newTimer(d.Resolution, 0, 0).nsPerTick))
-	d.Platform, d.Vendor = "Level Zero", fmt.Sprintf("vendor %#04x", vendor)
+	d.Platform = "Level Zero"
+	d.Vendor = fmt.Sprintf("vendor %#04x", vendor)
 	d.Version = fmt.Sprintf("Level Zero %d.%d", api>>16, api&0xffff)
 	d.Driver = fmt.Sprintf("%#x", driver)
 	if vendor == 0x8086 {
-		d.Vendor, d.Driver = "Intel(R) Corporation", fmt.Sprintf("%d.%d.%d", driver>>24, driver>>16&0xff, driver&0xffff)
+		d.Vendor = "Intel(R) Corporation"
+		d.Driver = fmt.Sprintf("%d.%d.%d", driver>>24, driver>>16&0xff, driver&0xffff)
 	}
 	return d
 }

@@ -17,9 +17,10 @@ type Totals struct {
 // the writer keeps the first and Drain.Err reports it.
 type output struct {
 	w    *format.Writer
-	rows int
+	rows int // in a full chunk
 
-	mu           sync.Mutex
+	mu sync.Mutex
+	// descriptions has those that are not yet written, and described counts them.
 	descriptions format.Descriptions
 	described    int
 	totals       Totals
@@ -32,7 +33,8 @@ func (o *output) describe(add func(*format.Descriptions)) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	add(&o.descriptions)
-	if o.described++; o.described >= describedAtOnce {
+	o.described++
+	if o.described >= describedAtOnce {
 		o.flushLocked()
 	}
 }
@@ -54,7 +56,8 @@ func (o *output) flushLocked() {
 	if o.described > 0 {
 		o.totals.Processes += len(o.descriptions.Processes)
 		_ = o.w.WriteRecord(format.KindDescriptions, &o.descriptions)
-		o.descriptions, o.described = format.Descriptions{}, 0
+		o.descriptions = format.Descriptions{}
+		o.described = 0
 	}
 }
 

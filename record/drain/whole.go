@@ -1,18 +1,31 @@
 package drain
 
 import (
-	"math"
-
 	"ptitrace/format"
 	"ptitrace/record/ring"
 )
 
-// Most calls are whole: nothing comes between their ENTER and their RETURN. They need no
-// frame, and their values are coded where they lie. One with count values is these words:
+// This file is the drain's one fast path. It saves a quarter of the drain's time on a loop of launches.
 //
-//	0 ENTER, 1 start, 2 values (RETURN stands for the result), count+2 LEAVE, count+3 end, perhaps a command
+// Most calls are whole: no other record comes between their ENTER and their RETURN. Such a call needs no frame,
+// because its values lie in the ring just as the trace has them. With n values, it is these words:
 //
-// Whatever is not plainly that is left to calls.go, which gives the same rows.
+//	0      the ENTER's header
+//	1      the start
+//	2      the n values, with the RETURN's header, which is 0, in the place of the result
+//	n+2    the LEAVE's header
+//	n+3    the end
+//	n+4    the command, if the LEAVE has one
+//
+// Any other call is left to calls.go, which would make the same row of a whole call.
+const (
+	startWord  = 1
+	valuesWord = 2
+)
+
+// A window is the words from an ENTER on. It is longer than any index that can be
+// made from a shape's 8-bit fields, so the compiler leaves out the bounds checks.
+type window [264]uint64
 
 // wholeCalls reads whole calls from words[at] on, and returns where they end.
 func (w *worker) wholeCalls(t *thread, words []uint64, at int) int {
@@ -20,89 +33,41 @@ func (w *worker) wholeCalls(t *thread, words []uint64, at int) int {
 		return at
 	}
 	c := format.Call{Thread: t.Thread}
-	for w.calls.Len() < w.out.rows && at+len(view{}) <= cap(words) {
-		v := (*view)(words[at : at+len(view{}) : at+len(view{})])
+	// A window may reach past the words that are published. What it has there is not used.
+	for w.calls.Len() < w.out.rows && at+len(window{}) <= cap(words) {
+		v := (*window)(words[at : at+len(window{}) : at+len(window{})])
 		enter := ring.Header(v[0])
 		if enter.Kind() != ring.RecordEnter || int(enter.B()) >= len(w.shapes) {
 			break
 		}
 		s := w.shapes[enter.B()]
-		params, count := int(s.params), int(s.count)
-		leave := ring.Header(v[2+count])
-		next := at + 3 + count + int(leave.B())
-		if next > len(words) || v[2+params] != ring.RecordReturn || leave.Kind() != ring.RecordLeave || leave.B() == 0 {
+		resultWord := valuesWord + int(s.resultAt)
+		leaveWord := valuesWord + int(s.count)
+		leave := ring.Header(v[leaveWord])
+		next := at + leaveWord + 1 + int(leave.B())
+		if next > len(words) || v[resultWord] != ring.RecordReturn || leave.Kind() != ring.RecordLeave || leave.B() == 0 {
 			break
 		}
-		for i := params + 1; i < count; i += 2 {
-			if v[2+i] > format.ShortData+1 {
+		// The program may have overwritten the ring, and a size that is too great would make the chunk unreadable.
+		for i := resultWord + 1; i < leaveWord; i += 2 {
+			if v[i] > format.ShortData+1 {
 				return at
 			}
 		}
-		c.Function, c.Kernel, c.Backend, c.Status, c.Command = enter.B(), enter.C(), format.Backend(leave.A()), int32(leave.C()), 0
+
+		c.Function = enter.B()
+		c.Kernel = enter.C()
+		c.Backend = format.Backend(leave.A())
+		c.Status = int32(leave.C())
+		c.Start = w.clock.at(v[startWord])
+		c.Duration = max(w.clock.at(v[leaveWord+1])-c.Start, 0)
+		c.Command = 0
 		if leave.B() > 1 {
-			c.Command = int64(v[4+count])
+			c.Command = int64(v[leaveWord+2])
 		}
-		start := w.clock.at(v[1])
-		c.Start, c.Duration = start, max(w.clock.at(v[3+count])-start, 0)
-		t.last, at = point{v[1], start}, next
-		w.calls.Append(&c, v[2:2+count], nil)
-		// A glance at the next call: the same function, with the same second value?
-		if leave.B() == 1 && count <= longestRepeated && v[4+count] == v[0] && v[7+count] == v[3] {
-			at = w.repeats(t, words, at, s)
-		}
+		w.calls.Append(&c, v[valuesWord:leaveWord], nil)
+		t.last = point{v[startWord], c.Start}
+		at = next
 	}
 	return at
 }
-
-// repeats is a quicker wholeCalls, for those that differ from the one that ends at words[at] only in their
-// times and their last short data. The fastest calls of all are such: those of a loop that polls, or that sets one argument.
-func (w *worker) repeats(t *thread, words []uint64, at int, s shape) int {
-	count, size := int(s.count), int(s.count)+4
-	first := words[at-size : at]
-	for {
-		room := min(len(w.batch.Last), w.out.rows-w.calls.Len(), min(len(words)-at, max(0, cap(words)-at-len(view{})))/size)
-		n := alike(words[at-size:cap(words)], s, room)
-		if n == 0 {
-			return at
-		}
-		w.clock.readRepeats(&w.batch, words[at:at+n*size], size)
-		at += n * size
-		t.last = point{words[at-size+1], w.batch.Start[n-1]}
-		w.calls.AppendRepeats(ring.Header(first[0]).B(), first[2:2+count], &w.batch, n)
-	}
-}
-
-// longestRepeated is the most values that a call may have for its repeats to be looked for.
-const longestRepeated = 8
-
-// alike counts the calls, up to most, that repeat the first in words.
-func alike(words []uint64, s shape, most int) (n int) {
-	// The headers and values, and which of them must be the same.
-	first, size := *(*[longestRepeated + 3]uint64)(words), int(s.count)+4
-	var fixed [len(first)]uint64
-	for i := range size - 1 {
-		fixed[i] = math.MaxUint64
-	}
-	if s.count > s.params+1 {
-		fixed[size-3] = 0
-	}
-	for at := size; n < most; n, at = n+1, at+size {
-		v := (*[len(first)]uint64)(words[at : at+len(first) : at+len(first)])
-		if (v[0]^first[0])|(v[2]^first[2])|(v[3]^first[3])|(v[4]^first[4])&fixed[4]|(v[5]^first[5])&fixed[5]|(v[6]^first[6])&fixed[6]|
-			(v[7]^first[7])&fixed[7]|(v[8]^first[8])&fixed[8]|(v[9]^first[9])&fixed[9]|(v[10]^first[10])&fixed[10] != 0 {
-			break
-		}
-	}
-	return n
-}
-
-// readRepeats takes apart calls of size words each.
-func (l line) readRepeats(r *format.Repeats, words []uint64, size int) {
-	for i, at := 0, 0; at < len(words) && i < len(r.Start); i, at = i+1, at+size {
-		start := l.at(words[at+1])
-		r.Start[i], r.Duration[i], r.Last[i] = start, max(l.at(words[at+size-1])-start, 0), words[at+size-3]
-	}
-}
-
-// A view begins at an ENTER. It is so long that no index that is made from a shape needs checking.
-type view [264]uint64

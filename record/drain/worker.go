@@ -2,7 +2,6 @@ package drain
 
 import (
 	"fmt"
-	"time"
 
 	"ptitrace/format"
 	"ptitrace/record/ring"
@@ -12,39 +11,26 @@ import (
 type worker struct {
 	out      *output
 	commands *joiner
-	shapes   []shape
+	api      *format.API
+	shapes   []shape // by function
 	clock    line
 	threads  []*thread
 
 	calls   format.CallEncoder
 	objects format.ObjectEncoder
 	marks   format.MarkEncoder
-	long    []byte
-	batch   format.Repeats
+	long    []byte   // longData's buffer
 	_       [64]byte // keeps workers off each other's cache lines
 }
 
-// run reads what each of the worker's rings holds, and returns the most words that one did.
-func (w *worker) run() (fullest int) {
+// run reads what each of the worker's rings holds.
+func (w *worker) run() {
 	for _, t := range w.threads {
 		unread := t.Unread()
-		fullest = max(fullest, unread)
 		for unread > 0 {
 			n := w.read(t, t.Peek(unread))
 			t.Consume(n)
 			unread -= n
-		}
-	}
-	return fullest
-}
-
-// keepUp stays with its rings through a storm. When every core is busy, waiting
-// for the slowest worker after each pass would leave the other rings full.
-func (w *worker) keepUp(ringWords int) {
-	const stay = 25 * time.Millisecond
-	for start := time.Now(); time.Since(start) < stay; {
-		if w.run() < ringWords/8 {
-			ring.Nap(2 * shortestSleep)
 		}
 	}
 }
@@ -52,18 +38,21 @@ func (w *worker) keepUp(ringWords int) {
 // sliceWords is how much is read before the room is handed back to the writer.
 const sliceWords = 1 << 15
 
-// read takes whole records from words, and returns how many words that was.
+// read takes complete records from words, and returns how many words that was.
 func (w *worker) read(t *thread, words []uint64) int {
 	if t.corrupt {
 		return len(words)
 	}
-	at, enough := 0, min(len(words), sliceWords)
+	at := 0
+	enough := min(len(words), sliceWords)
 	for at < enough {
 		h, body := ring.Header(words[at]), words[at+1:]
 		var n int
 		switch h.Kind() {
 		case ring.RecordEnter:
-			if n = w.wholeCalls(t, words[:enough], at) - at - 1; n < 0 {
+			if next := w.wholeCalls(t, words[:enough], at); next > at {
+				n = next - at - 1
+			} else {
 				n = w.enter(t, h, body)
 			}
 			w.writeCallsIfFull()
@@ -76,8 +65,8 @@ func (w *worker) read(t *thread, words []uint64) int {
 		}
 		if n == malformed {
 			t.corrupt = true
-			w.out.note(format.Note{Loss: true, Text: fmt.Sprintf(
-				"the later calls of thread %d are missing: its ring was overwritten, most likely by the program", t.TID)})
+			const text = "the later calls of thread %d are missing: its ring was overwritten, most likely by the program"
+			w.out.note(format.Note{Loss: true, Text: fmt.Sprintf(text, t.TID)})
 			return len(words)
 		}
 		at += 1 + n
@@ -115,10 +104,11 @@ func (w *worker) other(t *thread, h ring.Header, body []uint64) int {
 	if n == malformed || n > len(body) {
 		return malformed
 	}
-	switch body = body[:n]; h.Kind() {
+	body = body[:n]
+	switch h.Kind() {
 	case ring.RecordResult:
 		f := t.top()
-		f.values[f.params] = body[0]
+		f.values[f.resultAt] = body[0]
 	case ring.RecordData:
 		t.addToItem(int(h.A()), ring.Bytes(body)[:h.C()])
 	case ring.RecordDescribe:
@@ -138,7 +128,8 @@ func (w *worker) other(t *thread, h ring.Header, body []uint64) int {
 		w.out.writeIfFull(&w.objects)
 	case ring.RecordMark:
 		mark := format.Mark{Start: w.clock.at(body[0]), Thread: t.Thread, Kind: format.MarkKind(h.A())}
-		if mark.Duration = w.clock.at(body[1]) - mark.Start; mark.Kind != format.Bookkeeping || mark.Duration >= int64(brief) {
+		mark.Duration = w.clock.at(body[1]) - mark.Start
+		if mark.Kind != format.Bookkeeping || mark.Duration >= int64(brief) {
 			w.marks.Append(&mark)
 			w.out.writeIfFull(&w.marks)
 		}

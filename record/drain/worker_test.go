@@ -109,7 +109,7 @@ func drainedCalls(t rapid.TB, pieces ...[]uint64) (back [][]uint64) {
 	return back
 }
 
-// Alone, a call goes through a frame. Among others it is read whole, or as a repeat.
+// Alone, a call goes through a frame. Among others it is read whole.
 func TestCallsComeOutAsTheyWentIn(t *testing.T) {
 	names := []string{"clSetKernelArg", "clGetEventInfo", "clFinish", "clUnloadCompiler", "clEnqueueNDRangeKernel", "zeEventQueryStatus"}
 	rapid.Check(t, func(t *rapid.T) {
@@ -145,7 +145,7 @@ func TestCallsComeOutAsTheyWentIn(t *testing.T) {
 				want = append(want, call(c, values[:]...))
 			}
 		}
-		for how, pieces := range map[string][][]uint64{"alone": want, "together": {slices.Grow(slices.Concat(want...), len(view{}))}} {
+		for how, pieces := range map[string][][]uint64{"alone": want, "together": {slices.Grow(slices.Concat(want...), len(window{}))}} {
 			if !slices.EqualFunc(drainedCalls(t, pieces...), want, slices.Equal) {
 				t.Fatalf("read %s, the calls differ", how)
 			}
@@ -190,7 +190,7 @@ func FuzzRing(f *testing.F) {
 	f.Add(ring.Bytes([]uint64{header(ring.RecordData, 0, 0, 3), 0x616161, header(ring.RecordDescribe, ring.TopicKernel, 0, 1), 7}))
 	f.Add(ring.Bytes(call(format.Call{Function: function("clSetKernelArg")}, 1, 2, 3, 4, 0, 99, 99)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		words := make([]uint64, len(data)/8, len(data)/8+len(view{}))
+		words := make([]uint64, len(data)/8, len(data)/8+len(window{}))
 		_, _ = binary.Decode(data, binary.LittleEndian, words)
 		drainedCalls(t, words)
 	})

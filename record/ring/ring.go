@@ -197,11 +197,11 @@ func (r *Region) SocketTried() { r.control.socketTried.Store(1) }
 func (r *Region) PrepareSleep() { r.control.sleeping.Store(1) }
 
 // Sleep returns after d, or earlier if a ring is filling or Wake has been called since PrepareSleep.
-func (r *Region) Sleep(d time.Duration) { futexWait(&r.control.sleeping, d) }
-
-// SleepBriefly is Sleep without telling Go's scheduler, so other goroutines may have to wait for it. It is for when
-// sleeps are frequent: each Sleep wakes the scheduler's monitor thread, which then runs every 20 microseconds.
-func (r *Region) SleepBriefly(d time.Duration) { futexWaitRaw(&r.control.sleeping, d) }
+func (r *Region) Sleep(d time.Duration) {
+	if d > 0 {
+		futexWait(&r.control.sleeping, d)
+	}
+}
 
 // Wake ends a Sleep.
 func (r *Region) Wake() { wake(&r.control.sleeping) }

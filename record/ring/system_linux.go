@@ -97,19 +97,6 @@ func futexWait(word *atomic.Uint32, d time.Duration) {
 		uintptr(unsafe.Pointer(word)), opWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 
-// futexWaitRaw is futexWait without telling Go's scheduler.
-func futexWaitRaw(word *atomic.Uint32, d time.Duration) {
-	timeout := unix.NsecToTimespec(int64(d))
-	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX,
-		uintptr(unsafe.Pointer(word)), opWait, 1, uintptr(unsafe.Pointer(&timeout)), 0, 0)
-}
-
 func futexWake(word *atomic.Uint32) {
 	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), opWake, 1)
-}
-
-// Nap is for waits shorter than the millisecond that time.Sleep may take. It does not tell Go's scheduler.
-func Nap(d time.Duration) {
-	timeout := unix.NsecToTimespec(int64(d))
-	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }

@@ -20,8 +20,4 @@ func (*memory) freePart(int64, []byte)               {}
 func (*memory) alive(Owner) bool                     { return false }
 func (*memory) markWhenGone(*atomic.Uint32)          {}
 func futexWait(*atomic.Uint32, time.Duration)        {}
-func futexWaitRaw(*atomic.Uint32, time.Duration)     {}
 func futexWake(*atomic.Uint32)                       {}
-
-// Nap sleeps for d.
-func Nap(d time.Duration) { time.Sleep(d) }
