@@ -1,5 +1,4 @@
-// Package kernelargs knows where a trace tells of kernels' arguments: which
-// calls set and use them, and what the kernels' source says of them.
+// Package kernelargs knows which calls in a trace set and use kernels' arguments.
 package kernelargs
 
 import (
