@@ -9,10 +9,9 @@ sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 lint_go() {
 	go vet ./...
-	# All but the benchmarks, which pin cores, must compile on every system, with or without a recorder.
-	for system in windows darwin; do
-		go list ./... | grep -v -e /scripts/bench -e /internal/e2e | GOOS=$system xargs go vet
-	done
+	# Code for one system must be in a file that says so.
+	GOOS=windows go vet ./...
+	GOOS=darwin go vet ./...
 	golangci-lint run ./...
 }
 

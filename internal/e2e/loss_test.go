@@ -96,7 +96,7 @@ const stormCalls = 1_000_001
 
 func TestAFullRingWaitsAndSaysSo(t *testing.T) {
 	cmd := testenv.PoCL.Cmd(t)
-	running := startPtirec(t, cmd, program(t, "scenes"), "storm")
+	running := startPtirec(t, cmd, program(t, "scenes"), "many-calls")
 	nextLine(t, running.stdout)
 	must(t, running.Process.Signal(syscall.SIGSTOP))
 	must(t, running.stdin.Close())
@@ -111,7 +111,7 @@ func TestAFullRingWaitsAndSaysSo(t *testing.T) {
 func TestTheProgramOutlivesAKilledRecorder(t *testing.T) {
 	scratch := t.TempDir()
 	cmd := testenv.PoCL.Cmd(t).With("TMPDIR=" + scratch)
-	running := startPtirec(t, cmd, program(t, "scenes"), "storm")
+	running := startPtirec(t, cmd, program(t, "scenes"), "many-calls")
 	nextLine(t, running.stdout)
 	await(t, cmd, func(r report) bool { return r.Device.named("tick").Timed == 1 })
 	must(t, running.Process.Kill()) // and not reaped, as a careless parent would leave it
@@ -128,7 +128,7 @@ func TestTheProgramOutlivesAKilledRecorder(t *testing.T) {
 
 func TestRecordingStopsEarlyAndTheProgramDoesNot(t *testing.T) {
 	const output = "total 1\ntotal 2\n"
-	storm := []string{program(t, "scenes"), "storm"}
+	manyCalls := []string{program(t, "scenes"), "many-calls"}
 	expectStopped := func(t *testing.T, cmd testenv.Cmd, r testenv.Result, code int, why string) {
 		t.Helper()
 		expect(t, "stdout", r.Stdout, output)
@@ -141,7 +141,7 @@ func TestRecordingStopsEarlyAndTheProgramDoesNot(t *testing.T) {
 	}
 	t.Run("--max-size", func(t *testing.T) {
 		cmd := testenv.PoCL.Cmd(t)
-		expectStopped(t, cmd, ptirec(t, cmd, append([]string{"--max-size", "64K"}, storm...)...), 0, "--max-size")
+		expectStopped(t, cmd, ptirec(t, cmd, append([]string{"--max-size", "64K"}, manyCalls...)...), 0, "--max-size")
 		info, err := os.Stat(filepath.Join(cmd.Dir, "run.ptr"))
 		must(t, err)
 		expect(t, "within the limit", info.Size() <= 64<<10, true)
@@ -150,12 +150,12 @@ func TestRecordingStopsEarlyAndTheProgramDoesNot(t *testing.T) {
 		cmd := testenv.PoCL.Cmd(t)
 		// The limit is ptirec's alone: PoCL's compiler writes larger files.
 		script := `ulimit -Sf 200; exec "$0" sh -c 'ulimit -Sf unlimited; exec "$@"' sh "$@"`
-		expectStopped(t, cmd, cmd.Run(t, "sh", append([]string{"-c", script, testenv.Ptirec(t)}, storm...)...), 125, "file too large")
+		expectStopped(t, cmd, cmd.Run(t, "sh", append([]string{"-c", script, testenv.Ptirec(t)}, manyCalls...)...), 125, "file too large")
 	})
 	t.Run("no space at all", func(t *testing.T) {
 		cmd := testenv.PoCL.Cmd(t)
 		must(t, os.Symlink("/dev/full", filepath.Join(cmd.Dir, "full.ptr")))
-		r := ptirec(t, cmd, append([]string{"-o", "full.ptr"}, storm...)...)
+		r := ptirec(t, cmd, append([]string{"-o", "full.ptr"}, manyCalls...)...)
 		expect(t, "stdout", r.Stdout, output)
 		expect(t, "exit code", r.Code, 125)
 		expectText(t, "stderr", r.Stderr, "no space left")

@@ -40,11 +40,15 @@ type Server struct {
 	listener *listener
 	start    time.Time
 
-	mu      sync.Mutex
-	store   *store
+	mu    sync.Mutex
+	store *store
+	// numbers has, by kernel name, the number of its last launch.
 	numbers map[string]int
+	// tallies counts the launches of each kernel on each device, in the order of their first. byKey indexes it.
 	tallies []*tally
 	byKey   map[replay.Launched]*tally
+	// A launch that is to be captured gets a ticket, a number that its later messages carry.
+	// open has the launches that are not yet stored by their tickets, and tickets counts all that were given out.
 	open    map[uint64]*launch
 	tickets uint64
 	// dismissed has the kernels that the shim has been told to stop asking about.
@@ -53,20 +57,21 @@ type Server struct {
 
 type dismissal struct {
 	name string
-	// starved is set if the later launches were wanted, and the budget was the reason.
-	starved bool
+	// overBudget is set if the later launches were wanted, and the budget was the reason.
+	overBudget bool
 }
 
 type tally struct {
 	format.Tally
 	argCount int
-	// outgrown is the size of the smallest launch that was copied and then did
+	// tooLarge is the size of the smallest launch that was copied and then did
 	// not fit. No other of that size is copied, only to be thrown away.
-	outgrown uint64
+	tooLarge uint64
 }
 
-// starvedAfter is how many of a kernel's launches must have missed the budget before the rest are taken to.
-const starvedAfter = 256
+// giveUpAfter is how many of a kernel's launches must have missed the budget
+// before its later ones are assumed to miss it too.
+const giveUpAfter = 256
 
 // launch is a capture that has not been stored yet.
 type launch struct {
@@ -84,7 +89,11 @@ func Listen(opts Options) (*Server, error) {
 		return nil, fmt.Errorf("opening the socket for captures: %w", err)
 	}
 	return &Server{
-		Options: opts, listener: l, numbers: map[string]int{}, byKey: map[replay.Launched]*tally{}, open: map[uint64]*launch{},
+		Options:   opts,
+		listener:  l,
+		numbers:   map[string]int{},
+		byKey:     map[replay.Launched]*tally{},
+		open:      map[uint64]*launch{},
 		dismissed: map[uint32]dismissal{},
 	}, nil
 }
@@ -98,7 +107,8 @@ func (s *Server) Start(out *format.Writer, start time.Time) {
 	if s == nil {
 		return
 	}
-	s.store, s.start = newStore(out, s.Budget), start
+	s.store = newStore(out, s.Budget)
+	s.start = start
 	s.listener.serve(func(connection io.ReadWriter) {
 		// A connection fails when its process dies. Finish accounts for what that leaves open.
 		if answer, err := s.handle(connection); err == nil {
@@ -151,7 +161,8 @@ func (s *Server) handle(r io.Reader) (answer []byte, err error) {
 }
 
 func (t *tally) fail(reason string) {
-	if t.Failed++; t.Failed == 1 {
+	t.Failed++
+	if t.Failed == 1 {
 		t.Failure = reason
 	}
 }
@@ -164,14 +175,17 @@ func (s *Server) tallyOf(key replay.Launched, name string) *tally {
 	return s.byKey[key]
 }
 
+// ask answers whether a launch is to be captured: with a ticket, answerSkip or answerNever.
 func (s *Server) ask(m wireMessage, name string) uint64 {
 	if !s.Wanted(name) {
 		return answerNever
 	}
 	t := s.tallyOf(replay.Launched{Kernel: m.Kernel, Device: m.Device}, name)
 	next := s.numbers[name] + 1
-	if starved := t.OverBudget >= starvedAfter && s.Launches.HasAll(next); s.CanRecount && (starved || !s.Launches.HasAny(next)) {
-		s.dismissed[m.Kernel] = dismissal{name, starved}
+	overBudget := t.OverBudget >= giveUpAfter && s.Launches.HasAll(next)
+	noneWanted := !s.Launches.HasAny(next)
+	if s.CanRecount && (overBudget || noneWanted) {
+		s.dismissed[m.Kernel] = dismissal{name, overBudget}
 		return answerNever
 	}
 	t.Launches++
@@ -182,7 +196,8 @@ func (s *Server) ask(m wireMessage, name string) uint64 {
 	ticket := firstTicket + s.tickets
 	s.tickets++
 	s.open[ticket] = &launch{tally: t, Capture: format.Capture{
-		Number: s.numbers[name], Time: int64(time.Since(s.start)), Process: m.Process, KernelID: m.Kernel, Device: m.Device,
+		Number: s.numbers[name], Time: int64(time.Since(s.start)),
+		Process: m.Process, KernelID: m.Kernel, Device: m.Device,
 	}}
 	return ticket
 }
@@ -211,11 +226,14 @@ func (s *Server) describe(ticket uint64, payload []byte) []byte {
 	}
 	l.tally.argCount = len(d.Args)
 	answer := make([]byte, 1+len(d.Args))
-	if t := l.tally; t.outgrown > 0 && d.size() >= t.outgrown || !s.store.reserve(d.size()) {
+	knownTooLarge := l.tally.tooLarge > 0 && d.size() >= l.tally.tooLarge
+	if knownTooLarge || !s.store.reserve(d.size()) {
 		s.forget(ticket).tally.OverBudget++
 		return answer
 	}
-	l.description, l.Launch, answer[0] = d, d.Launch, 1
+	l.description = d
+	l.Launch = d.Launch
+	answer[0] = 1
 	for _, p := range d.pieces {
 		answer[1+p.arg] = 1
 	}
@@ -265,7 +283,8 @@ func (s *Server) complete(ticket uint64, after [][]byte) {
 		t.fail("the launch was not seen to start")
 		return
 	}
-	l.Unfinished, l.Obstacle = after == nil, d.obstacle
+	l.Unfinished = after == nil
+	l.Obstacle = d.obstacle
 	// An output buffer may start as garbage, with stale pointers in it. So what
 	// was there before counts only if the kernel is known to follow pointers.
 	if l.Obstacle == "" && after != nil {
@@ -277,6 +296,7 @@ func (s *Server) complete(ticket uint64, after [][]byte) {
 	if s.store.add(&l.Capture, l.before, after) {
 		t.Captured++
 	} else {
-		t.OverBudget, t.outgrown = t.OverBudget+1, max(d.size(), 1)
+		t.OverBudget++
+		t.tooLarge = max(d.size(), 1)
 	}
 }

@@ -72,7 +72,8 @@ func (s *Server) recount(t *replay.Trace) {
 		}
 		tally := s.tallyOf(key, d.name)
 		unasked := max(launches-tally.Launches, 0)
-		if tally.Launches += unasked; d.starved {
+		tally.Launches += unasked
+		if d.overBudget {
 			tally.OverBudget += unasked
 		}
 	}
@@ -87,7 +88,8 @@ func notes(tallies []format.Tally, trace *replay.Trace) (notes []string) {
 			return
 		}
 		if missed[reason] == nil {
-			missed[reason], reasons = map[string]int{}, append(reasons, reason)
+			missed[reason] = map[string]int{}
+			reasons = append(reasons, reason)
 		}
 		missed[reason][trace.Label(t.KernelID, t.Name)] += launches
 	}

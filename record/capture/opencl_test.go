@@ -130,9 +130,9 @@ func TestTheBudgetBoundsTheFileAndSkipsAreReported(t *testing.T) {
 }
 
 func TestAStormOfLaunchesPastTheBudgetIsCountedExactly(t *testing.T) {
-	storm := testenv.CC(t, filepath.Join(testenv.Root(), "scripts/bench/workloads/clstorm.c"), "-lOpenCL")
+	launcher := testenv.CC(t, filepath.Join(testenv.Root(), "scripts/bench/workloads/clstorm.c"), "-lOpenCL")
 	s := newStage(t, testenv.PoCL, nil)
-	traced := s.ptirec("--capture", ".", "--capture-budget", "64K", storm, "launch", "3000")
+	traced := s.ptirec("--capture", ".", "--capture-budget", "64K", launcher, "launch", "3000")
 	var report struct{ Device []struct{ Calls int } }
 	s.must(json.Unmarshal([]byte(s.ptian("report", "run.ptr", "--kernel", ".", "--format", "json").Stdout), &report))
 	launches, kept := report.Device[0].Calls, len(s.trace().Launches)

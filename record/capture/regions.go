@@ -41,9 +41,12 @@ func layOut(l *format.Launch, extents []extent) (pieces []piece) {
 	var end uint64
 	for i, e := range extents {
 		if i == 0 || e.space != extents[i-1].space || e.start >= end {
-			groups, end = append(groups, nil), 0
+			groups = append(groups, nil)
+			end = 0
 		}
-		groups[len(groups)-1], end = append(groups[len(groups)-1], e), max(end, e.end())
+		last := len(groups) - 1
+		groups[last] = append(groups[last], e)
+		end = max(end, e.end())
 	}
 	// Addresses differ from run to run, and the order of arguments does not.
 	firstArg := func(group []extent) int {
@@ -56,7 +59,9 @@ func layOut(l *format.Launch, extents []extent) (pieces []piece) {
 		for _, e := range group {
 			offset := e.start - group[0].start
 			arg := &l.Args[e.arg]
-			arg.Region, arg.Offset, arg.Size = index, offset+e.pointer, e.size-e.pointer
+			arg.Region = index
+			arg.Offset = offset + e.pointer
+			arg.Size = e.size - e.pointer
 			if offset+e.size > region.Size {
 				region.Size = offset + e.size
 				pieces = append(pieces, piece{e.arg, index, offset, e.size})
@@ -98,7 +103,8 @@ func (all allocations) find(data []byte) int {
 		if word < low || word >= high {
 			continue
 		}
-		if i := sort.Search(len(all), func(i int) bool { return all[i][1] > word }); i < len(all) && all[i][0] <= word {
+		i := sort.Search(len(all), func(i int) bool { return all[i][1] > word })
+		if i < len(all) && all[i][0] <= word {
 			return at
 		}
 	}
@@ -112,10 +118,12 @@ func (all allocations) obstacle(l *format.Launch, contents [][]byte) string {
 	for i, arg := range l.Args {
 		data := arg.Value
 		if arg.Passed == format.PassedMemory && arg.Image == nil && !searched[arg.Region] {
-			data, searched[arg.Region] = contents[arg.Region], true
+			data = contents[arg.Region]
+			searched[arg.Region] = true
 		}
 		if at := all.find(data); at >= 0 {
-			return fmt.Sprintf("%s holds a pointer, at byte %d, and pointers stored in memory would be wrong in a replay", l.ArgLabel(i), at)
+			const text = "%s holds a pointer, at byte %d, and pointers stored in memory would be wrong in a replay"
+			return fmt.Sprintf(text, l.ArgLabel(i), at)
 		}
 	}
 	return ""

@@ -12,9 +12,9 @@ type store struct {
 	out *format.Writer
 	// budget is the whole; left is what has not been spent.
 	budget, left uint64
-	// inFlight is the memory of the launches that are being copied. The budget
+	// reserved is the memory of the launches that are being copied. The budget
 	// bounds that too, and so what capturing adds to the program's and our memory.
-	inFlight uint64
+	reserved uint64
 	// held has the stored regions, by a hash that is ten times as quick as the writer's.
 	held  map[fingerprint]format.Blob
 	seeds [2]maphash.Seed
@@ -31,14 +31,14 @@ func newStore(out *format.Writer, budget int64) *store {
 }
 
 func (s *store) reserve(size uint64) bool {
-	if size > min(s.budget-s.inFlight, format.MaxBlobSize) {
+	if size > min(s.budget-s.reserved, format.MaxBlobSize) {
 		return false
 	}
-	s.inFlight += size
+	s.reserved += size
 	return true
 }
 
-func (s *store) release(size uint64) { s.inFlight -= size }
+func (s *store) release(size uint64) { s.reserved -= size }
 
 // Upper bounds on what the format adds to a capture's memory.
 const (
@@ -54,11 +54,11 @@ func (s *store) add(c *format.Capture, before, after [][]byte) bool {
 		cost += argOverhead + uint64(len(arg.Value))
 	}
 	contents := slices.Concat(before, after)
-	prints := make([]fingerprint, len(contents))
+	hashes := make([]fingerprint, len(contents))
 	for i, data := range contents {
-		prints[i] = fingerprint{maphash.Bytes(s.seeds[0], data), maphash.Bytes(s.seeds[1], data)}
+		hashes[i] = fingerprint{maphash.Bytes(s.seeds[0], data), maphash.Bytes(s.seeds[1], data)}
 		cost += regionOverhead + uint64(len(data))>>18
-		if _, held := s.held[prints[i]]; !held && !slices.Contains(prints[:i], prints[i]) {
+		if _, held := s.held[hashes[i]]; !held && !slices.Contains(hashes[:i], hashes[i]) {
 			cost += uint64(len(data)) + uint64(len(data))>>10
 		}
 	}
@@ -69,10 +69,10 @@ func (s *store) add(c *format.Capture, before, after [][]byte) bool {
 
 	blobs := make([]format.Blob, len(contents))
 	for i, data := range contents {
-		if _, held := s.held[prints[i]]; !held {
-			s.held[prints[i]], _ = s.out.WriteBlob(data) // the writer keeps its error, and the recorder reports that
+		if _, held := s.held[hashes[i]]; !held {
+			s.held[hashes[i]], _ = s.out.WriteBlob(data) // the writer keeps the error
 		}
-		blobs[i] = s.held[prints[i]]
+		blobs[i] = s.held[hashes[i]]
 	}
 	c.Before, c.After = blobs[:len(before)], blobs[len(before):]
 	s.write(&format.Captures{Launches: []format.Capture{*c}})

@@ -97,11 +97,14 @@ func parseDescription(kernel string, payload []byte) (*description, error) {
 	if err := readWire(r, &head); err != nil {
 		return nil, err
 	}
-	if head.Dims > 3 || int(head.ArgCount) > r.Len()/binary.Size(wireArg{}) || int(head.AllocationCount) > r.Len()/16 {
+	mostArgs := r.Len() / binary.Size(wireArg{})
+	mostAllocations := r.Len() / 16
+	if head.Dims > 3 || int(head.ArgCount) > mostArgs || int(head.AllocationCount) > mostAllocations {
 		return nil, errors.New("its description is longer than its message")
 	}
 	d := &description{indirect: head.Indirect != 0, allocations: make(allocations, head.AllocationCount)}
-	d.Kernel, d.Global = kernel, head.Global[:head.Dims]
+	d.Kernel = kernel
+	d.Global = head.Global[:head.Dims]
 	if head.HasOffset != 0 {
 		d.Offset = head.Offset[:head.Dims]
 	}
@@ -137,13 +140,16 @@ func parseDescription(kernel string, payload []byte) (*description, error) {
 }
 
 func (d *description) addArg(w *wireArg, value []byte) {
-	arg := format.LaunchArg{Passed: format.PassedMemory, Parameter: format.Parameter{Name: cString(w.Name[:]), Type: cString(w.Type[:])}}
+	parameter := format.Parameter{Name: cString(w.Name[:]), Type: cString(w.Type[:])}
+	arg := format.LaunchArg{Passed: format.PassedMemory, Parameter: parameter}
 	problem := ""
 	switch w.Kind {
 	case argValue:
-		arg.Passed, arg.Value = format.PassedValue, value
+		arg.Passed = format.PassedValue
+		arg.Value = value
 	case argSize:
-		arg.Passed, arg.Size = format.PassedSize, w.Size
+		arg.Passed = format.PassedSize
+		arg.Size = w.Size
 	case argSampler:
 		arg.Passed = format.PassedSampler
 		arg.Sampler = &format.Sampler{Normalized: w.Normalized != 0, Addressing: w.Addressing, Filter: w.Filter}
@@ -155,9 +161,11 @@ func (d *description) addArg(w *wireArg, value []byte) {
 			}
 		}
 	case argOther:
-		arg.Passed, problem = format.PassedOther, "is "+string(value)
+		arg.Passed = format.PassedOther
+		problem = "is " + string(value)
 	default:
-		arg.Passed, problem = format.PassedOther, "was never set"
+		arg.Passed = format.PassedOther
+		problem = "was never set"
 	}
 	d.Args = append(d.Args, arg)
 	if problem != "" && d.obstacle == "" {

@@ -93,8 +93,8 @@ func FuzzMessageOrder(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, damage := format.ReadCaptures(r); damage != nil || s.store.inFlight != 0 {
-			t.Errorf("%d bytes are still reserved; damage: %v", s.store.inFlight, damage)
+		if _, damage := format.ReadCaptures(r); damage != nil || s.store.reserved != 0 {
+			t.Errorf("%d bytes are still reserved; damage: %v", s.store.reserved, damage)
 		}
 	})
 }

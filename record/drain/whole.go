@@ -45,7 +45,10 @@ func (w *worker) wholeCalls(t *thread, words []uint64, at int) int {
 		leaveWord := valuesWord + int(s.count)
 		leave := ring.Header(v[leaveWord])
 		next := at + leaveWord + 1 + int(leave.B())
-		if next > len(words) || v[resultWord] != ring.RecordReturn || leave.Kind() != ring.RecordLeave || leave.B() == 0 {
+		if next > len(words) || v[resultWord] != ring.RecordReturn {
+			break
+		}
+		if leave.Kind() != ring.RecordLeave || leave.B() == 0 {
 			break
 		}
 		// The program may have overwritten the ring, and a size that is too great would make the chunk unreadable.

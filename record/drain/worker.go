@@ -65,7 +65,8 @@ func (w *worker) read(t *thread, words []uint64) int {
 		}
 		if n == malformed {
 			t.corrupt = true
-			const text = "the later calls of thread %d are missing: its ring was overwritten, most likely by the program"
+			const text = "the later calls of thread %d are missing: " +
+				"its ring was overwritten, most likely by the program"
 			w.out.note(format.Note{Loss: true, Text: fmt.Sprintf(text, t.TID)})
 			return len(words)
 		}

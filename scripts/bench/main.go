@@ -1,3 +1,5 @@
+//go:build linux
+
 // Bench measures ptirec and ptian beside the tools that they replace.
 //
 // A case is one job done in several ways, its variants. Their runs are interleaved, so

@@ -208,7 +208,7 @@ static void never_wait(int rounds) {
 }
 
 /* Makes calls, says so, waits for stdin to close, and makes far more than a ring holds. */
-static void storm(void) {
+static void many_calls(void) {
   for (int half = 0; half < 2; half++) {
     for (int i = 0; i < 500000; i++) CHECK(clSetKernelArg(w.kernel, 0, sizeof w.total, &w.total));
     tick(&w, 1, NULL);
@@ -239,5 +239,5 @@ int main(int argc, char **argv) {
   if (is(scene, "command-buffer")) command_buffer();
   if (is(scene, "never-wait")) never_wait(atoi(argv[2]));
   if (is(scene, "launches")) tick(&w, atoi(argv[2]), NULL), total(&w);
-  if (is(scene, "storm")) storm();
+  if (is(scene, "many-calls")) many_calls();
 }

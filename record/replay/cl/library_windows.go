@@ -16,3 +16,6 @@ func openLibrary(path string) (uintptr, error) {
 func findFunction(library uintptr, name string) (uintptr, error) {
 	return syscall.GetProcAddress(syscall.Handle(library), name)
 }
+
+// DieOnFaults does nothing here, since a crash inside the driver is not a signal.
+func DieOnFaults() error { return nil }

@@ -7,10 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"ptitrace/format"
 	"ptitrace/record/replay/cl"
@@ -123,26 +120,16 @@ func (c *Client) start() error {
 	if err != nil {
 		return err
 	}
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	process := &exec.Cmd{
+		Path: self, Args: []string{processName}, Stdout: c.Output, Stderr: c.Output, WaitDelay: time.Second,
+	}
+	socket, err := startConnected(process)
 	if err != nil {
 		return err
 	}
-	// Only a non-blocking file has deadlines.
-	if err := unix.SetNonblock(ends[0], true); err != nil {
-		return err
-	}
-	ours, theirs := os.NewFile(uintptr(ends[0]), "worker"), os.NewFile(uintptr(ends[1]), "parent")
-	defer theirs.Close()
-	process := &exec.Cmd{
-		Path: self, Args: []string{processName}, ExtraFiles: []*os.File{theirs},
-		Stdout: c.Output, Stderr: c.Output, WaitDelay: time.Second,
-		// A hung kernel must not outlive us.
-		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
-	}
-	if err := process.Start(); err != nil {
-		return errors.Join(err, ours.Close())
-	}
-	c.process, c.socket, c.channel = process, ours, newChannel(ours)
+	c.process = process
+	c.socket = socket
+	c.channel = newChannel(socket)
 	return nil
 }
 

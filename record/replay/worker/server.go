@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"syscall"
 
 	"ptitrace/record/replay/cl"
 )
@@ -18,13 +17,12 @@ func Main() {
 	if os.Args[0] != processName {
 		return
 	}
-	const socket = 3
-	syscall.CloseOnExec(socket)
+	socket := parentSocket()
 	// Drivers keep state by thread.
 	runtime.LockOSThread()
 	s := &server{queues: map[int]*cl.Queue{}, programs: map[programKey]cl.Handle{}}
 	// The parent ends a worker by closing the socket, and it reports any other end itself.
-	_ = s.serve(newChannel(os.NewFile(socket, "parent")))
+	_ = s.serve(newChannel(socket))
 	os.Exit(0)
 }
 
