@@ -1,29 +1,32 @@
 package format
 
 import (
-	"embed"
+	_ "embed"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
 )
 
 // Each file is one API's part of the table; api/README.md gives the syntax.
-//
-//go:embed api/*.api
-var tableFiles embed.FS
+var (
+	//go:embed api/opencl.api
+	openCLTable string
+	//go:embed api/level-zero.api
+	levelZeroTable string
 
-var tableAPIs = []string{OpenCL, LevelZero}
+	tableFiles = map[string]string{OpenCL: openCLTable, LevelZero: levelZeroTable}
+)
+
+// always is the value of a rule that is written without one.
+const always = "always"
 
 // Builtin returns the table of the functions that this release records.
 var Builtin = sync.OnceValue(func() *API {
 	api := &API{}
-	for _, name := range tableAPIs {
-		text, err := tableFiles.ReadFile("api/" + name + ".api")
-		if err == nil {
-			err = api.parse(name, string(text))
-		}
-		if err != nil {
+	for _, name := range []string{OpenCL, LevelZero} {
+		if err := api.parse(name, tableFiles[name]); err != nil {
 			panic(err) // the table is part of the program, and every test reads it
 		}
 	}
@@ -33,28 +36,54 @@ var Builtin = sync.OnceValue(func() *API {
 var scalarTypes = []string{"u32", "i32", "u64", "size", "bool", "ptr", "ipc"}
 
 func (a *API) parse(name, text string) error {
-	lines := strings.Split(text, "\n")
-	a.Functions = slices.Grow(a.Functions, len(lines))
-	for n, line := range lines {
-		if line == "" || line[0] == '#' {
-			continue
-		}
-		f, err := parseFunction(line)
+	a.Functions = slices.Grow(a.Functions, strings.Count(text, "\n"))
+	for number, line := range functionLines(text) {
+		f, err := parseFunction(name, line)
 		if err != nil {
-			return fmt.Errorf("%s.api:%d: %w", name, n+1, err)
+			return fmt.Errorf("%s.api:%d: %w", name, number, err)
 		}
-		f.API = name
 		a.Functions = append(a.Functions, f)
 	}
-	return a.countValues()
+	return nil
+}
+
+// functionLines yields the lines of a table that describe functions, with their numbers.
+func functionLines(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		number := 0
+		for line := range strings.SplitSeq(text, "\n") {
+			number++
+			isFunction := line != "" && line[0] != '#' && !strings.HasPrefix(line, conventionsPrefix)
+			if isFunction && !yield(number, line) {
+				return
+			}
+		}
+	}
+}
+
+// eachRule yields the name and the value of each "RULE" or "RULE=VALUE".
+func eachRule(rules string) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for rule := range strings.FieldsSeq(rules) {
+			name, value, valued := strings.Cut(rule, "=")
+			if !valued {
+				value = always
+			}
+			if !yield(name, value) {
+				return
+			}
+		}
+	}
 }
 
 // parseFunction reads "RESULT NAME(PARAM, ...) RULE RULE=VALUE ...".
-func parseFunction(line string) (f Function, err error) {
+func parseFunction(api, line string) (f Function, err error) {
+	f.API = api
 	head, rest, opened := strings.Cut(line, "(")
 	params, rules, closed := strings.Cut(rest, ")")
 	var named bool
-	if f.Result, f.Name, named = strings.Cut(head, " "); !opened || !closed || !named {
+	f.Result, f.Name, named = strings.Cut(head, " ")
+	if !opened || !closed || !named {
 		return f, fmt.Errorf("want RESULT NAME(PARAMS), found %q", line)
 	}
 	if params != "" {
@@ -67,18 +96,18 @@ func parseFunction(line string) (f Function, err error) {
 			f.Params = append(f.Params, p)
 		}
 	}
-	for rule := range strings.FieldsSeq(rules) {
+	for name, value := range eachRule(rules) {
 		if f.Rules == nil {
 			f.Rules = map[string]string{}
 		}
-		key, value, valued := strings.Cut(rule, "=")
-		if !valued {
-			value = "always"
-		}
-		f.Rules[key] = value
+		f.Rules[name] = value
 	}
 	f.Command, f.Waits = f.Rules["command"], f.Rules["waits"]
-	return f, nil
+	if err := f.countValues(); err != nil {
+		return f, err
+	}
+	f.Meaning, err = meaningOf(&f, line)
+	return f, err
 }
 
 // parseParam reads "TYPE NAME", where TYPE is T, T[COUNT], T[] or &T, and T may end in /ENUM.
@@ -87,7 +116,8 @@ func parseParam(text string) (p Param, err error) {
 	typ, p.Out = strings.CutPrefix(typ, "&")
 	typ, count, array := strings.Cut(typ, "[")
 	typ, p.Enum, _ = strings.Cut(typ, "/")
-	p.Name, p.Type, p.Count = name, typ, strings.TrimSuffix(count, "]")
+	p.Name, p.Type = name, typ
+	p.Count = strings.TrimSuffix(count, "]")
 	bytes := typ == "string" || typ == "bytes"
 	if !named || !bytes && !slices.Contains(scalarTypes, typ) && !slices.Contains(ObjectTypes[1:], typ) {
 		return p, fmt.Errorf("want TYPE NAME, found %q", text)

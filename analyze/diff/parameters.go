@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"ptitrace/analyze/kernelargs"
+	"ptitrace/analyze/model"
 	"ptitrace/analyze/words"
 	"ptitrace/format"
 	"ptitrace/internal/clc"
@@ -67,7 +67,7 @@ func (e *entry) mergedArguments() arguments {
 			if index == len(merged) {
 				merged = append(merged, argument{})
 			}
-			if into := &merged[index]; a.size != kernelargs.Unknown && into.fits(a.size) {
+			if into := &merged[index]; a.size != model.Unknown && into.fits(a.size) {
 				for i := range a.words() {
 					into.word(i).merge(a.word(i))
 				}
@@ -81,10 +81,10 @@ func (e *entry) mergedArguments() arguments {
 func commonSize(sides [2][]arguments, index int) (size, words int) {
 	for _, runs := range sides {
 		for _, all := range runs {
-			if index >= len(all) || all[index].size == kernelargs.Unknown {
+			if index >= len(all) || all[index].size == model.Unknown {
 				continue
 			}
-			if size != kernelargs.Unknown && size != all[index].size {
+			if size != model.Unknown && size != all[index].size {
 				return 0, 0
 			}
 			size = all[index].size
@@ -98,7 +98,7 @@ func commonSize(sides [2][]arguments, index int) (size, words int) {
 func wordChange(sides [2][]arguments, index, i int) (a, b *tally[scalar], ok bool) {
 	address := false
 	x, y, ok := differs(sides, func(all arguments) (*word, bool) {
-		if index >= len(all) || all[index].size == kernelargs.Unknown {
+		if index >= len(all) || all[index].size == model.Unknown {
 			return nil, false
 		}
 		address = address || all[index].isAddress(i)
@@ -128,7 +128,7 @@ func (c *comparison) parameters(g *group, count int) []format.Parameter {
 // describe returns the label of word i of an argument, and the way to show its values.
 func describe(p format.Parameter, index, size, i int) (string, func(scalar) string) {
 	label := fmt.Sprint("argument ", index) + only(p.Name != "", " ("+p.Name+")")
-	if size == kernelargs.LocalMemory {
+	if size == model.LocalMemory {
 		return label + ", local memory", func(v scalar) string { return words.Count.Show(int64(v)) + " B" }
 	}
 	element, typed := format.ParseElement(p.Type)

@@ -17,10 +17,14 @@ import (
 func scene(b *tracegen.Builder) {
 	buffer := func(function string, time, id, size int64, change int32) {
 		// Every buffer has the same handle, as if each had been freed first.
-		b.Object(function, format.Object{Time: time, ID: id, Size: size, Change: change, Type: format.MemoryObject, Handle: 0xb0})
+		b.Object(function, format.Object{
+			Time: time, ID: id, Size: size, Change: change, Type: format.MemoryObject, Handle: 0xb0,
+		})
 	}
 	b.Object("clCreateKernel", format.Object{Time: 1, ID: 9, Change: format.Created, Type: format.KernelObject})
-	b.Object("clHostMemAllocINTEL", format.Object{Time: 2, ID: 8, Size: 5000, Change: format.Created, Type: format.AllocationObject})
+	b.Object("clHostMemAllocINTEL", format.Object{
+		Time: 2, ID: 8, Size: 5000, Change: format.Created, Type: format.AllocationObject,
+	})
 	buffer("clCreateBuffer", 10, 1, 100, format.Created)
 	buffer("clCreateBuffer", 20, 2, 200, format.Created)
 	buffer("clCreateBuffer", 40, 3, 40, format.Created)
@@ -28,10 +32,14 @@ func scene(b *tracegen.Builder) {
 	b.Flush()
 	buffer("clReleaseMemObject", 30, 1, 100, format.Released)
 	buffer("clReleaseMemObject", 50, 3, 40, format.Released)
-	b.Object("clMemFreeINTEL", format.Object{Time: 60, ID: 8, Size: 5000, Change: format.Released, Type: format.AllocationObject})
+	b.Object("clMemFreeINTEL", format.Object{
+		Time: 60, ID: 8, Size: 5000, Change: format.Released, Type: format.AllocationObject,
+	})
 	// A forked child lets go of its copy of the kernel.
 	b.Processes, b.Threads = []format.Process{{ID: 2, PID: 7}}, []format.Thread{{ID: 2, Process: 2, TID: 7}}
-	b.Object("clReleaseKernel", format.Object{Time: 70, ID: 9, Thread: 2, Change: format.Released, Type: format.KernelObject})
+	b.Object("clReleaseKernel", format.Object{
+		Time: 70, ID: 9, Thread: 2, Change: format.Released, Type: format.KernelObject,
+	})
 }
 
 func check(t *testing.T, run *analyze.Run, leaked, undecided []string, peak Peak) {
@@ -42,12 +50,15 @@ func check(t *testing.T, run *analyze.Run, leaked, undecided []string, peak Peak
 	}
 	spell := func(groups []Group) (lines []string) {
 		for _, g := range groups {
-			lines = append(lines, fmt.Sprintf("%s %s %d/%d %dB, largest %d", g.Type, run.Functions[g.Function].Name, g.Count, g.Created, g.Bytes, g.Largest[0].Size))
+			lines = append(lines, fmt.Sprintf("%s %s %d/%d %dB, largest %d", g.Type,
+				run.Functions[g.Function].Name, g.Count, g.Created, g.Bytes, g.Largest[0].Size))
 		}
 		return lines
 	}
-	if !slices.Equal(spell(r.Leaks), leaked) || !slices.Equal(spell(r.Undecided), undecided) || !slices.Equal(r.Peaks, []Peak{peak}) {
-		t.Errorf("got %q, %q, %v\nwant %q, %q, %v", spell(r.Leaks), spell(r.Undecided), r.Peaks, leaked, undecided, peak)
+	if !slices.Equal(spell(r.Leaks), leaked) || !slices.Equal(spell(r.Undecided), undecided) ||
+		!slices.Equal(r.Peaks, []Peak{peak}) {
+		t.Errorf("got %q, %q, %v\nwant %q, %q, %v", spell(r.Leaks), spell(r.Undecided), r.Peaks,
+			leaked, undecided, peak)
 	}
 }
 

@@ -161,7 +161,7 @@ func plainRows(t *testing.T, path string) map[string]*plain {
 			p := row("call " + functions[f].Name)
 			if c.Duration[i] != format.Unreturned {
 				p.times = append(p.times, c.Duration[i]-c.Nested[i])
-				if format.IsError(c.Status[i]) {
+				if functions[f].IsError(c.Status[i]) {
 					p.errors++
 				}
 			}

@@ -7,10 +7,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"ptitrace/analyze/explain"
-	"ptitrace/analyze/render/calltext"
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
+	"ptitrace/format/constants"
 )
 
 // timeline is the tracks as the page takes them. Times count from From.
@@ -220,7 +219,7 @@ func classOf(f *format.Function) string {
 		return "enqueue"
 	case f.Waits != "":
 		return "wait"
-	case explain.Builds(f):
+	case f.Meaning.Builds:
 		return "build"
 	default:
 		return "call"
@@ -235,8 +234,8 @@ func (e *encoder) remarkOn(v *event) int64 {
 		remark = e.commands[v.kernelOrCommand].timing.Reason()
 	case v.unreturned:
 		remark = "never returned"
-	case format.IsError(v.status):
-		remark = text(calltext.Status(e.run.Functions[v.name&^nameKind].API, v.status))
+	case v.status != 0 && e.run.Functions[v.name&^nameKind].IsError(v.status):
+		remark = text(constants.Status(e.run.Functions[v.name&^nameKind].API, v.status))
 	default:
 		return 0
 	}
