@@ -1,8 +1,9 @@
 // Package drain moves records from the shim's rings into a trace.
 //
 // It works in passes. A pass reads what each ring holds, on several goroutines if there is much; between passes,
-// one goroutine owns everything. A worker turns the records of its rings into rows (worker.go, calls.go, whole.go),
-// the joiner makes one row of a command's two records (commands.go), and the output writes full chunks (output.go).
+// one goroutine owns everything. A worker turns the records of its rings into rows (worker.go, and for calls also
+// calls.go, whole.go and repeats.go). The joiner makes one row of a command's two records (commands.go), and the
+// output writes full chunks (output.go).
 package drain
 
 import (

@@ -5,7 +5,7 @@ import (
 	"ptitrace/record/ring"
 )
 
-// This file is the drain's one fast path. It saves a quarter of the drain's time on a loop of launches.
+// This file is the drain's usual path. It saves a quarter of the drain's time on a loop of launches.
 //
 // Most calls are whole: no other record comes between their ENTER and their RETURN. Such a call needs no frame,
 // because its values lie in the ring just as the trace has them. With n values, it is these words:
@@ -71,6 +71,9 @@ func (w *worker) wholeCalls(t *thread, words []uint64, at int) int {
 		w.calls.Append(&c, v[valuesWord:leaveWord], nil)
 		t.last = point{v[startWord], c.Start}
 		at = next
+		if leave.B() == 1 && mayRepeat(v, s) {
+			at = w.repeats(t, words, at, s)
+		}
 	}
 	return at
 }

@@ -19,7 +19,8 @@ type worker struct {
 	calls   format.CallEncoder
 	objects format.ObjectEncoder
 	marks   format.MarkEncoder
-	long    []byte   // longData's buffer
+	long    []byte // longData's buffer
+	batch   format.Repeats
 	_       [64]byte // keeps workers off each other's cache lines
 }
 

@@ -109,7 +109,7 @@ func drainedCalls(t rapid.TB, pieces ...[]uint64) (back [][]uint64) {
 	return back
 }
 
-// Alone, a call goes through a frame. Among others it is read whole.
+// Alone, a call goes through a frame. Among others it is read whole, or as a repeat.
 func TestCallsComeOutAsTheyWentIn(t *testing.T) {
 	names := []string{"clSetKernelArg", "clGetEventInfo", "clFinish", "clUnloadCompiler", "clEnqueueNDRangeKernel", "zeEventQueryStatus"}
 	rapid.Check(t, func(t *rapid.T) {
