@@ -19,7 +19,7 @@ import (
 )
 
 // session lets the program's descendants, and nobody else, find the shared memory. Most open it through
-// /proc. Those that may not, as in a container, ask on a socket. The other side is record/shim/c/session.c.
+// /proc. Those that may not, as in a container, ask on a socket. The other side is record/shim/c/os/linux/session.c.
 type session struct {
 	// variable is the setting that they inherit.
 	variable string

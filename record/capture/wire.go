@@ -11,7 +11,7 @@ import (
 	"ptitrace/format"
 )
 
-// The types and constants here are those of the shim's capture_wire.h, which
+// The types and constants here are those of the shim's capture/wire.h, which
 // says what each field means. A test compares the two.
 
 type messageKind uint32

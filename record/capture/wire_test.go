@@ -13,7 +13,7 @@ import (
 
 func TestGoAndCAgreeOnTheWire(t *testing.T) {
 	var c testenv.Assertions
-	c.Include("capture_wire.h")
+	c.Include("wire.h")
 	for name, v := range map[string]any{"message": wireMessage{}, "launch": wireLaunch{}, "arg": wireArg{}} {
 		c.Struct("capture_"+name, reflect.TypeOf(v))
 		c.Equal("sizeof(struct capture_"+name+")", binary.Size(v)) // no padding
@@ -28,7 +28,7 @@ func TestGoAndCAgreeOnTheWire(t *testing.T) {
 	} {
 		c.Equal(name, value)
 	}
-	c.Check(t, "-I", "../shim/c")
+	c.Check(t, "-I", "../shim/c/capture")
 }
 
 // threeArguments describes a launch with 48 bytes of memory.

@@ -41,5 +41,5 @@ func TestGoAgreesWithLayoutH(t *testing.T) {
 			c.Equal(strings.ToUpper(testenv.SnakeCase(name[1])), first+i)
 		}
 	}
-	c.Check(t, "-I", "../shim/c")
+	c.Check(t, "-I", "../shim/c/core")
 }

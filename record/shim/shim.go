@@ -1,5 +1,5 @@
-// Package shim carries the C library that ptirec preloads into a program, and
-// puts it where the dynamic linker can load it. The C is in the folder c.
+// Package shim carries the C library that ptirec preloads into a program, and puts it where the dynamic linker can
+// load it. The C is in the folder c, and c/core/shim.h is the place to start reading.
 package shim
 
 //go:generate go run ./gen
@@ -13,8 +13,10 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -28,25 +30,46 @@ var source embed.FS
 //go:embed all:prebuilt
 var prebuilt embed.FS
 
-// Soname is in every shim, whatever its file is called.
+// Soname is the name by which the dynamic linker knows every shim, whatever its file is called.
 const Soname = "libptirec.so"
 
 // Name is the shim's file name. It changes with the source, so a stale build is never loaded.
 func Name(arch string) string {
-	a, b := crc32.NewIEEE(), crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	// Every recording begins with this, and to copy whole files would take four times as long.
-	both, buffer := io.MultiWriter(a, b), make([]byte, 8<<10)
-	files, _ := source.ReadDir("c")
-	for _, entry := range files {
-		if file, err := source.Open("c/" + entry.Name()); err == nil {
-			_, _ = io.CopyBuffer(both, file, buffer)
-		}
-	}
-	return fmt.Sprintf("libptirec-%s-%08x%08x.so", arch, a.Sum32(), b.Sum32())
+	return fmt.Sprintf("libptirec-%s-%s.so", arch, checksum(source))
 }
 
-// Variant tells apart shims of one name that need different C libraries, since the machines
-// of a cluster may share a home folder. The mark is whatever differs: the library, or the system.
+// filesOf lists the files of the embedded source at every depth, in lexical order. Reading it cannot fail.
+func filesOf(tree fs.FS) []string {
+	var names []string
+	_ = fs.WalkDir(tree, "c", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			names = append(names, name)
+		}
+		return err
+	})
+	return names
+}
+
+// checksum covers the path and the content of every file. Every recording begins with it, so it uses two CRCs,
+// which the processor computes, and one small buffer: copying whole files would take four times as long.
+func checksum(tree fs.FS) string {
+	ieee := crc32.NewIEEE()
+	castagnoli := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	both := io.MultiWriter(ieee, castagnoli)
+	buffer := make([]byte, 8<<10)
+	for _, name := range filesOf(tree) {
+		_, _ = io.WriteString(both, "\x00"+name+"\x00")
+		if file, err := tree.Open(name); err == nil {
+			_, _ = io.CopyBuffer(both, file, buffer)
+			_ = file.Close()
+		}
+	}
+	return fmt.Sprintf("%08x%08x", ieee.Sum32(), castagnoli.Sum32())
+}
+
+// Variant is a file name that tells apart builds of one source which need different C libraries, since the machines
+// of a cluster may share a home folder. The mark is something that differs between them: the built library itself,
+// or a description of the system that builds it.
 func Variant(name string, mark []byte) string {
 	return fmt.Sprintf("%08x-%s", crc32.ChecksumIEEE(mark), name)
 }
@@ -61,42 +84,51 @@ func Compile(flags ...string) ([]byte, error) {
 	if err := os.CopyFS(dir, source); err != nil {
 		return nil, err
 	}
-	cc := append(strings.Fields(os.Getenv("CC")), "-O2")
-	if len(cc) == 1 {
-		cc = []string{"cc", "-O2"}
-	}
-	run := func(args ...string) error {
-		cmd := exec.Command(cc[0], append(append(cc[1:len(cc):len(cc)], flags...), args...)...)
-		cmd.Dir = dir
-		out, err := cmd.CombinedOutput()
-		if errors.Is(err, exec.ErrNotFound) {
-			return fmt.Errorf("this build of ptirec compiles its shim on first use and needs a C compiler (package gcc): %w", err)
-		} else if err != nil {
-			return fmt.Errorf("compiling the shim with %s: %w\n%s", cc[0], err, out)
-		}
-		return nil
-	}
 
 	var compilers errgroup.Group
 	compilers.SetLimit(runtime.NumCPU())
-	link := []string{"-shared", "-Wl,--strip-debug", "-o", "shim.so", "-Wl,-soname," + Soname, "-Wl,-z,now,-z,relro,-z,nodelete"}
-	units, _ := fs.Glob(source, "c/*.[cS]")
-	for _, unit := range units {
-		link = append(link, unit+".o")
+	link := []string{
+		"-shared", "-o", "shim.so", "-Wl,--strip-debug", "-Wl,-soname," + Soname, "-Wl,-z,now,-z,relro,-z,nodelete",
+	}
+	for _, name := range filesOf(source) {
+		if path.Ext(name) != ".c" && path.Ext(name) != ".S" {
+			continue
+		}
+		object := name + ".o" // It lies beside its source, since several folders have files of one name.
+		link = append(link, object)
 		compilers.Go(func() error {
-			return run("-std=gnu11", "-fPIC", "-fvisibility=hidden", "-fno-plt", "-c", unit, "-o", unit+".o")
+			return runCC(dir, flags, "-std=gnu11", "-fPIC", "-fvisibility=hidden", "-fno-plt", "-c", name, "-o", object)
 		})
 	}
 	if err := compilers.Wait(); err != nil {
 		return nil, err
 	}
-	if err := run(append(link, "-ldl", "-lpthread")...); err != nil {
+	if err := runCC(dir, flags, append(link, "-ldl", "-lpthread")...); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(filepath.Join(dir, "shim.so"))
 }
 
-// find returns the variant that this machine is to use, and says how to get it.
+// runCC runs the C compiler in dir. The flags come after -O2, so that they can override it.
+func runCC(dir string, flags []string, args ...string) error {
+	cc := strings.Fields(os.Getenv("CC"))
+	if len(cc) == 0 {
+		cc = []string{"cc"}
+	}
+	cmd := exec.Command(cc[0], slices.Concat(cc[1:], []string{"-O2"}, flags, args)...)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	if errors.Is(err, exec.ErrNotFound) {
+		return fmt.Errorf(
+			"this build of ptirec compiles its shim on first use and needs a C compiler (package gcc): %w", err)
+	}
+	if err != nil {
+		return fmt.Errorf("compiling the shim with %s: %w\n%s", cc[0], err, out)
+	}
+	return nil
+}
+
+// find returns the variant that this machine is to use, and a function that reads or compiles it.
 func find(name string) (variant string, contents func() ([]byte, error)) {
 	if ready, _ := fs.Glob(prebuilt, "prebuilt/*-"+name); ready != nil {
 		return filepath.Base(ready[0]), func() ([]byte, error) { return prebuilt.ReadFile(ready[0]) }

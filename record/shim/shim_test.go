@@ -18,7 +18,7 @@ import (
 func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 	testenv.File(t, "/usr/include/CL/cl.h", "ocl-icd-opencl-dev")
 	var constants [][]string
-	for _, name := range []string{"opencl.h", "capture_cl.c", "capture_cl_memory.c"} {
+	for _, name := range []string{"opencl/opencl.h", "capture/opencl.c", "capture/opencl_memory.c"} {
 		text, err := source.ReadFile("c/" + name)
 		if err != nil {
 			t.Fatal(err)

@@ -1,7 +1,7 @@
 // Compiles only if the shim's copy of Level Zero's structures and constants agrees with the headers.
 #include <level_zero/ze_api.h>
 
-#include "../../../record/shim/c/ze_abi.h"
+#include "../../../record/shim/c/level_zero/abi.h"
 
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours)
 #define SIZE(ours, theirs) SAME(sizeof(struct ours), sizeof(theirs))

@@ -54,10 +54,10 @@ func main() {
 		all = append(all, w)
 		byAPI[w.Adapter()] = append(byAPI[w.Adapter()], w)
 	}
-	write("generated.h", "header.tmpl", map[string]any{"Enums": enums, "Functions": all})
-	write("generated.c", "table.tmpl", all)
+	write("api.h", "header.tmpl", map[string]any{"Enums": enums, "Functions": all})
+	write("functions.c", "table.tmpl", all)
 	for adapter, wrappers := range byAPI {
-		write("generated_"+adapter+".c", "wrappers.tmpl", wrappers)
+		write(adapter+".c", "wrappers.tmpl", wrappers)
 	}
 }
 
@@ -66,7 +66,7 @@ func write(name, templateName string, data any) {
 	t := template.Must(template.New("").Funcs(template.FuncMap{"upper": strings.ToUpper}).ParseFS(templateFiles, "*.tmpl"))
 	err := t.ExecuteTemplate(out, templateName, data)
 	if err == nil {
-		err = os.WriteFile(filepath.Join("c", name), out.Bytes(), 0o644)
+		err = os.WriteFile(filepath.Join("c", "generated", name), out.Bytes(), 0o644)
 	}
 	if err != nil {
 		log.Fatal(err)

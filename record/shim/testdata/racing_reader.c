@@ -1,6 +1,6 @@
 /* Writes to a ring whose reader may move between any two of the writer's looks at it,
  * which a real one does too rarely for a test to see. */
-#include "../c/shim.h"
+#include "../c/core/shim.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,7 +25,7 @@ static long read_all(long number, ...) {
 #undef LOAD
 #define LOAD(x) (maybe_read(), (x))
 #define syscall read_all
-#include "../c/ring.c"
+#include "../c/core/ring.c"
 
 struct session session = {.control = &control};
 __thread struct thread self;

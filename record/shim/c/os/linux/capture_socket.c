@@ -1,6 +1,6 @@
 /* One exchange with ptirec about a capture. The socket is open only meanwhile,
  * and is reached by raw system calls, at which a thread cannot be cancelled. */
-#include "capture.h"
+#include "../../capture/capture.h"
 
 #include <stdio.h>
 #include <sys/socket.h>

@@ -1,5 +1,5 @@
 /* The runs of Level Zero's capture sites, and what must wait for them. */
-#include "capture_ze.h"
+#include "level_zero.h"
 
 #include <stdlib.h>
 

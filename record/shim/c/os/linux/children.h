@@ -1,6 +1,6 @@
 /* Following the programs that a process starts: exec.c has the hooks, and environment.c gets the shim in. */
 #pragma once
-#include "shim.h"
+#include "../../core/shim.h"
 
 struct child {
   const char *name; /* as the program gave it */

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #pragma GCC visibility push(hidden)
-#include "generated.h"
+#include "../generated/api.h"
 #include "layout.h"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -35,7 +35,7 @@
 /* Each argument is evaluated once: it may be a LOAD of what another process changes. */
 #define MIN(a, b) ({ __auto_type a_ = (a); __typeof__(a_ + (b)) b_ = (b); a_ < b_ ? a_ : b_; })
 
-/* ---- lock.c ---- */
+/* ---- os/linux/lock.c ---- */
 
 /* All zeros is a lock that is free. */
 struct lock {
@@ -56,7 +56,7 @@ void drop_lock(struct lock *lock);
   EXPORT type name params
 #define NEXT(name) (next_##name ?: (find_##name(), next_##name))
 
-/* ---- session.c: this process's tie to ptirec ---- */
+/* ---- os/linux/session.c: this process's tie to ptirec ---- */
 
 #define SESSION_VARIABLE "PTITRACE_SESSION="
 
@@ -80,7 +80,7 @@ bool memory_is_within_reach(void);
 bool shares_recorders_pids(void);
 bool recorder_alive(void);
 
-/* ---- notice.c, environment.c, ending.c ---- */
+/* ---- notice.c, os/linux/environment.c, os/linux/ending.c ---- */
 
 void notify_with(enum notice_kind kind, const char *text, int32_t other, int32_t status);
 static inline void notify(enum notice_kind kind, const char *text) { notify_with(kind, text, 0, 0); }
@@ -115,7 +115,7 @@ struct id_block {
 };
 
 struct thread {
-  struct library *route; /* set by a thunk for the wrapper that it jumps to; entry.S needs it first */
+  struct library *route; /* set by a thunk for the wrapper that it jumps to; os/linux/entry.S needs it first */
   struct call *busy;     /* while set, API calls are the driver's or ours, not the program's */
   const void *caller;    /* where the busy call returns to, while the driver has it; else NULL */
   struct call *interrupting; /* a call that the program has made while the driver had another */
@@ -240,7 +240,7 @@ void released(struct call *c);
 void describe_program(struct object *program, enum origin origin);
 void name_kernel(struct object *kernel, struct object *program, const char *name);
 
-/* ---- library.c, dl.c, rebind.c: finding the real functions, and being found ---- */
+/* ---- library.c, os/linux/dl.c, os/linux/rebind.c: finding the real functions, and being found ---- */
 
 struct library {
   void *fn[FUNCTION_COUNT];
@@ -307,5 +307,5 @@ INLINE void put_stamps(uint64_t command, enum outcome outcome, uint64_t seen, co
 }
 
 #include "call.h"
-#include "capture_hooks.h"
+#include "../capture/hooks.h"
 #pragma GCC visibility pop

@@ -7,7 +7,7 @@
  * of a regular one, and each run is a capture of its own. */
 #pragma once
 #include "capture.h"
-#include "level_zero.h"
+#include "../level_zero/level_zero.h"
 
 struct site {
   struct site *next; /* in its regular list */
@@ -24,7 +24,7 @@ struct site {
   void *shared_event; /* the program's, if it is signalled before the copies end */
 };
 
-/* ---- capture_ze_site.c ---- */
+/* ---- level_zero_site.c ---- */
 
 /* For a launch that brings its arguments, which the kernel then keeps. */
 void remember_arguments(struct call *c, void *kernel, void **arguments);

@@ -5,13 +5,13 @@
  * it cannot deadlock. A capture that is not through by then is pending, and is
  * sent when the program next launches a kernel, waits for the device or exits. */
 #pragma once
-#include "shim.h"
+#include "../core/shim.h"
 
 #include <sys/uio.h>
 
-#include "capture_wire.h"
+#include "wire.h"
 
-/* ---- capture_args.c: the arguments of kernels ---- */
+/* ---- args.c: the arguments of kernels ---- */
 
 /* A driver that accepts more than this has not looked at the index. */
 enum { MAX_ARGS = 1 << 12 };
@@ -100,7 +100,7 @@ void capture_launched(struct capture *cap, bool accepted);
 /* Releases a capture, or keeps it pending while the driver may write to its memory. */
 void capture_end(struct capture *cap);
 
-/* ---- capture_socket.c ---- */
+/* ---- os/linux/capture_socket.c ---- */
 
 /* Sends a message, and fills answer. Returns false if ptirec could not be reached. */
 bool capture_exchange(struct capture_message message, struct iovec *parts, size_t count, void *answer, size_t size);

@@ -1,5 +1,5 @@
 /* Describing a Level Zero launch, and putting the copies around it in its list. */
-#include "capture_ze.h"
+#include "level_zero.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* OpenCL's side of a capture. */
 #pragma once
 #include "capture.h"
-#include "opencl.h"
+#include "../opencl/opencl.h"
 
-/* ---- capture_cl_memory.c ---- */
+/* ---- opencl_memory.c ---- */
 
 /* Describes the arguments that are objects, and names all if the driver can. */
 void describe_arguments(struct capture *cap, void *kernel, void *device, const struct kernel_args *args);

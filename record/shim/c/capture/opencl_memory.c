@@ -1,5 +1,5 @@
 /* What an OpenCL kernel's arguments are, and how to copy their memory. */
-#include "capture_cl.h"
+#include "opencl.h"
 
 #include <stdlib.h>
 

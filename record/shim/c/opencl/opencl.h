@@ -1,7 +1,7 @@
 /* The OpenCL adapter: the hooks that opencl.api names, and what they share.
  * The shim builds without vendor headers, so the constants that it needs are here. */
 #pragma once
-#include "shim.h"
+#include "../core/shim.h"
 
 enum {
   CL_COMPLETE = 0,
@@ -70,7 +70,7 @@ enum {
 /* Returns whether an array of handles or sizes, in a call that the driver has accepted, can be read. */
 INLINE bool has_items(const void *array, size_t count) { return array && readable(array, count * sizeof(size_t)); }
 
-/* ---- cl_devices.c ---- */
+/* ---- devices.c ---- */
 
 typedef int32_t info_fn(void *, uint32_t, size_t, void *, void *);
 /* Returns a query's answer with a 0 after it, to be freed, or NULL. */
@@ -95,7 +95,7 @@ void devices_split(struct call *c, void *parent, void *properties, uint32_t room
 void context_created(struct call *c, void *context);
 void wrap_extension(struct call *c, void *platform, const char *name, void **address);
 
-/* ---- cl_queue_states.c ---- */
+/* ---- queue_states.c ---- */
 
 /* What we added to the properties that the program asked for, to turn profiling on. */
 enum forcing { NOT_FORCED, FLAG_ADDED, PAIR_ADDED, LIST_ADDED };
@@ -151,7 +151,7 @@ INLINE void leave_queue(struct call *c) {
   stop_using_queue(c->hook.last.owner);
 }
 
-/* ---- cl_queues.c ---- */
+/* ---- queues.c ---- */
 
 INLINE bool hides_stamps(const struct queue *q) { return q->hidden && !(q->device && q->device->lenient); }
 
@@ -177,7 +177,7 @@ int32_t set_queue_property(struct call *c, clSetCommandQueueProperty_fn *real, v
 int32_t get_profiling_info(struct call *c, info_fn *real, void *event, uint32_t name, size_t room, void *value,
                            size_t *size);
 
-/* ---- cl_handles.c ---- */
+/* ---- handles.c ---- */
 
 INLINE bool is_held(const struct object *o, enum object_type type) { return o && o->type == type && LOAD(o->refs) > 0; }
 
@@ -200,7 +200,7 @@ INLINE void renew_if_released(struct call *c, enum object_type type) {
   if (UNLIKELY(is_released(c->subject, type)) && !c->status) renew_entry(c, c->subject);
 }
 
-/* ---- cl_commands.c ---- */
+/* ---- commands.c ---- */
 
 struct enqueue {
   struct command command; /* its ID is 0 if it is not recorded */
@@ -234,7 +234,7 @@ void task_shape(struct call *c, struct command *command, void *kernel);
 void command_buffer_created(struct call *c, void *buffer, void **queue_list);
 void command_buffer_enqueued(struct call *c, uint32_t count, void **queue_list);
 
-/* ---- cl_memory.c ---- */
+/* ---- memory.c ---- */
 
 uint64_t volume(const size_t *region);
 uint64_t image_bytes(struct call *c, void *image, const size_t *region);
@@ -247,7 +247,7 @@ uint64_t unmapped(void *memory, void *address);
 void memory_ending(struct call *c);
 void svm_free_enqueued(struct call *c, uint32_t count, void **pointers, void *callback);
 
-/* ---- cl_collect.c ---- */
+/* ---- collect.c ---- */
 
 void prepare_queue(struct queue *q);
 void forget_parents_commands(struct queue *q);
@@ -275,7 +275,7 @@ INLINE void collect_before_count(struct call *c, uint32_t name) {
     collect_everywhere(c);
 }
 
-/* ---- cl_programs.c ---- */
+/* ---- programs.c ---- */
 
 void program_from_source(struct call *c, void *program, uint32_t count, const char **strings, const size_t *lengths);
 void program_from_binary(struct call *c, void *program, const size_t *lengths, const void **binaries);
@@ -287,7 +287,7 @@ void build_returned(struct call *c, void *program);
 void kernel_created(struct call *c, void *kernel);
 void kernels_created(struct call *c, void *program, uint32_t room, void **kernels, uint32_t *count);
 
-/* ---- cl_callbacks.c ---- */
+/* ---- callbacks.c ---- */
 
 void wrap_context_notify(struct call *c, void **callback, void **data);
 void keep_context_notify(struct call *c, void *context);
@@ -296,7 +296,7 @@ void wrap_event_callback(struct call *c, void **callback, void **data);
 void wrap_svm_free(struct call *c, void **callback, void **data);
 void callback_registered(struct call *c);
 
-/* ---- capture_cl.c, besides what capture_hooks.h declares ---- */
+/* ---- capture/opencl.c, besides what capture/hooks.h declares ---- */
 
 void counted_launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, const size_t *offset,
                            const size_t *groups, const size_t *local, uint32_t *waits, void **wait_list, void **event);

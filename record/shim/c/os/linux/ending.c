@@ -1,6 +1,6 @@
 /* How processes end. One that exits says so itself, and of one that is killed only its parent learns.
  * These hooks change nothing, but for what exit does about a call that it interrupts. */
-#include "shim.h"
+#include "../../core/shim.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

@@ -4,7 +4,7 @@
  * them. The copies after it wait for the launch. If those have not ended when
  * the enqueue returns, the program must not be told that the launch is over
  * before they have: it gets the last copy's event as a stand-in for the launch's. */
-#include "capture_cl.h"
+#include "opencl.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* The shim's own lock. Unlike a pthread mutex it is free when its memory is wiped, is no
  * point of cancellation, and does not show to ThreadSanitizer as a lock of the program's. */
-#include "shim.h"
+#include "../../core/shim.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>

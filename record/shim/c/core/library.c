@@ -6,7 +6,7 @@
 #include <link.h>
 #include <stdlib.h>
 
-#include "entry.h"
+#include "../os/linux/entry.h"
 
 struct library linked;
 static struct library *libraries;
@@ -129,7 +129,7 @@ static uint64_t *counter_for(const char *name) {
   return &fresh->calls;
 }
 
-/* What count_and_forward in entry.S reads. */
+/* What count_and_forward in os/linux/entry.S reads. */
 struct counted {
   uint64_t *calls;
   void *real;

@@ -3,7 +3,7 @@
  * plugins that each link a library of their own. Their imports are pointed at
  * thunks. A plugin is rebound at the next dlsym, which is how a program gets
  * into one. Other processes never run any of this. */
-#include "shim.h"
+#include "../../core/shim.h"
 
 #include <dlfcn.h>
 #include <link.h>

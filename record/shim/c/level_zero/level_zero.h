@@ -1,19 +1,19 @@
 /* The Level Zero adapter: the hooks that level-zero.api names, and what they share.
  * docs/level-zero.md gives the reasons, with the rules of the specification behind them.
  *
- * Only --capture (capture_ze.h) departs from the first two.
+ * Only --capture (capture/level_zero.h) departs from the first two.
  *
  * 1. Nothing here makes the device wait, and nothing waits for it but ze_drain.
  * 2. A command is timed by its signal event. The only thing ever added to a list is
  *    the signal of a program's event that gave its place to ours on an in-order list.
  * 3. Stamps are read on the host, and only when they can be nobody's but the command's.
- * 4. The program's memory is read through ZE_READ, or after another check of memory.h.
+ * 4. The program's memory is read through ZE_READ, or after another check of core/memory.h.
  * 5. A context's lock guards its events, tracks and pending commands. It is held across
  *    driver calls that neither block nor call back. A list is its caller's to guard. */
 #pragma once
-#include "shim.h"
+#include "../core/shim.h"
 
-#include "ze_abi.h"
+#include "abi.h"
 
 #define LEVEL_ZERO_MISSING ZE_UNINITIALIZED
 
@@ -39,7 +39,7 @@ INLINE const void *ze_extension(const void *desc, uint32_t type) {
   return NULL;
 }
 
-/* ---- ze_states.c ---- */
+/* ---- states.c ---- */
 
 enum ze_kind { ZE_A_DEVICE, ZE_A_CONTEXT, ZE_A_KERNEL, ZE_AN_IMAGE, ZE_A_POOL, ZE_AN_EVENT, ZE_A_FENCE, ZE_KINDS };
 
@@ -51,7 +51,7 @@ void ze_disconnect(struct object *o, void *state);
 /* Disconnects what ze_attach gave, and keeps it for reuse. */
 void ze_detach(struct object *o, void *state);
 void ze_destroyed(struct call *c);
-/* For the kinds of object whose entries objects.c keeps after their release: no query gives one back here. */
+/* For the kinds of object whose entries core/objects.c keeps after their release: no query gives one back here. */
 void ze_never_returned(struct call *c);
 
 INLINE void *ze_state(const struct object *o, enum object_type type) { return o && o->type == type ? o->state : NULL; }
@@ -59,12 +59,12 @@ INLINE void *ze_state(const struct object *o, enum object_type type) { return o 
 /* The object that a successful call has just returned through out. */
 INLINE struct object *ze_made(struct call *c, void **out) { return c->status || !out ? NULL : find(*out); }
 
-/* ---- ze_functions.c ---- */
+/* ---- functions.c ---- */
 
 void ze_table_filled(struct call *c, uint32_t version, void **table, unsigned entries);
 void ze_wrap_extension(struct call *c, void *driver, const char *name, void **address);
 
-/* ---- ze_devices.c ---- */
+/* ---- devices.c ---- */
 
 struct ze_device {
   void *handle, *driver;
@@ -81,7 +81,7 @@ void ze_listing(struct call *c, const uint32_t *count);
 void ze_drivers_listed(struct call *c, const uint32_t *count, void **drivers);
 void ze_devices_listed(struct call *c, const uint32_t *count, void **devices);
 
-/* ---- ze_modules.c ---- */
+/* ---- modules.c ---- */
 
 void ze_want_log(struct call *c, void **log);
 void ze_module_created(struct call *c, const struct ze_module_desc *desc, void **module, void **log);
@@ -94,7 +94,7 @@ void ze_packed_shape(struct call *c, struct command *command, void *kernel, uint
 void ze_packed_size_set(void *kernel, uint64_t size_xy, uint32_t size_z);
 uint64_t ze_simd_width(void *kernel);
 
-/* ---- ze_memory.c ---- */
+/* ---- memory.c ---- */
 
 /* Stands for an image where a pointer is wanted. */
 #define ZE_IMAGE ((void *)-1)
@@ -107,7 +107,7 @@ uint64_t ze_image_bytes(void *image, const struct ze_region *region);
 void ze_image_created(struct call *c, const struct ze_image_desc *desc, void **image);
 INLINE uint64_t ze_physical_size(const struct ze_physical_desc *desc) { return ZE_READ(desc)->size; }
 
-/* ---- ze_clock.c ---- */
+/* ---- clock.c ---- */
 
 /* The host's and a device's clock at one moment: age nanoseconds before the tick. */
 struct ze_anchor {
@@ -128,7 +128,7 @@ struct ze_clock *ze_clock_of(struct ze_context *context, struct ze_device *devic
 /* Returns whether the anchor was old. Reading a device's clock is a system call. */
 bool ze_refresh_anchor(struct ze_track *track, uint64_t now);
 
-/* ---- ze_collect.c ---- */
+/* ---- collect.c ---- */
 
 struct ze_context {
   void *handle;
@@ -201,7 +201,7 @@ void ze_fence_created(struct call *c, void **fence);
 void ze_fence_submitted(void *fence, uint64_t serial);
 void ze_fence_awaiting(struct call *c);
 
-/* ---- ze_events.c ---- */
+/* ---- events.c ---- */
 
 /* The serial of a submission that the driver has yet to accept. */
 #define ZE_UNACCEPTED UINT64_MAX
@@ -272,7 +272,7 @@ void ze_host_signalling(struct call *c);
 void ze_host_resetting(struct call *c);
 void ze_event_ending(struct call *c);
 
-/* ---- ze_lists.c ---- */
+/* ---- lists.c ---- */
 
 enum ze_step_kind { ZE_COMMAND, ZE_SIGNAL, ZE_RESET };
 
@@ -349,7 +349,7 @@ void ze_shapes_updated(struct call *c, const struct ze_base *desc);
 void ze_signal_updated(struct call *c, uint64_t id, void *event);
 void ze_kernels_updated(struct call *c, uint32_t count, const uint64_t *ids, void **kernels);
 
-/* ---- ze_graphs.c ---- */
+/* ---- graphs.c ---- */
 
 extern struct ze_recording *ze_recordings;
 bool ze_records_slowly(struct call *c, uint32_t waits, void **wait_list);

@@ -3,7 +3,7 @@
  *
  * The plain way is to open ptirec's own descriptor through /proc. Another user or namespace may not,
  * and asks for it on a socket: an abstract one or, from another network namespace, one in a folder. */
-#include "shim.h"
+#include "../../core/shim.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>

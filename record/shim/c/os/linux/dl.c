@@ -1,5 +1,5 @@
 /* The hooks on dlsym and dlopen, which entry.S calls. */
-#include "shim.h"
+#include "../../core/shim.h"
 
 #include <dlfcn.h>
 

@@ -19,7 +19,7 @@
 /* Sends the pending captures whose copies have ended. */
 void collect_captures(void);
 
-/* ---- capture_args.c ---- */
+/* ---- args.c ---- */
 
 void remember_value(struct call *c, void *kernel, uint32_t index, size_t size, const void *value);
 void remember_pointer(struct call *c, void *kernel, uint32_t index, void *pointer);
@@ -27,7 +27,7 @@ void remember_indirect(struct call *c, void *kernel, bool indirect);
 void remember_clone(struct call *c, void *kernel, void *clone);
 void remember_constant(struct call *c, void *program, uint32_t id, size_t size, const void *value);
 
-/* ---- capture_cl.c. wait_list and event are the addresses of those parameters ---- */
+/* ---- opencl.c. wait_list and event are the addresses of those parameters ---- */
 
 struct enqueue;
 void launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, const size_t *offset, const size_t *global,
@@ -41,7 +41,7 @@ void user_event_setting(struct call *c, int32_t status);
 void user_event_set(struct call *c);
 void execution_info_set(struct call *c, void *kernel, uint32_t name);
 
-/* ---- capture_ze.c ---- */
+/* ---- level_zero.c ---- */
 
 struct ze_module_desc;
 /* groups is NULL if the launch does not give them. */
