@@ -30,7 +30,7 @@ static long read_all(long number, ...) {
 struct session session = {.control = &control};
 __thread struct thread self;
 
-bool recorder_alive(void) { return true; }
+bool os_recorder_is_alive(void) { return true; }
 
 int main(void) {
   self = (struct thread){.pos = ring, .limit = ring, .ring = ring, .head = &reader.head, .bias = -(uintptr_t)ring, .slot = &reader};

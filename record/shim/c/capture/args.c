@@ -12,19 +12,19 @@ static size_t count, next_sweep;
 static void clear(struct kernel_args *args, uint64_t serial) {
   for (uint32_t i = 0; i < args->count; i++) free(args->at[i].value);
   free(args->at);
-  *args = (struct kernel_args){.serial = serial, .home = args->home, .next = args->next};
+  *args = (struct kernel_args){.serial = serial, .entry = args->entry, .next = args->next};
 }
 
 static void sweep(void) {
   for (struct kernel_args **link = &all, *args; (args = *link);) {
-    struct object *kernel = find_typed((void *)key_of(args->home), TYPE_KERNEL);
+    struct object *kernel = find_typed((void *)key_of(args->entry), TYPE_KERNEL);
     /* One whose creation was not seen has no serial, and no count of references. */
     if (kernel && (LOAD(kernel->refs) > 0 || !kernel->serial)) {
       link = &args->next;
       continue;
     }
     *link = args->next;
-    STORE(args->home->state, NULL);
+    STORE(args->entry->state, NULL);
     clear(args, 0);
     free(args);
     count--;
@@ -32,21 +32,21 @@ static void sweep(void) {
   next_sweep = 2 * count + 64;
 }
 
-static struct kernel_args *add(struct object *home) {
+static struct kernel_args *add(struct object *entry) {
   if (count >= next_sweep) sweep();
   struct kernel_args *args = malloc(sizeof *args);
   if (!args) return NULL;
-  *args = (struct kernel_args){.home = home, .next = all};
+  *args = (struct kernel_args){.entry = entry, .next = all};
   count++;
-  return home->state = all = args;
+  return entry->state = all = args;
 }
 
 struct kernel_args *args_of(const void *kernel) {
   struct object *o = find_typed(kernel, TYPE_KERNEL);
   if (!o) return NULL;
   lock_process();
-  struct object *home = cached(KERNEL_ARGS, key_of(o));
-  struct kernel_args *args = home ? home->state ?: add(home) : NULL;
+  struct object *entry = cached(KERNEL_ARGS, key_of(o));
+  struct kernel_args *args = entry ? entry->state ?: add(entry) : NULL;
   if (args && args->serial != o->serial) clear(args, o->serial);
   unlock_process();
   return args;
@@ -65,7 +65,7 @@ static void store(void *kernel, uint32_t index, struct kernel_arg arg) {
   const void *value = arg.value;
   if (value && !readable(value, arg.size)) arg = (struct kernel_arg){.kind = ARG_OTHER};
   if (arg.value && !(arg.value = malloc(arg.size))) arg.kind = ARG_UNSET;
-  if (arg.value) copy_unseen(arg.value, value, arg.size);
+  if (arg.value) copy_unsanitized(arg.value, value, arg.size);
   free(args->at[index].value);
   args->at[index] = arg;
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum {
-  PATIENCE_NS = 2000000000,
+  TIMEOUT_NS = 2000000000,
   FIRST_NAP_NS = 10000,
   LONGEST_NAP_NS = 1000000,
   MAX_PENDING = 4096, /* each launch looks at all of them */
@@ -18,7 +18,7 @@ const char out_of_memory[] = "the program was out of memory";
 static struct capture *pending;
 static uint32_t pending_count;
 
-static void tell(struct capture *cap, enum capture_message_kind kind, const void *data, size_t size) {
+static void send_message(struct capture *cap, enum capture_message_kind kind, const void *data, size_t size) {
   char done;
   cap->message.kind = kind;
   capture_exchange(cap->message, &(struct iovec){(void *)data, size}, 1, &done, 1);
@@ -142,32 +142,32 @@ bool capture_describe(struct capture *cap) {
 }
 
 bool nap(struct patience *p) {
-  if (p->waited >= PATIENCE_NS) return false;
+  if (p->waited >= TIMEOUT_NS) return false;
   p->nap = p->nap ? MIN(p->nap + p->nap / 4, LONGEST_NAP_NS) : FIRST_NAP_NS;
   p->waited += p->nap;
   syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = p->nap}, NULL);
   return true;
 }
 
-bool capture_advance(struct capture *cap, enum phase last, bool patient) {
+bool capture_advance(struct capture *cap, enum phase last, bool may_wait) {
   for (; cap->phase <= last; cap->phase++) {
     enum progress progress;
     for (struct patience p = {0}; (progress = cap->progress(cap, cap->phase)) == RUNNING;)
-      if (!patient || !nap(&p)) return false;
+      if (!may_wait || !nap(&p)) return false;
     if (!cap->message.ticket || cap->failure) continue;
     if (progress == BROKEN)
-      tell(cap, CAPTURE_UNFINISHED, NULL, 0);
+      send_message(cap, CAPTURE_UNFINISHED, NULL, 0);
     else
-      tell(cap, cap->phase == BEFORE ? CAPTURE_BEFORE : CAPTURE_AFTER, cap->memory[cap->phase], cap->bytes);
+      send_message(cap, cap->phase == BEFORE ? CAPTURE_BEFORE : CAPTURE_AFTER, cap->memory[cap->phase], cap->bytes);
   }
   return true;
 }
 
 void capture_launched(struct capture *cap, bool accepted) {
   if (!accepted)
-    tell(cap, CAPTURE_REJECTED, NULL, 0);
+    send_message(cap, CAPTURE_REJECTED, NULL, 0);
   else if (cap->failure && cap->message.ticket)
-    tell(cap, CAPTURE_FAILED, cap->failure, strlen(cap->failure));
+    send_message(cap, CAPTURE_FAILED, cap->failure, strlen(cap->failure));
 }
 
 void capture_end(struct capture *cap) {

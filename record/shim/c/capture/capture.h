@@ -31,7 +31,7 @@ struct kernel_args {
   bool indirect;
   uint32_t offset[3]; /* Level Zero's global offset */
   struct kernel_arg *at;
-  struct object *home; /* its entry in the table */
+  struct object *entry; /* its entry in the table */
   struct kernel_args *next;
 };
 
@@ -93,8 +93,8 @@ struct patience {
 /* Sleeps a little longer each time. Returns false instead once it has slept for two seconds in all. */
 bool nap(struct patience *p);
 /* Sends the phases up to last as their copies end, and returns whether all have.
- * If patient, it waits for them a while. */
-bool capture_advance(struct capture *cap, enum phase last, bool patient);
+ * If may_wait, it waits for them a while. */
+bool capture_advance(struct capture *cap, enum phase last, bool may_wait);
 /* Closes the ticket of a launch that was refused, or could not be copied. */
 void capture_launched(struct capture *cap, bool accepted);
 /* Releases a capture, or keeps it pending while the driver may write to its memory. */

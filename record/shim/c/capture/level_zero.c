@@ -18,11 +18,11 @@ static __thread struct {
 } in_call __attribute__((tls_model("initial-exec")));
 
 /* Nothing tells whether a list is waiting for the program, so one wait in vain is the last. */
-static bool waited_in_vain;
+static bool wait_timed_out;
 
 /* ---- What a pending run involves: its site, its allocations and the program's event ---- */
 
-static void involve(const void *key, int change) {
+static void count_use(const void *key, int change) {
   if (!key) return;
   lock_process();
   struct object *o = intern(IN_CAPTURE, (uintptr_t)key);
@@ -30,18 +30,18 @@ static void involve(const void *key, int change) {
   unlock_process();
 }
 
-static void involve_all(struct site *site, int change) {
-  involve(site, change);
-  involve(site->shared_event, change);
-  for (uint32_t i = 0; i < site->model.launch.arg_count; i++) involve(site->model.sources[i].memory, change);
+static void count_uses(struct site *site, int change) {
+  count_use(site, change);
+  count_use(site->shared_event, change);
+  for (uint32_t i = 0; i < site->prototype.launch.arg_count; i++) count_use(site->prototype.sources[i].memory, change);
 }
 
-/* Waits a while for the runs that involve key, and returns whether none is left. */
+/* Waits a while for the runs that count_use key, and returns whether none is left. */
 static bool await_runs(const void *key) {
   struct object *o = lookup(IN_CAPTURE, (uintptr_t)key);
   collect_captures();
   for (struct patience p = {0}; o && LOAD(o->refs) > 0; collect_captures())
-    if (LOAD(waited_in_vain) || !nap(&p)) return STORE(waited_in_vain, true), false;
+    if (LOAD(wait_timed_out) || !nap(&p)) return STORE(wait_timed_out, true), false;
   return true;
 }
 
@@ -50,7 +50,7 @@ static bool await_runs(const void *key) {
 static enum progress progress(struct capture *base, enum phase phase) {
   struct run *run = (struct run *)base;
   uint32_t *flags = site_flags(run->site);
-  base->failure = base->failure ?: run->site->model.failure;
+  base->failure = base->failure ?: run->site->prototype.failure;
   if (!run->started || !flags || base->failure) return BROKEN;
   return LOAD(flags[phase]) ? COPIED : RUNNING;
 }
@@ -59,7 +59,7 @@ static void release(struct capture *base) {
   struct run *run = (struct run *)base;
   capture_launched(base, true); /* for a failure that came to light since */
   base->args = NULL, base->sources = NULL, base->allocations = NULL; /* they are the site's */
-  if (run->started) involve_all(run->site, -1);
+  if (run->started) count_uses(run->site, -1);
   drop_site(run->site);
 }
 
@@ -70,7 +70,7 @@ static struct run *new_run(struct call *c, struct site *site, struct ze_track *t
   struct capture_message message = run->base.message;
   ADD(site->owners, 1);
   run->site = site;
-  run->base = site->model;
+  run->base = site->prototype;
   run->base.message = message;
   run->base.progress = progress;
   run->base.release = release;
@@ -83,12 +83,12 @@ static struct run *new_run(struct call *c, struct site *site, struct ze_track *t
 }
 
 static void start_run(struct run *run) {
-  memcpy(run->base.memory, run->site->model.memory, sizeof run->base.memory);
-  involve_all(run->site, 1);
+  memcpy(run->base.memory, run->site->prototype.memory, sizeof run->base.memory);
+  count_uses(run->site, 1);
   run->started = true;
 }
 
-static void end_runs(struct call *c, bool patient) {
+static void end_runs(struct call *c, bool may_wait) {
   struct run *oldest = NULL, *next;
   for (struct run *run = SWAP(in_call.runs, NULL); run; run = next) {
     next = run->next;
@@ -97,9 +97,9 @@ static void end_runs(struct call *c, bool patient) {
   }
   for (struct run *run = oldest; run; run = next) {
     next = run->next;
-    run->base.failure = run->base.failure ?: run->site->model.failure;
+    run->base.failure = run->base.failure ?: run->site->prototype.failure;
     if (c->on) capture_launched(&run->base, !c->status);
-    if (patient && !capture_advance(&run->base, AFTER, !LOAD(waited_in_vain))) STORE(waited_in_vain, true);
+    if (may_wait && !capture_advance(&run->base, AFTER, !LOAD(wait_timed_out))) STORE(wait_timed_out, true);
     capture_end(&run->base);
   }
 }
@@ -108,10 +108,10 @@ static void end_runs(struct call *c, bool patient) {
 
 /* A regular list's sites hang from an entry of their own: state is the first, and owner the last. */
 static struct object *sites_of(const struct object *list) {
-  struct object *home = list && list->type == TYPE_COMMANDS ? cached(LIST_SITES, key_of(list)) : NULL;
+  struct object *entry = list && list->type == TYPE_COMMANDS ? cached(LIST_SITES, key_of(list)) : NULL;
   /* A list can end with its context, unseen. */
-  if (home && home->serial != list->serial) home->state = home->owner = NULL, home->serial = list->serial;
-  return home;
+  if (entry && entry->serial != list->serial) entry->state = entry->owner = NULL, entry->serial = list->serial;
+  return entry;
 }
 
 /* The launch must not be seen to end before its copies have. So the program's event
@@ -138,8 +138,8 @@ void ze_launch_begins(struct call *c, void *list_handle, void *kernel, const uin
   if (runs_now ? !run : !budget) return drop_site(site);
 
   in_call.site = site;
-  if (!site->model.failure && (!run || run->base.message.ticket)) open_site(site, list_handle, waits, wait_list, budget);
-  if (site->staging && !site->model.failure) {
+  if (!site->prototype.failure && (!run || run->base.message.ticket)) open_site(site, list_handle, waits, wait_list, budget);
+  if (site->staging && !site->prototype.failure) {
     take_event(site, event);
     c->hook.command_flags |= COMMAND_CAPTURED;
     if (run) start_run(run);
@@ -158,7 +158,7 @@ void ze_launch_returned(struct call *c, void *list_handle) {
   struct site *site = SWAP(in_call.site, NULL);
   void *event = SWAP(in_call.relayed, NULL);
   if (!site) return;
-  if (site->staging && !site->model.failure) close_site(site, list_handle);
+  if (site->staging && !site->prototype.failure) close_site(site, list_handle);
   if (event && !c->status) relay(c, list_handle, event);
   struct object *sites = in_call.runs ? NULL : sites_of(c->subject);
   end_runs(c, true);
@@ -183,10 +183,10 @@ void ze_packed_launch_begins(struct call *c, void *list, void *kernel, uint64_t 
 
 static void run_site(struct call *c, struct site *site, struct ze_track *track) {
   /* Two runs at once would share their memory and their flags. */
-  if (!site->model.failure && !await_runs(site))
-    site->model.failure = "their command list was executed again while it was still running";
+  if (!site->prototype.failure && !await_runs(site))
+    site->prototype.failure = "their command list was executed again while it was still running";
   struct run *run = new_run(c, site, track);
-  if (!run || !site_flags(site) || site->model.failure) return;
+  if (!run || !site_flags(site) || site->prototype.failure) return;
   memset(site_flags(site), 0, PHASES * sizeof(uint32_t));
   start_run(run);
 }
@@ -204,7 +204,7 @@ void ze_lists_begin(struct call *c, uint32_t count, void **lists) {
 
 void ze_lists_returned(struct call *c) {
   for (struct run *run = in_call.runs; c->status && run; run = run->next)
-    if (SWAP(run->started, false)) involve_all(run->site, -1);
+    if (SWAP(run->started, false)) count_uses(run->site, -1);
   end_runs(c, false);
 }
 

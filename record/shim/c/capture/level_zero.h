@@ -16,7 +16,7 @@ struct site {
   uint32_t generation; /* the context's; the staging memory ends with it */
 
   /* The launch as it was appended. Its memory points into staging, and its failure holds for every run. */
-  struct capture model;
+  struct capture prototype;
   uint32_t kernel;
   char *name;
   bool rejected;      /* the list has the copies, and not the launch */

@@ -50,7 +50,7 @@ void remember_arguments(struct call *c, void *kernel, void **arguments) {
 }
 
 static void describe_sizes(struct call *c, struct site *site, void *kernel, const uint32_t *groups) {
-  struct capture_launch *launch = &site->model.launch;
+  struct capture_launch *launch = &site->prototype.launch;
   struct command shape = {0};
   uint32_t counts[3] = {0};
   peek(counts, groups, sizeof counts);
@@ -65,31 +65,31 @@ static void describe_sizes(struct call *c, struct site *site, void *kernel, cons
 }
 
 /* Pointers are passed as values. The values are copied, since the kernel's may change before the list runs. */
-static void describe_values(struct capture *model, const struct kernel_args *args) {
+static void describe_values(struct capture *prototype, const struct kernel_args *args) {
   for (uint32_t i = 0; i < args->count; i++) {
-    struct capture_source *source = &model->sources[i];
-    if (model->args[i].kind == ARG_VALUE && args->at[i].serial)
-      capture_refuse(model, i, "an image or a sampler, which is captured only from OpenCL");
-    else if (model->args[i].kind == ARG_VALUE)
-      capture_pointer(model, i, args->at[i].address);
-    void *copy = malloc(model->args[i].value_size + 1);
-    if (copy && model->args[i].value_size) memcpy(copy, source->value, model->args[i].value_size);
-    if (!(source->value = copy)) model->failure = out_of_memory;
+    struct capture_source *source = &prototype->sources[i];
+    if (prototype->args[i].kind == ARG_VALUE && args->at[i].serial)
+      capture_refuse(prototype, i, "an image or a sampler, which is captured only from OpenCL");
+    else if (prototype->args[i].kind == ARG_VALUE)
+      capture_pointer(prototype, i, args->at[i].address);
+    void *copy = malloc(prototype->args[i].value_size + 1);
+    if (copy && prototype->args[i].value_size) memcpy(copy, source->value, prototype->args[i].value_size);
+    if (!(source->value = copy)) prototype->failure = out_of_memory;
 
     /* ptirec will ask for each allocation once, by the first argument that points into it. */
-    source->copied = model->args[i].kind == ARG_POINTER;
-    for (uint32_t earlier = 0; earlier < i; earlier++) source->copied &= model->sources[earlier].memory != source->memory;
-    source->at = model->bytes;
-    if (source->copied) model->bytes += model->args[i].size;
+    source->copied = prototype->args[i].kind == ARG_POINTER;
+    for (uint32_t earlier = 0; earlier < i; earlier++) source->copied &= prototype->sources[earlier].memory != source->memory;
+    source->at = prototype->bytes;
+    if (source->copied) prototype->bytes += prototype->args[i].size;
   }
 }
 
-static const char *obstacle(struct call *c, struct ze_list *list, const uint32_t *groups, bool in_graph) {
+static const char *why_not_capturable(struct call *c, struct ze_list *list, const uint32_t *groups, bool in_graph) {
   if (!list) return session.host_only ? "Level Zero launches cannot be captured under --host-only" : "their command list is unknown";
   if (c->function == FN_zeCommandListAppendLaunchKernelWithArguments && !argument_sizer(c))
     return "they pass their arguments with the launch, and the driver does not give their sizes";
   if (!groups) return "their group count is in device memory";
-  if (list->next_is_mutable || list->as_asked || in_graph)
+  if (list->next_is_mutable || list->unmodified || in_graph)
     return "they are in a mutable, cloneable or graph command list";
   return NULL;
 }
@@ -99,12 +99,12 @@ struct site *new_site(struct call *c, struct ze_list *list, void *kernel, const 
   if (!site || !(site->name = kernel_name(c->lib, kernel))) return free(site), NULL;
   site->owners = 1;
   site->kernel = c->kernel;
-  if ((site->model.failure = obstacle(c, list, groups, in_graph))) return site;
+  if ((site->prototype.failure = why_not_capturable(c, list, groups, in_graph))) return site;
   site->context = list->context;
   site->generation = list->generation;
-  if (capture_arguments(&site->model, args_of(kernel))) {
+  if (capture_arguments(&site->prototype, args_of(kernel))) {
     describe_sizes(c, site, kernel, groups);
-    describe_values(&site->model, args_of(kernel));
+    describe_values(&site->prototype, args_of(kernel));
   }
   return site;
 }
@@ -115,57 +115,57 @@ uint32_t *site_flags(const struct site *site) {
 
 void drop_site(struct site *site) {
   if (ADD(site->owners, -1)) return;
-  if (site->staging) ADD(staged, -site->model.bytes);
+  if (site->staging) ADD(staged, -site->prototype.bytes);
   /* After a failure, nothing says when the device is done with it. */
-  if (site_flags(site) && !site->model.failure) (void)ZE(site->context->lib, zeMemFree, site->context->handle, site->staging);
-  for (uint32_t i = 0; i < site->model.launch.arg_count; i++) free((void *)site->model.sources[i].value);
-  capture_forget_arguments(&site->model);
+  if (site_flags(site) && !site->prototype.failure) (void)ZE(site->context->lib, zeMemFree, site->context->handle, site->staging);
+  for (uint32_t i = 0; i < site->prototype.launch.arg_count; i++) free((void *)site->prototype.sources[i].value);
+  capture_forget_arguments(&site->prototype);
   free(site->name);
   free(site);
 }
 
 static void append_phase(struct site *site, void *list, enum phase phase) {
-  struct capture *model = &site->model;
+  struct capture *prototype = &site->prototype;
   struct library *lib = site->context->lib;
   const uint32_t set = 1;
   int32_t status = 0;
-  for (uint32_t i = 0; !status && i < model->launch.arg_count; i++)
-    if (model->sources[i].copied)
-      status = ZE(lib, zeCommandListAppendMemoryCopy, list, (char *)model->memory[phase] + model->sources[i].at,
-                  model->sources[i].memory, model->args[i].size, NULL, 0, NULL);
+  for (uint32_t i = 0; !status && i < prototype->launch.arg_count; i++)
+    if (prototype->sources[i].copied)
+      status = ZE(lib, zeCommandListAppendMemoryCopy, list, (char *)prototype->memory[phase] + prototype->sources[i].at,
+                  prototype->sources[i].memory, prototype->args[i].size, NULL, 0, NULL);
   if (status || ZE(lib, zeCommandListAppendBarrier, list, NULL, 0, NULL) ||
       ZE(lib, zeCommandListAppendMemoryFill, list, site_flags(site) + phase, (void *)&set, sizeof set, sizeof set, NULL, 0, NULL) ||
       ZE(lib, zeCommandListAppendBarrier, list, NULL, 0, NULL))
-    model->failure = "the driver refused to copy the memory";
+    prototype->failure = "the driver refused to copy the memory";
 }
 
 void open_site(struct site *site, void *list, uint32_t waits, void *wait_list, uint64_t budget) {
-  struct capture *model = &site->model;
+  struct capture *prototype = &site->prototype;
   struct library *lib = site->context->lib;
   struct ze_host_memory_desc host_memory = {.type = ZE_HOST_MEMORY_DESC};
-  if (ADD(staged, model->bytes) > budget)
-    model->failure = "the launches in the program's command lists have more memory than the capture budget";
-  else if (ZE(lib, zeMemAllocHost, site->context->handle, &host_memory, FLAG_BYTES + 2 * model->bytes, FLAG_BYTES, &site->staging))
-    model->failure = "the driver had no host memory for the copies";
-  if (model->failure) {
-    ADD(staged, -model->bytes);
+  if (ADD(staged, prototype->bytes) > budget)
+    prototype->failure = "the launches in the program's command lists have more memory than the capture budget";
+  else if (ZE(lib, zeMemAllocHost, site->context->handle, &host_memory, FLAG_BYTES + 2 * prototype->bytes, FLAG_BYTES, &site->staging))
+    prototype->failure = "the driver had no host memory for the copies";
+  if (prototype->failure) {
+    ADD(staged, -prototype->bytes);
     site->staging = NULL;
     return;
   }
   memset(site->staging, 0, FLAG_BYTES);
-  model->memory[BEFORE] = site->staging + FLAG_BYTES;
-  model->memory[AFTER] = site->staging + FLAG_BYTES + model->bytes;
+  prototype->memory[BEFORE] = site->staging + FLAG_BYTES;
+  prototype->memory[AFTER] = site->staging + FLAG_BYTES + prototype->bytes;
   /* A barrier with a wait list waits for that alone, so a plain one follows. */
   if ((waits && ZE(lib, zeCommandListAppendBarrier, list, NULL, waits, wait_list)) ||
       ZE(lib, zeCommandListAppendBarrier, list, NULL, 0, NULL))
-    model->failure = "the driver refused a barrier before the copies";
+    prototype->failure = "the driver refused a barrier before the copies";
   else
     append_phase(site, list, BEFORE);
 }
 
 void close_site(struct site *site, void *list) {
   if (ZE(site->context->lib, zeCommandListAppendBarrier, list, NULL, 0, NULL))
-    site->model.failure = "the driver refused a barrier before the copies";
+    site->prototype.failure = "the driver refused a barrier before the copies";
   else
     append_phase(site, list, AFTER);
 }

@@ -2,7 +2,7 @@
  *
  * The copies before it wait for the program's wait list, and the launch for
  * them. The copies after it wait for the launch. If those have not ended when
- * the enqueue returns, the program must not be told that the launch is over
+ * the enqueue returns, the program must not be reported that the launch is over
  * before they have: it gets the last copy's event as a stand-in for the launch's. */
 #include "opencl.h"
 
@@ -28,7 +28,7 @@ struct cl_capture {
   struct chain chains[PHASES];
   void *launched, *copied[PHASES]; /* the launch's event and each chain's last, or NULL */
   uint32_t failed_user_events;
-  bool copying, patient;
+  bool copying, may_wait;
 };
 
 static enum progress progress(struct capture *base, enum phase phase) {
@@ -75,13 +75,13 @@ static bool copy_phase(struct cl_capture *cap, enum phase phase, uint32_t waits,
   if (chain->length) cap->copied[phase] = chain->events[chain->length - 1];
 
   /* What the copies wait for may still lie in another queue. */
-  for (uint32_t i = 0; cap->patient && chain->length && i < waits; i++) {
+  for (uint32_t i = 0; cap->may_wait && chain->length && i < waits; i++) {
     void *queue = QUERY_HANDLE(REAL(lib, clGetEventInfo), wait_list[i], CL_EVENT_COMMAND_QUEUE);
     if (queue && queue != cap->queue) REAL(lib, clFlush)(queue);
   }
-  if (cap->patient) REAL(lib, clFlush)(cap->queue);
-  bool ended = capture_advance(&cap->base, phase, cap->patient);
-  cap->patient &= ended;
+  if (cap->may_wait) REAL(lib, clFlush)(cap->queue);
+  bool ended = capture_advance(&cap->base, phase, cap->may_wait);
+  cap->may_wait &= ended;
   return ended;
 }
 
@@ -112,7 +112,7 @@ void launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, con
     cap->copying = true;
     cap->failed_user_events = LOAD(failed_user_events);
     /* A callback may be holding the very thread that would run the copies. */
-    cap->patient = !LOAD(open_user_events) && !self.callbacks;
+    cap->may_wait = !LOAD(open_user_events) && !self.callbacks;
     if (!copy_phase(cap, BEFORE, *waits, *wait_list)) {
       *waits = 1;
       *wait_list = &cap->copied[BEFORE];

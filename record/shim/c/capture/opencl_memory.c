@@ -37,7 +37,7 @@ static uint64_t memory_info(struct library *lib, void *memory, uint32_t name) {
   return query_value(REAL(lib, clGetMemObjectInfo), memory, name, name == CL_MEM_TYPE ? 4 : 8);
 }
 
-/* Finds whose bytes a buffer or an image shows, so that ptirec can tell which arguments overlap. */
+/* Finds whose bytes a buffer or an image shows, so that ptirec can send_message which arguments overlap. */
 static void locate(struct library *lib, struct capture_arg *arg, void *memory) {
   for (void *parent; (parent = (void *)memory_info(lib, memory, CL_MEM_ASSOCIATED_MEMOBJECT)); memory = parent)
     arg->start += memory_info(lib, memory, CL_MEM_OFFSET);
@@ -99,7 +99,7 @@ static void describe_sampler(struct library *lib, struct capture_arg *arg, void 
   };
 }
 
-/* Asking without that option fails, and a driver may tell the program's error callback. */
+/* Asking without that option fails, and a driver may send_message the program's error callback. */
 static bool has_arg_info(struct library *lib, void *kernel, void *device) {
   void *program = QUERY_HANDLE(REAL(lib, clGetKernelInfo), kernel, CL_KERNEL_PROGRAM);
   clGetProgramBuildInfo_fn *get = REAL(lib, clGetProgramBuildInfo);

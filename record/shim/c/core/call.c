@@ -27,7 +27,7 @@ static int find_segment(struct dl_phdr_info *info, size_t size, void *data) {
 
 /* A call inside another is mostly the driver's own. It is the program's, from a signal handler or
  * a native kernel or after a longjmp, if it comes from the main program or from where the outer one did. */
-static bool is_the_programs(const void *caller, const void *real) {
+static bool is_from_program(const void *caller, const void *real) {
   if (!holds(self.nested_caller, caller)) {
     struct segment found = {.start = (uintptr_t)caller, .executable = true};
     dl_iterate_phdr(find_segment, &found);
@@ -73,16 +73,16 @@ void *begin_slowly(struct call *c, const void *caller, bool *track) {
   struct call *outer = self.busy;
   self.busy = c;
   c->entered = false;
-  if (!LOAD(c->lib->fn[c->function])) link_library(c->function, caller);
+  if (!LOAD(c->lib->fn[c->function])) os_link_library(c->function, caller);
   void *real = LOAD(c->lib->fn[c->function]);
-  *track = real && (!outer || is_the_programs(caller, real)) && (attached() || attach_thread());
+  *track = real && (!outer || is_from_program(caller, real)) && (attached() || attach_thread());
   self.busy = outer;
   hooks_end(c);
   if (*track && outer) *track = begin_interruption(c);
   return real;
 }
 
-void tell_sanitizer(int change) {
+void adjust_sanitizer(int change) {
   extern void __tsan_ignore_thread_end(void) __attribute__((weak, visibility("default")));
   self.ignored += change;
   for (; change > 0; change--) __tsan_ignore_thread_begin();
@@ -90,7 +90,7 @@ void tell_sanitizer(int change) {
 }
 
 void mark_bookkeeping(struct call *c, uint64_t start) {
-  self.laboured = false;
+  self.did_slow_work = false;
   if (!c->on) return;
   uint64_t now = tick();
   if (now - start >= LOAD(session.control->brief_ticks)) put_mark(MARK_BOOKKEEPING, start, now);
@@ -102,7 +102,7 @@ static struct kept keep_readable(unsigned index, const void *data, size_t size) 
     put_data(index, data, size);
   } else {
     kept.size_plus_1 = size + 1;
-    copy_unseen(&kept.bytes, data, size);
+    copy_unsanitized(&kept.bytes, data, size);
   }
   return kept;
 }
@@ -146,7 +146,7 @@ void callback_ends(struct callback_frame frame) {
   self.depth = frame.process == this_process.id ? frame.depth : 0;
 }
 
-struct call *errand_begins(struct call *c, struct library *lib) {
+struct call *internal_call_begins(struct call *c, struct library *lib) {
   struct call *outer = self.busy;
   *c = (struct call){.lib = lib, .entered = outer && outer->entered};
   hooks_begin(c);
@@ -157,7 +157,7 @@ struct call *errand_begins(struct call *c, struct library *lib) {
   return outer;
 }
 
-void errand_ends(struct call *c, struct call *outer) {
+void internal_call_ends(struct call *c, struct call *outer) {
   self.busy = outer;
   self.caller = c->interrupted.caller;
   hooks_end(c);

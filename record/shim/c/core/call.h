@@ -29,7 +29,7 @@ struct call {
     struct object *dropped; /* the object that it releases */
     struct object last;     /* that object as it was, if this is the last reference; else of no type */
   } hook;
-  struct callback_frame interrupted; /* set only in an errand, and if it is self.interrupting */
+  struct callback_frame interrupted; /* set only in an internal, and if it is self.interrupting */
 };
 
 /* Finds the real function. *track is left false if the call must only be forwarded. */
@@ -55,7 +55,7 @@ INLINE void *begin(struct call *c, unsigned function, bool *track) {
   return real;
 }
 
-INLINE void about(struct call *c, const void *handle) {
+INLINE void set_subject(struct call *c, const void *handle) {
   c->subject = find(handle);
   c->backend = c->subject ? c->subject->backend : NO_BACKEND;
 }
@@ -71,10 +71,10 @@ INLINE void clear_hook(struct call *c) {
 
 /* ThreadSanitizer sees the shim's calls of libc, but not the atomics that order them, and would report races. */
 extern void __tsan_ignore_thread_begin(void) __attribute__((weak, visibility("default")));
-void tell_sanitizer(int change);
+void adjust_sanitizer(int change);
 
 INLINE void hide_from_sanitizer(int change) {
-  if (UNLIKELY(__tsan_ignore_thread_begin)) tell_sanitizer(change);
+  if (UNLIKELY(__tsan_ignore_thread_begin)) adjust_sanitizer(change);
 }
 
 /* Hooks call libc and the driver, and must show neither in errno nor to a sanitizer. */
@@ -153,5 +153,5 @@ INLINE void finish(struct call *c) {
 }
 
 /* Brackets work of ours that no call of the program leads to: in a callback, or at exit. */
-struct call *errand_begins(struct call *c, struct library *lib);
-void errand_ends(struct call *c, struct call *outer);
+struct call *internal_call_begins(struct call *c, struct library *lib);
+void internal_call_ends(struct call *c, struct call *outer);

@@ -4,7 +4,7 @@
 
 __thread struct environ_view environ_view;
 /* Starts at 1 so that a new thread's view is out of date. */
-uint64_t environ_edits = 1;
+uint64_t os_environment_edits = 1;
 bool collection_was_off;
 
 static bool is_blank(char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
@@ -25,11 +25,11 @@ bool word_is_on(const char *value) {
 
 bool rescan_environ(void) {
   lock_process(); /* or another thread's setenv could free the array under us */
-  struct environ_view view = {.array = environ, .edits = LOAD(environ_edits)};
+  struct environ_view view = {.array = environ, .edits = LOAD(os_environment_edits)};
   for (char **slot = view.array; slot && !view.present && *slot; slot++) {
     view.slot = slot;
     view.entry = *slot;
-    view.present = names_collection(view.entry);
+    view.present = is_collection_variable(view.entry);
   }
   unlock_process();
   if (!view.slot) view.edits = 0; /* an empty environment has nothing to watch */
@@ -51,7 +51,7 @@ bool rescan_environ(void) {
     __typeof__(name) *next = NEXT(name); \
     bool watched = LOAD(session.gated); \
     if (watched) lock_process();        \
-    ADD(environ_edits, 1);              \
+    ADD(os_environment_edits, 1);              \
     int result = next args;             \
     if (watched) unlock_process();      \
     return result;                      \

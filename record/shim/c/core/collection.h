@@ -14,21 +14,21 @@ struct environ_view {
   bool present;
 };
 extern __thread struct environ_view environ_view __attribute__((tls_model("initial-exec")));
-extern uint64_t environ_edits;
+extern uint64_t os_environment_edits;
 extern bool collection_was_off;
 
 bool rescan_environ(void);
 bool word_is_on(const char *value);
 
 /* A freed entry's address may come back with other text, so the name is read every time. */
-INLINE bool names_collection(const char *entry) {
+INLINE bool is_collection_variable(const char *entry) {
   for (const char *letter = COLLECTION_PREFIX; *letter; letter++)
     if (*entry++ != *letter) return false;
   return true;
 }
 
 /* A quicker way, for an entry that once named it and so has room for the whole name. */
-INLINE bool still_names_collection(const char *entry) {
+INLINE bool is_still_collection_variable(const char *entry) {
   return memcmp(entry, COLLECTION_PREFIX, sizeof COLLECTION_PREFIX - 1) == 0;
 }
 
@@ -40,9 +40,9 @@ INLINE bool value_is_on(const char *entry) {
 
 INLINE bool collection_on(void) {
   const struct environ_view *v = &environ_view;
-  if (UNLIKELY(environ != v->array || LOAD(environ_edits) != v->edits || *v->slot != v->entry))
+  if (UNLIKELY(environ != v->array || LOAD(os_environment_edits) != v->edits || *v->slot != v->entry))
     return rescan_environ();
-  if (UNLIKELY(v->present ? !still_names_collection(v->entry) : v->slot[1] || names_collection(v->entry)))
+  if (UNLIKELY(v->present ? !is_still_collection_variable(v->entry) : v->slot[1] || is_collection_variable(v->entry)))
     return rescan_environ();
   bool on = v->present && value_is_on(v->entry);
   return UNLIKELY(on == collection_was_off) ? rescan_environ() : on;

@@ -18,12 +18,12 @@ struct route {
 /* Hidden, or another library's _end could stand in for ours. */
 extern __attribute__((visibility("hidden"))) char thunks[], count_and_forward[], __ehdr_start[], _end[];
 
-bool is_ours(const void *address) {
+bool os_is_in_shim(const void *address) {
   return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
 }
 
 /* Sanitizers call dlsym before their own libc functions work, so this rules most names out without any. */
-UNCHECKED int api_of_name(const char *name) {
+NO_SANITIZE int api_of_name(const char *name) {
   bool cl = name[0] == 'c' && name[1] == 'l', ze = name[0] == 'z' && name[1] == 'e';
   if (!(cl || ze) || ((name[2] < 'A' || name[2] > 'Z') && !(ze && name[2] == 'x'))) return -1;
   return cl ? API_OPENCL : API_LEVEL_ZERO;
@@ -44,7 +44,7 @@ static void *pin(const void *address, Dl_info *info) {
 
 static void *foreign_symbol(void *handle, const char *name) {
   void *address = handle ? real_dlsym(handle, name) : NULL;
-  return is_ours(address) ? NULL : address;
+  return os_is_in_shim(address) ? NULL : address;
 }
 
 /* Fills in one API's functions that lib lacks and handle has. */
@@ -103,7 +103,7 @@ static void *new_thunk(void *lib, void *wrapper) {
 }
 
 void *thunk_for(struct library *lib, unsigned function, void *real) {
-  if (is_ours(real)) return real;
+  if (os_is_in_shim(real)) return real;
   void *thunk = lib ? LOAD(lib->thunk[function]) : NULL;
   if (thunk && lib->fn[function] == real) return thunk;
   if (thunk) return thunk_for(library_variant(lib, real), function, real);
@@ -136,7 +136,7 @@ struct counted {
 };
 
 void *counting_thunk(const char *name, void *real) {
-  struct object *known = real && !is_ours(real) && session.control ? intern(COUNTED, (uintptr_t)real) : NULL;
+  struct object *known = real && !os_is_in_shim(real) && session.control ? intern(COUNTED, (uintptr_t)real) : NULL;
   if (!known) return real;
   lock_process();
   uint64_t *calls = known->owner ? NULL : counter_for(name);
@@ -169,7 +169,7 @@ static void *symbol_near(const char *path, const char *name) {
   return address;
 }
 
-void *unshimmed(const char *name, const void *caller) {
+void *symbol_without_shim(const char *name, const void *caller) {
   Dl_info info;
   void *address = dladdr(caller, &info) ? symbol_near(info.dli_fname, name) : NULL;
   /* Last, so that dlerror describes a failure. */
@@ -191,11 +191,11 @@ const char *chosen_library(unsigned function) {
   return chosen ? session.control->opencl_library : NULL;
 }
 
-void link_library(unsigned function, const void *caller) {
+void os_link_library(unsigned function, const void *caller) {
   static bool reported;
   session_wanted(); /* for the notices, if this is called from a constructor */
   const char *name = functions[function].name, *chosen = chosen_library(function);
-  void *address = chosen ? foreign_symbol(dlopen(chosen, RTLD_LAZY), name) : unshimmed(name, caller);
+  void *address = chosen ? foreign_symbol(dlopen(chosen, RTLD_LAZY), name) : symbol_without_shim(name, caller);
   if (!address && !chosen) address = anywhere(name);
   Dl_info info;
   void *handle = address ? pin(address, &info) : NULL;

@@ -3,11 +3,11 @@
 
 #include <sys/syscall.h>
 
-uintptr_t readable_pages[1 << MEMO_BITS];
+uintptr_t readable_pages[1 << PAGE_CACHE_BITS];
 
 /* The kernel reads the new signal mask before it sees that "how" is invalid, so this call changes
  * nothing. Unlike process_vm_readv it is allowed by every sandbox, since libc cannot do without it. */
-static bool page_is_readable(uintptr_t address) {
+static bool os_page_is_readable(uintptr_t address) {
   enum { INVALID_HOW = -1, MASK_BYTES = 8 };
   uintptr_t page = address & -(uintptr_t)PAGE_BYTES;
   int saved = errno;
@@ -21,15 +21,15 @@ static size_t rest_of_page(uintptr_t address) { return PAGE_BYTES - address % PA
 
 size_t readable_bytes(const void *data, size_t size) {
   size_t done = 0;
-  while (data && done < size && page_is_readable((uintptr_t)data + done)) done += rest_of_page((uintptr_t)data + done);
+  while (data && done < size && os_page_is_readable((uintptr_t)data + done)) done += rest_of_page((uintptr_t)data + done);
   return MIN(done, size);
 }
 
 static bool page_was_readable(uintptr_t address) {
   uintptr_t last = address | (PAGE_BYTES - 1);
-  uintptr_t *first = &readable_pages[memo_place(address)], *second = &readable_pages[memo_place(address) ^ 1];
+  uintptr_t *first = &readable_pages[page_cache_index(address)], *second = &readable_pages[page_cache_index(address) ^ 1];
   if (*first == last || *second == last) return true;
-  if (!page_is_readable(address)) return false;
+  if (!os_page_is_readable(address)) return false;
   if (*first) *second = *first;
   *first = last;
   return true;
@@ -42,18 +42,18 @@ bool readable_slowly(const void *data, size_t size) {
   return page_was_readable((uintptr_t)data) && page_was_readable((uintptr_t)data + size - 1);
 }
 
-UNCHECKED size_t readable_length(const char *text, size_t most) {
+NO_SANITIZE size_t readable_length(const char *text, size_t most) {
   size_t length = 0;
   for (; text && length < most; length++) {
     bool new_page = length == 0 || (uintptr_t)(text + length) % PAGE_BYTES == 0;
-    if ((new_page && !page_is_readable((uintptr_t)(text + length))) || !text[length]) break;
+    if ((new_page && !os_page_is_readable((uintptr_t)(text + length))) || !text[length]) break;
   }
   return length;
 }
 
 size_t peek(void *to, const void *from, size_t size) {
   size = readable_bytes(from, size);
-  copy_unseen(to, from, size);
+  copy_unsanitized(to, from, size);
   return size;
 }
 

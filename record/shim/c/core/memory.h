@@ -6,11 +6,11 @@
 enum { PAGE_BYTES = 4096 };
 
 /* The last address of each of some pages that have been found readable. Each page has two places here. */
-enum { MEMO_BITS = 12 };
-extern uintptr_t readable_pages[1 << MEMO_BITS];
+enum { PAGE_CACHE_BITS = 12 };
+extern uintptr_t readable_pages[1 << PAGE_CACHE_BITS];
 
 /* The address is hashed, because the heaps of different threads lie at the same offsets. */
-INLINE size_t memo_place(uintptr_t address) { return (uint32_t)(address / PAGE_BYTES) * 0x9e3779b1u >> (32 - MEMO_BITS); }
+INLINE size_t page_cache_index(uintptr_t address) { return (uint32_t)(address / PAGE_BYTES) * 0x9e3779b1u >> (32 - PAGE_CACHE_BITS); }
 
 bool readable_slowly(const void *data, size_t size);
 
@@ -18,7 +18,7 @@ bool readable_slowly(const void *data, size_t size);
  * because a page that was readable once is taken to be so still. */
 INLINE bool readable(const void *data, size_t size) {
   uintptr_t first = (uintptr_t)data, last = first + size - 1;
-  bool known = size <= PAGE_BYTES && readable_pages[memo_place(first)] == (last | (PAGE_BYTES - 1));
+  bool known = size <= PAGE_BYTES && readable_pages[page_cache_index(first)] == (last | (PAGE_BYTES - 1));
   return LIKELY(known) || readable_slowly(data, size);
 }
 
@@ -38,7 +38,7 @@ size_t peek_pairs(uint64_t to[MAX_LIST_WORDS], const void *list);
 
 /* Copies readable memory. A sanitizer would take memcpy for the program's own, and report it
  * if it ran past the end of a variable. The empty asm keeps the compiler from calling memcpy after all. */
-UNCHECKED static inline void copy_unseen(void *to, const void *from, size_t size) {
+NO_SANITIZE static inline void copy_unsanitized(void *to, const void *from, size_t size) {
   typedef uint64_t __attribute__((aligned(1), may_alias)) word;
   size_t at = 0;
   for (; at + sizeof(word) <= size; at += sizeof(word)) {

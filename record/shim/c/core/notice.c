@@ -4,9 +4,9 @@
 
 #include <sys/syscall.h>
 
-bool nap_for_recorder(int naps_so_far) {
+bool sleep_for_recorder(int naps_so_far) {
   enum { NAP_NS = 200000, MOST_NAPS = 10000 };
-  if (naps_so_far >= MOST_NAPS || LOAD(session.control->stopped) || !recorder_alive()) return false;
+  if (naps_so_far >= MOST_NAPS || LOAD(session.control->stopped) || !os_recorder_is_alive()) return false;
   wake_recorder();
   syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
   return true;
@@ -20,7 +20,7 @@ static struct notice *claim_notice(struct control *control) {
       uint32_t free = SLOT_FREE;
       if (CAS(control->notices[i].state, &free, SLOT_CLAIMED)) return &control->notices[i];
     }
-  } while (!LOAD(control->lost_notices) && nap_for_recorder(naps++));
+  } while (!LOAD(control->lost_notices) && sleep_for_recorder(naps++));
   ADD(control->lost_notices, 1);
   return NULL;
 }
@@ -31,7 +31,7 @@ void notify_with(enum notice_kind kind, const char *text, int32_t other, int32_t
   struct notice *notice = control ? claim_notice(control) : NULL;
   if (notice) {
     size_t length = text ? strnlen(text, sizeof notice->text - 1) : 0;
-    copy_unseen(notice->text, text, length);
+    copy_unsanitized(notice->text, text, length);
     notice->text[length] = 0;
     notice->kind = kind;
     notice->pid = getpid();
@@ -45,7 +45,7 @@ void notify_with(enum notice_kind kind, const char *text, int32_t other, int32_t
   errno = saved;
 }
 
-const char *last_part(const char *path) {
+const char *path_tail(const char *path) {
   size_t length = path ? strlen(path) : 0, room = sizeof((struct notice){0}.text) - 1;
   return length > room ? path + length - room : path;
 }

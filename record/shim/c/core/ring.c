@@ -21,7 +21,7 @@ static void wait_for(struct slot *slot, uint64_t wanted) {
     if (__atomic_load_n(&slot->tail, __ATOMIC_SEQ_CST) >= wanted) return;
     wake_recorder();
     bool woken = syscall(SYS_futex, &slot->waiting, FUTEX_WAIT, 1, &patience, NULL, 0) == 0 || errno == EAGAIN;
-    if (!woken && (LOAD(session.control->stopped) || !recorder_alive())) stop_recording();
+    if (!woken && (LOAD(session.control->stopped) || !os_recorder_is_alive())) stop_recording();
   }
 }
 
@@ -76,7 +76,7 @@ void put_data(unsigned item, const void *data, size_t size) {
     size_t piece = MIN(size - done, (size_t)PIECE_BYTES), words = 1 + (piece + 7) / 8;
     uint64_t *w = reserve(words);
     w[0] = HEADER(RECORD_DATA, item, 0, piece);
-    copy_unseen(w + 1, (const char *)data + done, piece);
+    copy_unsanitized(w + 1, (const char *)data + done, piece);
     publish(w + words);
   }
 }

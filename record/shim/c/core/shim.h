@@ -17,7 +17,7 @@
 #define EXPORT __attribute__((visibility("default")))
 #define INLINE static inline __attribute__((always_inline))
 /* In a sanitized build of the shim, the sanitizer calls dlsym before it is ready to check anything. */
-#define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
+#define NO_SANITIZE __attribute__((no_sanitize("address", "undefined")))
 #define LIKELY(x) __builtin_expect(!!(x), 1)
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define LOAD(x) __atomic_load_n(&(x), __ATOMIC_ACQUIRE)
@@ -38,13 +38,13 @@
 /* ---- os/linux/lock.c ---- */
 
 /* All zeros is a lock that is free. */
-struct lock {
+struct os_lock {
   uint32_t state;
 };
 
-void take_lock(struct lock *lock);
-bool take_lock_within(struct lock *lock, uint64_t ns);
-void drop_lock(struct lock *lock);
+void os_lock(struct os_lock *lock);
+bool os_lock_within(struct os_lock *lock, uint64_t ns);
+void os_unlock(struct os_lock *lock);
 
 #include "memory.h"
 
@@ -78,16 +78,16 @@ void *map_shared(int fd, size_t size, off_t offset);
 void close_quietly(int fd);
 bool memory_is_within_reach(void);
 bool shares_recorders_pids(void);
-bool recorder_alive(void);
+bool os_recorder_is_alive(void);
 
 /* ---- notice.c, os/linux/environment.c, os/linux/ending.c ---- */
 
 void notify_with(enum notice_kind kind, const char *text, int32_t other, int32_t status);
 static inline void notify(enum notice_kind kind, const char *text) { notify_with(kind, text, 0, 0); }
 /* As much of the end of a path as a notice holds. */
-const char *last_part(const char *path);
+const char *path_tail(const char *path);
 /* Wakes ptirec and sleeps briefly. Returns false instead if it is gone, or has had two seconds. */
-bool nap_for_recorder(int naps_so_far);
+bool sleep_for_recorder(int naps_so_far);
 /* The prefix is a name and its "=". */
 char **find_variable(char *const *env, const char *prefix);
 void hide_added_variables(void);
@@ -101,7 +101,7 @@ extern struct __attribute__((aligned(LARGEST_PAGE))) process {
   uint32_t id; /* 0 until the first call */
   pid_t pid;
   enum sign_of_life sign;
-  struct lock lock, table_lock;
+  struct os_lock lock, table_lock;
 } this_process;
 
 /* A stretch of machine code. */
@@ -127,8 +127,8 @@ struct thread {
   uint32_t id, depth;
   uint32_t callbacks; /* how many of the program's it is inside */
   bool collecting;
-  bool laboured; /* a hook has done what may take long. Hot wrappers read the clock again only then */
-  int ignored; /* how many times over ThreadSanitizer has been told to look away */
+  bool did_slow_work; /* a hook has done what may take long. Hot wrappers read the clock again only then */
+  int ignored; /* how many times over ThreadSanitizer has been reported to look away */
   uint64_t random, unread_head;
   struct segment nested_caller; /* where the last call inside another came from */
   struct id_block commands, objects;
@@ -209,7 +209,7 @@ static inline void put(uint64_t header, const void *words, size_t count) {
 }
 
 INLINE void describe(enum topic topic, const uint64_t *values, size_t count) {
-  self.laboured = true;
+  self.did_slow_work = true;
   put(HEADER(RECORD_DESCRIBE, topic, 0, count), values, count);
 }
 
@@ -269,9 +269,9 @@ void *real_dlsym(void *handle, const char *name);
 void *next_symbol(const char *name);
 void *open_loaded(const char *path);
 /* What a lookup by caller would find if the shim were not there. */
-void *unshimmed(const char *name, const void *caller);
+void *symbol_without_shim(const char *name, const void *caller);
 const char *chosen_library(unsigned function);
-void link_library(unsigned function, const void *caller);
+void os_link_library(unsigned function, const void *caller);
 struct library *library_at(void *address, unsigned function);
 /* A copy of parent, one for each key, for functions that belong to one platform or driver. */
 struct library *library_variant(struct library *parent, const void *key);
@@ -279,7 +279,7 @@ struct library *library_variant(struct library *parent, const void *key);
 void *thunk_for(struct library *lib, unsigned function, void *real);
 /* For a function that the API table lacks: returns a pointer that counts a call and forwards it to real. */
 void *counting_thunk(const char *name, void *real);
-bool is_ours(const void *address);
+bool os_is_in_shim(const void *address);
 void want_rebind(bool deep);
 void rebind(void);
 

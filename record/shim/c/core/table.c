@@ -1,5 +1,5 @@
 /* The hash table that table.h describes. Every so often, what is still in use is copied to
- * other places, which readers get all at once. So a fork never leaves its child a half-changed table. */
+ * other buckets, which readers get all at once. So a fork never leaves its child a half-changed table. */
 #include "shim.h"
 
 #include <stdlib.h>
@@ -7,21 +7,21 @@
 /* Each rebuild takes an entry that is not kept one step further. */
 enum use { KEPT, FORGOTTEN, STALE, DROPPED };
 
-enum { LEAST_PLACES = 1 << 14, ENTRIES_AT_ONCE = 128 };
+enum { LEAST_BUCKETS = 1 << 14, ENTRIES_AT_ONCE = 128 };
 
-/* Until the first entry is added, there is one empty place. */
+/* Until the first entry is added, there is one empty bucket. */
 static union {
-  struct places places;
-  char room[sizeof(struct places) + sizeof(struct object *)];
+  struct buckets buckets;
+  char room[sizeof(struct buckets) + sizeof(struct object *)];
 } none;
-struct places *places = &none.places;
+struct buckets *buckets = &none.buckets;
 uint32_t first_mask;
 
 /* The rest is guarded by this_process.table_lock. */
-static struct places *spare; /* the places before the last rebuild */
+static struct buckets *spare; /* the buckets before the last rebuild */
 static uint32_t rebuilds, additions_until_rebuild;
 /* A dropped entry rests until the next rebuild, in case a reader still holds it. */
-static struct object *resting, *unused;
+static struct object *quarantined, *unused;
 
 static bool has_key(const struct object *o, enum space space, uint64_t key) {
   return o->inverse_key == ~key && o->space == space;
@@ -30,17 +30,17 @@ static bool has_key(const struct object *o, enum space space, uint64_t key) {
 struct object *search(enum space space, uint64_t key) {
   for (;;) {
     uint32_t before = LOAD(rebuilds);
-    struct places *p = LOAD(places);
+    struct buckets *p = LOAD(buckets);
     struct object *o;
-    for (uint32_t i = place_of(key); (o = LOAD(p->at[i & p->mask])); i++)
+    for (uint32_t i = bucket_of(key); (o = LOAD(p->at[i & p->mask])); i++)
       if (has_key(o, space, key)) return o;
-    /* These places may have been emptied for reuse while we looked. */
+    /* These buckets may have been emptied for reuse while we looked. */
     if (LOAD(rebuilds) == before) return NULL;
   }
 }
 
-static void place(struct places *p, struct object *o) {
-  uint32_t i = place_of(key_of(o));
+static void insert(struct buckets *p, struct object *o) {
+  uint32_t i = bucket_of(key_of(o));
   while (p->at[i & p->mask]) i++;
   STORE(p->at[i & p->mask], o);
 }
@@ -64,36 +64,36 @@ static bool age(struct object *o) {
   return LOAD(o->use) != DROPPED;
 }
 
-static struct places *empty_places(size_t size) {
+static struct buckets *empty_buckets(size_t size) {
   if (spare && spare->mask == size - 1) {
     for (size_t i = 0; i < size; i++) STORE(spare->at[i], NULL);
     return spare;
   }
-  struct places *p = calloc(1, sizeof *p + size * sizeof *p->at);
-  if (p) *p = (struct places){.mask = size - 1, .smaller = spare};
+  struct buckets *p = calloc(1, sizeof *p + size * sizeof *p->at);
+  if (p) *p = (struct buckets){.mask = size - 1, .smaller = spare};
   return p;
 }
 
 static bool rebuild(void) {
-  struct places *old = places;
+  struct buckets *old = buckets;
   size_t size = old->mask + 1, staying = 0;
   for (size_t i = 0; i <= old->mask; i++) staying += old->at[i] && age(old->at[i]);
-  /* An eighth of the places is filled between two rebuilds, and the table is never over half full. */
-  while (size < LEAST_PLACES || staying > size / 8 * 3) size *= 2;
-  struct places *fresh = empty_places(size);
+  /* An eighth of the buckets is filled between two rebuilds, and the table is never over half full. */
+  while (size < LEAST_BUCKETS || staying > size / 8 * 3) size *= 2;
+  struct buckets *fresh = empty_buckets(size);
   if (!fresh) return false;
 
-  for (struct object *o; (o = pop(&resting));) push(&unused, o);
+  for (struct object *o; (o = pop(&quarantined));) push(&unused, o);
   for (size_t i = 0; i <= old->mask; i++)
-    if (old->at[i] && LOAD(old->at[i]->use) != DROPPED) place(fresh, old->at[i]);
+    if (old->at[i] && LOAD(old->at[i]->use) != DROPPED) insert(fresh, old->at[i]);
   additions_until_rebuild = size / 8;
   spare = NULL;
-  STORE(places, fresh);
+  STORE(buckets, fresh);
   STORE(first_mask, fresh->mask);
   STORE(rebuilds, rebuilds + 1);
   spare = old;
   for (size_t i = 0; i <= old->mask; i++)
-    if (old->at[i] && LOAD(old->at[i]->use) == DROPPED) push(&resting, old->at[i]);
+    if (old->at[i] && LOAD(old->at[i]->use) == DROPPED) push(&quarantined, old->at[i]);
   return true;
 }
 
@@ -118,7 +118,7 @@ static struct object *add(enum space space, uint64_t key, enum use use) {
   if (!o) return NULL;
   *o = (struct object){.space = space, .use = use};
   STORE(o->inverse_key, ~key);
-  place(places, o);
+  insert(buckets, o);
   additions_until_rebuild--;
   return o;
 }
@@ -126,10 +126,10 @@ static struct object *add(enum space space, uint64_t key, enum use use) {
 static struct object *find_or_add(enum space space, uint64_t key, enum use use) {
   struct object *o = lookup(space, key);
   if (o && set_use(o, use) && has_key(o, space, key)) return o;
-  take_lock(&this_process.table_lock);
+  os_lock(&this_process.table_lock);
   o = search(space, key);
   if (!o || !set_use(o, use)) o = add(space, key, use);
-  drop_lock(&this_process.table_lock);
+  os_unlock(&this_process.table_lock);
   return o;
 }
 
@@ -143,8 +143,8 @@ void forget(struct object *o) {
 
 bool each_entry(bool (*visit)(struct object *o, void *data), void *data) {
   bool going = true;
-  take_lock(&this_process.table_lock);
-  for (size_t i = 0; going && i <= places->mask; i++) going = !places->at[i] || visit(places->at[i], data);
-  drop_lock(&this_process.table_lock);
+  os_lock(&this_process.table_lock);
+  for (size_t i = 0; going && i <= buckets->mask; i++) going = !buckets->at[i] || visit(buckets->at[i], data);
+  os_unlock(&this_process.table_lock);
   return going;
 }

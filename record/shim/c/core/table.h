@@ -8,12 +8,20 @@
 
 /* Keys of different spaces never meet. */
 enum space {
-  HANDLES,
-  KERNEL_NAMES,
-  LAUNCH_COUNTS,
-  COUNTED,
-#include "spaces_opencl.h"
-#include "spaces_level_zero.h"
+  HANDLES,          /* the program's objects, by handle */
+  KERNEL_NAMES,     /* the descriptions of kernels, by a hash of program, build and name */
+  LAUNCH_COUNTS,    /* for sampling: the commands so far, by kernel and function */
+  COUNTED,          /* the thunks of functions that the API table lacks, by the function's address */
+  MAPPINGS,         /* OpenCL: the open mappings of a memory object, by its handle */
+  SIMD_WIDTHS,      /* OpenCL: by a hash of kernel, device and local size */
+  CLOSURES,         /* OpenCL: the error callback of a context, by its handle */
+  KERNEL_ARGS,      /* capture: the arguments of a kernel, by its handle */
+  DECLINED_KERNELS, /* capture: the kernels that ptirec does not want, by ID */
+  STAND_INS,        /* capture: an OpenCL launch's event, by the event that the program got in its place */
+  ZE_TABLES,        /* Level Zero: the extension table to give the program, by the driver's table */
+  ZE_GRAPHS,        /* Level Zero: the steps of a graph, by its handle */
+  LIST_SITES,       /* capture: the sites in a regular Level Zero list, by its handle */
+  IN_CAPTURE,       /* capture: how many pending Level Zero runs use a site, an allocation or an event */
 };
 
 struct object {
@@ -22,7 +30,7 @@ struct object {
   uint8_t type, backend;
   bool logged;     /* its creation is in the trace */
   bool hidden;     /* an event whose profiling the program did not ask for */
-  bool lenient;    /* a device that gives stamps even without profiling */
+  bool always_profiles;    /* a device that gives stamps even without profiling */
   int32_t refs;    /* the program's references */
   uint32_t id;     /* its description: a device, queue, program or kernel */
   uint32_t build;  /* a program's latest build */
@@ -36,24 +44,24 @@ INLINE uint64_t key_of(const struct object *o) { return ~o->inverse_key; }
 
 INLINE uint64_t mix(uint64_t hash, uint64_t value) { return ((hash ^ hash >> 29) + value) * 0x9e3779b97f4a7c15u; }
 
-/* An entry is at its key's place, or at a later one with no empty place between. */
-struct places {
+/* An entry is at its key's bucket, or at a later one with no empty bucket between. */
+struct buckets {
   uint32_t mask;
-  struct places *smaller; /* keeps the ones that we have outgrown from looking like leaks */
+  struct buckets *smaller; /* keeps the ones that we have outgrown from looking like leaks */
   struct object *at[];
 };
-extern struct places *places;
+extern struct buckets *buckets;
 /* A copy of their mask, which a lookup can load without waiting for the pointer. It is
- * stored after the pointer and loaded before it, and places only grow, so it is never too large. */
+ * stored after the pointer and loaded before it, and buckets only grow, so it is never too large. */
 extern uint32_t first_mask;
 
-INLINE uint32_t place_of(uint64_t key) { return mix(0, key) >> 32; }
+INLINE uint32_t bucket_of(uint64_t key) { return mix(0, key) >> 32; }
 
 struct object *search(enum space space, uint64_t key);
 
 INLINE struct object *lookup(enum space space, uint64_t key) {
-  size_t place = place_of(key) & LOAD(first_mask);
-  struct object *o = LOAD(LOAD(places)->at[place]);
+  size_t bucket = bucket_of(key) & LOAD(first_mask);
+  struct object *o = LOAD(LOAD(buckets)->at[bucket]);
   if (UNLIKELY(!o) || UNLIKELY(o->inverse_key != ~key) || UNLIKELY(o->space != space)) return search(space, key);
   return o;
 }

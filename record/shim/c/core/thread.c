@@ -13,8 +13,8 @@ __thread struct thread self = {.process = NO_PROCESS};
 static pthread_key_t exit_key;
 static void (*fork_hooks[4])(void);
 
-void lock_process(void) { take_lock(&this_process.lock); }
-void unlock_process(void) { drop_lock(&this_process.lock); }
+void lock_process(void) { os_lock(&this_process.lock); }
+void unlock_process(void) { os_unlock(&this_process.lock); }
 
 uint32_t new_id(void) { return ADD(session.control->next_id, 1); }
 
@@ -138,7 +138,7 @@ void prepare_process(void) {
 
 /* Locks the byte at this process's ID, for ptirec to watch. The lock belongs to
  * the open file, which a mapping keeps open until the process exits or execs. */
-static enum sign_of_life show_life(void) {
+static enum sign_of_life os_show_life(void) {
   struct flock lock = {.l_type = F_WRLCK, .l_start = this_process.id, .l_len = 1};
   int fd = open_shared(SHARED_MEMORY);
   void *page = fd >= 0 && fcntl(fd, F_OFD_SETLK, &lock) == 0 ? map_shared(fd, 1, 0) : NULL;
@@ -152,7 +152,7 @@ static void begin_process(void) {
   session.called = true;
   this_process.pid = getpid();
   this_process.id = new_id();
-  this_process.sign = show_life();
+  this_process.sign = os_show_life();
   collection_was_off = false;
   for (size_t i = 0; i < COUNT(fork_hooks) && fork_hooks[i]; i++) fork_hooks[i]();
   notify_with(NOTICE_BEGAN, program_invocation_short_name, getppid(), this_process.sign);

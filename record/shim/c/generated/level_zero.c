@@ -12,7 +12,7 @@ int32_t wrap_zeGetGlobalProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetGlobalProcAddrTable, words, 2);
@@ -50,7 +50,7 @@ int32_t wrap_zeInit(uint32_t flags) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)flags};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   enter(c, FN_zeInit, words, 1);
   forwarding();
@@ -76,7 +76,7 @@ int32_t wrap_zeInitDrivers(void *pCount, void *phDrivers, void *desc) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)pCount, (uint64_t)phDrivers, (uint64_t)desc};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -114,7 +114,7 @@ int32_t wrap_zeGetDriverProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetDriverProcAddrTable, words, 2);
@@ -145,7 +145,7 @@ int32_t wrap_zeDriverGet(void *pCount, void *phDrivers) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)pCount, (uint64_t)phDrivers};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -188,7 +188,7 @@ int32_t wrap_zeDriverGetApiVersion(void *hDriver, void *version) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)version};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverGetApiVersion, words, 2);
   forwarding();
@@ -223,7 +223,7 @@ int32_t wrap_zeDriverGetProperties(void *hDriver, void *pDriverProperties) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pDriverProperties};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverGetProperties, words, 2);
   forwarding();
@@ -256,7 +256,7 @@ int32_t wrap_zeDriverGetIpcProperties(void *hDriver, void *pIpcProperties) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pIpcProperties};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverGetIpcProperties, words, 2);
   forwarding();
@@ -289,7 +289,7 @@ int32_t wrap_zeDriverGetExtensionProperties(void *hDriver, void *pCount, void *p
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pCount, (uint64_t)pExtensionProperties};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverGetExtensionProperties, words, 3);
   forwarding();
@@ -317,7 +317,7 @@ int32_t wrap_zeDriverGetExtensionFunctionAddress(void *hDriver, void *name, void
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)name, (uint64_t)ppFunctionAddress};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeDriverGetExtensionFunctionAddress, words, 3);
@@ -358,7 +358,7 @@ int32_t wrap_zeDriverGetLastErrorDescription(void *hDriver, void *ppString) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)ppString};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverGetLastErrorDescription, words, 2);
   forwarding();
@@ -391,7 +391,7 @@ int32_t wrap_zeDriverRTASFormatCompatibilityCheckExt(void *hDriver, uint32_t rta
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)rtasFormatA, (uint64_t)rtasFormatB};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverRTASFormatCompatibilityCheckExt, words, 3);
   forwarding();
@@ -417,7 +417,7 @@ void *wrap_zeDriverGetDefaultContext(void *hDriver) {
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)hDriver};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeDriverGetDefaultContext, words, 1);
@@ -450,7 +450,7 @@ int32_t wrap_zeGetDeviceProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetDeviceProcAddrTable, words, 2);
@@ -481,7 +481,7 @@ int32_t wrap_zeDeviceGet(void *hDriver, void *pCount, void *phDevices) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pCount, (uint64_t)phDevices};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -517,7 +517,7 @@ int32_t wrap_zeDeviceGetSubDevices(void *hDevice, void *pCount, void *phSubdevic
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)phSubdevices};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -560,7 +560,7 @@ int32_t wrap_zeDeviceGetProperties(void *hDevice, void *pDeviceProperties) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pDeviceProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetProperties, words, 2);
   forwarding();
@@ -593,7 +593,7 @@ int32_t wrap_zeDeviceGetComputeProperties(void *hDevice, void *pComputePropertie
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pComputeProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetComputeProperties, words, 2);
   forwarding();
@@ -626,7 +626,7 @@ int32_t wrap_zeDeviceGetModuleProperties(void *hDevice, void *pModuleProperties)
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pModuleProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetModuleProperties, words, 2);
   forwarding();
@@ -659,7 +659,7 @@ int32_t wrap_zeDeviceGetCommandQueueGroupProperties(void *hDevice, void *pCount,
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pCommandQueueGroupProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetCommandQueueGroupProperties, words, 3);
   forwarding();
@@ -694,7 +694,7 @@ int32_t wrap_zeDeviceGetMemoryProperties(void *hDevice, void *pCount, void *pMem
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pMemProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetMemoryProperties, words, 3);
   forwarding();
@@ -729,7 +729,7 @@ int32_t wrap_zeDeviceGetMemoryAccessProperties(void *hDevice, void *pMemAccessPr
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pMemAccessProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetMemoryAccessProperties, words, 2);
   forwarding();
@@ -762,7 +762,7 @@ int32_t wrap_zeDeviceGetCacheProperties(void *hDevice, void *pCount, void *pCach
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pCacheProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetCacheProperties, words, 3);
   forwarding();
@@ -797,7 +797,7 @@ int32_t wrap_zeDeviceGetImageProperties(void *hDevice, void *pImageProperties) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pImageProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetImageProperties, words, 2);
   forwarding();
@@ -830,7 +830,7 @@ int32_t wrap_zeDeviceGetExternalMemoryProperties(void *hDevice, void *pExternalM
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pExternalMemoryProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetExternalMemoryProperties, words, 2);
   forwarding();
@@ -863,7 +863,7 @@ int32_t wrap_zeDeviceGetP2PProperties(void *hDevice, void *hPeerDevice, void *pP
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)hPeerDevice, (uint64_t)pP2PProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetP2PProperties, words, 3);
   forwarding();
@@ -896,7 +896,7 @@ int32_t wrap_zeDeviceCanAccessPeer(void *hDevice, void *hPeerDevice, void *value
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)hPeerDevice, (uint64_t)value};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceCanAccessPeer, words, 3);
   forwarding();
@@ -931,7 +931,7 @@ int32_t wrap_zeDeviceGetStatus(void *hDevice) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetStatus, words, 1);
   forwarding();
@@ -964,7 +964,7 @@ int32_t wrap_zeDeviceGetGlobalTimestamps(void *hDevice, void *hostTimestamp, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)hostTimestamp, (uint64_t)deviceTimestamp};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetGlobalTimestamps, words, 3);
   forwarding();
@@ -1000,7 +1000,7 @@ int32_t wrap_zeDeviceReserveCacheExt(void *hDevice, size_t cacheLevel, size_t ca
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)cacheLevel, (uint64_t)cacheReservationSize};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceReserveCacheExt, words, 3);
   forwarding();
@@ -1033,7 +1033,7 @@ int32_t wrap_zeDeviceSetCacheAdviceExt(void *hDevice, void *ptr, size_t regionSi
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)ptr, (uint64_t)regionSize, (uint64_t)cacheRegion};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceSetCacheAdviceExt, words, 4);
   forwarding();
@@ -1066,7 +1066,7 @@ int32_t wrap_zeDevicePciGetPropertiesExt(void *hDevice, void *pPciProperties) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pPciProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDevicePciGetPropertiesExt, words, 2);
   forwarding();
@@ -1099,7 +1099,7 @@ int32_t wrap_zeDeviceGetRootDevice(void *hDevice, void *phRootDevice) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)phRootDevice};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetRootDevice, words, 2);
   forwarding();
@@ -1134,7 +1134,7 @@ int32_t wrap_zeDeviceImportExternalSemaphoreExt(void *hDevice, void *desc, void 
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)desc, (uint64_t)phSemaphore};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceImportExternalSemaphoreExt, words, 3);
   forwarding();
@@ -1169,7 +1169,7 @@ int32_t wrap_zeDeviceReleaseExternalSemaphoreExt(void *hSemaphore) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hSemaphore};
-  about(c, hSemaphore);
+  set_subject(c, hSemaphore);
   c->kernel = 0;
   enter(c, FN_zeDeviceReleaseExternalSemaphoreExt, words, 1);
   forwarding();
@@ -1202,7 +1202,7 @@ int32_t wrap_zeDeviceGetVectorWidthPropertiesExt(void *hDevice, void *pCount, vo
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pVectorWidthProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetVectorWidthPropertiesExt, words, 3);
   forwarding();
@@ -1230,7 +1230,7 @@ int32_t wrap_zeDeviceSynchronize(void *hDevice) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hDevice};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeDeviceSynchronize, words, 1);
@@ -1269,7 +1269,7 @@ int32_t wrap_zeDeviceGetAggregatedCopyOffloadIncrementValue(void *hDevice, void 
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)incrementValue};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetAggregatedCopyOffloadIncrementValue, words, 2);
   forwarding();
@@ -1304,7 +1304,7 @@ int32_t wrap_zeDeviceGetRuntimeRequirements(void *hDevice, void *pObjDesc, void 
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pObjDesc, (uint64_t)pSize, (uint64_t)pRequirements};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetRuntimeRequirements, words, 4);
   forwarding();
@@ -1339,7 +1339,7 @@ int32_t wrap_zeDeviceGetRuntimeRequirementsKey(void *hDevice, void *pKey) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pKey};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetRuntimeRequirementsKey, words, 2);
   forwarding();
@@ -1372,7 +1372,7 @@ int32_t wrap_zeDeviceValidateRuntimeRequirements(void *hDevice, void *pRequireme
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)pRequirements, (uint64_t)pOut};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceValidateRuntimeRequirements, words, 3);
   forwarding();
@@ -1407,7 +1407,7 @@ int32_t wrap_zeDeviceGetCounterBasedEventMaxValue(void *hDevice, void *maxValue)
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)maxValue};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetCounterBasedEventMaxValue, words, 2);
   forwarding();
@@ -1436,7 +1436,7 @@ int32_t wrap_zeGetContextProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetContextProcAddrTable, words, 2);
@@ -1467,7 +1467,7 @@ int32_t wrap_zeContextCreate(void *hDriver, void *desc, void *phContext) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)desc, (uint64_t)phContext};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeContextCreate, words, 3);
@@ -1500,7 +1500,7 @@ int32_t wrap_zeContextDestroy(void *hContext) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   CAPTURE(ze_captures_due(c, NULL));
@@ -1542,7 +1542,7 @@ int32_t wrap_zeContextGetStatus(void *hContext) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextGetStatus, words, 1);
   forwarding();
@@ -1575,7 +1575,7 @@ int32_t wrap_zeContextSystemBarrier(void *hContext, void *hDevice) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextSystemBarrier, words, 2);
   forwarding();
@@ -1608,7 +1608,7 @@ int32_t wrap_zeContextMakeMemoryResident(void *hContext, void *hDevice, void *pt
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextMakeMemoryResident, words, 4);
   forwarding();
@@ -1641,7 +1641,7 @@ int32_t wrap_zeContextEvictMemory(void *hContext, void *hDevice, void *ptr, size
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextEvictMemory, words, 4);
   forwarding();
@@ -1674,7 +1674,7 @@ int32_t wrap_zeContextMakeImageResident(void *hContext, void *hDevice, void *hIm
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)hImage};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextMakeImageResident, words, 3);
   forwarding();
@@ -1707,7 +1707,7 @@ int32_t wrap_zeContextEvictImage(void *hContext, void *hDevice, void *hImage) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)hImage};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeContextEvictImage, words, 3);
   forwarding();
@@ -1733,7 +1733,7 @@ int32_t wrap_zeContextCreateEx(void *hDriver, void *desc, uint32_t numDevices, v
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)desc, (uint64_t)numDevices, (uint64_t)phDevices, (uint64_t)phContext};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeContextCreateEx, words, 5);
@@ -1768,7 +1768,7 @@ int32_t wrap_zeGetCommandQueueProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetCommandQueueProcAddrTable, words, 2);
@@ -1799,7 +1799,7 @@ int32_t wrap_zeCommandQueueCreate(void *hContext, void *hDevice, void *desc, voi
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phCommandQueue};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandQueueCreate, words, 4);
@@ -1835,7 +1835,7 @@ int32_t wrap_zeCommandQueueDestroy(void *hCommandQueue) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandQueue};
-  about(c, hCommandQueue);
+  set_subject(c, hCommandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -1871,7 +1871,7 @@ int32_t wrap_zeCommandQueueExecuteCommandLists(void *hCommandQueue, uint32_t num
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)numCommandLists, (uint64_t)phCommandLists, (uint64_t)hFence};
-  about(c, hCommandQueue);
+  set_subject(c, hCommandQueue);
   c->kernel = 0;
   clear_hook(c);
   CAPTURE(ze_lists_begin(c, numCommandLists, phCommandLists));
@@ -1909,7 +1909,7 @@ int32_t wrap_zeCommandQueueSynchronize(void *hCommandQueue, uint64_t timeout) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)timeout};
-  about(c, hCommandQueue);
+  set_subject(c, hCommandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -1951,7 +1951,7 @@ int32_t wrap_zeCommandQueueGetOrdinal(void *hCommandQueue, void *pOrdinal) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)pOrdinal};
-  about(c, hCommandQueue);
+  set_subject(c, hCommandQueue);
   c->kernel = 0;
   enter(c, FN_zeCommandQueueGetOrdinal, words, 2);
   forwarding();
@@ -1986,7 +1986,7 @@ int32_t wrap_zeCommandQueueGetIndex(void *hCommandQueue, void *pIndex) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)pIndex};
-  about(c, hCommandQueue);
+  set_subject(c, hCommandQueue);
   c->kernel = 0;
   enter(c, FN_zeCommandQueueGetIndex, words, 2);
   forwarding();
@@ -2021,7 +2021,7 @@ int32_t wrap_zeCommandQueueGetFlags(void *hCmdQueue, void *pFlags) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCmdQueue, (uint64_t)pFlags};
-  about(c, hCmdQueue);
+  set_subject(c, hCmdQueue);
   c->kernel = 0;
   enter(c, FN_zeCommandQueueGetFlags, words, 2);
   forwarding();
@@ -2056,7 +2056,7 @@ int32_t wrap_zeCommandQueueGetMode(void *hCmdQueue, void *pMode) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCmdQueue, (uint64_t)pMode};
-  about(c, hCmdQueue);
+  set_subject(c, hCmdQueue);
   c->kernel = 0;
   enter(c, FN_zeCommandQueueGetMode, words, 2);
   forwarding();
@@ -2091,7 +2091,7 @@ int32_t wrap_zeCommandQueueGetPriority(void *hCmdQueue, void *pPriority) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCmdQueue, (uint64_t)pPriority};
-  about(c, hCmdQueue);
+  set_subject(c, hCmdQueue);
   c->kernel = 0;
   enter(c, FN_zeCommandQueueGetPriority, words, 2);
   forwarding();
@@ -2120,7 +2120,7 @@ int32_t wrap_zeGetCommandListProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetCommandListProcAddrTable, words, 2);
@@ -2151,7 +2151,7 @@ int32_t wrap_zeCommandListCreate(void *hContext, void *hDevice, void *desc, void
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phCommandList};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListCreate, words, 4);
@@ -2187,7 +2187,7 @@ int32_t wrap_zeCommandListCreateImmediate(void *hContext, void *hDevice, void *a
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)altdesc, (uint64_t)phCommandList};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListCreateImmediate, words, 4);
@@ -2223,7 +2223,7 @@ int32_t wrap_zeCommandListDestroy(void *hCommandList) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   CAPTURE(ze_sites_ending(c));
@@ -2266,7 +2266,7 @@ int32_t wrap_zeCommandListClose(void *hCommandList) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListClose, words, 1);
   forwarding();
@@ -2292,7 +2292,7 @@ int32_t wrap_zeCommandListReset(void *hCommandList) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   CAPTURE(ze_sites_ending(c));
@@ -2324,7 +2324,7 @@ int32_t wrap_zeCommandListAppendWriteGlobalTimestamp(void *hCommandList, void *d
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2361,7 +2361,7 @@ int32_t wrap_zeCommandListAppendBarrier(void *hCommandList, void *hSignalEvent, 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2398,7 +2398,7 @@ int32_t wrap_zeCommandListAppendMemoryRangesBarrier(void *hCommandList, uint32_t
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numRanges, (uint64_t)pRangeSizes, (uint64_t)pRanges, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2437,7 +2437,7 @@ int32_t wrap_zeCommandListAppendMemoryCopy(void *hCommandList, void *dstptr, voi
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)srcptr, (uint64_t)size, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2450,7 +2450,7 @@ int32_t wrap_zeCommandListAppendMemoryCopy(void *hCommandList, void *dstptr, voi
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, dstptr, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -2465,7 +2465,7 @@ int32_t wrap_zeCommandListAppendMemoryCopy(void *hCommandList, void *dstptr, voi
   if (!c->status && a.wanted) a.step.command.bytes = size;
   if (!c->status && a.wanted) ze_copy_shape(c, &a.step.command, dstptr, srcptr);
   ze_appended(c, &a);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -2482,7 +2482,7 @@ int32_t wrap_zeCommandListAppendMemoryFill(void *hCommandList, void *ptr, void *
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)ptr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2495,7 +2495,7 @@ int32_t wrap_zeCommandListAppendMemoryFill(void *hCommandList, void *ptr, void *
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, ptr, pattern, patternSize, size, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -2528,7 +2528,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyRegion(void *hCommandList, void *dstpt
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)dstRegion, (uint64_t)dstPitch, (uint64_t)dstSlicePitch, (uint64_t)srcptr, (uint64_t)srcRegion, (uint64_t)srcPitch, (uint64_t)srcSlicePitch, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2541,7 +2541,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyRegion(void *hCommandList, void *dstpt
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, dstptr, dstRegion, dstPitch, dstSlicePitch, srcptr, srcRegion, srcPitch, srcSlicePitch, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -2575,7 +2575,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyFromContext(void *hCommandList, void *
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)hContextSrc, (uint64_t)srcptr, (uint64_t)size, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2588,7 +2588,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyFromContext(void *hCommandList, void *
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, dstptr, hContextSrc, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -2620,7 +2620,7 @@ int32_t wrap_zeCommandListAppendImageCopy(void *hCommandList, void *hDstImage, v
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hDstImage, (uint64_t)hSrcImage, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2633,7 +2633,7 @@ int32_t wrap_zeCommandListAppendImageCopy(void *hCommandList, void *hDstImage, v
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hDstImage, hSrcImage, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -2665,7 +2665,7 @@ int32_t wrap_zeCommandListAppendImageCopyRegion(void *hCommandList, void *hDstIm
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hDstImage, (uint64_t)hSrcImage, (uint64_t)pDstRegion, (uint64_t)pSrcRegion, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2678,7 +2678,7 @@ int32_t wrap_zeCommandListAppendImageCopyRegion(void *hCommandList, void *hDstIm
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hDstImage, hSrcImage, pDstRegion, pSrcRegion, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -2712,7 +2712,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemory(void *hCommandList, void *dstp
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)hSrcImage, (uint64_t)pSrcRegion, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2725,7 +2725,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemory(void *hCommandList, void *dstp
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, dstptr, hSrcImage, pSrcRegion, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -2758,7 +2758,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemory(void *hCommandList, void *hD
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hDstImage, (uint64_t)srcptr, (uint64_t)pDstRegion, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2771,7 +2771,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemory(void *hCommandList, void *hD
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hDstImage, srcptr, pDstRegion, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -2811,7 +2811,7 @@ int32_t wrap_zeCommandListAppendMemoryPrefetch(void *hCommandList, void *ptr, si
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)ptr, (uint64_t)size};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListAppendMemoryPrefetch, words, 3);
   forwarding();
@@ -2844,7 +2844,7 @@ int32_t wrap_zeCommandListAppendMemAdvise(void *hCommandList, void *hDevice, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size, (uint64_t)advice};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListAppendMemAdvise, words, 5);
   forwarding();
@@ -2870,7 +2870,7 @@ int32_t wrap_zeCommandListAppendSignalEvent(void *hCommandList, void *hEvent) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hEvent};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2905,7 +2905,7 @@ int32_t wrap_zeCommandListAppendWaitOnEvents(void *hCommandList, uint32_t numEve
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numEvents, (uint64_t)phEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2939,7 +2939,7 @@ int32_t wrap_zeCommandListAppendEventReset(void *hCommandList, void *hEvent) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hEvent};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2974,7 +2974,7 @@ int32_t wrap_zeCommandListAppendQueryKernelTimestamps(void *hCommandList, uint32
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numEvents, (uint64_t)phEvents, (uint64_t)dstptr, (uint64_t)pOffsets, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3014,7 +3014,7 @@ int32_t wrap_zeCommandListAppendLaunchKernel(void *hCommandList, void *hKernel, 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hKernel, (uint64_t)pLaunchFuncArgs, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
   clear_hook(c);
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pLaunchFuncArgs, &hSignalEvent, numWaitEvents, phWaitEvents));
@@ -3028,7 +3028,7 @@ int32_t wrap_zeCommandListAppendLaunchKernel(void *hCommandList, void *hKernel, 
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hKernel, pLaunchFuncArgs, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -3044,7 +3044,7 @@ int32_t wrap_zeCommandListAppendLaunchKernel(void *hCommandList, void *hKernel, 
   if (!c->status && a.wanted) ze_launch_shape(c, &a.step.command, hKernel, pLaunchFuncArgs);
   ze_appended(c, &a);
   CAPTURE(ze_launch_returned(c, hCommandList));
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -3061,7 +3061,7 @@ int32_t wrap_zeCommandListAppendLaunchCooperativeKernel(void *hCommandList, void
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hKernel, (uint64_t)pLaunchFuncArgs, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
   clear_hook(c);
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pLaunchFuncArgs, &hSignalEvent, numWaitEvents, phWaitEvents));
@@ -3075,7 +3075,7 @@ int32_t wrap_zeCommandListAppendLaunchCooperativeKernel(void *hCommandList, void
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hKernel, pLaunchFuncArgs, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -3108,7 +3108,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelIndirect(void *hCommandList, void *h
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hKernel, (uint64_t)pLaunchArgumentsBuffer, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
   clear_hook(c);
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, NULL, &hSignalEvent, numWaitEvents, phWaitEvents));
@@ -3122,7 +3122,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelIndirect(void *hCommandList, void *h
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hKernel, pLaunchArgumentsBuffer, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -3154,7 +3154,7 @@ int32_t wrap_zeCommandListAppendLaunchMultipleKernelsIndirect(void *hCommandList
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numKernels, (uint64_t)phKernels, (uint64_t)pCountBuffer, (uint64_t)pLaunchArgumentsBuffer, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3167,7 +3167,7 @@ int32_t wrap_zeCommandListAppendLaunchMultipleKernelsIndirect(void *hCommandList
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, numKernels, phKernels, pCountBuffer, pLaunchArgumentsBuffer, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -3198,7 +3198,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemoryExt(void *hCommandList, void *d
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)hSrcImage, (uint64_t)pSrcRegion, (uint64_t)destRowPitch, (uint64_t)destSlicePitch, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3211,7 +3211,7 @@ int32_t wrap_zeCommandListAppendImageCopyToMemoryExt(void *hCommandList, void *d
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, dstptr, hSrcImage, pSrcRegion, destRowPitch, destSlicePitch, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -3244,7 +3244,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemoryExt(void *hCommandList, void 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hDstImage, (uint64_t)srcptr, (uint64_t)pDstRegion, (uint64_t)srcRowPitch, (uint64_t)srcSlicePitch, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3257,7 +3257,7 @@ int32_t wrap_zeCommandListAppendImageCopyFromMemoryExt(void *hCommandList, void 
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hDstImage, srcptr, pDstRegion, srcRowPitch, srcSlicePitch, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -3290,7 +3290,7 @@ int32_t wrap_zeCommandListHostSynchronize(void *hCommandList, uint64_t timeout) 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)timeout};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3332,7 +3332,7 @@ int32_t wrap_zeCommandListGetDeviceHandle(void *hCommandList, void *phDevice) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phDevice};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListGetDeviceHandle, words, 2);
   forwarding();
@@ -3367,7 +3367,7 @@ int32_t wrap_zeCommandListGetContextHandle(void *hCommandList, void *phContext) 
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phContext};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListGetContextHandle, words, 2);
   forwarding();
@@ -3402,7 +3402,7 @@ int32_t wrap_zeCommandListGetOrdinal(void *hCommandList, void *pOrdinal) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pOrdinal};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListGetOrdinal, words, 2);
   forwarding();
@@ -3437,7 +3437,7 @@ int32_t wrap_zeCommandListImmediateGetIndex(void *hCommandListImmediate, void *p
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandListImmediate, (uint64_t)pIndex};
-  about(c, hCommandListImmediate);
+  set_subject(c, hCommandListImmediate);
   c->kernel = 0;
   enter(c, FN_zeCommandListImmediateGetIndex, words, 2);
   forwarding();
@@ -3472,7 +3472,7 @@ int32_t wrap_zeCommandListIsImmediate(void *hCommandList, void *pIsImmediate) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pIsImmediate};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListIsImmediate, words, 2);
   forwarding();
@@ -3500,7 +3500,7 @@ int32_t wrap_zeCommandListAppendSignalExternalSemaphoreExt(void *hCommandList, u
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numSemaphores, (uint64_t)phSemaphores, (uint64_t)signalParams, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3538,7 +3538,7 @@ int32_t wrap_zeCommandListAppendWaitExternalSemaphoreExt(void *hCommandList, uin
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numSemaphores, (uint64_t)phSemaphores, (uint64_t)waitParams, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3576,7 +3576,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithParameters(void *hCommandList, v
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hKernel, (uint64_t)pGroupCounts, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
   clear_hook(c);
   CAPTURE(ze_launch_begins(c, hCommandList, hKernel, pGroupCounts, &hSignalEvent, numWaitEvents, phWaitEvents));
@@ -3590,7 +3590,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithParameters(void *hCommandList, v
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hKernel, pGroupCounts, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -3623,7 +3623,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hKernel, (uint64_t)groupCountsXY, (uint64_t)groupCountsZ, (uint64_t)groupSizesXY, (uint64_t)groupSizesZ, (uint64_t)pArguments, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = kernel_id(find(hKernel));
   clear_hook(c);
   CAPTURE(ze_packed_launch_begins(c, hCommandList, hKernel, groupCountsXY, groupCountsZ, groupSizesXY, groupSizesZ, pArguments, &hSignalEvent, numWaitEvents, phWaitEvents));
@@ -3637,7 +3637,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hKernel, groupCountsXY, groupCountsZ, groupSizesXY, groupSizesZ, pArguments, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -3652,7 +3652,7 @@ int32_t wrap_zeCommandListAppendLaunchKernelWithArguments(void *hCommandList, vo
   if (!c->status && a.wanted) ze_packed_shape(c, &a.step.command, hKernel, groupCountsXY, groupCountsZ, groupSizesXY, groupSizesZ);
   ze_appended(c, &a);
   CAPTURE(ze_launch_returned(c, hCommandList));
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -3669,7 +3669,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyWithParameters(void *hCommandList, voi
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)srcptr, (uint64_t)size, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3682,7 +3682,7 @@ int32_t wrap_zeCommandListAppendMemoryCopyWithParameters(void *hCommandList, voi
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, dstptr, srcptr, size, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -3714,7 +3714,7 @@ int32_t wrap_zeCommandListAppendMemoryFillWithParameters(void *hCommandList, voi
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)ptr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3727,7 +3727,7 @@ int32_t wrap_zeCommandListAppendMemoryFillWithParameters(void *hCommandList, voi
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, ptr, pattern, patternSize, size, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -3760,7 +3760,7 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsWithParameters(void *hComma
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandListImmediate, (uint64_t)numCommandLists, (uint64_t)phCommandLists, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandListImmediate);
+  set_subject(c, hCommandListImmediate);
   c->kernel = 0;
   clear_hook(c);
   CAPTURE(ze_lists_begin(c, numCommandLists, phCommandLists));
@@ -3806,7 +3806,7 @@ int32_t wrap_zeCommandListGetFlags(void *hCommandList, void *pFlags) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pFlags};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListGetFlags, words, 2);
   forwarding();
@@ -3841,7 +3841,7 @@ int32_t wrap_zeCommandListImmediateGetFlags(void *hCommandList, void *pFlags) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pFlags};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListImmediateGetFlags, words, 2);
   forwarding();
@@ -3876,7 +3876,7 @@ int32_t wrap_zeCommandListImmediateGetMode(void *hCommandList, void *pMode) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pMode};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListImmediateGetMode, words, 2);
   forwarding();
@@ -3911,7 +3911,7 @@ int32_t wrap_zeCommandListImmediateGetPriority(void *hCommandList, void *pPriori
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pPriority};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListImmediateGetPriority, words, 2);
   forwarding();
@@ -3939,7 +3939,7 @@ int32_t wrap_zeCommandListBeginGraphCaptureExt(void *hCommandList, void *pNext) 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListBeginGraphCaptureExt, words, 2);
@@ -3970,7 +3970,7 @@ int32_t wrap_zeCommandListBeginCaptureIntoGraphExt(void *hCommandList, void *hGr
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)pNext};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListBeginCaptureIntoGraphExt, words, 3);
@@ -4008,7 +4008,7 @@ int32_t wrap_zeCommandListIsGraphCaptureEnabledExt(void *hCommandList) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListIsGraphCaptureEnabledExt, words, 1);
   forwarding();
@@ -4034,7 +4034,7 @@ int32_t wrap_zeCommandListEndGraphCaptureExt(void *hCommandList, void *pNext, vo
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext, (uint64_t)phGraph};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListEndGraphCaptureExt, words, 3);
@@ -4067,7 +4067,7 @@ int32_t wrap_zeCommandListGetGraphExt(void *hCommandList, void *phGraph) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phGraph};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListGetGraphExt, words, 2);
@@ -4100,7 +4100,7 @@ int32_t wrap_zeCommandListAppendGraphExt(void *hCommandList, void *hGraph, void 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4114,7 +4114,7 @@ int32_t wrap_zeCommandListAppendGraphExt(void *hCommandList, void *hGraph, void 
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hGraph, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -4145,7 +4145,7 @@ int32_t wrap_zeCommandListAppendHostFunction(void *hCommandList, void *pfnHostFu
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pfnHostFunction, (uint64_t)pUserData, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4183,7 +4183,7 @@ int32_t wrap_zeGetCommandListExpProcAddrTable(uint32_t version, void *pDdiTable)
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetCommandListExpProcAddrTable, words, 2);
@@ -4214,7 +4214,7 @@ int32_t wrap_zeCommandListCreateCloneExp(void *hCommandList, void *phClonedComma
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phClonedCommandList};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListCreateCloneExp, words, 2);
@@ -4248,7 +4248,7 @@ int32_t wrap_zeCommandListImmediateAppendCommandListsExp(void *hCommandListImmed
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandListImmediate, (uint64_t)numCommandLists, (uint64_t)phCommandLists, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandListImmediate);
+  set_subject(c, hCommandListImmediate);
   c->kernel = 0;
   clear_hook(c);
   CAPTURE(ze_lists_begin(c, numCommandLists, phCommandLists));
@@ -4287,7 +4287,7 @@ int32_t wrap_zeCommandListGetNextCommandIdExp(void *hCommandList, void *desc, vo
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc, (uint64_t)pCommandId};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListGetNextCommandIdExp, words, 3);
@@ -4320,7 +4320,7 @@ int32_t wrap_zeCommandListUpdateMutableCommandsExp(void *hCommandList, void *des
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandsExp, words, 2);
@@ -4351,7 +4351,7 @@ int32_t wrap_zeCommandListUpdateMutableCommandSignalEventExp(void *hCommandList,
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)commandId, (uint64_t)hSignalEvent};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandSignalEventExp, words, 3);
@@ -4389,7 +4389,7 @@ int32_t wrap_zeCommandListUpdateMutableCommandWaitEventsExp(void *hCommandList, 
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)commandId, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListUpdateMutableCommandWaitEventsExp, words, 4);
   forwarding();
@@ -4417,7 +4417,7 @@ int32_t wrap_zeCommandListGetNextCommandIdWithKernelsExp(void *hCommandList, voi
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc, (uint64_t)numKernels, (uint64_t)phKernels, (uint64_t)pCommandId};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListGetNextCommandIdWithKernelsExp, words, 5);
@@ -4451,7 +4451,7 @@ int32_t wrap_zeCommandListUpdateMutableCommandKernelsExp(void *hCommandList, uin
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)numKernels, (uint64_t)pCommandId, (uint64_t)phKernels};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListUpdateMutableCommandKernelsExp, words, 4);
@@ -4492,7 +4492,7 @@ int32_t wrap_zeCommandListIsMutableExp(void *hCommandList, void *pIsMutable) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pIsMutable};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zeCommandListIsMutableExp, words, 2);
   forwarding();
@@ -4521,7 +4521,7 @@ int32_t wrap_zeGetEventPoolProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetEventPoolProcAddrTable, words, 2);
@@ -4552,7 +4552,7 @@ int32_t wrap_zeEventPoolCreate(void *hContext, void *desc, uint32_t numDevices, 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)desc, (uint64_t)numDevices, (uint64_t)phDevices, (uint64_t)phEventPool};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventPoolCreate, words, 5);
@@ -4588,7 +4588,7 @@ int32_t wrap_zeEventPoolDestroy(void *hEventPool) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEventPool};
-  about(c, hEventPool);
+  set_subject(c, hEventPool);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4630,7 +4630,7 @@ int32_t wrap_zeEventPoolGetIpcHandle(void *hEventPool, void *phIpc) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEventPool, (uint64_t)phIpc};
-  about(c, hEventPool);
+  set_subject(c, hEventPool);
   c->kernel = 0;
   enter(c, FN_zeEventPoolGetIpcHandle, words, 2);
   forwarding();
@@ -4656,7 +4656,7 @@ int32_t wrap_zeEventPoolOpenIpcHandle(void *hContext, struct ipc_handle hIpc, vo
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, hIpc.words[0], (uint64_t)phEventPool};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventPoolOpenIpcHandle, words, 3);
@@ -4690,7 +4690,7 @@ int32_t wrap_zeEventPoolCloseIpcHandle(void *hEventPool) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEventPool};
-  about(c, hEventPool);
+  set_subject(c, hEventPool);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4732,7 +4732,7 @@ int32_t wrap_zeEventPoolPutIpcHandle(void *hContext, struct ipc_handle hIpc) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, hIpc.words[0]};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeEventPoolPutIpcHandle, words, 2);
   forwarding();
@@ -4765,7 +4765,7 @@ int32_t wrap_zeEventPoolGetContextHandle(void *hEventPool, void *phContext) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEventPool, (uint64_t)phContext};
-  about(c, hEventPool);
+  set_subject(c, hEventPool);
   c->kernel = 0;
   enter(c, FN_zeEventPoolGetContextHandle, words, 2);
   forwarding();
@@ -4793,7 +4793,7 @@ int32_t wrap_zeEventPoolGetFlags(void *hEventPool, void *pFlags) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEventPool, (uint64_t)pFlags};
-  about(c, hEventPool);
+  set_subject(c, hEventPool);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventPoolGetFlags, words, 2);
@@ -4827,7 +4827,7 @@ int32_t wrap_zeGetEventProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetEventProcAddrTable, words, 2);
@@ -4858,7 +4858,7 @@ int32_t wrap_zeEventCreate(void *hEventPool, void *desc, void *phEvent) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEventPool, (uint64_t)desc, (uint64_t)phEvent};
-  about(c, hEventPool);
+  set_subject(c, hEventPool);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventCreate, words, 3);
@@ -4893,7 +4893,7 @@ int32_t wrap_zeEventDestroy(void *hEvent) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEvent};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4929,7 +4929,7 @@ int32_t wrap_zeEventHostSignal(void *hEvent) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEvent};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4961,7 +4961,7 @@ int32_t wrap_zeEventHostSynchronize(void *hEvent, uint64_t timeout) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)timeout};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventHostSynchronize, words, 2);
@@ -4976,7 +4976,7 @@ int32_t wrap_zeEventHostSynchronize(void *hEvent, uint64_t timeout) {
   }
   ze_event_awaited(c);
   CAPTURE(ze_captures_seen(c, hEvent));
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -4993,7 +4993,7 @@ int32_t wrap_zeEventQueryStatus(void *hEvent) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEvent};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventQueryStatus, words, 1);
@@ -5008,7 +5008,7 @@ int32_t wrap_zeEventQueryStatus(void *hEvent) {
   }
   ze_event_seen(c);
   CAPTURE(ze_captures_seen(c, hEvent));
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -5025,7 +5025,7 @@ int32_t wrap_zeEventHostReset(void *hEvent) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEvent};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5057,7 +5057,7 @@ int32_t wrap_zeEventQueryKernelTimestamp(void *hEvent, void *dstptr) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)dstptr};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5076,7 +5076,7 @@ int32_t wrap_zeEventQueryKernelTimestamp(void *hEvent, void *dstptr) {
     leave(c, kept, 1, 0);
   }
   ze_event_seen(c);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -5093,7 +5093,7 @@ int32_t wrap_zeEventQueryKernelTimestampsExt(void *hEvent, void *hDevice, void *
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pResults};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5136,7 +5136,7 @@ int32_t wrap_zeEventGetEventPool(void *hEvent, void *phEventPool) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)phEventPool};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventGetEventPool, words, 2);
   forwarding();
@@ -5171,7 +5171,7 @@ int32_t wrap_zeEventGetSignalScope(void *hEvent, void *pSignalScope) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)pSignalScope};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventGetSignalScope, words, 2);
   forwarding();
@@ -5206,7 +5206,7 @@ int32_t wrap_zeEventGetWaitScope(void *hEvent, void *pWaitScope) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)pWaitScope};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventGetWaitScope, words, 2);
   forwarding();
@@ -5234,7 +5234,7 @@ int32_t wrap_zeEventCounterBasedCreate(void *hContext, void *hDevice, void *desc
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phEvent};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventCounterBasedCreate, words, 4);
@@ -5276,7 +5276,7 @@ int32_t wrap_zeEventCounterBasedGetIpcHandle(void *hEvent, void *phIpc) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)phIpc};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventCounterBasedGetIpcHandle, words, 2);
   forwarding();
@@ -5302,7 +5302,7 @@ int32_t wrap_zeEventCounterBasedOpenIpcHandle(void *hContext, struct ipc_handle 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, hIpc.words[0], (uint64_t)phEvent};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventCounterBasedOpenIpcHandle, words, 3);
@@ -5334,7 +5334,7 @@ int32_t wrap_zeEventCounterBasedCloseIpcHandle(void *hEvent) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEvent};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5367,7 +5367,7 @@ int32_t wrap_zeEventCounterBasedGetDeviceAddress(void *hEvent, void *completionV
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)completionValue, (uint64_t)deviceAddress};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeEventCounterBasedGetDeviceAddress, words, 3);
@@ -5408,7 +5408,7 @@ int32_t wrap_zeEventGetCounterBasedFlags(void *hEvent, void *pFlags) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)pFlags};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   enter(c, FN_zeEventGetCounterBasedFlags, words, 2);
   forwarding();
@@ -5437,7 +5437,7 @@ int32_t wrap_zeGetEventExpProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetEventExpProcAddrTable, words, 2);
@@ -5468,7 +5468,7 @@ int32_t wrap_zeEventQueryTimestampsExp(void *hEvent, void *hDevice, void *pCount
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)hDevice, (uint64_t)pCount, (uint64_t)pTimestamps};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5503,7 +5503,7 @@ int32_t wrap_zeGetFenceProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetFenceProcAddrTable, words, 2);
@@ -5534,7 +5534,7 @@ int32_t wrap_zeFenceCreate(void *hCommandQueue, void *desc, void *phFence) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandQueue, (uint64_t)desc, (uint64_t)phFence};
-  about(c, hCommandQueue);
+  set_subject(c, hCommandQueue);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeFenceCreate, words, 3);
@@ -5569,7 +5569,7 @@ int32_t wrap_zeFenceDestroy(void *hFence) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hFence};
-  about(c, hFence);
+  set_subject(c, hFence);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5604,7 +5604,7 @@ int32_t wrap_zeFenceHostSynchronize(void *hFence, uint64_t timeout) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hFence, (uint64_t)timeout};
-  about(c, hFence);
+  set_subject(c, hFence);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5639,7 +5639,7 @@ int32_t wrap_zeFenceQueryStatus(void *hFence) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hFence};
-  about(c, hFence);
+  set_subject(c, hFence);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5657,7 +5657,7 @@ int32_t wrap_zeFenceQueryStatus(void *hFence) {
   }
   ze_queue_awaited(c);
   CAPTURE(ze_captures_seen(c, NULL));
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -5681,7 +5681,7 @@ int32_t wrap_zeFenceReset(void *hFence) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hFence};
-  about(c, hFence);
+  set_subject(c, hFence);
   c->kernel = 0;
   enter(c, FN_zeFenceReset, words, 1);
   forwarding();
@@ -5708,7 +5708,7 @@ int32_t wrap_zeGetMemProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetMemProcAddrTable, words, 2);
@@ -5739,7 +5739,7 @@ int32_t wrap_zeMemAllocShared(void *hContext, void *deviceDesc, void *hostDesc, 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)deviceDesc, (uint64_t)hostDesc, (uint64_t)size, (uint64_t)alignment, (uint64_t)hDevice, (uint64_t)pptr};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeMemAllocShared, words, 7);
@@ -5775,7 +5775,7 @@ int32_t wrap_zeMemAllocDevice(void *hContext, void *deviceDesc, size_t size, siz
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)deviceDesc, (uint64_t)size, (uint64_t)alignment, (uint64_t)hDevice, (uint64_t)pptr};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeMemAllocDevice, words, 6);
@@ -5810,7 +5810,7 @@ int32_t wrap_zeMemAllocHost(void *hContext, void *hostDesc, size_t size, size_t 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hostDesc, (uint64_t)size, (uint64_t)alignment, (uint64_t)pptr};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeMemAllocHost, words, 5);
@@ -5843,7 +5843,7 @@ int32_t wrap_zeMemFree(void *hContext, void *ptr) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   CAPTURE(ze_captures_due(c, ptr));
@@ -5884,7 +5884,7 @@ int32_t wrap_zeMemGetAllocProperties(void *hContext, void *ptr, void *pMemAllocP
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pMemAllocProperties, (uint64_t)phDevice};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetAllocProperties, words, 4);
   forwarding();
@@ -5919,7 +5919,7 @@ int32_t wrap_zeMemGetAddressRange(void *hContext, void *ptr, void *pBase, void *
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pBase, (uint64_t)pSize};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetAddressRange, words, 4);
   forwarding();
@@ -5955,7 +5955,7 @@ int32_t wrap_zeMemGetIpcHandle(void *hContext, void *ptr, void *pIpcHandle) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pIpcHandle};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetIpcHandle, words, 3);
   forwarding();
@@ -5988,7 +5988,7 @@ int32_t wrap_zeMemOpenIpcHandle(void *hContext, void *hDevice, struct ipc_handle
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, handle.words[0], (uint64_t)flags, (uint64_t)pptr};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemOpenIpcHandle, words, 5);
   forwarding();
@@ -6023,7 +6023,7 @@ int32_t wrap_zeMemCloseIpcHandle(void *hContext, void *ptr) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemCloseIpcHandle, words, 2);
   forwarding();
@@ -6049,7 +6049,7 @@ int32_t wrap_zeMemFreeExt(void *hContext, void *pMemFreeDesc, void *ptr) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)pMemFreeDesc, (uint64_t)ptr};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   CAPTURE(ze_captures_due(c, ptr));
@@ -6092,7 +6092,7 @@ int32_t wrap_zeMemPutIpcHandle(void *hContext, struct ipc_handle handle) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, handle.words[0]};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemPutIpcHandle, words, 2);
   forwarding();
@@ -6125,7 +6125,7 @@ int32_t wrap_zeMemGetPitchFor2dImage(void *hContext, void *hDevice, size_t image
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)imageWidth, (uint64_t)imageHeight, (uint64_t)elementSizeInBytes, (uint64_t)rowPitch};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetPitchFor2dImage, words, 6);
   forwarding();
@@ -6160,7 +6160,7 @@ int32_t wrap_zeMemGetIpcHandleWithProperties(void *hContext, void *ptr, void *pN
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)pNext, (uint64_t)pIpcHandle};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetIpcHandleWithProperties, words, 4);
   forwarding();
@@ -6187,7 +6187,7 @@ int32_t wrap_zeGetMemExpProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetMemExpProcAddrTable, words, 2);
@@ -6225,7 +6225,7 @@ int32_t wrap_zeMemGetIpcHandleFromFileDescriptorExp(void *hContext, uint64_t han
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)handle, (uint64_t)pIpcHandle};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetIpcHandleFromFileDescriptorExp, words, 3);
   forwarding();
@@ -6258,7 +6258,7 @@ int32_t wrap_zeMemGetFileDescriptorFromIpcHandleExp(void *hContext, struct ipc_h
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, ipcHandle.words[0], (uint64_t)pHandle};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetFileDescriptorFromIpcHandleExp, words, 3);
   forwarding();
@@ -6293,7 +6293,7 @@ int32_t wrap_zeMemSetAtomicAccessAttributeExp(void *hContext, void *hDevice, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size, (uint64_t)attr};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemSetAtomicAccessAttributeExp, words, 5);
   forwarding();
@@ -6326,7 +6326,7 @@ int32_t wrap_zeMemGetAtomicAccessAttributeExp(void *hContext, void *hDevice, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)ptr, (uint64_t)size, (uint64_t)pAttr};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeMemGetAtomicAccessAttributeExp, words, 5);
   forwarding();
@@ -6355,7 +6355,7 @@ int32_t wrap_zeGetPhysicalMemProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetPhysicalMemProcAddrTable, words, 2);
@@ -6386,7 +6386,7 @@ int32_t wrap_zePhysicalMemCreate(void *hContext, void *hDevice, void *desc, void
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phPhysicalMemory};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zePhysicalMemCreate, words, 4);
@@ -6419,7 +6419,7 @@ int32_t wrap_zePhysicalMemDestroy(void *hContext, void *hPhysicalMemory) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hPhysicalMemory};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -6459,7 +6459,7 @@ int32_t wrap_zePhysicalMemGetProperties(void *hContext, void *hPhysicalMem, void
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hPhysicalMem, (uint64_t)pMemProperties};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zePhysicalMemGetProperties, words, 3);
   forwarding();
@@ -6486,7 +6486,7 @@ int32_t wrap_zeGetVirtualMemProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetVirtualMemProcAddrTable, words, 2);
@@ -6524,7 +6524,7 @@ int32_t wrap_zeVirtualMemReserve(void *hContext, void *pStart, size_t size, void
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)pStart, (uint64_t)size, (uint64_t)pptr};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemReserve, words, 4);
   forwarding();
@@ -6559,7 +6559,7 @@ int32_t wrap_zeVirtualMemFree(void *hContext, void *ptr, size_t size) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemFree, words, 3);
   forwarding();
@@ -6592,7 +6592,7 @@ int32_t wrap_zeVirtualMemQueryPageSize(void *hContext, void *hDevice, size_t siz
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)size, (uint64_t)pagesize};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemQueryPageSize, words, 4);
   forwarding();
@@ -6627,7 +6627,7 @@ int32_t wrap_zeVirtualMemMap(void *hContext, void *ptr, size_t size, void *hPhys
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size, (uint64_t)hPhysicalMemory, (uint64_t)offset, (uint64_t)access};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemMap, words, 6);
   forwarding();
@@ -6660,7 +6660,7 @@ int32_t wrap_zeVirtualMemUnmap(void *hContext, void *ptr, size_t size) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemUnmap, words, 3);
   forwarding();
@@ -6693,7 +6693,7 @@ int32_t wrap_zeVirtualMemSetAccessAttribute(void *hContext, void *ptr, size_t si
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size, (uint64_t)access};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemSetAccessAttribute, words, 4);
   forwarding();
@@ -6726,7 +6726,7 @@ int32_t wrap_zeVirtualMemGetAccessAttribute(void *hContext, void *ptr, size_t si
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)ptr, (uint64_t)size, (uint64_t)access, (uint64_t)outSize};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeVirtualMemGetAccessAttribute, words, 5);
   forwarding();
@@ -6756,7 +6756,7 @@ int32_t wrap_zeGetImageProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetImageProcAddrTable, words, 2);
@@ -6794,7 +6794,7 @@ int32_t wrap_zeImageGetProperties(void *hDevice, void *desc, void *pImagePropert
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)desc, (uint64_t)pImageProperties};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeImageGetProperties, words, 3);
   forwarding();
@@ -6822,7 +6822,7 @@ int32_t wrap_zeImageCreate(void *hContext, void *hDevice, void *desc, void *phIm
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phImage};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeImageCreate, words, 4);
@@ -6858,7 +6858,7 @@ int32_t wrap_zeImageDestroy(void *hImage) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hImage};
-  about(c, hImage);
+  set_subject(c, hImage);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -6900,7 +6900,7 @@ int32_t wrap_zeImageGetAllocPropertiesExt(void *hContext, void *hImage, void *pI
     return result;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hImage, (uint64_t)pImageAllocProperties};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   enter(c, FN_zeImageGetAllocPropertiesExt, words, 3);
   forwarding();
@@ -6926,7 +6926,7 @@ int32_t wrap_zeImageViewCreateExt(void *hContext, void *hDevice, void *desc, voi
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)hImage, (uint64_t)phImageView};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeImageViewCreateExt, words, 5);
@@ -6962,7 +6962,7 @@ int32_t wrap_zeGetImageExpProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetImageExpProcAddrTable, words, 2);
@@ -7000,7 +7000,7 @@ int32_t wrap_zeImageGetMemoryPropertiesExp(void *hImage, void *pMemoryProperties
     return result;
   }
   const uint64_t words[] = {(uint64_t)hImage, (uint64_t)pMemoryProperties};
-  about(c, hImage);
+  set_subject(c, hImage);
   c->kernel = 0;
   enter(c, FN_zeImageGetMemoryPropertiesExp, words, 2);
   forwarding();
@@ -7026,7 +7026,7 @@ int32_t wrap_zeImageViewCreateExp(void *hContext, void *hDevice, void *desc, voi
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)hImage, (uint64_t)phImageView};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeImageViewCreateExp, words, 5);
@@ -7068,7 +7068,7 @@ int32_t wrap_zeImageGetDeviceOffsetExp(void *hImage, void *pDeviceOffset) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hImage, (uint64_t)pDeviceOffset};
-  about(c, hImage);
+  set_subject(c, hImage);
   c->kernel = 0;
   enter(c, FN_zeImageGetDeviceOffsetExp, words, 2);
   forwarding();
@@ -7097,7 +7097,7 @@ int32_t wrap_zeGetSamplerProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetSamplerProcAddrTable, words, 2);
@@ -7128,7 +7128,7 @@ int32_t wrap_zeSamplerCreate(void *hContext, void *hDevice, void *desc, void *ph
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phSampler};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeSamplerCreate, words, 4);
@@ -7161,7 +7161,7 @@ int32_t wrap_zeSamplerDestroy(void *hSampler) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hSampler};
-  about(c, hSampler);
+  set_subject(c, hSampler);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -7195,7 +7195,7 @@ int32_t wrap_zeGetModuleProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetModuleProcAddrTable, words, 2);
@@ -7226,7 +7226,7 @@ int32_t wrap_zeModuleCreate(void *hContext, void *hDevice, void *desc, void *phM
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phModule, (uint64_t)phBuildLog};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -7267,7 +7267,7 @@ int32_t wrap_zeModuleDestroy(void *hModule) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hModule};
-  about(c, hModule);
+  set_subject(c, hModule);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -7308,7 +7308,7 @@ int32_t wrap_zeModuleDynamicLink(uint32_t numModules, void *phModules, void *phL
     return result;
   }
   const uint64_t words[] = {(uint64_t)numModules, (uint64_t)phModules, (uint64_t)phLinkLog};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   enter(c, FN_zeModuleDynamicLink, words, 3);
   forwarding();
@@ -7316,7 +7316,7 @@ int32_t wrap_zeModuleDynamicLink(uint32_t numModules, void *phModules, void *phL
   forwarded();
   c->end = tick();
   c->status = result;
-  if (!c->status && numModules && phModules && readable(phModules, sizeof(void *))) about(c, *(void **)phModules);
+  if (!c->status && numModules && phModules && readable(phModules, sizeof(void *))) set_subject(c, *(void **)phModules);
   {
     struct kept kept[2];
     kept[0] = keep(c, 4, (void *)words[1], (size_t)numModules * 8);
@@ -7345,7 +7345,7 @@ int32_t wrap_zeModuleGetNativeBinary(void *hModule, void *pSize, void *pModuleNa
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pSize, (uint64_t)pModuleNativeBinary};
-  about(c, hModule);
+  set_subject(c, hModule);
   c->kernel = 0;
   enter(c, FN_zeModuleGetNativeBinary, words, 3);
   forwarding();
@@ -7380,7 +7380,7 @@ int32_t wrap_zeModuleGetGlobalPointer(void *hModule, void *pGlobalName, void *pS
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pGlobalName, (uint64_t)pSize, (uint64_t)pptr};
-  about(c, hModule);
+  set_subject(c, hModule);
   c->kernel = 0;
   enter(c, FN_zeModuleGetGlobalPointer, words, 4);
   forwarding();
@@ -7417,7 +7417,7 @@ int32_t wrap_zeModuleGetKernelNames(void *hModule, void *pCount, void *pNames) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pCount, (uint64_t)pNames};
-  about(c, hModule);
+  set_subject(c, hModule);
   c->kernel = 0;
   enter(c, FN_zeModuleGetKernelNames, words, 3);
   forwarding();
@@ -7452,7 +7452,7 @@ int32_t wrap_zeModuleGetProperties(void *hModule, void *pModuleProperties) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pModuleProperties};
-  about(c, hModule);
+  set_subject(c, hModule);
   c->kernel = 0;
   enter(c, FN_zeModuleGetProperties, words, 2);
   forwarding();
@@ -7485,7 +7485,7 @@ int32_t wrap_zeModuleGetFunctionPointer(void *hModule, void *pFunctionName, void
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)pFunctionName, (uint64_t)pfnFunction};
-  about(c, hModule);
+  set_subject(c, hModule);
   c->kernel = 0;
   enter(c, FN_zeModuleGetFunctionPointer, words, 3);
   forwarding();
@@ -7521,7 +7521,7 @@ int32_t wrap_zeModuleInspectLinkageExt(void *pInspectDesc, uint32_t numModules, 
     return result;
   }
   const uint64_t words[] = {(uint64_t)pInspectDesc, (uint64_t)numModules, (uint64_t)phModules, (uint64_t)phLog};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   enter(c, FN_zeModuleInspectLinkageExt, words, 4);
   forwarding();
@@ -7529,7 +7529,7 @@ int32_t wrap_zeModuleInspectLinkageExt(void *pInspectDesc, uint32_t numModules, 
   forwarded();
   c->end = tick();
   c->status = result;
-  if (!c->status && numModules && phModules && readable(phModules, sizeof(void *))) about(c, *(void **)phModules);
+  if (!c->status && numModules && phModules && readable(phModules, sizeof(void *))) set_subject(c, *(void **)phModules);
   {
     struct kept kept[2];
     kept[0] = keep(c, 5, (void *)words[2], (size_t)numModules * 8);
@@ -7552,7 +7552,7 @@ int32_t wrap_zeGetModuleBuildLogProcAddrTable(uint32_t version, void *pDdiTable)
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetModuleBuildLogProcAddrTable, words, 2);
@@ -7590,7 +7590,7 @@ int32_t wrap_zeModuleBuildLogDestroy(void *hModuleBuildLog) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModuleBuildLog};
-  about(c, hModuleBuildLog);
+  set_subject(c, hModuleBuildLog);
   c->kernel = 0;
   enter(c, FN_zeModuleBuildLogDestroy, words, 1);
   forwarding();
@@ -7623,7 +7623,7 @@ int32_t wrap_zeModuleBuildLogGetString(void *hModuleBuildLog, void *pSize, void 
     return result;
   }
   const uint64_t words[] = {(uint64_t)hModuleBuildLog, (uint64_t)pSize, (uint64_t)pBuildLog};
-  about(c, hModuleBuildLog);
+  set_subject(c, hModuleBuildLog);
   c->kernel = 0;
   enter(c, FN_zeModuleBuildLogGetString, words, 3);
   forwarding();
@@ -7652,7 +7652,7 @@ int32_t wrap_zeGetKernelProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetKernelProcAddrTable, words, 2);
@@ -7683,7 +7683,7 @@ int32_t wrap_zeKernelCreate(void *hModule, void *desc, void *phKernel) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hModule, (uint64_t)desc, (uint64_t)phKernel};
-  about(c, hModule);
+  set_subject(c, hModule);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeKernelCreate, words, 3);
@@ -7718,7 +7718,7 @@ int32_t wrap_zeKernelDestroy(void *hKernel) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hKernel};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   clear_hook(c);
   hooks_begin(c);
@@ -7760,7 +7760,7 @@ int32_t wrap_zeKernelSetCacheConfig(void *hKernel, uint32_t flags) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)flags};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSetCacheConfig, words, 2);
   forwarding();
@@ -7786,7 +7786,7 @@ int32_t wrap_zeKernelSetGroupSize(void *hKernel, uint32_t groupSizeX, uint32_t g
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)groupSizeX, (uint64_t)groupSizeY, (uint64_t)groupSizeZ};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   clear_hook(c);
   if (c->on) enter(c, FN_zeKernelSetGroupSize, words, 4);
@@ -7800,7 +7800,7 @@ int32_t wrap_zeKernelSetGroupSize(void *hKernel, uint32_t groupSizeX, uint32_t g
     leave(c, NULL, 0, 0);
   }
   ze_group_size_set(c, groupSizeX, groupSizeY, groupSizeZ);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -7824,7 +7824,7 @@ int32_t wrap_zeKernelSuggestGroupSize(void *hKernel, uint32_t globalSizeX, uint3
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)globalSizeX, (uint64_t)globalSizeY, (uint64_t)globalSizeZ, (uint64_t)groupSizeX, (uint64_t)groupSizeY, (uint64_t)groupSizeZ};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSuggestGroupSize, words, 7);
   forwarding();
@@ -7861,7 +7861,7 @@ int32_t wrap_zeKernelSuggestMaxCooperativeGroupCount(void *hKernel, void *totalG
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)totalGroupCount};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSuggestMaxCooperativeGroupCount, words, 2);
   forwarding();
@@ -7897,7 +7897,7 @@ int32_t wrap_zeKernelSetArgumentValue(void *hKernel, uint32_t argIndex, size_t a
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)argIndex, (uint64_t)argSize, (uint64_t)pArgValue};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSetArgumentValue, words, 4);
   forwarding();
@@ -7933,7 +7933,7 @@ int32_t wrap_zeKernelSetIndirectAccess(void *hKernel, uint32_t flags) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)flags};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSetIndirectAccess, words, 2);
   forwarding();
@@ -7966,7 +7966,7 @@ int32_t wrap_zeKernelGetIndirectAccess(void *hKernel, void *pFlags) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pFlags};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetIndirectAccess, words, 2);
   forwarding();
@@ -8001,7 +8001,7 @@ int32_t wrap_zeKernelGetSourceAttributes(void *hKernel, void *pSize, void *pStri
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pSize, (uint64_t)pString};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetSourceAttributes, words, 3);
   forwarding();
@@ -8036,7 +8036,7 @@ int32_t wrap_zeKernelGetProperties(void *hKernel, void *pKernelProperties) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pKernelProperties};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetProperties, words, 2);
   forwarding();
@@ -8069,7 +8069,7 @@ int32_t wrap_zeKernelGetName(void *hKernel, void *pSize, void *pName) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pSize, (uint64_t)pName};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetName, words, 3);
   forwarding();
@@ -8098,7 +8098,7 @@ int32_t wrap_zeGetKernelExpProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetKernelExpProcAddrTable, words, 2);
@@ -8137,7 +8137,7 @@ int32_t wrap_zeKernelSetGlobalOffsetExp(void *hKernel, uint32_t offsetX, uint32_
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)offsetX, (uint64_t)offsetY, (uint64_t)offsetZ};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSetGlobalOffsetExp, words, 4);
   forwarding();
@@ -8171,7 +8171,7 @@ int32_t wrap_zeKernelSchedulingHintExp(void *hKernel, void *pHint) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pHint};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelSchedulingHintExp, words, 2);
   forwarding();
@@ -8204,7 +8204,7 @@ int32_t wrap_zeKernelGetBinaryExp(void *hKernel, void *pSize, void *pKernelBinar
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pSize, (uint64_t)pKernelBinary};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetBinaryExp, words, 3);
   forwarding();
@@ -8239,7 +8239,7 @@ int32_t wrap_zeKernelGetAllocationPropertiesExp(void *hKernel, void *pCount, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)pCount, (uint64_t)pAllocationProperties};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zeKernelGetAllocationPropertiesExp, words, 3);
   forwarding();
@@ -8268,7 +8268,7 @@ int32_t wrap_zeGetRTASBuilderProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASBuilderProcAddrTable, words, 2);
@@ -8306,7 +8306,7 @@ int32_t wrap_zeRTASBuilderCreateExt(void *hDriver, void *pDescriptor, void *phBu
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pDescriptor, (uint64_t)phBuilder};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderCreateExt, words, 3);
   forwarding();
@@ -8341,7 +8341,7 @@ int32_t wrap_zeRTASBuilderGetBuildPropertiesExt(void *hBuilder, void *pBuildOpDe
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pProperties};
-  about(c, hBuilder);
+  set_subject(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderGetBuildPropertiesExt, words, 3);
   forwarding();
@@ -8374,7 +8374,7 @@ int32_t wrap_zeRTASBuilderBuildExt(void *hBuilder, void *pBuildOpDescriptor, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pScratchBuffer, (uint64_t)scratchBufferSizeBytes, (uint64_t)pRtasBuffer, (uint64_t)rtasBufferSizeBytes, (uint64_t)hParallelOperation, (uint64_t)pBuildUserPtr, (uint64_t)pBounds, (uint64_t)pRtasBufferSizeBytes};
-  about(c, hBuilder);
+  set_subject(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderBuildExt, words, 10);
   forwarding();
@@ -8402,7 +8402,7 @@ int32_t wrap_zeRTASBuilderCommandListAppendCopyExt(void *hCommandList, void *dst
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)srcptr, (uint64_t)size, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -8415,7 +8415,7 @@ int32_t wrap_zeRTASBuilderCommandListAppendCopyExt(void *hCommandList, void *dst
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, dstptr, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -8454,7 +8454,7 @@ int32_t wrap_zeRTASBuilderDestroyExt(void *hBuilder) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder};
-  about(c, hBuilder);
+  set_subject(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderDestroyExt, words, 1);
   forwarding();
@@ -8481,7 +8481,7 @@ int32_t wrap_zeGetRTASBuilderExpProcAddrTable(uint32_t version, void *pDdiTable)
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASBuilderExpProcAddrTable, words, 2);
@@ -8519,7 +8519,7 @@ int32_t wrap_zeRTASBuilderCreateExp(void *hDriver, void *pDescriptor, void *phBu
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pDescriptor, (uint64_t)phBuilder};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderCreateExp, words, 3);
   forwarding();
@@ -8554,7 +8554,7 @@ int32_t wrap_zeRTASBuilderGetBuildPropertiesExp(void *hBuilder, void *pBuildOpDe
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pProperties};
-  about(c, hBuilder);
+  set_subject(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderGetBuildPropertiesExp, words, 3);
   forwarding();
@@ -8587,7 +8587,7 @@ int32_t wrap_zeRTASBuilderBuildExp(void *hBuilder, void *pBuildOpDescriptor, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder, (uint64_t)pBuildOpDescriptor, (uint64_t)pScratchBuffer, (uint64_t)scratchBufferSizeBytes, (uint64_t)pRtasBuffer, (uint64_t)rtasBufferSizeBytes, (uint64_t)hParallelOperation, (uint64_t)pBuildUserPtr, (uint64_t)pBounds, (uint64_t)pRtasBufferSizeBytes};
-  about(c, hBuilder);
+  set_subject(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderBuildExp, words, 10);
   forwarding();
@@ -8622,7 +8622,7 @@ int32_t wrap_zeRTASBuilderDestroyExp(void *hBuilder) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hBuilder};
-  about(c, hBuilder);
+  set_subject(c, hBuilder);
   c->kernel = 0;
   enter(c, FN_zeRTASBuilderDestroyExp, words, 1);
   forwarding();
@@ -8649,7 +8649,7 @@ int32_t wrap_zeGetRTASParallelOperationProcAddrTable(uint32_t version, void *pDd
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASParallelOperationProcAddrTable, words, 2);
@@ -8687,7 +8687,7 @@ int32_t wrap_zeRTASParallelOperationCreateExt(void *hDriver, void *phParallelOpe
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)phParallelOperation};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationCreateExt, words, 2);
   forwarding();
@@ -8722,7 +8722,7 @@ int32_t wrap_zeRTASParallelOperationGetPropertiesExt(void *hParallelOperation, v
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation, (uint64_t)pProperties};
-  about(c, hParallelOperation);
+  set_subject(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationGetPropertiesExt, words, 2);
   forwarding();
@@ -8755,7 +8755,7 @@ int32_t wrap_zeRTASParallelOperationJoinExt(void *hParallelOperation) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation};
-  about(c, hParallelOperation);
+  set_subject(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationJoinExt, words, 1);
   forwarding();
@@ -8788,7 +8788,7 @@ int32_t wrap_zeRTASParallelOperationDestroyExt(void *hParallelOperation) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation};
-  about(c, hParallelOperation);
+  set_subject(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationDestroyExt, words, 1);
   forwarding();
@@ -8815,7 +8815,7 @@ int32_t wrap_zeGetRTASParallelOperationExpProcAddrTable(uint32_t version, void *
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetRTASParallelOperationExpProcAddrTable, words, 2);
@@ -8853,7 +8853,7 @@ int32_t wrap_zeRTASParallelOperationCreateExp(void *hDriver, void *phParallelOpe
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)phParallelOperation};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationCreateExp, words, 2);
   forwarding();
@@ -8888,7 +8888,7 @@ int32_t wrap_zeRTASParallelOperationGetPropertiesExp(void *hParallelOperation, v
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation, (uint64_t)pProperties};
-  about(c, hParallelOperation);
+  set_subject(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationGetPropertiesExp, words, 2);
   forwarding();
@@ -8921,7 +8921,7 @@ int32_t wrap_zeRTASParallelOperationJoinExp(void *hParallelOperation) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation};
-  about(c, hParallelOperation);
+  set_subject(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationJoinExp, words, 1);
   forwarding();
@@ -8954,7 +8954,7 @@ int32_t wrap_zeRTASParallelOperationDestroyExp(void *hParallelOperation) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hParallelOperation};
-  about(c, hParallelOperation);
+  set_subject(c, hParallelOperation);
   c->kernel = 0;
   enter(c, FN_zeRTASParallelOperationDestroyExp, words, 1);
   forwarding();
@@ -8981,7 +8981,7 @@ int32_t wrap_zeGetDriverExpProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetDriverExpProcAddrTable, words, 2);
@@ -9019,7 +9019,7 @@ int32_t wrap_zeDriverRTASFormatCompatibilityCheckExp(void *hDriver, uint32_t rta
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)rtasFormatA, (uint64_t)rtasFormatB};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeDriverRTASFormatCompatibilityCheckExp, words, 3);
   forwarding();
@@ -9046,7 +9046,7 @@ int32_t wrap_zeGetDeviceExpProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetDeviceExpProcAddrTable, words, 2);
@@ -9084,7 +9084,7 @@ int32_t wrap_zeDeviceGetFabricVertexExp(void *hDevice, void *phVertex) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDevice, (uint64_t)phVertex};
-  about(c, hDevice);
+  set_subject(c, hDevice);
   c->kernel = 0;
   enter(c, FN_zeDeviceGetFabricVertexExp, words, 2);
   forwarding();
@@ -9113,7 +9113,7 @@ int32_t wrap_zeGetFabricVertexExpProcAddrTable(uint32_t version, void *pDdiTable
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetFabricVertexExpProcAddrTable, words, 2);
@@ -9151,7 +9151,7 @@ int32_t wrap_zeFabricVertexGetExp(void *hDriver, void *pCount, void *phVertices)
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pCount, (uint64_t)phVertices};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeFabricVertexGetExp, words, 3);
   forwarding();
@@ -9186,7 +9186,7 @@ int32_t wrap_zeFabricVertexGetSubVerticesExp(void *hVertex, void *pCount, void *
     return result;
   }
   const uint64_t words[] = {(uint64_t)hVertex, (uint64_t)pCount, (uint64_t)phSubvertices};
-  about(c, hVertex);
+  set_subject(c, hVertex);
   c->kernel = 0;
   enter(c, FN_zeFabricVertexGetSubVerticesExp, words, 3);
   forwarding();
@@ -9221,7 +9221,7 @@ int32_t wrap_zeFabricVertexGetPropertiesExp(void *hVertex, void *pVertexProperti
     return result;
   }
   const uint64_t words[] = {(uint64_t)hVertex, (uint64_t)pVertexProperties};
-  about(c, hVertex);
+  set_subject(c, hVertex);
   c->kernel = 0;
   enter(c, FN_zeFabricVertexGetPropertiesExp, words, 2);
   forwarding();
@@ -9254,7 +9254,7 @@ int32_t wrap_zeFabricVertexGetDeviceExp(void *hVertex, void *phDevice) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hVertex, (uint64_t)phDevice};
-  about(c, hVertex);
+  set_subject(c, hVertex);
   c->kernel = 0;
   enter(c, FN_zeFabricVertexGetDeviceExp, words, 2);
   forwarding();
@@ -9283,7 +9283,7 @@ int32_t wrap_zeGetFabricEdgeExpProcAddrTable(uint32_t version, void *pDdiTable) 
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetFabricEdgeExpProcAddrTable, words, 2);
@@ -9321,7 +9321,7 @@ int32_t wrap_zeFabricEdgeGetExp(void *hVertexA, void *hVertexB, void *pCount, vo
     return result;
   }
   const uint64_t words[] = {(uint64_t)hVertexA, (uint64_t)hVertexB, (uint64_t)pCount, (uint64_t)phEdges};
-  about(c, hVertexA);
+  set_subject(c, hVertexA);
   c->kernel = 0;
   enter(c, FN_zeFabricEdgeGetExp, words, 4);
   forwarding();
@@ -9356,7 +9356,7 @@ int32_t wrap_zeFabricEdgeGetVerticesExp(void *hEdge, void *phVertexA, void *phVe
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEdge, (uint64_t)phVertexA, (uint64_t)phVertexB};
-  about(c, hEdge);
+  set_subject(c, hEdge);
   c->kernel = 0;
   enter(c, FN_zeFabricEdgeGetVerticesExp, words, 3);
   forwarding();
@@ -9392,7 +9392,7 @@ int32_t wrap_zeFabricEdgeGetPropertiesExp(void *hEdge, void *pEdgeProperties) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hEdge, (uint64_t)pEdgeProperties};
-  about(c, hEdge);
+  set_subject(c, hEdge);
   c->kernel = 0;
   enter(c, FN_zeFabricEdgeGetPropertiesExp, words, 2);
   forwarding();
@@ -9419,7 +9419,7 @@ int32_t wrap_zeGetGraphProcAddrTable(uint32_t version, void *pDdiTable) {
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetGraphProcAddrTable, words, 2);
@@ -9450,7 +9450,7 @@ int32_t wrap_zeGraphCreateExt(void *hContext, void *pNext, void *phGraph) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)pNext, (uint64_t)phGraph};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGraphCreateExt, words, 3);
@@ -9490,7 +9490,7 @@ int32_t wrap_zeGraphGetPrimaryCommandListExt(void *hGraph, void *phCommandList) 
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)phCommandList};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeGraphGetPrimaryCommandListExt, words, 2);
   forwarding();
@@ -9525,7 +9525,7 @@ int32_t wrap_zeGraphSetDestructionCallbackExt(void *hGraph, void *pfnCallback, v
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)pfnCallback, (uint64_t)pUserData, (uint64_t)pNext};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeGraphSetDestructionCallbackExt, words, 4);
   forwarding();
@@ -9551,7 +9551,7 @@ int32_t wrap_zeGraphInstantiateExt(void *hGraph, void *pNext, void *phExecutable
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)pNext, (uint64_t)phExecutableGraph};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGraphInstantiateExt, words, 3);
@@ -9591,7 +9591,7 @@ int32_t wrap_zeGraphIsEmptyExt(void *hGraph) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeGraphIsEmptyExt, words, 1);
   forwarding();
@@ -9624,7 +9624,7 @@ int32_t wrap_zeGraphDumpContentsExt(void *hGraph, void *filePath, void *pNext) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)filePath, (uint64_t)pNext};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeGraphDumpContentsExt, words, 3);
   forwarding();
@@ -9652,7 +9652,7 @@ int32_t wrap_zeGraphDestroyExt(void *hGraph) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hGraph};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -9685,7 +9685,7 @@ int32_t wrap_zeGetExecutableGraphProcAddrTable(uint32_t version, void *pDdiTable
   }
   c->on = false;
   const uint64_t words[] = {(uint64_t)version, (uint64_t)pDdiTable};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGetExecutableGraphProcAddrTable, words, 2);
@@ -9723,7 +9723,7 @@ int32_t wrap_zeExecutableGraphGetSourceGraphExt(void *hGraph, void *phSourceGrap
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)phSourceGraph};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeExecutableGraphGetSourceGraphExt, words, 2);
   forwarding();
@@ -9751,7 +9751,7 @@ int32_t wrap_zeExecutableGraphDestroyExt(void *hGraph) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hGraph};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -9783,7 +9783,7 @@ int32_t wrap_zexCounterBasedEventCreate2(void *hContext, void *hDevice, void *de
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)desc, (uint64_t)phEvent};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zexCounterBasedEventCreate2, words, 4);
@@ -9817,7 +9817,7 @@ int32_t wrap_zexCounterBasedEventCreate(void *hContext, void *hDevice, void *dev
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)hDevice, (uint64_t)deviceAddress, (uint64_t)hostAddress, (uint64_t)completionValue, (uint64_t)desc, (uint64_t)phEvent};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zexCounterBasedEventCreate, words, 7);
@@ -9849,7 +9849,7 @@ int32_t wrap_zexEventGetDeviceAddress(void *hEvent, void *completionValue, void 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hEvent, (uint64_t)completionValue, (uint64_t)address};
-  about(c, hEvent);
+  set_subject(c, hEvent);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zexEventGetDeviceAddress, words, 3);
@@ -9882,7 +9882,7 @@ int32_t wrap_zexCommandListAppendWaitOnMemory(void *hCommandList, void *desc, vo
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc, (uint64_t)ptr, (uint64_t)data, (uint64_t)hSignalEvent};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -9916,7 +9916,7 @@ int32_t wrap_zexCommandListAppendWaitOnMemory64(void *hCommandList, void *desc, 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc, (uint64_t)ptr, (uint64_t)data, (uint64_t)hSignalEvent};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -9957,7 +9957,7 @@ int32_t wrap_zexCommandListAppendWriteToMemory(void *hCommandList, void *desc, v
     return result;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)desc, (uint64_t)ptr, (uint64_t)data};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   enter(c, FN_zexCommandListAppendWriteToMemory, words, 4);
   forwarding();
@@ -9982,7 +9982,7 @@ int32_t wrap_zexCommandListAppendMemoryCopyWithParameters(void *hCommandList, vo
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)dstptr, (uint64_t)srcptr, (uint64_t)size, (uint64_t)pNext, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents, (uint64_t)hSignalEvent};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -9995,7 +9995,7 @@ int32_t wrap_zexCommandListAppendMemoryCopyWithParameters(void *hCommandList, vo
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, dstptr, srcptr, size, pNext, numWaitEvents, phWaitEvents, hSignalEvent);
   }
   if (c->on) c->end = tick();
@@ -10026,7 +10026,7 @@ int32_t wrap_zexCommandListAppendMemoryFillWithParameters(void *hCommandList, vo
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)ptr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -10039,7 +10039,7 @@ int32_t wrap_zexCommandListAppendMemoryFillWithParameters(void *hCommandList, vo
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, ptr, pattern, patternSize, size, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -10071,7 +10071,7 @@ int32_t wrap_zexCommandListAppendCustomOperation(void *hCommandList, void *pNext
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -10085,7 +10085,7 @@ int32_t wrap_zexCommandListAppendCustomOperation(void *hCommandList, void *pNext
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -10121,7 +10121,7 @@ int32_t wrap_zexKernelGetArgumentSize(void *hKernel, uint32_t argIndex, void *pA
     return result;
   }
   const uint64_t words[] = {(uint64_t)hKernel, (uint64_t)argIndex, (uint64_t)pArgSize};
-  about(c, hKernel);
+  set_subject(c, hKernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_zexKernelGetArgumentSize, words, 3);
   forwarding();
@@ -10155,7 +10155,7 @@ int32_t wrap_zexDriverImportExternalPointer(void *hDriver, void *ptr, size_t siz
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)ptr, (uint64_t)size};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zexDriverImportExternalPointer, words, 3);
   forwarding();
@@ -10187,7 +10187,7 @@ int32_t wrap_zexDriverReleaseImportedPointer(void *hDriver, void *ptr) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)ptr};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zexDriverReleaseImportedPointer, words, 2);
   forwarding();
@@ -10219,7 +10219,7 @@ int32_t wrap_zeIntelGetDriverVersionString(void *hDriver, void *pDriverVersion, 
     return result;
   }
   const uint64_t words[] = {(uint64_t)hDriver, (uint64_t)pDriverVersion, (uint64_t)pVersionSize};
-  about(c, hDriver);
+  set_subject(c, hDriver);
   c->kernel = 0;
   enter(c, FN_zeIntelGetDriverVersionString, words, 3);
   forwarding();
@@ -10246,7 +10246,7 @@ int32_t wrap_zeGraphCreateExp(void *hContext, void *phGraph, void *pNext) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hContext, (uint64_t)phGraph, (uint64_t)pNext};
-  about(c, hContext);
+  set_subject(c, hContext);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGraphCreateExp, words, 3);
@@ -10278,7 +10278,7 @@ int32_t wrap_zeCommandListBeginGraphCaptureExp(void *hCommandList, void *pNext) 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListBeginGraphCaptureExp, words, 2);
@@ -10308,7 +10308,7 @@ int32_t wrap_zeCommandListBeginCaptureIntoGraphExp(void *hCommandList, void *hGr
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)pNext};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListBeginCaptureIntoGraphExp, words, 3);
@@ -10338,7 +10338,7 @@ int32_t wrap_zeCommandListGetGraphExp(void *hCommandList, void *phGraph) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phGraph};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListGetGraphExp, words, 2);
@@ -10370,7 +10370,7 @@ int32_t wrap_zeCommandListEndGraphCaptureExp(void *hCommandList, void *phGraph, 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)phGraph, (uint64_t)pNext};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListEndGraphCaptureExp, words, 3);
@@ -10402,7 +10402,7 @@ int32_t wrap_zeCommandListInstantiateGraphExp(void *hGraph, void *phExecutableGr
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)phExecutableGraph, (uint64_t)pNext};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeCommandListInstantiateGraphExp, words, 3);
@@ -10434,7 +10434,7 @@ int32_t wrap_zeCommandListAppendGraphExp(void *hCommandList, void *hGraph, void 
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)pNext, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -10448,7 +10448,7 @@ int32_t wrap_zeCommandListAppendGraphExp(void *hCommandList, void *hGraph, void 
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hGraph, pNext, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -10478,7 +10478,7 @@ int32_t wrap_zeGraphDestroyExp(void *hGraph) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hGraph};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -10509,7 +10509,7 @@ int32_t wrap_zeExecutableGraphDestroyExp(void *hGraph) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hGraph};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -10540,7 +10540,7 @@ int32_t wrap_zeAppendGraphInitialize(void *hCommandList, void *hGraph, void *hSi
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -10554,7 +10554,7 @@ int32_t wrap_zeAppendGraphInitialize(void *hCommandList, void *hGraph, void *hSi
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hGraph, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -10583,7 +10583,7 @@ int32_t wrap_zeAppendGraphExecute(void *hCommandList, void *hGraph, void *hProfi
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)hGraph, (uint64_t)hProfilingQuery, (uint64_t)hSignalEvent, (uint64_t)numWaitEvents, (uint64_t)phWaitEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -10597,7 +10597,7 @@ int32_t wrap_zeAppendGraphExecute(void *hCommandList, void *hGraph, void *hProfi
   forwarded();
   /* If the driver refuses our version of a call, it gets the program's, and gives its own answer to that. */
   if (UNLIKELY(result) && ze_added_event(&a)) {
-    hSignalEvent = ze_append_as_asked(c, &a);
+    hSignalEvent = ze_append_unmodified(c, &a);
     result = real(hCommandList, hGraph, hProfilingQuery, hSignalEvent, numWaitEvents, phWaitEvents);
   }
   if (c->on) c->end = tick();
@@ -10626,7 +10626,7 @@ int32_t wrap_zeCommandListAppendSignalEventWithParameters(void *hCommandList, vo
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext, (uint64_t)hEvent};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -10661,7 +10661,7 @@ int32_t wrap_zeCommandListAppendWaitOnEventsWithParameters(void *hCommandList, v
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hCommandList, (uint64_t)pNext, (uint64_t)numEvents, (uint64_t)phEvents};
-  about(c, hCommandList);
+  set_subject(c, hCommandList);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -10702,7 +10702,7 @@ int32_t wrap_zeGraphGetIdExt(void *hGraph, void *pGraphId) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)hGraph, (uint64_t)pGraphId};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   enter(c, FN_zeGraphGetIdExt, words, 2);
   forwarding();
@@ -10730,7 +10730,7 @@ int32_t wrap_zeGraphPauseCaptureExt(void *hGraph) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hGraph};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGraphPauseCaptureExt, words, 1);
@@ -10761,7 +10761,7 @@ int32_t wrap_zeGraphResumeCaptureExt(void *hGraph) {
     return LEVEL_ZERO_MISSING;
   }
   const uint64_t words[] = {(uint64_t)hGraph};
-  about(c, hGraph);
+  set_subject(c, hGraph);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_zeGraphResumeCaptureExt, words, 1);

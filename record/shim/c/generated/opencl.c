@@ -18,7 +18,7 @@ int32_t wrap_clGetPlatformIDs(uint32_t numEntries, void *platforms, void *numPla
     return result;
   }
   const uint64_t words[] = {(uint64_t)numEntries, (uint64_t)platforms, (uint64_t)numPlatforms};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   enter(c, FN_clGetPlatformIDs, words, 3);
   forwarding();
@@ -53,7 +53,7 @@ int32_t wrap_clGetPlatformInfo(void *platform, uint32_t paramName, size_t paramV
     return result;
   }
   const uint64_t words[] = {(uint64_t)platform, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, platform);
+  set_subject(c, platform);
   c->kernel = 0;
   enter(c, FN_clGetPlatformInfo, words, 5);
   forwarding();
@@ -81,7 +81,7 @@ int32_t wrap_clGetDeviceIDs(void *platform, uint64_t deviceType, uint32_t numEnt
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)platform, (uint64_t)deviceType, (uint64_t)numEntries, (uint64_t)devices, (uint64_t)numDevices};
-  about(c, platform);
+  set_subject(c, platform);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clGetDeviceIDs, words, 5);
@@ -121,7 +121,7 @@ int32_t wrap_clGetDeviceInfo(void *device, uint32_t paramName, size_t paramValue
     return result;
   }
   const uint64_t words[] = {(uint64_t)device, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   enter(c, FN_clGetDeviceInfo, words, 5);
   forwarding();
@@ -149,7 +149,7 @@ int32_t wrap_clCreateSubDevices(void *inDevice, void *properties, uint32_t numDe
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)inDevice, (uint64_t)properties, (uint64_t)numDevices, (uint64_t)outDevices, (uint64_t)numDevicesRet};
-  about(c, inDevice);
+  set_subject(c, inDevice);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateSubDevices, words, 5);
@@ -182,7 +182,7 @@ int32_t wrap_clRetainDevice(void *device) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)device};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainDevice, words, 1);
@@ -212,7 +212,7 @@ int32_t wrap_clReleaseDevice(void *device) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)device};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -252,7 +252,7 @@ int32_t wrap_clSetDefaultDeviceCommandQueue(void *context, void *device, void *c
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)commandQueue};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   enter(c, FN_clSetDefaultDeviceCommandQueue, words, 3);
   forwarding();
@@ -285,7 +285,7 @@ int32_t wrap_clGetDeviceAndHostTimer(void *device, void *deviceTimestamp, void *
     return result;
   }
   const uint64_t words[] = {(uint64_t)device, (uint64_t)deviceTimestamp, (uint64_t)hostTimestamp};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   enter(c, FN_clGetDeviceAndHostTimer, words, 3);
   forwarding();
@@ -321,7 +321,7 @@ int32_t wrap_clGetHostTimer(void *device, void *hostTimestamp) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)device, (uint64_t)hostTimestamp};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   enter(c, FN_clGetHostTimer, words, 2);
   forwarding();
@@ -349,7 +349,7 @@ void *wrap_clGetExtensionFunctionAddressForPlatform(void *platform, void *funcNa
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)platform, (uint64_t)funcName};
-  about(c, platform);
+  set_subject(c, platform);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clGetExtensionFunctionAddressForPlatform, words, 2);
@@ -383,7 +383,7 @@ void *wrap_clGetExtensionFunctionAddress(void *funcName) {
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)funcName};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clGetExtensionFunctionAddress, words, 1);
@@ -418,7 +418,7 @@ void *wrap_clCreateContext(void *properties, uint32_t numDevices, void *devices,
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)properties, (uint64_t)numDevices, (uint64_t)devices, (uint64_t)funcNotify, (uint64_t)userData, (uint64_t)errcodeRet};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -432,7 +432,7 @@ void *wrap_clCreateContext(void *properties, uint32_t numDevices, void *devices,
   forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
-  if (!c->status && numDevices && devices && readable(devices, sizeof(void *))) about(c, *(void **)devices);
+  if (!c->status && numDevices && devices && readable(devices, sizeof(void *))) set_subject(c, *(void **)devices);
   hooks_begin(c);
   context_created(c, result);
   if (c->on) {
@@ -461,7 +461,7 @@ void *wrap_clCreateContextFromType(void *properties, uint64_t deviceType, void *
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)properties, (uint64_t)deviceType, (uint64_t)funcNotify, (uint64_t)userData, (uint64_t)errcodeRet};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -501,7 +501,7 @@ int32_t wrap_clRetainContext(void *context) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)context};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainContext, words, 1);
@@ -531,7 +531,7 @@ int32_t wrap_clReleaseContext(void *context) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)context};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -565,7 +565,7 @@ int32_t wrap_clGetContextInfo(void *context, uint32_t paramName, size_t paramVal
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -599,7 +599,7 @@ int32_t wrap_clSetContextDestructorCallback(void *context, void *funcNotify, voi
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)funcNotify, (uint64_t)userData};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -634,7 +634,7 @@ void *wrap_clCreateCommandQueue(void *context, void *device, uint64_t properties
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)properties, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -670,7 +670,7 @@ void *wrap_clCreateCommandQueueWithProperties(void *context, void *device, void 
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)properties, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -707,7 +707,7 @@ int32_t wrap_clRetainCommandQueue(void *commandQueue) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainCommandQueue, words, 1);
@@ -722,7 +722,7 @@ int32_t wrap_clRetainCommandQueue(void *commandQueue) {
     leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, c->subject, TYPE_QUEUE);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -739,7 +739,7 @@ int32_t wrap_clReleaseCommandQueue(void *commandQueue) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -758,7 +758,7 @@ int32_t wrap_clReleaseCommandQueue(void *commandQueue) {
   }
   released(c);
   queue_released(c);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -775,7 +775,7 @@ int32_t wrap_clGetCommandQueueInfo(void *commandQueue, uint32_t paramName, size_
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -809,7 +809,7 @@ int32_t wrap_clSetCommandQueueProperty(void *commandQueue, uint64_t properties, 
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)properties, (uint64_t)enable, (uint64_t)oldProperties};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clSetCommandQueueProperty, words, 4);
@@ -847,7 +847,7 @@ int32_t wrap_clFlush(void *commandQueue) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandQueue};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   enter(c, FN_clFlush, words, 1);
   forwarding();
@@ -873,7 +873,7 @@ int32_t wrap_clFinish(void *commandQueue) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clFinish, words, 1);
@@ -887,7 +887,7 @@ int32_t wrap_clFinish(void *commandQueue) {
     leave(c, NULL, 0, 0);
   }
   queue_finished(c);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -905,7 +905,7 @@ void *wrap_clCreateBuffer(void *context, uint64_t flags, size_t size, void *host
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)size, (uint64_t)hostPtr, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -939,7 +939,7 @@ void *wrap_clCreateBufferWithProperties(void *context, void *properties, uint64_
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)flags, (uint64_t)size, (uint64_t)hostPtr, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -975,7 +975,7 @@ void *wrap_clCreateSubBuffer(void *buffer, uint64_t flags, uint32_t bufferCreate
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)buffer, (uint64_t)flags, (uint64_t)bufferCreateType, (uint64_t)bufferCreateInfo, (uint64_t)errcodeRet};
-  about(c, buffer);
+  set_subject(c, buffer);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1011,7 +1011,7 @@ void *wrap_clCreateImage(void *context, uint64_t flags, void *imageFormat, void 
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)imageFormat, (uint64_t)imageDesc, (uint64_t)hostPtr, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1048,7 +1048,7 @@ void *wrap_clCreateImageWithProperties(void *context, void *properties, uint64_t
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)flags, (uint64_t)imageFormat, (uint64_t)imageDesc, (uint64_t)hostPtr, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1086,7 +1086,7 @@ void *wrap_clCreateImage2D(void *context, uint64_t flags, void *imageFormat, siz
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)imageFormat, (uint64_t)imageWidth, (uint64_t)imageHeight, (uint64_t)imageRowPitch, (uint64_t)hostPtr, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1122,7 +1122,7 @@ void *wrap_clCreateImage3D(void *context, uint64_t flags, void *imageFormat, siz
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)imageFormat, (uint64_t)imageWidth, (uint64_t)imageHeight, (uint64_t)imageDepth, (uint64_t)imageRowPitch, (uint64_t)imageSlicePitch, (uint64_t)hostPtr, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1158,7 +1158,7 @@ void *wrap_clCreatePipe(void *context, uint64_t flags, uint32_t pipePacketSize, 
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)pipePacketSize, (uint64_t)pipeMaxPackets, (uint64_t)properties, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1191,7 +1191,7 @@ int32_t wrap_clRetainMemObject(void *memobj) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)memobj};
-  about(c, memobj);
+  set_subject(c, memobj);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainMemObject, words, 1);
@@ -1206,7 +1206,7 @@ int32_t wrap_clRetainMemObject(void *memobj) {
     leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, c->subject, TYPE_MEM);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -1223,7 +1223,7 @@ int32_t wrap_clReleaseMemObject(void *memobj) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)memobj};
-  about(c, memobj);
+  set_subject(c, memobj);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -1242,7 +1242,7 @@ int32_t wrap_clReleaseMemObject(void *memobj) {
   }
   released(c);
   memory_released(c);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -1266,7 +1266,7 @@ int32_t wrap_clGetSupportedImageFormats(void *context, uint64_t flags, uint32_t 
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)imageType, (uint64_t)numEntries, (uint64_t)imageFormats, (uint64_t)numImageFormats};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   enter(c, FN_clGetSupportedImageFormats, words, 6);
   forwarding();
@@ -1294,7 +1294,7 @@ int32_t wrap_clGetMemObjectInfo(void *memobj, uint32_t paramName, size_t paramVa
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)memobj, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, memobj);
+  set_subject(c, memobj);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -1335,7 +1335,7 @@ int32_t wrap_clGetImageInfo(void *image, uint32_t paramName, size_t paramValueSi
     return result;
   }
   const uint64_t words[] = {(uint64_t)image, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, image);
+  set_subject(c, image);
   c->kernel = 0;
   enter(c, FN_clGetImageInfo, words, 5);
   forwarding();
@@ -1370,7 +1370,7 @@ int32_t wrap_clGetPipeInfo(void *pipe, uint32_t paramName, size_t paramValueSize
     return result;
   }
   const uint64_t words[] = {(uint64_t)pipe, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, pipe);
+  set_subject(c, pipe);
   c->kernel = 0;
   enter(c, FN_clGetPipeInfo, words, 5);
   forwarding();
@@ -1398,7 +1398,7 @@ int32_t wrap_clSetMemObjectDestructorCallback(void *memobj, void *funcNotify, vo
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)memobj, (uint64_t)funcNotify, (uint64_t)userData};
-  about(c, memobj);
+  set_subject(c, memobj);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -1432,7 +1432,7 @@ void *wrap_clSVMAlloc(void *context, uint64_t flags, size_t size, uint32_t align
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)size, (uint64_t)alignment};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clSVMAlloc, words, 4);
@@ -1463,7 +1463,7 @@ void wrap_clSVMFree(void *context, void *svmPointer) {
     return;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)svmPointer};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -1497,7 +1497,7 @@ void *wrap_clCreateSampler(void *context, uint32_t normalizedCoords, uint32_t ad
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)normalizedCoords, (uint64_t)addressingMode, (uint64_t)filterMode, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1531,7 +1531,7 @@ void *wrap_clCreateSamplerWithProperties(void *context, void *samplerProperties,
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)samplerProperties, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1566,7 +1566,7 @@ int32_t wrap_clRetainSampler(void *sampler) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)sampler};
-  about(c, sampler);
+  set_subject(c, sampler);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainSampler, words, 1);
@@ -1596,7 +1596,7 @@ int32_t wrap_clReleaseSampler(void *sampler) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)sampler};
-  about(c, sampler);
+  set_subject(c, sampler);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -1636,7 +1636,7 @@ int32_t wrap_clGetSamplerInfo(void *sampler, uint32_t paramName, size_t paramVal
     return result;
   }
   const uint64_t words[] = {(uint64_t)sampler, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, sampler);
+  set_subject(c, sampler);
   c->kernel = 0;
   enter(c, FN_clGetSamplerInfo, words, 5);
   forwarding();
@@ -1665,7 +1665,7 @@ void *wrap_clCreateProgramWithSource(void *context, uint32_t count, void *string
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)count, (uint64_t)strings, (uint64_t)lengths, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1703,7 +1703,7 @@ void *wrap_clCreateProgramWithBinary(void *context, uint32_t numDevices, void *d
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)numDevices, (uint64_t)deviceList, (uint64_t)lengths, (uint64_t)binaries, (uint64_t)binaryStatus, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1742,7 +1742,7 @@ void *wrap_clCreateProgramWithBuiltInKernels(void *context, uint32_t numDevices,
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)numDevices, (uint64_t)deviceList, (uint64_t)kernelNames, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1781,7 +1781,7 @@ void *wrap_clCreateProgramWithIL(void *context, void *il, size_t length, void *e
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)il, (uint64_t)length, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1816,7 +1816,7 @@ int32_t wrap_clRetainProgram(void *program) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)program};
-  about(c, program);
+  set_subject(c, program);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainProgram, words, 1);
@@ -1846,7 +1846,7 @@ int32_t wrap_clReleaseProgram(void *program) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)program};
-  about(c, program);
+  set_subject(c, program);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -1879,7 +1879,7 @@ int32_t wrap_clBuildProgram(void *program, uint32_t numDevices, void *deviceList
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)program, (uint64_t)numDevices, (uint64_t)deviceList, (uint64_t)options, (uint64_t)funcNotify, (uint64_t)userData};
-  about(c, program);
+  set_subject(c, program);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -1916,7 +1916,7 @@ int32_t wrap_clCompileProgram(void *program, uint32_t numDevices, void *deviceLi
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)program, (uint64_t)numDevices, (uint64_t)deviceList, (uint64_t)options, (uint64_t)numInputHeaders, (uint64_t)inputHeaders, (uint64_t)headerIncludeNames, (uint64_t)funcNotify, (uint64_t)userData};
-  about(c, program);
+  set_subject(c, program);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -1955,7 +1955,7 @@ void *wrap_clLinkProgram(void *context, uint32_t numDevices, void *deviceList, v
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)numDevices, (uint64_t)deviceList, (uint64_t)options, (uint64_t)numInputPrograms, (uint64_t)inputPrograms, (uint64_t)funcNotify, (uint64_t)userData, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -1996,7 +1996,7 @@ int32_t wrap_clSetProgramReleaseCallback(void *program, void *funcNotify, void *
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)program, (uint64_t)funcNotify, (uint64_t)userData};
-  about(c, program);
+  set_subject(c, program);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2038,7 +2038,7 @@ int32_t wrap_clSetProgramSpecializationConstant(void *program, uint32_t specId, 
     return result;
   }
   const uint64_t words[] = {(uint64_t)program, (uint64_t)specId, (uint64_t)specSize, (uint64_t)specValue};
-  about(c, program);
+  set_subject(c, program);
   c->kernel = 0;
   enter(c, FN_clSetProgramSpecializationConstant, words, 4);
   forwarding();
@@ -2074,7 +2074,7 @@ int32_t wrap_clUnloadPlatformCompiler(void *platform) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)platform};
-  about(c, platform);
+  set_subject(c, platform);
   c->kernel = 0;
   enter(c, FN_clUnloadPlatformCompiler, words, 1);
   forwarding();
@@ -2107,7 +2107,7 @@ int32_t wrap_clUnloadCompiler(void) {
     return result;
   }
   const uint64_t words[] = {0};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   enter(c, FN_clUnloadCompiler, words, 0);
   forwarding();
@@ -2140,7 +2140,7 @@ int32_t wrap_clGetProgramInfo(void *program, uint32_t paramName, size_t paramVal
     return result;
   }
   const uint64_t words[] = {(uint64_t)program, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, program);
+  set_subject(c, program);
   c->kernel = 0;
   enter(c, FN_clGetProgramInfo, words, 5);
   forwarding();
@@ -2175,7 +2175,7 @@ int32_t wrap_clGetProgramBuildInfo(void *program, void *device, uint32_t paramNa
     return result;
   }
   const uint64_t words[] = {(uint64_t)program, (uint64_t)device, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, program);
+  set_subject(c, program);
   c->kernel = 0;
   enter(c, FN_clGetProgramBuildInfo, words, 6);
   forwarding();
@@ -2204,7 +2204,7 @@ void *wrap_clCreateKernel(void *program, void *kernelName, void *errcodeRet) {
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)program, (uint64_t)kernelName, (uint64_t)errcodeRet};
-  about(c, program);
+  set_subject(c, program);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -2241,7 +2241,7 @@ int32_t wrap_clCreateKernelsInProgram(void *program, uint32_t numKernels, void *
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)program, (uint64_t)numKernels, (uint64_t)kernels, (uint64_t)numKernelsRet};
-  about(c, program);
+  set_subject(c, program);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateKernelsInProgram, words, 4);
@@ -2275,7 +2275,7 @@ void *wrap_clCloneKernel(void *sourceKernel, void *errcodeRet) {
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)sourceKernel, (uint64_t)errcodeRet};
-  about(c, sourceKernel);
+  set_subject(c, sourceKernel);
   c->kernel = kernel_id(c->subject);
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -2311,7 +2311,7 @@ int32_t wrap_clRetainKernel(void *kernel) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)kernel};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainKernel, words, 1);
@@ -2341,7 +2341,7 @@ int32_t wrap_clReleaseKernel(void *kernel) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)kernel};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   clear_hook(c);
   hooks_begin(c);
@@ -2383,7 +2383,7 @@ int32_t wrap_clSetKernelArg(void *kernel, uint32_t argIndex, size_t argSize, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argSize, (uint64_t)argValue};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clSetKernelArg, words, 4);
   forwarding();
@@ -2420,7 +2420,7 @@ int32_t wrap_clSetKernelArgSVMPointer(void *kernel, uint32_t argIndex, void *arg
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argValue};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clSetKernelArgSVMPointer, words, 3);
   forwarding();
@@ -2455,7 +2455,7 @@ int32_t wrap_clSetKernelExecInfo(void *kernel, uint32_t paramName, size_t paramV
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clSetKernelExecInfo, words, 4);
   forwarding();
@@ -2491,7 +2491,7 @@ int32_t wrap_clGetKernelInfo(void *kernel, uint32_t paramName, size_t paramValue
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clGetKernelInfo, words, 5);
   forwarding();
@@ -2526,7 +2526,7 @@ int32_t wrap_clGetKernelArgInfo(void *kernel, uint32_t argIndx, uint32_t paramNa
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndx, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clGetKernelArgInfo, words, 6);
   forwarding();
@@ -2561,7 +2561,7 @@ int32_t wrap_clGetKernelWorkGroupInfo(void *kernel, void *device, uint32_t param
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)device, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clGetKernelWorkGroupInfo, words, 6);
   forwarding();
@@ -2596,7 +2596,7 @@ int32_t wrap_clGetKernelSubGroupInfo(void *kernel, void *device, uint32_t paramN
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)device, (uint64_t)paramName, (uint64_t)inputValueSize, (uint64_t)inputValue, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clGetKernelSubGroupInfo, words, 8);
   forwarding();
@@ -2631,7 +2631,7 @@ int32_t wrap_clGetKernelSuggestedLocalWorkSize(void *commandQueue, void *kernel,
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)suggestedLocalWorkSize};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
   enter(c, FN_clGetKernelSuggestedLocalWorkSize, words, 6);
   forwarding();
@@ -2660,7 +2660,7 @@ int32_t wrap_clWaitForEvents(uint32_t numEvents, void *eventList) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)numEvents, (uint64_t)eventList};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clWaitForEvents, words, 2);
@@ -2669,7 +2669,7 @@ int32_t wrap_clWaitForEvents(uint32_t numEvents, void *eventList) {
   forwarded();
   if (c->on) c->end = tick();
   c->status = result;
-  if (!c->status && numEvents && eventList && readable(eventList, sizeof(void *))) about(c, *(void **)eventList);
+  if (!c->status && numEvents && eventList && readable(eventList, sizeof(void *))) set_subject(c, *(void **)eventList);
   hooks_begin(c);
   if (c->on) {
     struct kept kept[1];
@@ -2677,7 +2677,7 @@ int32_t wrap_clWaitForEvents(uint32_t numEvents, void *eventList) {
     leave(c, kept, 1, 0);
   }
   events_awaited(c, numEvents, eventList);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -2694,7 +2694,7 @@ int32_t wrap_clGetEventInfo(void *event, uint32_t paramName, size_t paramValueSi
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)event, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, event);
+  set_subject(c, event);
   c->kernel = 0;
   clear_hook(c);
   CAPTURE(ask_behind_stand_in(c, &event, paramName));
@@ -2714,7 +2714,7 @@ int32_t wrap_clGetEventInfo(void *event, uint32_t paramName, size_t paramValueSi
     leave(c, kept, 1, 0);
   }
   event_queried(c, paramName, paramValueSize, paramValue);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -2732,7 +2732,7 @@ void *wrap_clCreateUserEvent(void *context, void *errcodeRet) {
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -2766,7 +2766,7 @@ int32_t wrap_clRetainEvent(void *event) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)event};
-  about(c, event);
+  set_subject(c, event);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainEvent, words, 1);
@@ -2781,7 +2781,7 @@ int32_t wrap_clRetainEvent(void *event) {
     leave(c, NULL, 0, 0);
   }
   if (!c->status) retained(c, c->subject, TYPE_EVENT);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -2798,7 +2798,7 @@ int32_t wrap_clReleaseEvent(void *event) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)event};
-  about(c, event);
+  set_subject(c, event);
   c->kernel = 0;
   clear_hook(c);
   CAPTURE(stand_in_releasing(c, event));
@@ -2842,7 +2842,7 @@ int32_t wrap_clSetUserEventStatus(void *event, int32_t executionStatus) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)event, (uint64_t)executionStatus};
-  about(c, event);
+  set_subject(c, event);
   c->kernel = 0;
   CAPTURE(user_event_setting(c, executionStatus));
   enter(c, FN_clSetUserEventStatus, words, 2);
@@ -2870,7 +2870,7 @@ int32_t wrap_clSetEventCallback(void *event, int32_t commandExecCallbackType, vo
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)event, (uint64_t)commandExecCallbackType, (uint64_t)funcNotify, (uint64_t)userData};
-  about(c, event);
+  set_subject(c, event);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2904,7 +2904,7 @@ int32_t wrap_clGetEventProfilingInfo(void *event, uint32_t paramName, size_t par
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)event, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, event);
+  set_subject(c, event);
   c->kernel = 0;
   clear_hook(c);
   CAPTURE(ask_behind_stand_in(c, &event, paramName));
@@ -2921,7 +2921,7 @@ int32_t wrap_clGetEventProfilingInfo(void *event, uint32_t paramName, size_t par
     leave(c, kept, 1, 0);
   }
   stamp_queried(c);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -2938,7 +2938,7 @@ int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t bloc
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingRead, (uint64_t)offset, (uint64_t)cb, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -2966,7 +2966,7 @@ int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t bloc
   }
   if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
   if (blockingRead) opencl_waited(c);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -2983,7 +2983,7 @@ int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t 
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingRead, (uint64_t)bufferOrigin, (uint64_t)hostOrigin, (uint64_t)region, (uint64_t)bufferRowPitch, (uint64_t)bufferSlicePitch, (uint64_t)hostRowPitch, (uint64_t)hostSlicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3031,7 +3031,7 @@ int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blo
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingWrite, (uint64_t)offset, (uint64_t)cb, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3059,7 +3059,7 @@ int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blo
   }
   if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
   if (blockingWrite) opencl_waited(c);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -3076,7 +3076,7 @@ int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingWrite, (uint64_t)bufferOrigin, (uint64_t)hostOrigin, (uint64_t)region, (uint64_t)bufferRowPitch, (uint64_t)bufferSlicePitch, (uint64_t)hostRowPitch, (uint64_t)hostSlicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3124,7 +3124,7 @@ int32_t wrap_clEnqueueFillBuffer(void *commandQueue, void *buffer, void *pattern
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)offset, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3169,7 +3169,7 @@ int32_t wrap_clEnqueueCopyBuffer(void *commandQueue, void *srcBuffer, void *dstB
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcBuffer, (uint64_t)dstBuffer, (uint64_t)srcOffset, (uint64_t)dstOffset, (uint64_t)cb, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3196,7 +3196,7 @@ int32_t wrap_clEnqueueCopyBuffer(void *commandQueue, void *srcBuffer, void *dstB
     opencl_enqueued(c, &e, event, words[6], awaited);
   }
   if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -3213,7 +3213,7 @@ int32_t wrap_clEnqueueCopyBufferRect(void *commandQueue, void *srcBuffer, void *
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcBuffer, (uint64_t)dstBuffer, (uint64_t)srcOrigin, (uint64_t)dstOrigin, (uint64_t)region, (uint64_t)srcRowPitch, (uint64_t)srcSlicePitch, (uint64_t)dstRowPitch, (uint64_t)dstSlicePitch, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3260,7 +3260,7 @@ int32_t wrap_clEnqueueReadImage(void *commandQueue, void *image, uint32_t blocki
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)image, (uint64_t)blockingRead, (uint64_t)origin, (uint64_t)region, (uint64_t)rowPitch, (uint64_t)slicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3307,7 +3307,7 @@ int32_t wrap_clEnqueueWriteImage(void *commandQueue, void *image, uint32_t block
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)image, (uint64_t)blockingWrite, (uint64_t)origin, (uint64_t)region, (uint64_t)inputRowPitch, (uint64_t)inputSlicePitch, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3354,7 +3354,7 @@ int32_t wrap_clEnqueueFillImage(void *commandQueue, void *image, void *fillColor
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)image, (uint64_t)fillColor, (uint64_t)origin, (uint64_t)region, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3400,7 +3400,7 @@ int32_t wrap_clEnqueueCopyImage(void *commandQueue, void *srcImage, void *dstIma
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcImage, (uint64_t)dstImage, (uint64_t)srcOrigin, (uint64_t)dstOrigin, (uint64_t)region, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3447,7 +3447,7 @@ int32_t wrap_clEnqueueCopyImageToBuffer(void *commandQueue, void *srcImage, void
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcImage, (uint64_t)dstBuffer, (uint64_t)srcOrigin, (uint64_t)region, (uint64_t)dstOffset, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3493,7 +3493,7 @@ int32_t wrap_clEnqueueCopyBufferToImage(void *commandQueue, void *srcBuffer, voi
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcBuffer, (uint64_t)dstImage, (uint64_t)srcOffset, (uint64_t)dstOrigin, (uint64_t)region, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3540,7 +3540,7 @@ void *wrap_clEnqueueMapBuffer(void *commandQueue, void *buffer, uint32_t blockin
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)buffer, (uint64_t)blockingMap, (uint64_t)mapFlags, (uint64_t)offset, (uint64_t)cb, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event, (uint64_t)errcodeRet};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -3589,7 +3589,7 @@ void *wrap_clEnqueueMapImage(void *commandQueue, void *image, uint32_t blockingM
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)image, (uint64_t)blockingMap, (uint64_t)mapFlags, (uint64_t)origin, (uint64_t)region, (uint64_t)imageRowPitch, (uint64_t)imageSlicePitch, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event, (uint64_t)errcodeRet};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -3641,7 +3641,7 @@ int32_t wrap_clEnqueueUnmapMemObject(void *commandQueue, void *memobj, void *map
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)memobj, (uint64_t)mappedPtr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3685,7 +3685,7 @@ int32_t wrap_clEnqueueMigrateMemObjects(void *commandQueue, uint32_t numMemObjec
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numMemObjects, (uint64_t)memObjects, (uint64_t)flags, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3730,7 +3730,7 @@ int32_t wrap_clEnqueueNDRangeKernel(void *commandQueue, void *kernel, uint32_t w
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)localWorkSize, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
   clear_hook(c);
   CAPTURE(launch_begins(c, commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, localWorkSize, &numEventsInWaitList, &eventWaitList, &event));
@@ -3762,7 +3762,7 @@ int32_t wrap_clEnqueueNDRangeKernel(void *commandQueue, void *kernel, uint32_t w
     opencl_enqueued(c, &e, event, words[6], awaited);
   }
   if (UNLIKELY(awaited != (void *)words[7])) free_wait_list(awaited);
-  if (UNLIKELY(self.laboured)) mark_bookkeeping(c, c->end);
+  if (UNLIKELY(self.did_slow_work)) mark_bookkeeping(c, c->end);
   hooks_end(c);
   finish(c);
   return result;
@@ -3779,7 +3779,7 @@ int32_t wrap_clEnqueueTask(void *commandQueue, void *kernel, uint32_t numEventsI
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
   clear_hook(c);
   CAPTURE(task_begins(c, commandQueue, kernel, &numEventsInWaitList, &eventWaitList, &event));
@@ -3825,7 +3825,7 @@ int32_t wrap_clEnqueueNativeKernel(void *commandQueue, void *userFunc, void *arg
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)userFunc, (uint64_t)args, (uint64_t)cbArgs, (uint64_t)numMemObjects, (uint64_t)memList, (uint64_t)argsMemLoc, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3869,7 +3869,7 @@ int32_t wrap_clEnqueueMarkerWithWaitList(void *commandQueue, uint32_t numEventsI
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3912,7 +3912,7 @@ int32_t wrap_clEnqueueBarrierWithWaitList(void *commandQueue, uint32_t numEvents
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3955,7 +3955,7 @@ int32_t wrap_clEnqueueMarker(void *commandQueue, void *event) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -3995,7 +3995,7 @@ int32_t wrap_clEnqueueWaitForEvents(void *commandQueue, uint32_t numEvents, void
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numEvents, (uint64_t)eventList};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4035,7 +4035,7 @@ int32_t wrap_clEnqueueBarrier(void *commandQueue) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4073,7 +4073,7 @@ int32_t wrap_clEnqueueSVMFree(void *commandQueue, uint32_t numSvmPointers, void 
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numSvmPointers, (uint64_t)svmPointers, (uint64_t)pfnFreeFunc, (uint64_t)userData, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4119,7 +4119,7 @@ int32_t wrap_clEnqueueSVMMemcpy(void *commandQueue, uint32_t blockingCopy, void 
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blockingCopy, (uint64_t)dstPtr, (uint64_t)srcPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4164,7 +4164,7 @@ int32_t wrap_clEnqueueSVMMemFill(void *commandQueue, void *svmPtr, void *pattern
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)svmPtr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4209,7 +4209,7 @@ int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t 
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blockingMap, (uint64_t)mapFlags, (uint64_t)svmPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4254,7 +4254,7 @@ int32_t wrap_clEnqueueSVMUnmap(void *commandQueue, void *svmPtr, uint32_t numEve
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)svmPtr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4298,7 +4298,7 @@ int32_t wrap_clEnqueueSVMMigrateMem(void *commandQueue, uint32_t numSvmPointers,
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numSvmPointers, (uint64_t)svmPointers, (uint64_t)sizes, (uint64_t)flags, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4345,7 +4345,7 @@ void *wrap_clCreateFromGLBuffer(void *context, uint64_t flags, uint32_t bufobj, 
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)bufobj, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -4379,7 +4379,7 @@ void *wrap_clCreateFromGLTexture(void *context, uint64_t flags, uint32_t target,
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)target, (uint64_t)miplevel, (uint64_t)texture, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -4413,7 +4413,7 @@ void *wrap_clCreateFromGLTexture2D(void *context, uint64_t flags, uint32_t targe
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)target, (uint64_t)miplevel, (uint64_t)texture, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -4447,7 +4447,7 @@ void *wrap_clCreateFromGLTexture3D(void *context, uint64_t flags, uint32_t targe
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)target, (uint64_t)miplevel, (uint64_t)texture, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -4481,7 +4481,7 @@ void *wrap_clCreateFromGLRenderbuffer(void *context, uint64_t flags, uint32_t re
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)renderbuffer, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -4521,7 +4521,7 @@ int32_t wrap_clGetGLObjectInfo(void *memobj, void *glObjectType, void *glObjectN
     return result;
   }
   const uint64_t words[] = {(uint64_t)memobj, (uint64_t)glObjectType, (uint64_t)glObjectName};
-  about(c, memobj);
+  set_subject(c, memobj);
   c->kernel = 0;
   enter(c, FN_clGetGLObjectInfo, words, 3);
   forwarding();
@@ -4557,7 +4557,7 @@ int32_t wrap_clGetGLTextureInfo(void *memobj, uint32_t paramName, size_t paramVa
     return result;
   }
   const uint64_t words[] = {(uint64_t)memobj, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, memobj);
+  set_subject(c, memobj);
   c->kernel = 0;
   enter(c, FN_clGetGLTextureInfo, words, 5);
   forwarding();
@@ -4592,7 +4592,7 @@ int32_t wrap_clGetGLContextInfoKHR(void *properties, uint32_t paramName, size_t 
     return result;
   }
   const uint64_t words[] = {(uint64_t)properties, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   enter(c, FN_clGetGLContextInfoKHR, words, 5);
   forwarding();
@@ -4622,7 +4622,7 @@ void *wrap_clCreateEventFromGLsyncKHR(void *context, void *sync, void *errcodeRe
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)sync, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -4655,7 +4655,7 @@ int32_t wrap_clEnqueueAcquireGLObjects(void *commandQueue, uint32_t numObjects, 
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4699,7 +4699,7 @@ int32_t wrap_clEnqueueReleaseGLObjects(void *commandQueue, uint32_t numObjects, 
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4744,7 +4744,7 @@ void *wrap_clCreateFromEGLImageKHR(void *context, void *display, void *image, ui
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)display, (uint64_t)image, (uint64_t)flags, (uint64_t)properties, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -4780,7 +4780,7 @@ void *wrap_clCreateEventFromEGLSyncKHR(void *context, void *sync, void *display,
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)sync, (uint64_t)display, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -4813,7 +4813,7 @@ int32_t wrap_clEnqueueAcquireEGLObjectsKHR(void *commandQueue, uint32_t numObjec
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4857,7 +4857,7 @@ int32_t wrap_clEnqueueReleaseEGLObjectsKHR(void *commandQueue, uint32_t numObjec
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -4908,7 +4908,7 @@ int32_t wrap_clGetKernelSubGroupInfoKHR(void *kernel, void *device, uint32_t par
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)device, (uint64_t)paramName, (uint64_t)inputValueSize, (uint64_t)inputValue, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clGetKernelSubGroupInfoKHR, words, 8);
   forwarding();
@@ -4936,7 +4936,7 @@ int32_t wrap_clCreateSubDevicesEXT(void *inDevice, void *properties, uint32_t nu
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)inDevice, (uint64_t)properties, (uint64_t)numEntries, (uint64_t)outDevices, (uint64_t)numDevices};
-  about(c, inDevice);
+  set_subject(c, inDevice);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clCreateSubDevicesEXT, words, 5);
@@ -4969,7 +4969,7 @@ int32_t wrap_clRetainDeviceEXT(void *device) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)device};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainDeviceEXT, words, 1);
@@ -4999,7 +4999,7 @@ int32_t wrap_clReleaseDeviceEXT(void *device) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)device};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5033,7 +5033,7 @@ void *wrap_clCreateCommandQueueWithPropertiesKHR(void *context, void *device, vo
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)properties, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -5070,7 +5070,7 @@ void *wrap_clCreateProgramWithILKHR(void *context, void *il, size_t length, void
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)il, (uint64_t)length, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -5111,7 +5111,7 @@ int32_t wrap_clTerminateContextKHR(void *context) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)context};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   enter(c, FN_clTerminateContextKHR, words, 1);
   forwarding();
@@ -5143,7 +5143,7 @@ int32_t wrap_clGetKernelSuggestedLocalWorkSizeKHR(void *commandQueue, void *kern
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)suggestedLocalWorkSize};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
   enter(c, FN_clGetKernelSuggestedLocalWorkSizeKHR, words, 6);
   forwarding();
@@ -5172,7 +5172,7 @@ int32_t wrap_clEnqueueAcquireExternalMemObjectsKHR(void *commandQueue, uint32_t 
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numMemObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5215,7 +5215,7 @@ int32_t wrap_clEnqueueReleaseExternalMemObjectsKHR(void *commandQueue, uint32_t 
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numMemObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5259,7 +5259,7 @@ void *wrap_clCreateSemaphoreWithPropertiesKHR(void *context, void *semaProps, vo
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)semaProps, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -5291,7 +5291,7 @@ int32_t wrap_clEnqueueWaitSemaphoresKHR(void *commandQueue, uint32_t numSemaObje
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numSemaObjects, (uint64_t)semaObjects, (uint64_t)semaPayloadList, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5335,7 +5335,7 @@ int32_t wrap_clEnqueueSignalSemaphoresKHR(void *commandQueue, uint32_t numSemaOb
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numSemaObjects, (uint64_t)semaObjects, (uint64_t)semaPayloadList, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5386,7 +5386,7 @@ int32_t wrap_clGetSemaphoreInfoKHR(void *semaObject, uint32_t paramName, size_t 
     return result;
   }
   const uint64_t words[] = {(uint64_t)semaObject, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, semaObject);
+  set_subject(c, semaObject);
   c->kernel = 0;
   enter(c, FN_clGetSemaphoreInfoKHR, words, 5);
   forwarding();
@@ -5420,7 +5420,7 @@ int32_t wrap_clGetSemaphoreHandleForTypeKHR(void *semaObject, void *device, uint
     return result;
   }
   const uint64_t words[] = {(uint64_t)semaObject, (uint64_t)device, (uint64_t)handleType, (uint64_t)handleSize, (uint64_t)handlePtr, (uint64_t)handleSizeRet};
-  about(c, semaObject);
+  set_subject(c, semaObject);
   c->kernel = 0;
   enter(c, FN_clGetSemaphoreHandleForTypeKHR, words, 6);
   forwarding();
@@ -5454,7 +5454,7 @@ int32_t wrap_clReImportSemaphoreSyncFdKHR(void *semaObject, void *reimportProps,
     return result;
   }
   const uint64_t words[] = {(uint64_t)semaObject, (uint64_t)reimportProps, (uint64_t)fd};
-  about(c, semaObject);
+  set_subject(c, semaObject);
   c->kernel = 0;
   enter(c, FN_clReImportSemaphoreSyncFdKHR, words, 3);
   forwarding();
@@ -5481,7 +5481,7 @@ int32_t wrap_clRetainSemaphoreKHR(void *semaObject) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)semaObject};
-  about(c, semaObject);
+  set_subject(c, semaObject);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainSemaphoreKHR, words, 1);
@@ -5510,7 +5510,7 @@ int32_t wrap_clReleaseSemaphoreKHR(void *semaObject) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)semaObject};
-  about(c, semaObject);
+  set_subject(c, semaObject);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5543,7 +5543,7 @@ void *wrap_clSVMAllocWithPropertiesKHR(void *context, void *properties, uint32_t
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)svmTypeIndex, (uint64_t)size, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -5577,7 +5577,7 @@ int32_t wrap_clSVMFreeWithPropertiesKHR(void *context, void *properties, uint64_
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)flags, (uint64_t)ptr};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5619,7 +5619,7 @@ int32_t wrap_clGetSVMPointerInfoKHR(void *context, void *device, void *ptr, uint
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)ptr, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   enter(c, FN_clGetSVMPointerInfoKHR, words, 7);
   forwarding();
@@ -5653,7 +5653,7 @@ int32_t wrap_clGetSVMSuggestedTypeIndexKHR(void *context, uint64_t requiredCapab
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)requiredCapabilities, (uint64_t)desiredCapabilities, (uint64_t)properties, (uint64_t)size, (uint64_t)suggestedSvmTypeIndex};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   enter(c, FN_clGetSVMSuggestedTypeIndexKHR, words, 6);
   forwarding();
@@ -5688,7 +5688,7 @@ int32_t wrap_clGetICDLoaderInfoOCLICD(uint32_t paramName, size_t paramValueSize,
     return result;
   }
   const uint64_t words[] = {(uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   enter(c, FN_clGetICDLoaderInfoOCLICD, words, 4);
   forwarding();
@@ -5715,7 +5715,7 @@ int32_t wrap_clEnqueueMigrateMemObjectEXT(void *commandQueue, uint32_t numMemObj
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numMemObjects, (uint64_t)memObjects, (uint64_t)flags, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5766,7 +5766,7 @@ int32_t wrap_clGetImageRequirementsInfoEXT(void *context, void *properties, uint
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)flags, (uint64_t)imageFormat, (uint64_t)imageDesc, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   enter(c, FN_clGetImageRequirementsInfoEXT, words, 9);
   forwarding();
@@ -5804,7 +5804,7 @@ int32_t wrap_clSetKernelArgDevicePointerEXT(void *kernel, uint32_t argIndex, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argValue};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clSetKernelArgDevicePointerEXT, words, 3);
   forwarding();
@@ -5831,7 +5831,7 @@ void *wrap_clCreateCommandBufferKHR(uint32_t numQueues, void *queues, void *prop
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)numQueues, (uint64_t)queues, (uint64_t)properties, (uint64_t)errcodeRet};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -5842,7 +5842,7 @@ void *wrap_clCreateCommandBufferKHR(uint32_t numQueues, void *queues, void *prop
   forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
-  if (!c->status && numQueues && queues && readable(queues, sizeof(void *))) about(c, *(void **)queues);
+  if (!c->status && numQueues && queues && readable(queues, sizeof(void *))) set_subject(c, *(void **)queues);
   hooks_begin(c);
   if (c->on) {
     put(RECORD_RESULT, WORDS((uint64_t)result));
@@ -5876,7 +5876,7 @@ int32_t wrap_clFinalizeCommandBufferKHR(void *commandBuffer) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clFinalizeCommandBufferKHR, words, 1);
   forwarding();
@@ -5901,7 +5901,7 @@ int32_t wrap_clRetainCommandBufferKHR(void *commandBuffer) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainCommandBufferKHR, words, 1);
@@ -5930,7 +5930,7 @@ int32_t wrap_clReleaseCommandBufferKHR(void *commandBuffer) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -5963,7 +5963,7 @@ int32_t wrap_clEnqueueCommandBufferKHR(uint32_t numQueues, void *queues, void *c
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)numQueues, (uint64_t)queues, (uint64_t)commandBuffer, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -6013,7 +6013,7 @@ int32_t wrap_clGetCommandBufferInfoKHR(void *commandBuffer, uint32_t paramName, 
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clGetCommandBufferInfoKHR, words, 5);
   forwarding();
@@ -6041,7 +6041,7 @@ void *wrap_clRemapCommandBufferKHR(void *commandBuffer, uint32_t automatic, uint
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)automatic, (uint64_t)numQueues, (uint64_t)queues, (uint64_t)numHandles, (uint64_t)handles, (uint64_t)handlesRet, (uint64_t)errcodeRet};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -6086,7 +6086,7 @@ int32_t wrap_clUpdateMutableCommandsKHR(void *commandBuffer, void *more0, void *
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clUpdateMutableCommandsKHR, words, 1);
   forwarding();
@@ -6118,7 +6118,7 @@ int32_t wrap_clGetMutableCommandInfoKHR(void *command, uint32_t paramName, size_
     return result;
   }
   const uint64_t words[] = {(uint64_t)command, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   enter(c, FN_clGetMutableCommandInfoKHR, words, 5);
   forwarding();
@@ -6152,7 +6152,7 @@ int32_t wrap_clCommandNDRangeKernelKHR(void *commandBuffer, void *commandQueue, 
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue, (uint64_t)properties, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)localWorkSize, (uint64_t)numSyncPointsInWaitList, (uint64_t)syncPointWaitList, (uint64_t)syncPoint, (uint64_t)mutableHandle};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = kernel_id(find(kernel));
   enter(c, FN_clCommandNDRangeKernelKHR, words, 12);
   forwarding();
@@ -6191,7 +6191,7 @@ int32_t wrap_clCommandBarrierWithWaitListKHR(void *commandBuffer, void *commandQ
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandBarrierWithWaitListKHR, words, 2);
   forwarding();
@@ -6223,7 +6223,7 @@ int32_t wrap_clCommandCopyBufferKHR(void *commandBuffer, void *commandQueue, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandCopyBufferKHR, words, 2);
   forwarding();
@@ -6255,7 +6255,7 @@ int32_t wrap_clCommandCopyBufferRectKHR(void *commandBuffer, void *commandQueue,
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandCopyBufferRectKHR, words, 2);
   forwarding();
@@ -6287,7 +6287,7 @@ int32_t wrap_clCommandCopyBufferToImageKHR(void *commandBuffer, void *commandQue
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandCopyBufferToImageKHR, words, 2);
   forwarding();
@@ -6319,7 +6319,7 @@ int32_t wrap_clCommandCopyImageKHR(void *commandBuffer, void *commandQueue, void
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandCopyImageKHR, words, 2);
   forwarding();
@@ -6351,7 +6351,7 @@ int32_t wrap_clCommandCopyImageToBufferKHR(void *commandBuffer, void *commandQue
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandCopyImageToBufferKHR, words, 2);
   forwarding();
@@ -6383,7 +6383,7 @@ int32_t wrap_clCommandFillBufferKHR(void *commandBuffer, void *commandQueue, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandFillBufferKHR, words, 2);
   forwarding();
@@ -6415,7 +6415,7 @@ int32_t wrap_clCommandFillImageKHR(void *commandBuffer, void *commandQueue, void
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandFillImageKHR, words, 2);
   forwarding();
@@ -6447,7 +6447,7 @@ int32_t wrap_clCommandSVMMemcpyKHR(void *commandBuffer, void *commandQueue, void
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandSVMMemcpyKHR, words, 2);
   forwarding();
@@ -6479,7 +6479,7 @@ int32_t wrap_clCommandSVMMemFillKHR(void *commandBuffer, void *commandQueue, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandBuffer, (uint64_t)commandQueue};
-  about(c, commandBuffer);
+  set_subject(c, commandBuffer);
   c->kernel = 0;
   enter(c, FN_clCommandSVMMemFillKHR, words, 2);
   forwarding();
@@ -6505,7 +6505,7 @@ void *wrap_clHostMemAllocINTEL(void *context, void *properties, size_t size, uin
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)size, (uint64_t)alignment, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -6540,7 +6540,7 @@ void *wrap_clDeviceMemAllocINTEL(void *context, void *device, void *properties, 
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)properties, (uint64_t)size, (uint64_t)alignment, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -6575,7 +6575,7 @@ void *wrap_clSharedMemAllocINTEL(void *context, void *device, void *properties, 
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)properties, (uint64_t)size, (uint64_t)alignment, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -6609,7 +6609,7 @@ int32_t wrap_clMemFreeINTEL(void *context, void *ptr) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)ptr};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -6642,7 +6642,7 @@ int32_t wrap_clMemBlockingFreeINTEL(void *context, void *ptr) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)ptr};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -6684,7 +6684,7 @@ int32_t wrap_clGetMemAllocInfoINTEL(void *context, void *ptr, uint32_t paramName
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)ptr, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   enter(c, FN_clGetMemAllocInfoINTEL, words, 6);
   forwarding();
@@ -6719,7 +6719,7 @@ int32_t wrap_clSetKernelArgMemPointerINTEL(void *kernel, uint32_t argIndex, void
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argValue};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clSetKernelArgMemPointerINTEL, words, 3);
   forwarding();
@@ -6745,7 +6745,7 @@ int32_t wrap_clEnqueueMemFillINTEL(void *commandQueue, void *dstPtr, void *patte
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)dstPtr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -6789,7 +6789,7 @@ int32_t wrap_clEnqueueMemsetINTEL(void *commandQueue, void *dstPtr, int32_t valu
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)dstPtr, (uint64_t)value, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -6832,7 +6832,7 @@ int32_t wrap_clEnqueueMemcpyINTEL(void *commandQueue, uint32_t blocking, void *d
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blocking, (uint64_t)dstPtr, (uint64_t)srcPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -6876,7 +6876,7 @@ int32_t wrap_clEnqueueMigrateMemINTEL(void *commandQueue, void *ptr, size_t size
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)ptr, (uint64_t)size, (uint64_t)flags, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -6919,7 +6919,7 @@ int32_t wrap_clEnqueueMemAdviseINTEL(void *commandQueue, void *ptr, size_t size,
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)ptr, (uint64_t)size, (uint64_t)advice, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -6962,7 +6962,7 @@ void *wrap_clCreateBufferWithPropertiesINTEL(void *context, void *properties, ui
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)flags, (uint64_t)size, (uint64_t)hostPtr, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -6997,7 +6997,7 @@ void *wrap_clCreateImageWithPropertiesINTEL(void *context, void *properties, uin
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)properties, (uint64_t)flags, (uint64_t)imageFormat, (uint64_t)imageDesc, (uint64_t)hostPtr, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -7034,7 +7034,7 @@ void *wrap_clCreatePerfCountersCommandQueueINTEL(void *context, void *device, ui
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)device, (uint64_t)properties, (uint64_t)configuration, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -7075,7 +7075,7 @@ int32_t wrap_clSetPerformanceConfigurationINTEL(void *device, uint32_t count, vo
     return result;
   }
   const uint64_t words[] = {(uint64_t)device, (uint64_t)count, (uint64_t)offsets, (uint64_t)values};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   enter(c, FN_clSetPerformanceConfigurationINTEL, words, 4);
   forwarding();
@@ -7103,7 +7103,7 @@ int32_t wrap_clEnqueueNDCountKernelINTEL(void *commandQueue, void *kernel, uint3
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)workgroupCount, (uint64_t)localWorkSize, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
   clear_hook(c);
   CAPTURE(counted_launch_begins(c, commandQueue, kernel, workDim, globalWorkOffset, workgroupCount, localWorkSize, &numEventsInWaitList, &eventWaitList, &event));
@@ -7158,7 +7158,7 @@ int32_t wrap_clGetKernelMaxConcurrentWorkGroupCountINTEL(void *commandQueue, voi
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)localWorkSize, (uint64_t)suggestedWorkGroupCount};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
   enter(c, FN_clGetKernelMaxConcurrentWorkGroupCountINTEL, words, 6);
   forwarding();
@@ -7194,7 +7194,7 @@ int32_t wrap_clGetKernelSuggestedLocalWorkSizeINTEL(void *commandQueue, void *ke
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)kernel, (uint64_t)workDim, (uint64_t)globalWorkOffset, (uint64_t)globalWorkSize, (uint64_t)suggestedLocalWorkSize};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = kernel_id(find(kernel));
   enter(c, FN_clGetKernelSuggestedLocalWorkSizeINTEL, words, 6);
   forwarding();
@@ -7230,7 +7230,7 @@ int32_t wrap_clGetDeviceFunctionPointerINTEL(void *device, void *program, void *
     return result;
   }
   const uint64_t words[] = {(uint64_t)device, (uint64_t)program, (uint64_t)functionName, (uint64_t)functionPointerRet};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   enter(c, FN_clGetDeviceFunctionPointerINTEL, words, 4);
   forwarding();
@@ -7265,7 +7265,7 @@ int32_t wrap_clGetDeviceGlobalVariablePointerINTEL(void *device, void *program, 
     return result;
   }
   const uint64_t words[] = {(uint64_t)device, (uint64_t)program, (uint64_t)globalVariableName, (uint64_t)globalVariableSizeRet, (uint64_t)globalVariablePointerRet};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   enter(c, FN_clGetDeviceGlobalVariablePointerINTEL, words, 5);
   forwarding();
@@ -7294,7 +7294,7 @@ int32_t wrap_clEnqueueReadGlobalVariableINTEL(void *commandQueue, void *program,
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)program, (uint64_t)name, (uint64_t)blockingRead, (uint64_t)size, (uint64_t)offset, (uint64_t)ptr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -7339,7 +7339,7 @@ int32_t wrap_clEnqueueWriteGlobalVariableINTEL(void *commandQueue, void *program
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)program, (uint64_t)name, (uint64_t)blockingWrite, (uint64_t)size, (uint64_t)offset, (uint64_t)srcPtr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -7384,7 +7384,7 @@ int32_t wrap_clEnqueueReadHostPipeINTEL(void *commandQueue, void *program, void 
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)program, (uint64_t)pipeSymbol, (uint64_t)blockingRead, (uint64_t)ptr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -7429,7 +7429,7 @@ int32_t wrap_clEnqueueWriteHostPipeINTEL(void *commandQueue, void *program, void
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)program, (uint64_t)pipeSymbol, (uint64_t)blockingWrite, (uint64_t)srcPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -7481,7 +7481,7 @@ int32_t wrap_clEnqueueVerifyMemoryINTEL(void *commandQueue, void *allocationPtr,
     return result;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)allocationPtr, (uint64_t)expectedData, (uint64_t)sizeOfComparison, (uint64_t)comparisonMode};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   enter(c, FN_clEnqueueVerifyMemoryINTEL, words, 5);
   forwarding();
@@ -7513,7 +7513,7 @@ int32_t wrap_clAddCommentINTEL(void *device, void *comment) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)device, (uint64_t)comment};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   enter(c, FN_clAddCommentINTEL, words, 2);
   forwarding();
@@ -7541,7 +7541,7 @@ void *wrap_clCreateAcceleratorINTEL(void *context, uint32_t acceleratorType, siz
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)acceleratorType, (uint64_t)descriptorSize, (uint64_t)descriptor, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -7582,7 +7582,7 @@ int32_t wrap_clGetAcceleratorInfoINTEL(void *accelerator, uint32_t paramName, si
     return result;
   }
   const uint64_t words[] = {(uint64_t)accelerator, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, accelerator);
+  set_subject(c, accelerator);
   c->kernel = 0;
   enter(c, FN_clGetAcceleratorInfoINTEL, words, 5);
   forwarding();
@@ -7609,7 +7609,7 @@ int32_t wrap_clRetainAcceleratorINTEL(void *accelerator) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)accelerator};
-  about(c, accelerator);
+  set_subject(c, accelerator);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clRetainAcceleratorINTEL, words, 1);
@@ -7638,7 +7638,7 @@ int32_t wrap_clReleaseAcceleratorINTEL(void *accelerator) {
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)accelerator};
-  about(c, accelerator);
+  set_subject(c, accelerator);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -7677,7 +7677,7 @@ int32_t wrap_clGetDeviceIDsFromVA_APIMediaAdapterINTEL(void *platform, uint32_t 
     return result;
   }
   const uint64_t words[] = {(uint64_t)platform, (uint64_t)mediaAdapterType, (uint64_t)mediaAdapter, (uint64_t)mediaAdapterSet, (uint64_t)numEntries, (uint64_t)devices, (uint64_t)numDevices};
-  about(c, platform);
+  set_subject(c, platform);
   c->kernel = 0;
   enter(c, FN_clGetDeviceIDsFromVA_APIMediaAdapterINTEL, words, 7);
   forwarding();
@@ -7705,7 +7705,7 @@ void *wrap_clCreateFromVA_APIMediaSurfaceINTEL(void *context, uint64_t flags, vo
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)surface, (uint64_t)plane, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -7739,7 +7739,7 @@ int32_t wrap_clEnqueueAcquireVA_APIMediaSurfacesINTEL(void *commandQueue, uint32
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -7782,7 +7782,7 @@ int32_t wrap_clEnqueueReleaseVA_APIMediaSurfacesINTEL(void *commandQueue, uint32
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -7832,7 +7832,7 @@ int32_t wrap_clGetSupportedVA_APIMediaSurfaceFormatsINTEL(void *context, uint64_
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)imageType, (uint64_t)plane, (uint64_t)numEntries, (uint64_t)vaApiFormats, (uint64_t)numSurfaceFormats};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   enter(c, FN_clGetSupportedVA_APIMediaSurfaceFormatsINTEL, words, 7);
   forwarding();
@@ -7866,7 +7866,7 @@ int32_t wrap_clGetSupportedGLTextureFormatsINTEL(void *context, uint64_t flags, 
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)imageType, (uint64_t)numEntries, (uint64_t)glFormats, (uint64_t)numTextureFormats};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   enter(c, FN_clGetSupportedGLTextureFormatsINTEL, words, 6);
   forwarding();
@@ -7894,7 +7894,7 @@ void *wrap_clImportMemoryARM(void *context, uint64_t flags, void *properties, vo
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)properties, (uint64_t)memory, (uint64_t)size, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -7928,7 +7928,7 @@ void *wrap_clSVMAllocARM(void *context, uint64_t flags, size_t size, uint32_t al
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)size, (uint64_t)alignment};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   clear_hook(c);
   if (c->on) enter(c, FN_clSVMAllocARM, words, 4);
@@ -7958,7 +7958,7 @@ void wrap_clSVMFreeARM(void *context, void *svmPointer) {
     return;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)svmPointer};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -7990,7 +7990,7 @@ int32_t wrap_clEnqueueSVMFreeARM(void *commandQueue, uint32_t numSvmPointers, vo
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numSvmPointers, (uint64_t)svmPointers, (uint64_t)pfnFreeFunc, (uint64_t)userData, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -8035,7 +8035,7 @@ int32_t wrap_clEnqueueSVMMemcpyARM(void *commandQueue, uint32_t blockingCopy, vo
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blockingCopy, (uint64_t)dstPtr, (uint64_t)srcPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -8079,7 +8079,7 @@ int32_t wrap_clEnqueueSVMMemFillARM(void *commandQueue, void *svmPtr, void *patt
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)svmPtr, (uint64_t)pattern, (uint64_t)patternSize, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -8123,7 +8123,7 @@ int32_t wrap_clEnqueueSVMMapARM(void *commandQueue, uint32_t blockingMap, uint64
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)blockingMap, (uint64_t)mapFlags, (uint64_t)svmPtr, (uint64_t)size, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -8167,7 +8167,7 @@ int32_t wrap_clEnqueueSVMUnmapARM(void *commandQueue, void *svmPtr, uint32_t num
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)svmPtr, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -8218,7 +8218,7 @@ int32_t wrap_clSetKernelArgSVMPointerARM(void *kernel, uint32_t argIndex, void *
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)argIndex, (uint64_t)argValue};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clSetKernelArgSVMPointerARM, words, 3);
   forwarding();
@@ -8252,7 +8252,7 @@ int32_t wrap_clSetKernelExecInfoARM(void *kernel, uint32_t paramName, size_t par
     return result;
   }
   const uint64_t words[] = {(uint64_t)kernel, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue};
-  about(c, kernel);
+  set_subject(c, kernel);
   c->kernel = kernel_id(c->subject);
   enter(c, FN_clSetKernelExecInfoARM, words, 4);
   forwarding();
@@ -8280,7 +8280,7 @@ int32_t wrap_clEnqueueAcquireGrallocObjectsIMG(void *commandQueue, uint32_t numO
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -8323,7 +8323,7 @@ int32_t wrap_clEnqueueReleaseGrallocObjectsIMG(void *commandQueue, uint32_t numO
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)numObjects, (uint64_t)memObjects, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -8366,7 +8366,7 @@ int32_t wrap_clEnqueueGenerateMipmapIMG(void *commandQueue, void *srcImage, void
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)commandQueue, (uint64_t)srcImage, (uint64_t)dstImage, (uint64_t)mipmapFilterMode, (uint64_t)arrayRegion, (uint64_t)mipRegion, (uint64_t)numEventsInWaitList, (uint64_t)eventWaitList, (uint64_t)event};
-  about(c, commandQueue);
+  set_subject(c, commandQueue);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);
@@ -8417,7 +8417,7 @@ int32_t wrap_clCancelCommandsIMG(void *eventList, size_t numEventsInList) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)eventList, (uint64_t)numEventsInList};
-  about(c, NULL);
+  set_subject(c, NULL);
   c->kernel = 0;
   enter(c, FN_clCancelCommandsIMG, words, 2);
   forwarding();
@@ -8425,7 +8425,7 @@ int32_t wrap_clCancelCommandsIMG(void *eventList, size_t numEventsInList) {
   forwarded();
   c->end = tick();
   c->status = result;
-  if (!c->status && numEventsInList && eventList && readable(eventList, sizeof(void *))) about(c, *(void **)eventList);
+  if (!c->status && numEventsInList && eventList && readable(eventList, sizeof(void *))) set_subject(c, *(void **)eventList);
   {
     struct kept kept[1];
     kept[0] = keep(c, 3, (void *)words[0], (size_t)numEventsInList * 8);
@@ -8452,7 +8452,7 @@ int32_t wrap_clGetDeviceImageInfoQCOM(void *device, size_t imageWidth, size_t im
     return result;
   }
   const uint64_t words[] = {(uint64_t)device, (uint64_t)imageWidth, (uint64_t)imageHeight, (uint64_t)imageFormat, (uint64_t)paramName, (uint64_t)paramValueSize, (uint64_t)paramValue, (uint64_t)paramValueSizeRet};
-  about(c, device);
+  set_subject(c, device);
   c->kernel = 0;
   enter(c, FN_clGetDeviceImageInfoQCOM, words, 8);
   forwarding();
@@ -8487,7 +8487,7 @@ int32_t wrap_clSetPerfHintQCOM(void *context, uint32_t perfHint) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)perfHint};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   enter(c, FN_clSetPerfHintQCOM, words, 2);
   forwarding();
@@ -8513,7 +8513,7 @@ void *wrap_clCreateBufferNV(void *context, uint64_t flags, uint64_t flagsNV, siz
     return NULL;
   }
   const uint64_t words[] = {(uint64_t)context, (uint64_t)flags, (uint64_t)flagsNV, (uint64_t)size, (uint64_t)hostPtr, (uint64_t)errcodeRet};
-  about(c, context);
+  set_subject(c, context);
   c->kernel = 0;
   int32_t own_status = 0;
   if (!errcodeRet) errcodeRet = &own_status;
@@ -8552,7 +8552,7 @@ int32_t wrap_clSetContentSizeBufferPoCL(void *buffer, void *contentSizeBuffer) {
     return result;
   }
   const uint64_t words[] = {(uint64_t)buffer, (uint64_t)contentSizeBuffer};
-  about(c, buffer);
+  set_subject(c, buffer);
   c->kernel = 0;
   enter(c, FN_clSetContentSizeBufferPoCL, words, 2);
   forwarding();
@@ -8577,7 +8577,7 @@ int32_t wrap_clSetMemObjectDestructorAPPLE(void *memobj, void *funcNotify, void 
     return OPENCL_MISSING;
   }
   const uint64_t words[] = {(uint64_t)memobj, (uint64_t)funcNotify, (uint64_t)userData};
-  about(c, memobj);
+  set_subject(c, memobj);
   c->kernel = 0;
   clear_hook(c);
   hooks_begin(c);

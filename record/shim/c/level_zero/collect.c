@@ -15,13 +15,13 @@ struct fence {
 static struct ze_context *contexts;
 
 bool ze_lock(struct ze_context *context) {
-  self.laboured = true;
+  self.did_slow_work = true;
   if (context->inherited) return false;
-  take_lock(&context->lock);
+  os_lock(&context->lock);
   return true;
 }
 
-void ze_unlock(struct ze_context *context) { drop_lock(&context->lock); }
+void ze_unlock(struct ze_context *context) { os_unlock(&context->lock); }
 
 /* ---- Pending commands ---- */
 
@@ -35,7 +35,7 @@ static void report(const struct ze_pending *p) {
 }
 
 /* Another thread may bring this about before the submitting call has returned. */
-void ze_settle(struct ze_pending *p, enum outcome outcome) {
+void ze_set_outcome(struct ze_pending *p, enum outcome outcome) {
   struct ze_event *e = p->event;
   p->outcome = outcome;
   p->seen = tick();
@@ -49,12 +49,12 @@ void ze_settle(struct ze_pending *p, enum outcome outcome) {
 static void collect(struct ze_track *track) {
   struct ze_pending **link = &track->first;
   for (struct ze_pending *p; (p = *link);) {
-    if (p->event) ze_landed(p->event);
+    if (p->event) ze_check_signalled(p->event);
     if (!p->event) {
       *link = p->next;
       track->count--;
       free(p);
-    } else if (p->event->trusted) {
+    } else if (p->event->unambiguous) {
       break;
     } else {
       link = &p->next; /* only the end of its queue can speak for it */
@@ -123,7 +123,7 @@ void ze_finished(struct ze_track *track, uint64_t serial) {
 static void sweep(struct ze_context *context) {
   for (struct ze_track *track = context->active; track; track = track->next_active)
     for (struct ze_pending *p = track->first; p; p = p->next)
-      if (p->event) ze_landed(p->event);
+      if (p->event) ze_check_signalled(p->event);
   ze_poll(context);
 }
 
@@ -140,10 +140,10 @@ static void sweep_all(void) {
 static void sweep_at_exit(void) {
   struct call c;
   if (!this_process.id || self.busy || self.interrupting) return;
-  struct call *outer = errand_begins(&c, NULL);
+  struct call *outer = internal_call_begins(&c, NULL);
   CAPTURE(collect_captures());
   sweep_all();
-  errand_ends(&c, outer);
+  internal_call_ends(&c, outer);
 }
 
 /* The parent's commands are the parent's to report, and its lists may have been in mid-change. */
@@ -261,10 +261,10 @@ void ze_drain(struct ze_track *track) {
   if (!track->clock->device->intel_gpu || context->inherited || !LOAD(track->first)) return;
   uint64_t serial = LOAD(context->serial);
   if (ZE(context->lib, zeCommandListHostSynchronize, track->handle, UINT64_MAX)) return;
-  struct call errand;
-  struct call *outer = errand_begins(&errand, context->lib);
+  struct call internal;
+  struct call *outer = internal_call_begins(&internal, context->lib);
   note_finished(track, serial);
-  errand_ends(&errand, outer);
+  internal_call_ends(&internal, outer);
 }
 
 struct ze_track *ze_track_of(const struct object *o) {

@@ -2,9 +2,9 @@
 #include "level_zero.h"
 
 /* Unlike the process lock, this one may be held across the queries, so a device is never seen half described. */
-static struct lock describing;
+static struct os_lock describing;
 
-void ze_devices_forked(void) { describing = (struct lock){0}; }
+void ze_devices_forked(void) { describing = (struct os_lock){0}; }
 
 /* A driver that is given the count 0 changes the count, and leaves the array as it was. */
 void ze_listing(struct call *c, const uint32_t *count) { c->hook.value = *ZE_READ(count); }
@@ -64,7 +64,7 @@ static void describe_device(struct library *lib, struct object *o, struct ze_dev
 struct ze_device *ze_device(struct call *c, void *handle, void *driver) {
   struct object *o = find_typed(handle, TYPE_DEVICE);
   if (o && LOAD(o->id)) return o->state;
-  take_lock(&describing);
+  os_lock(&describing);
   if (!(o = find_typed(handle, TYPE_DEVICE))) o = adopt(handle, TYPE_DEVICE, NO_BACKEND);
   struct ze_device *d = o && o->state ? o->state : ze_attach(o, ZE_A_DEVICE, sizeof *d);
   if (d && !o->id) {
@@ -72,7 +72,7 @@ struct ze_device *ze_device(struct call *c, void *handle, void *driver) {
     describe_device(c->lib, o, d);
     STORE(o->id, d->id);
   }
-  drop_lock(&describing);
+  os_unlock(&describing);
   return d;
 }
 

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-bool ze_event_addresses_wanted, ze_stamps_stay_put;
+bool ze_event_addresses_wanted, ze_stand_ins_disabled;
 
 /* ---- Whose stamps an event holds ---- */
 
@@ -23,10 +23,10 @@ static bool is_over(const struct ze_event *e) { return e->track && e->serial <= 
 
 /* Looks whether the last signal has happened, and if so gives its command an outcome.
  * over says that the device is done with the event, whatever that shows. */
-static bool look(struct ze_event *e, bool over) {
-  if (e->landed && !e->reader) return true;
+static bool check_signal(struct ze_event *e, bool over) {
+  if (e->has_signalled && !e->reader) return true;
   /* Until the driver has the new command, a counter-based event stands for the one before. */
-  if (!over && (!e->trusted || (e->counter_based && e->serial == ZE_UNACCEPTED))) return false;
+  if (!over && (!e->unambiguous || (e->counter_based && e->serial == ZE_UNACCEPTED))) return false;
   struct ze_stamps s = {0};
   int32_t status = status_of(e);
   bool failed = status && status != ZE_NOT_READY;
@@ -35,25 +35,25 @@ static bool look(struct ze_event *e, bool over) {
   bool stale = !status && e->has_old && (s.start == e->old_start || s.end == e->old_end);
   if (!over && (stale || status == ZE_NOT_READY)) return false;
 
-  e->landed = true;
+  e->has_signalled = true;
   if (!status) e->has_old = true, e->old_start = s.start, e->old_end = s.end;
   if (e->reader) {
     e->reader->start = s.start;
     e->reader->end = s.end;
-    ze_settle(e->reader, failed ? OUTCOME_FAILED : status || stale ? OUTCOME_NO_STAMPS : OUTCOME_STAMPED);
+    ze_set_outcome(e->reader, failed ? OUTCOME_FAILED : status || stale ? OUTCOME_NO_STAMPS : OUTCOME_STAMPED);
   }
   return true;
 }
 
-bool ze_landed(struct ze_event *e) { return look(e, is_over(e)); }
+bool ze_check_signalled(struct ze_event *e) { return check_signal(e, is_over(e)); }
 
-void ze_conclude(struct ze_event *e) { look(e, true); }
+void ze_read_final_stamps(struct ze_event *e) { check_signal(e, true); }
 
 /* Returns whether the last signal has happened. If not, its command goes untimed. */
-static bool vacate(struct ze_event *e) {
-  if (ze_landed(e)) return true;
-  e->crowded = true;
-  if (e->reader) ze_settle(e->reader, OUTCOME_OVERWRITTEN);
+static bool prepare_overwrite(struct ze_event *e) {
+  if (ze_check_signalled(e)) return true;
+  e->lost_stamps = true;
+  if (e->reader) ze_set_outcome(e->reader, OUTCOME_OVERWRITTEN);
   return false;
 }
 
@@ -67,30 +67,30 @@ bool ze_claim(struct ze_event *e, struct ze_track *track, bool in_order) {
   bool ordered = true;
   if (e->counter_based) {
     /* It follows the newest command that it was given to, and forgets the others. */
-    if (e->reader) vacate(e);
-    e->trusted = true;
+    if (e->reader) prepare_overwrite(e);
+    e->unambiguous = true;
     e->has_old = false;
-  } else if ((e->trusted = vacate(e))) {
+  } else if ((e->unambiguous = prepare_overwrite(e))) {
     /* See ze_return_event. Left signalled, it still tells new stamps from old. */
     if (e->own && e->has_old && (!in_order || is_over(e))) reset(e);
   } else {
     /* Once both have run, the stamps are the later one's, if there is a later one. */
     ordered = e->reset_since || (e->track == track && (e->own || in_order));
   }
-  e->landed = e->reset_since = false;
+  e->has_signalled = e->reset_since = false;
   e->track = track;
   e->serial = ZE_UNACCEPTED;
   return ordered;
 }
 
 void ze_claim_reset(struct ze_event *e) {
-  vacate(e);
+  prepare_overwrite(e);
   e->reset_since = true;
 }
 
 /* For an event that will be signalled where we cannot see it. */
-void ze_disown(struct ze_event *e) {
-  if (e->stamped) vacate(e);
+void ze_stop_following(struct ze_event *e) {
+  if (e->stamped) prepare_overwrite(e);
   e->stamped = e->forwardable = false;
   ze_set_stand_in(e, NULL);
 }
@@ -133,7 +133,7 @@ struct ze_event *ze_own_event(struct ze_context *context) {
     if (ZE(context->lib, zeEventCreate, pool->handle, &desc, &handle)) return NULL;
     e = &pool->events[pool->used++];
   }
-  *e = (struct ze_event){handle, context, .own = true, .stamped = true, .landed = true, .holders = 1};
+  *e = (struct ze_event){handle, context, .own = true, .stamped = true, .has_signalled = true, .holders = 1};
   return e;
 }
 
@@ -178,29 +178,29 @@ void ze_set_stand_in(struct ze_event *e, struct ze_event *stand_in) {
 }
 
 /* Returns the event that has the stamps which the program expects in e, or NULL if e itself has. */
-static struct ze_event *keeper_of_stamps(const struct ze_event *e) {
+static struct ze_event *stand_in_with_stamps(const struct ze_event *e) {
   return e && e->forwardable ? stand_in_of(e) : NULL;
 }
 
 void ze_ask_stand_in(struct call *c, void **event) {
-  struct ze_event *keeper = keeper_of_stamps(ze_state(c->subject, TYPE_EVENT));
-  if (keeper) *event = keeper->handle;
+  struct ze_event *stand_in = stand_in_with_stamps(ze_state(c->subject, TYPE_EVENT));
+  if (stand_in) *event = stand_in->handle;
 }
 
 /* For a query that the device runs. Nothing says when it has, so these stand-ins are never used again.
  * There are only so many, because from now on an event that the program reads keeps its own stamps. */
 void ze_ask_stand_ins(struct call *c, uint32_t count, void **events) {
-  STORE(ze_stamps_stay_put, true);
+  STORE(ze_stand_ins_disabled, true);
   void **asked = *events;
   size_t size = count * sizeof *asked;
   if (!readable(asked, size)) return;
   for (uint32_t i = 0; i < count; i++) {
-    struct ze_event *keeper = keeper_of_stamps(ze_state(find(asked[i]), TYPE_EVENT));
-    if (!keeper || !ze_lock(keeper->context)) continue;
-    keeper->holders++;
-    ze_unlock(keeper->context);
+    struct ze_event *stand_in = stand_in_with_stamps(ze_state(find(asked[i]), TYPE_EVENT));
+    if (!stand_in || !ze_lock(stand_in->context)) continue;
+    stand_in->holders++;
+    ze_unlock(stand_in->context);
     if (!c->hook.state && (c->hook.state = malloc(size))) *events = memcpy(c->hook.state, asked, size);
-    if (c->hook.state) ((void **)c->hook.state)[i] = keeper->handle;
+    if (c->hook.state) ((void **)c->hook.state)[i] = stand_in->handle;
   }
 }
 
@@ -225,10 +225,10 @@ enum { ANY_TIMESTAMP = ZE_POOL_TIMESTAMP | ZE_POOL_MAPPED_TIMESTAMP };
 
 /* A pool that other processes open, or that has an extension, is left alone. */
 static bool may_change(const struct ze_pool_desc *desc) {
-  static bool told;
+  static bool reported;
   if (desc->next || desc->flags & ZE_POOL_IPC) return false;
   if (desc->flags & ANY_TIMESTAMP || !LOAD(ze_event_addresses_wanted)) return true;
-  if (!SWAP(told, true))
+  if (!SWAP(reported, true))
     notify(NOTICE_REMARK, "the program fetched zexEventGetDeviceAddress, so its events were given no timestamps: "
                           "a command that signals one is timed only on an in-order list");
   return false;
@@ -270,9 +270,9 @@ void ze_hide_pool_flags(struct call *c, uint32_t *flags) {
 }
 
 void ze_address_asked(struct call *c) {
-  static bool told;
+  static bool reported;
   struct ze_event *e = c->status ? ze_state(c->subject, TYPE_EVENT) : NULL;
-  if (e && e->stamped && e->replaceable && !SWAP(told, true))
+  if (e && e->stamped && e->replaceable && !SWAP(reported, true))
     notify(NOTICE_REMARK, "the driver refused the program an event's address, because the recorder had given "
                           "the event timestamps; --host-only leaves events as they are");
 }
@@ -282,7 +282,7 @@ static void adopt_event(struct call *c, void **event, const struct ze_event *mod
   if (!e) return;
   *e = *model;
   e->handle = *event;
-  e->landed = true;
+  e->has_signalled = true;
 }
 
 void ze_event_created(struct call *c, void **event) {
@@ -314,7 +314,7 @@ static struct ze_event *lock_stamped(struct call *c) {
 void ze_event_seen(struct call *c) {
   struct ze_event *e = c->status ? NULL : ze_state(c->subject, TYPE_EVENT);
   if (!e || !LOAD(e->context->active) || !ze_lock(e->context)) return;
-  if (e->reader) ze_landed(e);
+  if (e->reader) ze_check_signalled(e);
   ze_poll(e->context);
   ze_unlock(e->context);
 }
@@ -323,8 +323,8 @@ void ze_event_seen(struct call *c) {
 void ze_host_signalling(struct call *c) {
   struct ze_event *e = lock_stamped(c);
   if (!e) return;
-  if ((e->trusted = vacate(e))) e->track = NULL;
-  e->landed = false;
+  if ((e->unambiguous = prepare_overwrite(e))) e->track = NULL;
+  e->has_signalled = false;
   ze_unlock(e->context);
 }
 
@@ -333,9 +333,9 @@ void ze_host_resetting(struct call *c) {
   if (!e) return;
   /* A signal that is still to come will bring its stamps with it. But a program that
    * resets a signalled event expects no more, though we cannot say whose this one was. */
-  if (!ze_landed(e) && !status_of(e)) {
-    vacate(e);
-    e->landed = true;
+  if (!ze_check_signalled(e) && !status_of(e)) {
+    prepare_overwrite(e);
+    e->has_signalled = true;
   }
   e->has_old = false;
   ze_unlock(e->context);
@@ -344,7 +344,7 @@ void ze_host_resetting(struct call *c) {
 void ze_event_ending(struct call *c) {
   struct ze_event *e = ze_state(c->subject, TYPE_EVENT);
   if (!e || !(e->stamped || e->stand_in) || !ze_lock(e->context)) return;
-  if (e->reader) ze_conclude(e);
+  if (e->reader) ze_read_final_stamps(e);
   e->stamped = false;
   ze_set_stand_in(e, NULL);
   ze_unlock(e->context);

@@ -57,7 +57,7 @@ void ze_wrap_extension(struct call *c, void *driver, const char *asked, void **a
   if (function >= 0) {
     *address = thunk_for(lib, function, *address);
   } else if (starts_with(name, "ze")) {
-    if (strstr(name, "Append")) STORE(ze_stamps_stay_put, true);
+    if (strstr(name, "Append")) STORE(ze_stand_ins_disabled, true);
     *address = counting_thunk(name, *address);
   } else {
     *address = wrap_table(lib, name, *address);

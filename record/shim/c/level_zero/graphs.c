@@ -19,11 +19,11 @@ struct ze_recording {
 };
 
 struct ze_recording *ze_recordings;
-static struct lock recordings_lock;
+static struct os_lock recordings_lock;
 
 void ze_graphs_forked(void) {
   ze_recordings = NULL;
-  recordings_lock = (struct lock){0};
+  recordings_lock = (struct os_lock){0};
 }
 
 /* ---- Graphs, executable or not: the steps that their handles stand for ---- */
@@ -57,8 +57,8 @@ void ze_graph_appending(struct call *c) { c->hook.command_flags |= COMMAND_BATCH
 void ze_graph_appended(struct call *c, void *executable) {
   if (c->status || session.host_only) return;
   const struct ze_steps *steps = steps_of(executable);
-  static bool told;
-  if (!steps && !SWAP(told, true)) notify(NOTICE_UNSEEN, functions[c->function].name);
+  static bool reported;
+  if (!steps && !SWAP(reported, true)) notify(NOTICE_UNSEEN, functions[c->function].name);
   for (size_t i = 0; steps && i < steps->count; i++) ze_append_from_graph(c, &steps->at[i]);
 }
 
@@ -79,18 +79,18 @@ void ze_recording_begun(struct call *c, void *list, void *graph) {
   if (!c->subject) return notify(NOTICE_UNSEEN, functions[c->function].name);
   struct ze_recording *r = malloc(sizeof *r);
   if (!r) return notify(NOTICE_LOST, "it ran out of memory");
-  take_lock(&recordings_lock);
+  os_lock(&recordings_lock);
   *r = (struct ze_recording){.next = ze_recordings, .id = (void *)++last_id, .list = list, .graph = graph};
   c->subject->owner = r->id;
   STORE(ze_recordings, r);
-  drop_lock(&recordings_lock);
+  os_unlock(&recordings_lock);
 }
 
 void ze_recording_named(struct call *c, void **graph) {
-  take_lock(&recordings_lock);
+  os_lock(&recordings_lock);
   struct ze_recording *r = c->status ? NULL : recording_of(c->subject);
   if (r && graph) r->graph = *graph;
-  drop_lock(&recordings_lock);
+  os_unlock(&recordings_lock);
 }
 
 void ze_recording_ended(struct call *c, void *list, void **graph) {
@@ -102,11 +102,11 @@ void ze_recording_ended(struct call *c, void *list, void **graph) {
 
 void ze_end_recording(void *handle) {
   if (!handle || !LOAD(ze_recordings)) return;
-  take_lock(&recordings_lock);
+  os_lock(&recordings_lock);
   struct ze_recording **link = &ze_recordings, *r;
   while ((r = *link) && r->list != handle && r->graph != handle) link = &r->next;
   if (r) STORE(*link, r->next);
-  drop_lock(&recordings_lock);
+  os_unlock(&recordings_lock);
   if (!r) return;
   if (r->graph) set_steps(r->graph, &r->steps);
   free(r->steps.at);
@@ -121,21 +121,21 @@ void ze_graph_ending(struct call *c, void *graph) {
 }
 
 void ze_recording_paused(struct call *c, void *graph, bool paused) {
-  take_lock(&recordings_lock);
+  os_lock(&recordings_lock);
   for (struct ze_recording *r = ze_recordings; r && !c->status; r = r->next)
     if (r->graph == graph) r->paused = paused;
-  drop_lock(&recordings_lock);
+  os_unlock(&recordings_lock);
 }
 
 bool ze_records_slowly(struct call *c, uint32_t waits, void **wait_list) {
   if (!c->subject) return false;
   if (!readable(wait_list, waits * sizeof *wait_list)) waits = 0;
-  take_lock(&recordings_lock);
+  os_lock(&recordings_lock);
   struct ze_recording *r = recording_of(c->subject);
   for (uint32_t i = 0; i < waits && !is_under_way(r); i++) r = recording_of(find(wait_list[i]));
   bool records = is_under_way(r);
   if (records) c->subject->owner = r->id;
-  drop_lock(&recordings_lock);
+  os_unlock(&recordings_lock);
   return records;
 }
 
@@ -143,9 +143,9 @@ void ze_record(struct call *c, struct ze_step step, void *event) {
   if (c->status) return;
   struct object *signalled = step.kind == ZE_RESET ? NULL : find_typed(event, TYPE_EVENT);
   step.command.flags |= COMMAND_BATCH;
-  take_lock(&recordings_lock);
+  os_lock(&recordings_lock);
   struct ze_recording *r = recording_of(c->subject);
   if (r && signalled) signalled->owner = r->id;
   if (r && step.kind == ZE_COMMAND) ze_push_step(&r->steps, &step);
-  drop_lock(&recordings_lock);
+  os_unlock(&recordings_lock);
 }

@@ -133,7 +133,7 @@ bool ze_refresh_anchor(struct ze_track *track, uint64_t now);
 struct ze_context {
   void *handle;
   struct library *lib;
-  struct lock lock;
+  struct os_lock lock;
   bool inherited;  /* it is the parent process's */
   uint64_t serial; /* counts accepted submissions */
   uint32_t generation; /* counts the contexts that have ended in this memory */
@@ -184,7 +184,7 @@ uint32_t ze_track_device(const struct ze_track *track);
 /* These need the lock. */
 void ze_submitting(struct ze_pending *p);
 void ze_watch(struct ze_pending *p);
-void ze_settle(struct ze_pending *p, enum outcome outcome);
+void ze_set_outcome(struct ze_pending *p, enum outcome outcome);
 void ze_poll(struct ze_context *context);
 void ze_finished(struct ze_track *track, uint64_t serial);
 
@@ -213,14 +213,14 @@ struct ze_event {
   bool stamped;     /* the host can ask it for stamps */
   bool replaceable; /* the program reads no stamps from it, so a later signal serves as well */
   bool forwardable; /* the program reads its stamps, but can be given those of a stand-in */
-  bool crowded;     /* a command has lost its stamps here before */
+  bool lost_stamps;     /* a command has lost its stamps here before */
 
   /* The last signal that was submitted. */
   struct ze_track *track;
   uint64_t serial;
   struct ze_pending *reader;
-  bool landed;      /* it has happened */
-  bool trusted;     /* no earlier signal was on its way, so new stamps are this one's */
+  bool has_signalled;      /* it has happened */
+  bool unambiguous;     /* no earlier signal was on its way, so new stamps are this one's */
   bool reset_since; /* a reset on the device follows it */
   bool has_old;     /* the event may still show these, from the signal before */
   uint64_t old_start, old_end;
@@ -239,7 +239,7 @@ struct ze_event {
 /* The program may ask for the address of an event, which Intel's driver refuses if it has timestamps. */
 extern bool ze_event_addresses_wanted;
 /* The program may read or signal an event where we cannot forward to its stand-in. */
-extern bool ze_stamps_stay_put;
+extern bool ze_stand_ins_disabled;
 
 /* These need the lock. */
 struct ze_event *ze_own_event(struct ze_context *context);
@@ -249,12 +249,12 @@ void ze_recycle(struct ze_event *e);
 void ze_set_stand_in(struct ze_event *e, struct ze_event *stand_in);
 void ze_return_event(struct ze_event *e);
 void ze_destroy_own_events(struct ze_context *context);
-bool ze_landed(struct ze_event *e);
-void ze_conclude(struct ze_event *e);
-/* Notes a signal that is about to be submitted, and returns whether its stamps can be told from others'. */
+bool ze_check_signalled(struct ze_event *e);
+void ze_read_final_stamps(struct ze_event *e);
+/* Notes a signal that is about to be submitted, and returns whether its stamps can be reported from others'. */
 bool ze_claim(struct ze_event *e, struct ze_track *track, bool in_order);
 void ze_claim_reset(struct ze_event *e);
-void ze_disown(struct ze_event *e);
+void ze_stop_following(struct ze_event *e);
 
 int32_t ze_create_pool(struct call *c, zeEventPoolCreate_fn *real, void *context, struct ze_pool_desc *desc,
                        uint32_t count, void *devices, void **pool);
@@ -301,7 +301,7 @@ struct ze_list {
   struct ze_track *track; /* set if it is immediate */
   uint32_t generation;
   bool in_order, executed;
-  bool as_asked; /* it gets no event of ours */
+  bool unmodified; /* it gets no event of ours */
   bool next_is_mutable;
   uint64_t next_mutable_id;
   struct ze_device *device;
@@ -327,7 +327,7 @@ struct ze_append {
 
 /* These two return the event to give the driver. */
 void *ze_appending(struct call *c, struct ze_append *a, enum ze_step_kind kind, void *event, bool recorded);
-void *ze_append_as_asked(struct call *c, struct ze_append *a);
+void *ze_append_unmodified(struct call *c, struct ze_append *a);
 INLINE bool ze_added_event(const struct ze_append *a) { return a->step.event && a->step.event->own; }
 int32_t ze_relay(struct call *c, struct ze_append *a, void *list);
 void ze_appended(struct call *c, struct ze_append *a);

@@ -68,7 +68,7 @@ static void claim_step(struct ze_submission *s, const struct ze_step *step, stru
   if (e && step->kind == ZE_RESET) return ze_claim_reset(e);
   bool distinct = e && ze_claim(e, s->track, in_order);
   if (has_stamps(step->relayed, context)) ze_claim(step->relayed, s->track, in_order);
-  if (step->relayed) step->event->holders++; /* for hand_over */
+  if (step->relayed) step->event->holders++; /* for assign_stand_in */
   if (!p || p->outcome != OUTCOME_PENDING) return;
   if (!distinct) {
     p->outcome = e ? OUTCOME_OVERWRITTEN : OUTCOME_NO_STAMPS;
@@ -81,7 +81,7 @@ static void claim_step(struct ze_submission *s, const struct ze_step *step, stru
 }
 
 /* Tells the program's event which of ours, if any, stood in for it this time. */
-static void hand_over(const struct ze_step *step, struct ze_context *context, bool accepted) {
+static void assign_stand_in(const struct ze_step *step, struct ze_context *context, bool accepted) {
   struct ze_event *theirs = step->relayed ?: step->event, *stand_in = step->relayed ? step->event : NULL;
   if (accepted && theirs && theirs->context == context && (stand_in || theirs->stand_in))
     ze_set_stand_in(theirs, stand_in);
@@ -97,9 +97,9 @@ static void close_step(const struct ze_submission *s, const struct ze_step *step
     e->serial = serial;
     if (serial) continue;
     e->track = NULL;
-    e->landed = e->trusted;
+    e->has_signalled = e->unambiguous;
   }
-  hand_over(step, s->track->context, serial);
+  assign_stand_in(step, s->track->context, serial);
 }
 
 static void write_command(struct call *c, const struct ze_step *step, const struct ze_pending *p) {
@@ -135,13 +135,13 @@ static uint64_t next_serial(struct call *c, struct ze_context *context) {
 /* Whether a command does better with an event of ours. The program's can give way only on an
  * in-order list, where a signal straight after the command means the same as one from it. */
 static bool wants_own_event(const struct ze_list *list, void *asked, const struct ze_event *theirs) {
-  if (list->as_asked || session.stopped) return false;
+  if (list->unmodified || session.stopped) return false;
   if (!asked) return true;
   if (!theirs || !list->in_order || list->next_is_mutable) return false;
   /* SYCL gives such an event to the next command as soon as the program lets go of it, which destroys its stamps. */
-  if (theirs->forwardable) return list->track && theirs->context == list->context && !LOAD(ze_stamps_stay_put);
+  if (theirs->forwardable) return list->track && theirs->context == list->context && !LOAD(ze_stand_ins_disabled);
   /* Where a query waits, the timestamps that we gave the program's event would make the program's queries wait. */
-  return theirs->replaceable && (!theirs->stamped || theirs->crowded || !list->track || list->device->query_waits);
+  return theirs->replaceable && (!theirs->stamped || theirs->lost_stamps || !list->track || list->device->query_waits);
 }
 
 static void *plan(struct call *c, struct ze_append *a, bool may_add) {
@@ -177,7 +177,7 @@ static void *plan(struct call *c, struct ze_append *a, bool may_add) {
 static void *pass_unseen(void *event) {
   struct ze_event *e = event_of(event);
   if (e && ze_lock(e->context)) {
-    ze_disown(e);
+    ze_stop_following(e);
     ze_unlock(e->context);
   }
   return event;
@@ -220,7 +220,7 @@ static void withdraw(struct call *c, struct ze_append *a) {
   if (ze_added_event(a)) ze_recycle(a->step.event);
 }
 
-void *ze_append_as_asked(struct call *c, struct ze_append *a) {
+void *ze_append_unmodified(struct call *c, struct ze_append *a) {
   ze_lock(a->list->context);
   withdraw(c, a);
   a->retried = true;
@@ -250,12 +250,12 @@ void ze_appended(struct call *c, struct ze_append *a) {
   struct ze_list *list = a->list;
   if (a->recorded) return ze_record(c, a->step, a->asked);
   if (!list) {
-    static bool told;
+    static bool reported;
     if (c->status || !a->id) return;
-    if (!SWAP(told, true)) notify(NOTICE_UNSEEN, functions[c->function].name);
+    if (!SWAP(reported, true)) notify(NOTICE_UNSEEN, functions[c->function].name);
     return write_command(c, &a->step, &(struct ze_pending){.id = a->id, .outcome = OUTCOME_NO_STAMPS});
   }
-  list->as_asked |= a->retried && !c->status;
+  list->unmodified |= a->retried && !c->status;
   if (!c->status && !list->track) return keep_step(c, list, &a->step);
   ze_lock(list->context);
   if (c->status) {
@@ -345,7 +345,7 @@ void ze_list_created(struct call *c, void *context, void *device, const struct z
   uint32_t flags = ZE_READ(desc)->flags;
   new_list(c, list,
            (struct ze_list){ze_context(c, context), .in_order = flags & ZE_LIST_IN_ORDER,
-                            .as_asked = flags & ZE_LIST_CLONEABLE, .device = ze_device(c, device, NULL)});
+                            .unmodified = flags & ZE_LIST_CLONEABLE, .device = ze_device(c, device, NULL)});
 }
 
 void ze_immediate_list_created(struct call *c, void *context, void *device, const struct ze_queue_desc *desc,
@@ -366,8 +366,8 @@ void ze_list_cloned(struct call *c, void **clone) {
 static void take_back_event(struct ze_step *step) {
   struct ze_event *e = step->event;
   if (!e || !e->own) return;
-  bool done = ze_landed(e);
-  ze_conclude(e);
+  bool done = ze_check_signalled(e);
+  ze_read_final_stamps(e);
   if (done) ze_recycle(e);
 }
 

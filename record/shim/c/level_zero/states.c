@@ -9,14 +9,14 @@ struct header {
 };
 
 static struct header *spare[ZE_KINDS];
-static struct lock spare_lock;
+static struct os_lock spare_lock;
 
 void *ze_attach(struct object *o, enum ze_kind kind, size_t size) {
   if (!o) return NULL;
-  take_lock(&spare_lock);
+  os_lock(&spare_lock);
   struct header *header = spare[kind];
   if (header) spare[kind] = header->next_spare;
-  drop_lock(&spare_lock);
+  os_unlock(&spare_lock);
   if (!header && !(header = calloc(1, sizeof *header + size))) return NULL;
   header->kind = kind;
   STORE(o->state, header + 1);
@@ -28,10 +28,10 @@ void ze_disconnect(struct object *o, void *state) { CAS(o->state, &state, NULL);
 void ze_detach(struct object *o, void *state) {
   struct header *header = (struct header *)state - 1;
   ze_disconnect(o, state);
-  take_lock(&spare_lock);
+  os_lock(&spare_lock);
   header->next_spare = spare[header->kind];
   spare[header->kind] = header;
-  drop_lock(&spare_lock);
+  os_unlock(&spare_lock);
 }
 
 void ze_destroyed(struct call *c) {
@@ -44,7 +44,7 @@ void ze_never_returned(struct call *c) {
 
 /* Any thread of the parent may have held a lock, or been changing what it guards. */
 static void forget_parent(void) {
-  spare_lock = (struct lock){0};
+  spare_lock = (struct os_lock){0};
   memset(spare, 0, sizeof spare);
   ze_devices_forked();
   ze_contexts_forked();

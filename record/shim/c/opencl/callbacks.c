@@ -45,17 +45,17 @@ static void on_event(void *event, int32_t status, void *data) {
   struct closure closure = unwrap(data);
   struct call c, *outer;
   if (status <= CL_COMPLETE) {
-    outer = errand_begins(&c, NULL);
+    outer = internal_call_begins(&c, NULL);
     collect_event(closure.queue, event);
-    errand_ends(&c, outer);
+    internal_call_ends(&c, outer);
   }
   struct callback_frame frame = callback_begins();
   ((void (*)(void *, int32_t, void *))closure.function)(event, status, closure.data);
   callback_ends(frame);
   if (!closure.queue) return;
-  outer = errand_begins(&c, NULL);
+  outer = internal_call_begins(&c, NULL);
   stop_using_queue(closure.queue);
-  errand_ends(&c, outer);
+  internal_call_ends(&c, outer);
 }
 
 static void on_svm_free(void *queue, uint32_t count, void **pointers, void *data) {
@@ -97,7 +97,7 @@ void wrap_event_callback(struct call *c, void **callback, void **data) {
 /* A context's callback may come at any time until the context dies, which nothing
  * tells us. So its closure is kept until another context has the same address. */
 void keep_context_notify(struct call *c, void *context) {
-  struct object *home = context ? cached(CLOSURES, (uintptr_t)context) : NULL;
-  if (home) free(SWAP(home->state, c->hook.state));
+  struct object *entry = context ? cached(CLOSURES, (uintptr_t)context) : NULL;
+  if (entry) free(SWAP(entry->state, c->hook.state));
   if (!context) free(c->hook.state);
 }

@@ -24,7 +24,7 @@ struct pending {
 
 _Static_assert(sizeof(struct pending) <= BLOCK_BYTES, "a pending command is held in a block");
 
-/* The program has asked to be told when one of these dies. */
+/* The program has asked to be reported when one of these dies. */
 static bool contexts_are_watched, memory_is_watched;
 
 static struct pending *newest_of(const struct queue *q) { return q->first ? (struct pending *)q->last : NULL; }
@@ -45,10 +45,10 @@ static void take_incoming(struct queue *q) {
  * may hold locks of its own around a callback that wants it, so a wait for it
  * gives up rather than deadlock. For the same reason a signal handler does not collect. */
 static bool lock(struct queue *q) {
-  enum { PATIENCE_NS = 250000000 };
+  enum { TIMEOUT_NS = 250000000 };
   if (self.collecting || self.interrupting) return false;
-  self.laboured = true;
-  if (!take_lock_within(&q->lock, PATIENCE_NS)) return false;
+  self.did_slow_work = true;
+  if (!os_lock_within(&q->lock, TIMEOUT_NS)) return false;
   self.collecting = true;
   take_incoming(q);
   return true;
@@ -56,7 +56,7 @@ static bool lock(struct queue *q) {
 
 static void unlock(struct queue *q) {
   self.collecting = false;
-  drop_lock(&q->lock);
+  os_unlock(&q->lock);
 }
 
 static bool has_ended(struct queue *q, struct pending *p) {
@@ -66,7 +66,7 @@ static bool has_ended(struct queue *q, struct pending *p) {
   return p->status <= CL_COMPLETE;
 }
 
-static void let_go(struct queue *q, struct pending *p) {
+static void release_event(struct queue *q, struct pending *p) {
   if (p->shared) STORE(p->shared->state, NULL);
   REAL(q->lib, clReleaseEvent)(p->event);
   p->event = NULL;
@@ -101,12 +101,12 @@ static void report(struct queue *q, struct pending *p, uint64_t seen) {
 
 static void read_stamps(struct queue *q, struct pending *p, uint64_t seen) {
   report(q, p, seen);
-  if (p->event) let_go(q, p);
+  if (p->event) release_event(q, p);
 }
 
 static struct pending *take_out(struct queue *q, struct pending **link) {
   struct pending *p = *link;
-  if (q->unheeded == &p->next) q->unheeded = link;
+  if (q->without_callback == &p->next) q->without_callback = link;
   *link = p->next;
   return p;
 }
@@ -177,21 +177,21 @@ static void report_ended(struct queue *q) {
 void collect_at_exit(void) {
   struct call c;
   if (!this_process.id || self.busy) return;
-  struct call *outer = errand_begins(&c, NULL);
+  struct call *outer = internal_call_begins(&c, NULL);
   CAPTURE(collect_captures());
   each_busy_queue(report_ended);
-  errand_ends(&c, outer);
+  internal_call_ends(&c, outer);
 }
 
 void prepare_queue(struct queue *q) {
-  q->last = q->unheeded = &q->first;
+  q->last = q->without_callback = &q->first;
   q->next_poll = POLL_EVERY;
 }
 
 /* The parent's commands are the parent's to report. The lists may have been
  * in mid-change, so they are left as they are, where a leak checker finds them. */
 void forget_parents_commands(struct queue *q) {
-  q->lock = (struct lock){0};
+  q->lock = (struct os_lock){0};
   q->inherited[0] = q->first;
   q->inherited[1] = q->incoming;
   q->first = q->incoming = NULL;
@@ -253,25 +253,25 @@ void collect_everywhere(struct call *c) {
   each_busy_queue(collect_after_wait);
 }
 
-static void heeded_command_ended(void *event, int32_t status, void *queue) {
+static void on_command_ended(void *event, int32_t status, void *queue) {
   struct call c;
-  struct call *outer = errand_begins(&c, NULL);
+  struct call *outer = internal_call_begins(&c, NULL);
   (void)status;
   collect(queue, WAIT, find_typed(event, TYPE_EVENT));
-  errand_ends(&c, outer);
+  internal_call_ends(&c, outer);
 }
 
 /* Has the driver call back when the commands now pending end, for when our events may be all that
  * keeps an object alive and no further call need come. Callbacks are slow, so nothing else uses them. */
-static void heed(struct queue *q) {
-  for (struct pending *p; (p = *q->unheeded); q->unheeded = &p->next) {
+static void request_callbacks(struct queue *q) {
+  for (struct pending *p; (p = *q->without_callback); q->without_callback = &p->next) {
     if (!p->event || (!q->out_of_order && p->next && p->next->thread == p->thread)) continue;
     /* An event of our own gets an entry, by which the callback finds its command. */
     if (!p->shared && (p->shared = adopt(p->event, TYPE_EVENT, NO_BACKEND))) {
       p->shared->state = p;
       forget(p->shared);
     }
-    REAL(q->lib, clSetEventCallback)(p->event, CL_COMPLETE, heeded_command_ended, q);
+    REAL(q->lib, clSetEventCallback)(p->event, CL_COMPLETE, on_command_ended, q);
   }
 }
 
@@ -280,9 +280,9 @@ void memory_watched(struct call *c) {
   if (!c->status) STORE(memory_is_watched, true);
 }
 
-static void let_memory_die(struct queue *q) {
+static void release_events_for_memory(struct queue *q) {
   if (LOAD(memory_is_watched) && REAL(q->lib, clSetEventCallback) && lock(q)) {
-    heed(q);
+    request_callbacks(q);
     unlock(q);
   }
   collect_after_wait(q);
@@ -291,7 +291,7 @@ static void let_memory_die(struct queue *q) {
 /* On Intel's CPU runtime, an event keeps the memory that its command used.
  * Not from a callback, around which the driver may have locked one of the events. */
 void memory_released(struct call *c) {
-  if (!c->status && c->hook.last.type && !self.callbacks) each_busy_queue(let_memory_die);
+  if (!c->status && c->hook.last.type && !self.callbacks) each_busy_queue(release_events_for_memory);
 }
 
 void context_watched(struct call *c) {
@@ -308,9 +308,9 @@ void collect_from_released(struct queue *q) {
   collect_locked(q, true);
   if (LOAD(contexts_are_watched) || !REAL(q->lib, clSetEventCallback)) {
     for (struct pending *p = q->first; p; p = p->next)
-      if (p->event) let_go(q, p);
+      if (p->event) release_event(q, p);
   } else {
-    heed(q);
+    request_callbacks(q);
   }
   collect_locked(q, true);
   unlock(q);

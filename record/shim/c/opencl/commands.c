@@ -7,7 +7,7 @@
 void **copy_wait_list(uint32_t count, void **wait_list) {
   size_t size = count * sizeof *wait_list;
   void **copy = readable_bytes(wait_list, size) == size ? malloc(size) : NULL;
-  if (copy) copy_unseen(copy, wait_list, size);
+  if (copy) copy_unsanitized(copy, wait_list, size);
   return copy;
 }
 
@@ -95,6 +95,6 @@ void command_buffer_created(struct call *c, void *buffer, void **queue_list) {
 
 void command_buffer_enqueued(struct call *c, uint32_t count, void **queue_list) {
   void *queue;
-  if (count && peek(&queue, queue_list, sizeof queue) == sizeof queue) about(c, queue);
+  if (count && peek(&queue, queue_list, sizeof queue) == sizeof queue) set_subject(c, queue);
   c->hook.command_flags = COMMAND_BATCH;
 }

@@ -80,7 +80,7 @@ static void describe_device(struct call *c, struct object *o) {
       query(get, device, CL_DEVICE_VERSION, NULL),
       query(get, device, CL_DRIVER_VERSION, NULL),
   };
-  o->lenient = texts[2] && strcmp(texts[2], "Oclgrind") == 0;
+  o->always_profiles = texts[2] && strcmp(texts[2], "Oclgrind") == 0;
   char *extensions = query(get, device, CL_DEVICE_EXTENSIONS, NULL);
   if (extensions) find_simd_source(c, o, platform, texts[3], extensions);
   if (extensions && strstr(extensions, "cl_intel_command_queue_families")) find_queue_families(c, o);
@@ -141,7 +141,7 @@ uint64_t simd_width(struct call *c, struct object *device, void *kernel, uint32_
   struct object *known = lookup(SIMD_WIDTHS, key);
   if (known && LOAD(known->id)) return known->size;
 
-  self.laboured = true;
+  self.did_slow_work = true;
   size_t width = ask_simd_width(c, device, kernel, dims, local);
   known = cached(SIMD_WIDTHS, key);
   if (!known) return width;

@@ -52,31 +52,31 @@ struct mapping {
 };
 
 uint64_t mapped(void *memory, void *address, uint64_t size) {
-  struct object *home = cached(MAPPINGS, (uintptr_t)memory);
-  if (!home) return size;
+  struct object *entry = cached(MAPPINGS, (uintptr_t)memory);
+  if (!entry) return size;
   lock_process();
-  struct mapping *newest = home->state, *fresh;
+  struct mapping *newest = entry->state, *fresh;
   if (newest && newest->address == address && newest->size == size) {
     newest->count++;
   } else if ((fresh = malloc(sizeof *fresh))) {
     *fresh = (struct mapping){newest, address, size, 1};
-    STORE(home->state, fresh);
+    STORE(entry->state, fresh);
   }
   unlock_process();
   return size;
 }
 
 uint64_t unmapped(void *memory, void *address) {
-  struct object *home = lookup(MAPPINGS, (uintptr_t)memory);
-  if (!home) return 0;
+  struct object *entry = lookup(MAPPINGS, (uintptr_t)memory);
+  if (!entry) return 0;
   lock_process();
-  struct mapping *first = home->state, **link = &first;
+  struct mapping *first = entry->state, **link = &first;
   while (*link && (*link)->address != address) link = &(*link)->next;
   struct mapping *found = *link;
   uint64_t size = found ? found->size : 0;
   bool ended = found && --found->count == 0;
   if (ended) *link = found->next;
-  STORE(home->state, first);
+  STORE(entry->state, first);
   unlock_process();
   if (ended) free(found);
   return size;
@@ -84,10 +84,10 @@ uint64_t unmapped(void *memory, void *address) {
 
 /* Memory may be released while it is mapped. */
 void memory_ending(struct call *c) {
-  struct object *home = lookup(MAPPINGS, key_of(&c->hook.last));
-  if (!home) return;
+  struct object *entry = lookup(MAPPINGS, key_of(&c->hook.last));
+  if (!entry) return;
   lock_process();
-  struct mapping *first = SWAP(home->state, NULL);
+  struct mapping *first = SWAP(entry->state, NULL);
   unlock_process();
   for (struct mapping *m = first, *next; m; m = next) {
     next = m->next;

@@ -111,9 +111,9 @@ struct queue {
   /* Enqueuing threads push onto incoming. The lock's holder moves that to the end of the list. */
   struct pending *incoming;
   uint64_t count, next_poll;
-  struct lock lock;
+  struct os_lock lock;
   struct pending *first, **last, *inherited[2];
-  struct pending **unheeded; /* from here on, the driver has not been asked to call back */
+  struct pending **without_callback; /* from here on, the driver has not been asked to call back */
   uint64_t next_sweep, waits;
 
   /* The users are the event callbacks that are still to come, and the entries that have this as
@@ -153,7 +153,7 @@ INLINE void leave_queue(struct call *c) {
 
 /* ---- queues.c ---- */
 
-INLINE bool hides_stamps(const struct queue *q) { return q->hidden && !(q->device && q->device->lenient); }
+INLINE bool hides_stamps(const struct queue *q) { return q->hidden && !(q->device && q->device->always_profiles); }
 
 INLINE void set_event_queue(struct object *event, struct queue *q) {
   event->owner = use_queue(q);
@@ -256,7 +256,7 @@ void collect_at_exit(void);
 bool watch(struct queue *q, uint64_t command, void *event, struct object *o);
 void poll_if_due(struct queue *q);
 void opencl_waited(struct call *c);
-/* The program is about to be told that an event of this queue has ended. */
+/* The program is about to be reported that an event of this queue has ended. */
 void collect_event(struct queue *q, void *event);
 void collect_everywhere(struct call *c);
 void queue_finished(struct call *c);

@@ -124,10 +124,10 @@ static void describe_build(struct build *b, struct object *o) {
 static void on_built(void *program, void *data) {
   struct build *b = data, copy = *b;
   struct call c;
-  struct call *outer = errand_begins(&c, b->lib);
+  struct call *outer = internal_call_begins(&c, b->lib);
   if (program) describe_build(b, program_of(&c, b, program));
   drop(b);
-  errand_ends(&c, outer);
+  internal_call_ends(&c, outer);
   struct callback_frame frame = callback_begins();
   copy.callback(program, copy.data);
   callback_ends(frame);

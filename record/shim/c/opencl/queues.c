@@ -29,7 +29,7 @@ void *create_queue_with_list(struct call *c, clCreateCommandQueueWithProperties_
                              void *device, void *list, void *status) {
   uint64_t asked[MAX_LIST_WORDS], ours[MAX_LIST_WORDS + 2] = {0};
   size_t words = peek_pairs(asked, list);
-  copy_unseen(ours, asked, words * sizeof *ours);
+  copy_unsanitized(ours, asked, words * sizeof *ours);
   size_t at = flags_key_in(ours);
   bool force = (words || !list) && may_force(ours[at + 1]);
   c->hook.value = !list ? LIST_ADDED : ours[at] ? FLAG_ADDED : PAIR_ADDED;
@@ -74,7 +74,7 @@ void queue_created(struct call *c, void *handle, void *device) {
 void adopt_queue(struct call *c, void *handle) {
   void *device = QUERY_HANDLE(REAL(c->lib, clGetCommandQueueInfo), handle, CL_QUEUE_DEVICE);
   describe_queue(c, adopt_unseen(c, handle, TYPE_QUEUE), device, NOT_FORCED);
-  about(c, handle);
+  set_subject(c, handle);
 }
 
 /* The program's use of the state passes to the call, and queue_released ends it. The
@@ -131,7 +131,7 @@ static int32_t get_property_list(struct queue *q, info_fn *real, void *queue, si
     if (size && given != SIZE_MAX) *size = MIN(given, bytes);
     return status;
   }
-  if (value) copy_unseen(value, list, bytes);
+  if (value) copy_unsanitized(value, list, bytes);
   if (size) *size = bytes;
   return 0;
 }

@@ -13,7 +13,7 @@ struct child {
   int errno_before;
   const char *path; /* its file */
   bool announced;   /* ptirec is to expect it, and to say so if the shim does not start in it */
-  bool shut_out;    /* it could not load the shim, or find ptirec's memory */
+  bool out_of_reach;    /* it could not load the shim, or find ptirec's memory */
 };
 
 INLINE int start_child(struct child *child, char *const *env) {

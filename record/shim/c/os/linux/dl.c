@@ -17,7 +17,7 @@ struct diversion {
 typedef void *dlsym_fn(void *, const char *);
 typedef void *dlopen_fn(const char *, int);
 
-UNCHECKED static dlsym_fn *next_dlsym(void) {
+NO_SANITIZE static dlsym_fn *next_dlsym(void) {
   static dlsym_fn *next;
   if (!LOAD(next)) STORE(next, dlvsym(RTLD_NEXT, "dlsym", OLDEST_GLIBC));
   return LOAD(next);
@@ -56,9 +56,9 @@ static void *wrapped_symbol(void *handle, unsigned function, const void *caller)
   void *address = handle == RTLD_DEFAULT ? NULL : real_dlsym(handle, name);
   if (!address && handle != RTLD_DEFAULT) return NULL;
   if (chosen_library(function)) return functions[function].wrapper;
-  if (!address || is_ours(address)) {
+  if (!address || os_is_in_shim(address)) {
     /* A program that only probes for the API must not find ours. */
-    if (!(address = unshimmed(name, caller))) return NULL;
+    if (!(address = symbol_without_shim(name, caller))) return NULL;
   }
   void *thunk = thunk_for(library_at(address, function), function, address);
   dlerror();
@@ -76,7 +76,7 @@ static void *other_symbol(void *handle, const char *name, int function) {
   return address;
 }
 
-UNCHECKED struct diversion divert_dlsym(void *handle, const char *name, const void *caller) {
+NO_SANITIZE struct diversion divert_dlsym(void *handle, const char *name, const void *caller) {
   struct diversion pass = {.target = next_dlsym()};
   if (handle == RTLD_NEXT || self.busy || !name) return pass;
   if (handle != RTLD_DEFAULT) rebind();

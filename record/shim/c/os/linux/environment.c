@@ -125,15 +125,15 @@ int start_within_reach(struct child *child, char *const *env) {
   const char *shim = session.control->shim;
   char by_descriptor[sizeof DESCRIPTORS + 12];
   int fd = -1;
-  child->shut_out = !memory_is_within_reach();
-  if (!child->shut_out && !can_load(shim)) {
+  child->out_of_reach = !memory_is_within_reach();
+  if (!child->out_of_reach && !can_load(shim)) {
     fd = open_shim(by_descriptor, sizeof by_descriptor);
     shim = by_descriptor;
-    child->shut_out = !can_load(shim);
+    child->out_of_reach = !can_load(shim);
   }
   announce(child);
-  bool as_given = !child->shut_out && fd < 0 && has_our_variables(env);
-  int result = as_given ? start_child(child, env) : start_with_shim(child, env, child->shut_out ? NULL : shim);
+  bool as_given = !child->out_of_reach && fd < 0 && has_our_variables(env);
+  int result = as_given ? start_child(child, env) : start_with_shim(child, env, child->out_of_reach ? NULL : shim);
   close_quietly(fd);
   return result;
 }

@@ -52,11 +52,11 @@ static enum file_kind kind_of(const char *path) {
   return memcmp(start, "#!", 2) == 0 ? PROGRAM : PLAIN_TEXT;
 }
 
-static void tell(const struct child *child, enum notice_kind kind) {
-  notify_with(kind, child->announced ? last_part(child->path) : NULL, child->replaces, child->shut_out);
+static void notify_of_child(const struct child *child, enum notice_kind kind) {
+  notify_with(kind, child->announced ? path_tail(child->path) : NULL, child->replaces, child->out_of_reach);
 }
 
-void announce(struct child *child) { tell(child, NOTICE_STARTING); }
+void announce(struct child *child) { notify_of_child(child, NOTICE_STARTING); }
 
 /* The programs that a driver starts, such as its linker, are left alone. */
 static int follow(struct child *child, char *const *env) {
@@ -67,7 +67,7 @@ static int follow(struct child *child, char *const *env) {
   enum file_kind kind = kind_of(path);
   child->path = path;
   child->announced = kind != PLAIN_TEXT; /* that would start under the shell's name */
-  bool recording = !LOAD(session.control->stopped) && recorder_alive();
+  bool recording = !LOAD(session.control->stopped) && os_recorder_is_alive();
   int result;
   if (kind == PROGRAM_32_BIT) {
     /* Its dynamic linker would complain of the shim. */
@@ -78,7 +78,7 @@ static int follow(struct child *child, char *const *env) {
   } else {
     result = access(session.control->shim, R_OK) ? start_without_shim(child, env) : start_child(child, env);
   }
-  if (result) tell(child, NOTICE_NOT_STARTED);
+  if (result) notify_of_child(child, NOTICE_NOT_STARTED);
   return result;
 }
 

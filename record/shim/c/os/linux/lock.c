@@ -8,7 +8,7 @@
 enum { FREE, HELD, AWAITED };
 
 /* The deadline is on CLOCK_MONOTONIC, or NULL for none. */
-static bool take_by(struct lock *lock, const struct timespec *deadline) {
+static bool take_by(struct os_lock *lock, const struct timespec *deadline) {
   int saved = errno;
   bool late = false;
   while (!late && SWAP(lock->state, AWAITED) != FREE) {
@@ -20,16 +20,16 @@ static bool take_by(struct lock *lock, const struct timespec *deadline) {
   return !late;
 }
 
-static bool take_if_free(struct lock *lock) {
+static bool take_if_free(struct os_lock *lock) {
   uint32_t expected = FREE;
   return CAS(lock->state, &expected, HELD);
 }
 
-void take_lock(struct lock *lock) {
+void os_lock(struct os_lock *lock) {
   if (!take_if_free(lock)) take_by(lock, NULL);
 }
 
-bool take_lock_within(struct lock *lock, uint64_t ns) {
+bool os_lock_within(struct os_lock *lock, uint64_t ns) {
   if (take_if_free(lock)) return true;
   struct timespec deadline;
   clock_gettime(CLOCK_MONOTONIC, &deadline);
@@ -39,6 +39,6 @@ bool take_lock_within(struct lock *lock, uint64_t ns) {
   return take_by(lock, &deadline);
 }
 
-void drop_lock(struct lock *lock) {
+void os_unlock(struct os_lock *lock) {
   if (SWAP(lock->state, FREE) == AWAITED) syscall(SYS_futex, &lock->state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 }

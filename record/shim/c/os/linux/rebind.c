@@ -89,7 +89,7 @@ static int scan_object(struct dl_phdr_info *info, size_t size, void *data) {
   scanned_subs = info->dlpi_subs;
   if (scan->index++ < scanned) return 0;
   scanned = scan->index;
-  if (is_ours(info->dlpi_phdr)) return 0;
+  if (os_is_in_shim(info->dlpi_phdr)) return 0;
   scan_relocations(info, dynamic_address(info, DT_RELA), dynamic_value(info, DT_RELACOUNT),
                    dynamic_value(info, DT_RELASZ), scan);
   scan_relocations(info, dynamic_address(info, DT_JMPREL), 0, dynamic_value(info, DT_PLTRELSZ), scan);
@@ -103,8 +103,8 @@ static void *target_of(const struct import *import, void *object) {
   if (!f->exported) return NULL;
   if (chosen_library(import->function)) return f->wrapper;
   void *first = real_dlsym(RTLD_DEFAULT, f->name), *own = real_dlsym(object, f->name);
-  void *real = is_ours(first) ? real_dlsym(RTLD_NEXT, f->name) : first;
-  if (own && !is_ours(own) && (deep_binding || !real)) real = own;
+  void *real = os_is_in_shim(first) ? real_dlsym(RTLD_NEXT, f->name) : first;
+  if (own && !os_is_in_shim(own) && (deep_binding || !real)) real = own;
   if (!real) return NULL;
   if (real == LOAD(linked.fn[import->function])) return f->wrapper;
   return thunk_for(library_at(real, import->function), import->function, real);
@@ -154,7 +154,7 @@ void want_rebind(bool deep) {
 }
 
 __attribute__((constructor)) static void rebind_if_shadowed(void) {
-  if (is_ours(real_dlsym(RTLD_DEFAULT, "clGetPlatformIDs"))) return;
+  if (os_is_in_shim(real_dlsym(RTLD_DEFAULT, "clGetPlatformIDs"))) return;
   want_rebind(false);
   rebind();
 }

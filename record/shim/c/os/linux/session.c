@@ -82,7 +82,7 @@ static void have_socket_made(void) {
   struct control *control = session.control;
   if (!control || LOAD(control->socket_tried)) return;
   notify(NOTICE_SOCKET, NULL);
-  for (int naps = 0; !LOAD(control->socket_tried) && nap_for_recorder(naps); naps++) {
+  for (int naps = 0; !LOAD(control->socket_tried) && sleep_for_recorder(naps); naps++) {
   }
 }
 
@@ -105,7 +105,7 @@ bool memory_is_within_reach(void) {
 
 bool shares_recorders_pids(void) { return path_leads_to_memory(); }
 
-bool recorder_alive(void) {
+bool os_recorder_is_alive(void) {
   uint32_t owner = LOAD(session.control->owner);
   if (owner) return !(owner & FUTEX_OWNER_DIED);
   return path_leads_to_memory() || errno != ENOENT;
@@ -140,7 +140,7 @@ static void join(void) {
   session.gated = control->conditional;
   STORE(session.control, control);
   prepare_process();
-  notify(NOTICE_LOADED, last_part((const char *)getauxval(AT_EXECFN)));
+  notify(NOTICE_LOADED, path_tail((const char *)getauxval(AT_EXECFN)));
 }
 
 bool session_wanted(void) {
