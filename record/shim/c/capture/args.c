@@ -102,5 +102,5 @@ void remember_constant(struct call *c, void *program, uint32_t id, size_t size, 
   char done;
   if (!o) return;
   struct capture_message message = {.kind = CAPTURE_CONSTANT, .kernel = o->id, .device = id};
-  capture_exchange(message, &(struct iovec){&bits, peek(&bits, value, MIN(size, sizeof bits))}, 1, &done, 1);
+  capture_exchange(message, &(struct capture_part){&bits, peek(&bits, value, MIN(size, sizeof bits))}, 1, &done, 1);
 }

@@ -2,13 +2,11 @@
 #include "capture.h"
 
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum {
   TIMEOUT_NS = 2000000000,
-  FIRST_NAP_NS = 10000,
-  LONGEST_NAP_NS = 1000000,
+  FIRST_SLEEP_NS = 10000,
+  LONGEST_SLEEP_NS = 1000000,
   MAX_PENDING = 4096, /* each launch looks at all of them */
 };
 
@@ -21,7 +19,7 @@ static uint32_t pending_count;
 static void send_message(struct capture *cap, enum capture_message_kind kind, const void *data, size_t size) {
   char done;
   cap->message.kind = kind;
-  capture_exchange(cap->message, &(struct iovec){(void *)data, size}, 1, &done, 1);
+  capture_exchange(cap->message, &(struct capture_part){data, size}, 1, &done, 1);
   if (kind != CAPTURE_BEFORE) cap->message.ticket = 0;
 }
 
@@ -29,7 +27,7 @@ bool capture_declined(uint32_t kernel) { return !kernel || lookup(DECLINED_KERNE
 
 static uint64_t ask(struct capture_message message, const char *name) {
   uint64_t answer;
-  if (!capture_exchange(message, &(struct iovec){(void *)name, strlen(name)}, 1, &answer, sizeof answer)) return CAPTURE_NEVER;
+  if (!capture_exchange(message, &(struct capture_part){name, strlen(name)}, 1, &answer, sizeof answer)) return CAPTURE_NEVER;
   if (answer == CAPTURE_NEVER) cached(DECLINED_KERNELS, message.kernel);
   return answer;
 }
@@ -119,14 +117,14 @@ void capture_forget_arguments(struct capture *cap) {
 bool capture_describe(struct capture *cap) {
   enum { FIXED_PARTS = 3 };
   uint32_t count = cap->launch.arg_count;
-  struct iovec *parts = calloc(FIXED_PARTS + count, sizeof *parts);
+  struct capture_part *parts = calloc(FIXED_PARTS + count, sizeof *parts);
   char *answer = calloc(1 + count, 1);
   if (parts && answer) {
-    parts[0] = (struct iovec){&cap->launch, sizeof cap->launch};
-    parts[1] = (struct iovec){cap->args, count * sizeof *cap->args};
-    parts[2] = (struct iovec){cap->allocations, cap->launch.allocation_count * sizeof *cap->allocations};
+    parts[0] = (struct capture_part){&cap->launch, sizeof cap->launch};
+    parts[1] = (struct capture_part){cap->args, count * sizeof *cap->args};
+    parts[2] = (struct capture_part){cap->allocations, cap->launch.allocation_count * sizeof *cap->allocations};
     for (uint32_t i = 0; i < count; i++)
-      parts[FIXED_PARTS + i] = (struct iovec){(void *)cap->sources[i].value, cap->args[i].value_size};
+      parts[FIXED_PARTS + i] = (struct capture_part){cap->sources[i].value, cap->args[i].value_size};
     cap->message.kind = CAPTURE_DESCRIBE;
     if (!capture_exchange(cap->message, parts, FIXED_PARTS + count, answer, 1 + count) || !answer[0]) cap->message.ticket = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -141,19 +139,22 @@ bool capture_describe(struct capture *cap) {
   return cap->message.ticket && !cap->failure;
 }
 
-bool nap(struct patience *p) {
-  if (p->waited >= TIMEOUT_NS) return false;
-  p->nap = p->nap ? MIN(p->nap + p->nap / 4, LONGEST_NAP_NS) : FIRST_NAP_NS;
-  p->waited += p->nap;
-  syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = p->nap}, NULL);
+bool back_off(struct backoff *b) {
+  if (b->waited >= TIMEOUT_NS) return false;
+  b->sleep = b->sleep ? MIN(b->sleep + b->sleep / 4, LONGEST_SLEEP_NS) : FIRST_SLEEP_NS;
+  b->waited += b->sleep;
+  os_sleep(b->sleep);
   return true;
 }
 
 bool capture_advance(struct capture *cap, enum phase last, bool may_wait) {
   for (; cap->phase <= last; cap->phase++) {
-    enum progress progress;
-    for (struct patience p = {0}; (progress = cap->progress(cap, cap->phase)) == RUNNING;)
-      if (!may_wait || !nap(&p)) return false;
+    struct backoff backoff = {0};
+    enum progress progress = cap->progress(cap, cap->phase);
+    while (progress == RUNNING) {
+      if (!may_wait || !back_off(&backoff)) return false;
+      progress = cap->progress(cap, cap->phase);
+    }
     if (!cap->message.ticket || cap->failure) continue;
     if (progress == BROKEN)
       send_message(cap, CAPTURE_UNFINISHED, NULL, 0);

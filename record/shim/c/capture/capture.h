@@ -7,8 +7,6 @@
 #pragma once
 #include "../core/shim.h"
 
-#include <sys/uio.h>
-
 #include "wire.h"
 
 /* ---- args.c: the arguments of kernels ---- */
@@ -87,11 +85,13 @@ bool capture_pointer(struct capture *cap, uint32_t index, void *address);
 void capture_refuse(struct capture *cap, uint32_t index, const char *what);
 /* Sends the description, and returns whether to copy. It sets bytes, and each source's at and copied. */
 bool capture_describe(struct capture *cap);
-struct patience {
-  long waited, nap;
+
+/* The state of one wait by polling. It starts as zeros. */
+struct backoff {
+  uint64_t waited, sleep;
 };
 /* Sleeps a little longer each time. Returns false instead once it has slept for two seconds in all. */
-bool nap(struct patience *p);
+bool back_off(struct backoff *b);
 /* Sends the phases up to last as their copies end, and returns whether all have.
  * If may_wait, it waits for them a while. */
 bool capture_advance(struct capture *cap, enum phase last, bool may_wait);
@@ -100,7 +100,13 @@ void capture_launched(struct capture *cap, bool accepted);
 /* Releases a capture, or keeps it pending while the driver may write to its memory. */
 void capture_end(struct capture *cap);
 
-/* ---- os/linux/capture_socket.c ---- */
+/* ---- exchange.c ---- */
 
-/* Sends a message, and fills answer. Returns false if ptirec could not be reached. */
-bool capture_exchange(struct capture_message message, struct iovec *parts, size_t count, void *answer, size_t size);
+struct capture_part {
+  const void *data;
+  size_t size;
+};
+
+/* Sends a message with the parts after it, and fills answer. Returns false if ptirec could not be reached. */
+bool capture_exchange(struct capture_message message, const struct capture_part *parts, size_t count, void *answer,
+                      size_t size);

@@ -1,12 +1,13 @@
 /* Where the rest of the shim calls into capturing. capture.h says how that works. */
 #pragma once
+#include "../core/call.h"
 
 /* Without --capture, a hook costs one branch. */
 #define CAPTURE(hook)                \
   do {                               \
     if (UNLIKELY(session.capture)) { \
       int errno_before = errno;      \
-      self.did_slow_work = true;          \
+      self.did_slow_work = true;     \
       hide_from_sanitizer(1);        \
       hook;                          \
       hide_from_sanitizer(-1);       \

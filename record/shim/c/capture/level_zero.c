@@ -11,11 +11,11 @@ struct run {
 };
 
 /* What goes from a call's first hook to its last. No driver calls back in between. */
-static __thread struct {
+static THREAD_LOCAL struct {
   struct site *site;
   struct run *runs;
   void *relayed; /* the program's event, which is to follow the copies */
-} in_call __attribute__((tls_model("initial-exec")));
+} in_call;
 
 /* Nothing tells whether a list is waiting for the program, so one wait in vain is the last. */
 static bool wait_timed_out;
@@ -40,8 +40,14 @@ static void count_uses(struct site *site, int change) {
 static bool await_runs(const void *key) {
   struct object *o = lookup(IN_CAPTURE, (uintptr_t)key);
   collect_captures();
-  for (struct patience p = {0}; o && LOAD(o->refs) > 0; collect_captures())
-    if (LOAD(wait_timed_out) || !nap(&p)) return STORE(wait_timed_out, true), false;
+  struct backoff backoff = {0};
+  while (o && LOAD(o->refs) > 0) {
+    if (LOAD(wait_timed_out) || !back_off(&backoff)) {
+      STORE(wait_timed_out, true);
+      return false;
+    }
+    collect_captures();
+  }
   return true;
 }
 

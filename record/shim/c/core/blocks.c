@@ -2,19 +2,18 @@
  * would also slow the driver's own, whose heap they share. */
 #include "shim.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 enum { MOST_KEPT = 1024 };
 
-static __thread __attribute__((tls_model("initial-exec"))) struct {
+static THREAD_LOCAL struct {
   void **first; /* each block begins with a pointer to the next */
   unsigned count;
   bool freed_at_exit;
 } kept;
 
-static pthread_key_t exit_key;
-static bool has_exit_key;
+static struct os_exit_hook exit_hook;
+static bool has_exit_hook;
 
 void *take_block(void) {
   void **block = kept.first;
@@ -30,12 +29,14 @@ static void free_kept(void *unused) {
   kept.freed_at_exit = false;
 }
 
-static void make_exit_key(void) { has_exit_key = pthread_key_create(&exit_key, free_kept) == 0; }
+static void make_exit_hook(void) { has_exit_hook = os_make_exit_hook(&exit_hook, free_kept); }
 
+/* Has the thread's blocks freed when it exits, and returns whether they will be. */
 static bool free_at_exit(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, make_exit_key);
-  return kept.freed_at_exit = has_exit_key && pthread_setspecific(exit_key, &kept) == 0;
+  static int once;
+  os_once(&once, make_exit_hook);
+  kept.freed_at_exit = has_exit_hook && os_arm_exit_hook(&exit_hook);
+  return kept.freed_at_exit;
 }
 
 void give_block(void *block) {

@@ -1,40 +1,20 @@
+/* The rare paths of a wrapped call: first calls, calls inside other calls, callbacks, and long arguments. */
 #include "shim.h"
-
-#include <link.h>
 
 /* How much is kept of an argument that the driver refused. */
 enum { REFUSED_BYTES = 1024 };
 
-static bool holds(struct segment s, const void *address) {
+static bool holds(struct os_segment s, const void *address) {
   return (uintptr_t)address >= s.start && (uintptr_t)address < s.end;
 }
 
-/* The segment comes with the address to look for as its start. The main program is listed first. */
-static int find_segment(struct dl_phdr_info *info, size_t size, void *data) {
-  struct segment *wanted = data;
-  (void)size;
-  for (const ElfW(Phdr) *p = info->dlpi_phdr; p < info->dlpi_phdr + info->dlpi_phnum; p++) {
-    uintptr_t start = info->dlpi_addr + p->p_vaddr;
-    struct segment s = {start, start + p->p_memsz, wanted->executable};
-    if (p->p_type == PT_LOAD && holds(s, (void *)wanted->start)) {
-      *wanted = s;
-      return 1;
-    }
-  }
-  wanted->executable = false;
-  return 0;
-}
-
-/* A call inside another is mostly the driver's own. It is the program's, from a signal handler or
- * a native kernel or after a longjmp, if it comes from the main program or from where the outer one did. */
+/* A call inside another is usually the driver's own. But the program can make one too: from a signal handler or a
+ * native kernel, or after a longjmp. A call is taken for the program's if it comes from the main program, or from
+ * the same file as the outer call, unless that file is the one that holds the real function. */
 static bool is_from_program(const void *caller, const void *real) {
-  if (!holds(self.nested_caller, caller)) {
-    struct segment found = {.start = (uintptr_t)caller, .executable = true};
-    dl_iterate_phdr(find_segment, &found);
-    self.nested_caller = found;
-  }
-  struct segment from = self.nested_caller;
-  return !holds(from, real) && (from.executable || holds(from, self.caller));
+  if (!holds(self.nested_caller, caller)) self.nested_caller = os_segment_at(caller);
+  struct os_segment from = self.nested_caller;
+  return !holds(from, real) && (from.in_main_program || holds(from, self.caller));
 }
 
 /* Returns false if the shim itself was interrupted, and may be in the middle of a record. */
@@ -83,7 +63,6 @@ void *begin_slowly(struct call *c, const void *caller, bool *track) {
 }
 
 void adjust_sanitizer(int change) {
-  extern void __tsan_ignore_thread_end(void) __attribute__((weak, visibility("default")));
   self.ignored += change;
   for (; change > 0; change--) __tsan_ignore_thread_begin();
   for (; change < 0; change++) __tsan_ignore_thread_end();
@@ -126,7 +105,14 @@ struct kept keep_pairs(struct call *c, unsigned index, const uint64_t *list) {
 }
 
 struct callback_frame callback_begins(void) {
-  struct callback_frame frame = {self.busy, self.interrupting, self.caller, self.depth, this_process.id, self.ignored};
+  struct callback_frame frame = {
+      .busy = self.busy,
+      .interrupting = self.interrupting,
+      .caller = self.caller,
+      .depth = self.depth,
+      .process = this_process.id,
+      .ignored = self.ignored,
+  };
   if (self.busy && self.busy->entered && self.depth < UINT8_MAX) self.depth++;
   self.busy = NULL;
   self.caller = NULL;
@@ -142,7 +128,7 @@ void callback_ends(struct callback_frame frame) {
   self.busy = frame.busy;
   self.interrupting = frame.interrupting;
   self.caller = frame.caller;
-  self.callbacks -= self.callbacks > 0;
+  if (self.callbacks > 0) self.callbacks--; /* a fork in the callback has reset the count */
   self.depth = frame.process == this_process.id ? frame.depth : 0;
 }
 

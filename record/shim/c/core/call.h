@@ -1,6 +1,11 @@
 /* The steps of one wrapped call, in the order in which a wrapper takes them. */
 #pragma once
 #include "collection.h"
+#include "library.h"
+#include "memory.h"
+#include "objects.h"
+#include "ring.h"
+#include "session.h"
 
 /* What a thread was doing when the program's own code began to run inside a call. */
 struct callback_frame {
@@ -10,6 +15,7 @@ struct callback_frame {
   int ignored;
 };
 
+/* One call, on its wrapper's stack. Every hook gets it as c. */
 struct call {
   struct library *lib;
   struct object *subject; /* the first handle among the arguments, if we know it */
@@ -23,16 +29,16 @@ struct call {
   /* The rest is cleared only for functions that have hooks. */
   struct {
     int saved_errno;
-    uint64_t command_flags;
-    uint64_t value;
-    void *state;            /* these two go from a before hook to its after hook */
-    struct object *dropped; /* the object that it releases */
-    struct object last;     /* that object as it was, if this is the last reference; else of no type */
+    uint64_t command_flags; /* what hooks add to the flags of the call's command */
+    uint64_t value;         /* value and state go from a hook before the driver's call to one after it */
+    void *state;
+    struct object *dropped; /* the object that the call releases */
+    struct object last;     /* a copy of its entry, if the call drops the last reference; otherwise its type is 0 */
   } hook;
-  struct callback_frame interrupted; /* set only in an internal, and if it is self.interrupting */
+  struct callback_frame interrupted; /* set only in an internal call, or if this is self.interrupting */
 };
 
-/* Finds the real function. *track is left false if the call must only be forwarded. */
+/* These two return the real function, or NULL. They set *track to false if the call must only be forwarded. */
 void *begin_slowly(struct call *c, const void *caller, bool *track);
 
 INLINE void *begin(struct call *c, unsigned function, bool *track) {
@@ -47,7 +53,8 @@ INLINE void *begin(struct call *c, unsigned function, bool *track) {
   if (UNLIKELY(!real || self.busy || !attached())) {
     bool tracked = false;
     real = begin_slowly(c, __builtin_return_address(0), &tracked);
-    if (!(*track = tracked)) return real;
+    *track = tracked;
+    if (!tracked) return real;
   }
   self.busy = c;
   c->entered = false;
@@ -69,15 +76,18 @@ INLINE void clear_hook(struct call *c) {
   c->hook.last.logged = false;
 }
 
-/* ThreadSanitizer sees the shim's calls of libc, but not the atomics that order them, and would report races. */
-extern void __tsan_ignore_thread_begin(void) __attribute__((weak, visibility("default")));
+/* ThreadSanitizer sees the shim's calls of the C library, but not the atomics that order them, and would report races.
+ * Unless the program has that sanitizer, these functions are NULL. */
+EXPORT void __tsan_ignore_thread_begin(void) __attribute__((weak));
+EXPORT void __tsan_ignore_thread_end(void) __attribute__((weak));
 void adjust_sanitizer(int change);
 
+/* A positive change begins to hide the thread that many times over, and a negative one ends it. */
 INLINE void hide_from_sanitizer(int change) {
   if (UNLIKELY(__tsan_ignore_thread_begin)) adjust_sanitizer(change);
 }
 
-/* Hooks call libc and the driver, and must show neither in errno nor to a sanitizer. */
+/* These two bracket hooks, whose calls must neither change the program's errno nor show to a sanitizer. */
 INLINE void hooks_begin(struct call *c) {
   c->hook.saved_errno = errno;
   hide_from_sanitizer(1);
@@ -88,7 +98,7 @@ INLINE void hooks_end(struct call *c) {
   errno = c->hook.saved_errno;
 }
 
-/* Marks the time since start as ours, unless it was brief. */
+/* Marks the time since start as the recorder's own, unless it was brief. */
 void mark_bookkeeping(struct call *c, uint64_t start);
 
 /* Publishes the call before the driver runs, so that a crash or a hang shows it. */
@@ -128,11 +138,15 @@ static inline struct kept keep(struct call *c, unsigned index, const void *data,
   return (struct kept){size + 1, bytes};
 }
 
+/* Records the call's return. command is the ID of the command that it has submitted, or 0. */
 static inline void leave(struct call *c, const struct kept *kept, size_t count, uint64_t command) {
   uint64_t *w = reserve(2 * count + 4);
   *w++ = RECORD_RETURN;
 #pragma GCC unroll 8
-  for (size_t i = 0; i < count; i++) *w++ = kept[i].size_plus_1, *w++ = kept[i].bytes;
+  for (size_t i = 0; i < count; i++) {
+    *w++ = kept[i].size_plus_1;
+    *w++ = kept[i].bytes;
+  }
   *w++ = HEADER(RECORD_LEAVE, c->backend, command ? 2 : 1, c->status);
   *w++ = c->end;
   if (command) *w++ = command;
@@ -152,6 +166,6 @@ INLINE void finish(struct call *c) {
   if (UNLIKELY(self.interrupting == c)) end_interruption(c);
 }
 
-/* Brackets work of ours that no call of the program leads to: in a callback, or at exit. */
+/* These two bracket an internal call: work of the shim's that no API call leads to, in a callback or at exit. */
 struct call *internal_call_begins(struct call *c, struct library *lib);
 void internal_call_ends(struct call *c, struct call *outer);

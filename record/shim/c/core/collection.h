@@ -5,18 +5,21 @@
  * slot of environ that holds the variable, or the last slot if none does, and
  * looks again only when that has changed. */
 #pragma once
+#include "../os/os.h"
 
 #define COLLECTION_PREFIX "PTI_ENABLE_COLLECTION="
 
+/* What a thread saw when it last read the environment. */
 struct environ_view {
   char **array, **slot, *entry;
-  uint64_t edits;
-  bool present;
+  uint64_t edits; /* os_environment_edits at the time, or 0 if the view is not valid */
+  bool present;   /* the entry is the variable */
 };
-extern __thread struct environ_view environ_view __attribute__((tls_model("initial-exec")));
-extern uint64_t os_environment_edits;
+extern THREAD_LOCAL struct environ_view environ_view;
+/* What the trace last said of this process. */
 extern bool collection_was_off;
 
+/* Renews the thread's view, and returns whether collection is on. */
 bool rescan_environ(void);
 bool word_is_on(const char *value);
 
@@ -27,7 +30,7 @@ INLINE bool is_collection_variable(const char *entry) {
   return true;
 }
 
-/* A quicker way, for an entry that once named it and so has room for the whole name. */
+/* A quicker way, for an entry that once was the variable and so has room for the whole name. */
 INLINE bool is_still_collection_variable(const char *entry) {
   return memcmp(entry, COLLECTION_PREFIX, sizeof COLLECTION_PREFIX - 1) == 0;
 }
@@ -40,8 +43,9 @@ INLINE bool value_is_on(const char *entry) {
 
 INLINE bool collection_on(void) {
   const struct environ_view *v = &environ_view;
-  if (UNLIKELY(environ != v->array || LOAD(os_environment_edits) != v->edits || *v->slot != v->entry))
+  if (UNLIKELY(os_environment() != v->array || LOAD(os_environment_edits) != v->edits || *v->slot != v->entry))
     return rescan_environ();
+  /* The variable may have gone from its slot, or have been added in the last slot or after it. */
   if (UNLIKELY(v->present ? !is_still_collection_variable(v->entry) : v->slot[1] || is_collection_variable(v->entry)))
     return rescan_environ();
   bool on = v->present && value_is_on(v->entry);

@@ -1,16 +1,17 @@
 /* Reading the program's memory. That a driver accepted a pointer does not make it readable: drivers
  * ignore some arguments, and read less of others than their size says. So every read is checked first. */
 #pragma once
+#include "../os/os.h"
 
-/* Access rights change at most this often. */
-enum { PAGE_BYTES = 4096 };
-
-/* The last address of each of some pages that have been found readable. Each page has two places here. */
+/* A cache of pages that have been found readable. It holds the address of a page's last byte, at the page's index
+ * or at the one beside it. */
 enum { PAGE_CACHE_BITS = 12 };
 extern uintptr_t readable_pages[1 << PAGE_CACHE_BITS];
 
 /* The address is hashed, because the heaps of different threads lie at the same offsets. */
-INLINE size_t page_cache_index(uintptr_t address) { return (uint32_t)(address / PAGE_BYTES) * 0x9e3779b1u >> (32 - PAGE_CACHE_BITS); }
+INLINE size_t page_cache_index(uintptr_t address) {
+  return (uint32_t)(address / PAGE_BYTES) * 0x9e3779b1u >> (32 - PAGE_CACHE_BITS);
+}
 
 bool readable_slowly(const void *data, size_t size);
 
@@ -22,7 +23,7 @@ INLINE bool readable(const void *data, size_t size) {
   return LIKELY(known) || readable_slowly(data, size);
 }
 
-/* The rest ask the kernel every time, and so do for any pointer at all. */
+/* The functions below ask the system every time, and so are safe for any pointer at all. */
 
 /* Returns how many of the bytes, from the first on, are readable. */
 size_t readable_bytes(const void *data, size_t size);

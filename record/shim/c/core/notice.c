@@ -1,26 +1,24 @@
-/* Telling ptirec something outside the rings, since a process may have none. Nothing here
+/* Notices: short messages to ptirec that go through the control block, since a process may have no ring. Nothing here
  * changes the process's own memory or takes a lock, so it can run after vfork and in a signal handler. */
 #include "shim.h"
 
-#include <sys/syscall.h>
-
-bool sleep_for_recorder(int naps_so_far) {
-  enum { NAP_NS = 200000, MOST_NAPS = 10000 };
-  if (naps_so_far >= MOST_NAPS || LOAD(session.control->stopped) || !os_recorder_is_alive()) return false;
+bool sleep_for_recorder(int sleeps_so_far) {
+  enum { SLEEP_NS = 200000, MOST_SLEEPS = 10000 };
+  if (sleeps_so_far >= MOST_SLEEPS || LOAD(session.control->stopped) || !os_recorder_is_alive()) return false;
   wake_recorder();
-  syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
+  os_sleep(SLEEP_NS);
   return true;
 }
 
-/* Once one has been lost, ptirec is not reading, and no more time is spent waiting for it. */
+/* Waits for a free notice. Once one has been lost, ptirec is taken not to be reading, and nobody waits again. */
 static struct notice *claim_notice(struct control *control) {
-  int naps = 0;
+  int sleeps = 0;
   do {
     for (uint32_t i = 0; i < MAX_NOTICES; i++) {
       uint32_t free = SLOT_FREE;
       if (CAS(control->notices[i].state, &free, SLOT_CLAIMED)) return &control->notices[i];
     }
-  } while (!LOAD(control->lost_notices) && sleep_for_recorder(naps++));
+  } while (!LOAD(control->lost_notices) && sleep_for_recorder(sleeps++));
   ADD(control->lost_notices, 1);
   return NULL;
 }
@@ -30,11 +28,11 @@ void notify_with(enum notice_kind kind, const char *text, int32_t other, int32_t
   int saved = errno;
   struct notice *notice = control ? claim_notice(control) : NULL;
   if (notice) {
-    size_t length = text ? strnlen(text, sizeof notice->text - 1) : 0;
+    size_t length = text ? bounded_length(text, sizeof notice->text - 1) : 0;
     copy_unsanitized(notice->text, text, length);
     notice->text[length] = 0;
     notice->kind = kind;
-    notice->pid = getpid();
+    notice->pid = os_process_id();
     notice->process = notice->pid == this_process.pid ? this_process.id : 0;
     notice->other = other;
     notice->status = status;
@@ -46,6 +44,7 @@ void notify_with(enum notice_kind kind, const char *text, int32_t other, int32_t
 }
 
 const char *path_tail(const char *path) {
-  size_t length = path ? strlen(path) : 0, room = sizeof((struct notice){0}.text) - 1;
+  size_t length = path ? strlen(path) : 0;
+  size_t room = sizeof((struct notice){0}.text) - 1;
   return length > room ? path + length - room : path;
 }

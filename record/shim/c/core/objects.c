@@ -4,13 +4,14 @@
 struct object *adopt(const void *handle, enum object_type type, enum backend backend) {
   struct object *o = handle ? intern(HANDLES, (uintptr_t)handle) : NULL;
   if (!o) return NULL;
-  /* Other threads may be walking past it, so what is the table's stays. */
+  /* Other threads may be probing past the entry, so the fields that belong to the table stay. */
   memset(&o->type, 0, sizeof *o - offsetof(struct object, type));
   o->type = type;
   o->backend = backend;
   return o;
 }
 
+/* The change is 1 for a creation and -1 for the last release. */
 static void put_object(struct call *c, const struct object *o, int change) {
   /* The release of a handle must come before its reuse, which another thread may see first. */
   uint64_t time = !c->on ? tick() : change > 0 ? c->end : c->start;
@@ -74,7 +75,6 @@ void released(struct call *c) {
   c->hook.dropped = NULL;
 }
 
-/* The content, if any, has been put as item 0. */
 void describe_program(struct object *program, enum origin origin) {
   program->id = new_id();
   DESCRIBE(TOPIC_PROGRAM, program->id, key_of(program), tick(), origin);
@@ -82,12 +82,14 @@ void describe_program(struct object *program, enum origin origin) {
 
 /* Programs such as OpenCV make a kernel object for every launch; they share one description. */
 void name_kernel(struct object *kernel, struct object *program, const char *name) {
-  uint32_t program_id = program ? program->id : 0, build = program ? program->build : 0;
+  uint32_t program_id = program ? program->id : 0;
+  uint32_t build = program ? program->build : 0;
   uint64_t key = mix(mix(0, program_id), build);
   for (const char *p = name; *p; p++) key = mix(key, (unsigned char)*p);
   struct object *named = intern(KERNEL_NAMES, key);
   if (!named) return;
-  uint32_t id = LOAD(named->id), fresh = id ? 0 : new_id();
+  uint32_t id = LOAD(named->id);
+  uint32_t fresh = id ? 0 : new_id();
   if (fresh && CAS(named->id, &id, fresh)) {
     put_string(0, name);
     DESCRIBE(TOPIC_KERNEL, fresh, program_id, build);

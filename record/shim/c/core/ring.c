@@ -1,36 +1,34 @@
 /* The writing side of a ring. record/ring has the invariants. */
 #include "shim.h"
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-
+/* Every reservation leaves room for the mark that records a stall. */
 enum { MARK_WORDS = 3 };
 
 void wake_recorder(void) {
   uint32_t *sleeping = &session.control->sleeping;
-  if (LOAD(*sleeping) && SWAP(*sleeping, 0)) syscall(SYS_futex, sleeping, FUTEX_WAKE, 1, NULL, NULL, 0);
+  if (LOAD(*sleeping) && SWAP(*sleeping, 0)) os_wake(sleeping);
 }
 
 static void stop_recording(void) { session.gated = session.stopped = true; }
 
 /* Returns once ptirec has consumed up to the given byte, has stopped recording, or is gone. */
 static void wait_for(struct slot *slot, uint64_t wanted) {
-  const struct timespec patience = {.tv_nsec = 100 * 1000 * 1000};
+  enum { TIMEOUT_NS = 100 * 1000 * 1000 };
   while (!session.stopped) {
     (void)SWAP(slot->waiting, 1);
     if (__atomic_load_n(&slot->tail, __ATOMIC_SEQ_CST) >= wanted) return;
     wake_recorder();
-    bool woken = syscall(SYS_futex, &slot->waiting, FUTEX_WAIT, 1, &patience, NULL, 0) == 0 || errno == EAGAIN;
+    bool woken = os_wait_on(&slot->waiting, 1, TIMEOUT_NS);
     if (!woken && (LOAD(session.control->stopped) || !os_recorder_is_alive())) stop_recording();
   }
 }
 
-/* From now on this thread writes to a scrap of its own, which nobody reads. */
+/* Points the thread at a scratch buffer. Nobody reads it, so it does no harm that all threads share it. */
 static void discard(void) {
-  static uint64_t scrap[PIECE_BYTES / sizeof(uint64_t) + 64];
+  static uint64_t scratch[PIECE_BYTES / sizeof(uint64_t) + 64];
   self.head = &self.unread_head;
-  self.pos = scrap; /* threads may trample each other here */
-  self.limit = scrap + COUNT(scrap);
+  self.pos = scratch;
+  self.limit = scratch + COUNT(scratch);
 }
 
 void make_room(size_t words) {
@@ -50,7 +48,7 @@ void make_room(size_t words) {
   if (start + need > LOAD(slot->tail) + size) {
     stalled = tick();
     publish(self.pos);
-    /* Wait for a good stretch, or every record from here on would wait again. */
+    /* Wait until a quarter of the ring is free, or every record from here on would wait again. */
     wait_for(slot, start + need + size / 4 - size);
   } else if (head - LOAD(slot->tail) >= size / 4 * 3) {
     wake_recorder();
@@ -73,7 +71,8 @@ void make_room(size_t words) {
 
 void put_data(unsigned item, const void *data, size_t size) {
   for (size_t done = 0; done < size && !session.stopped; done += PIECE_BYTES) {
-    size_t piece = MIN(size - done, (size_t)PIECE_BYTES), words = 1 + (piece + 7) / 8;
+    size_t piece = MIN(size - done, (size_t)PIECE_BYTES);
+    size_t words = 1 + (piece + 7) / 8;
     uint64_t *w = reserve(words);
     w[0] = HEADER(RECORD_DATA, item, 0, piece);
     copy_unsanitized(w + 1, (const char *)data + done, piece);

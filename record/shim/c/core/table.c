@@ -1,5 +1,5 @@
-/* The hash table that table.h describes. Every so often, what is still in use is copied to
- * other buckets, which readers get all at once. So a fork never leaves its child a half-changed table. */
+/* The hash table that table.h describes. Nothing is removed from an array of buckets. Instead a rebuild copies what is
+ * still in use to another array, which readers get all at once. So a fork never leaves a child half a change. */
 #include "shim.h"
 
 #include <stdlib.h>
@@ -20,7 +20,7 @@ uint32_t first_mask;
 /* The rest is guarded by this_process.table_lock. */
 static struct buckets *spare; /* the buckets before the last rebuild */
 static uint32_t rebuilds, additions_until_rebuild;
-/* A dropped entry rests until the next rebuild, in case a reader still holds it. */
+/* A dropped entry is not reused until the next rebuild, in case a reader still holds it. */
 static struct object *quarantined, *unused;
 
 static bool has_key(const struct object *o, enum space space, uint64_t key) {
@@ -31,9 +31,11 @@ struct object *search(enum space space, uint64_t key) {
   for (;;) {
     uint32_t before = LOAD(rebuilds);
     struct buckets *p = LOAD(buckets);
-    struct object *o;
-    for (uint32_t i = bucket_of(key); (o = LOAD(p->at[i & p->mask])); i++)
+    for (uint32_t i = bucket_of(key);; i++) {
+      struct object *o = LOAD(p->at[i & p->mask]);
+      if (!o) break;
       if (has_key(o, space, key)) return o;
+    }
     /* These buckets may have been emptied for reuse while we looked. */
     if (LOAD(rebuilds) == before) return NULL;
   }
@@ -56,7 +58,7 @@ static struct object *pop(struct object **list) {
   return o;
 }
 
-/* Returns whether the entry stays. */
+/* Takes an entry one step towards being dropped, if it is no longer needed. Returns whether it stays. */
 static bool age(struct object *o) {
   uint8_t use = LOAD(o->use);
   if (use == KEPT || (use != DROPPED && LOAD(o->state))) return true;
@@ -76,14 +78,16 @@ static struct buckets *empty_buckets(size_t size) {
 
 static bool rebuild(void) {
   struct buckets *old = buckets;
-  size_t size = old->mask + 1, staying = 0;
-  for (size_t i = 0; i <= old->mask; i++) staying += old->at[i] && age(old->at[i]);
+  size_t size = old->mask + 1;
+  size_t staying = 0;
+  for (size_t i = 0; i <= old->mask; i++)
+    if (old->at[i] && age(old->at[i])) staying++;
   /* An eighth of the buckets is filled between two rebuilds, and the table is never over half full. */
   while (size < LEAST_BUCKETS || staying > size / 8 * 3) size *= 2;
   struct buckets *fresh = empty_buckets(size);
   if (!fresh) return false;
 
-  for (struct object *o; (o = pop(&quarantined));) push(&unused, o);
+  while (quarantined) push(&unused, pop(&quarantined));
   for (size_t i = 0; i <= old->mask; i++)
     if (old->at[i] && LOAD(old->at[i]->use) != DROPPED) insert(fresh, old->at[i]);
   additions_until_rebuild = size / 8;

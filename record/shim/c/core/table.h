@@ -5,8 +5,9 @@
  *    holds, and not what it has ever made.
  * 2. An entry never moves, and its memory is only ever used for another entry. */
 #pragma once
+#include "compiler.h"
 
-/* Keys of different spaces never meet. */
+/* The table holds several maps at once, which are called spaces. A key means nothing outside its space. */
 enum space {
   HANDLES,          /* the program's objects, by handle */
   KERNEL_NAMES,     /* the descriptions of kernels, by a hash of program, build and name */
@@ -24,19 +25,20 @@ enum space {
   IN_CAPTURE,       /* capture: how many pending Level Zero runs use a site, an allocation or an event */
 };
 
+/* An entry. The comments hold for the space HANDLES; other spaces use the fields as they need. */
 struct object {
-  uint64_t inverse_key; /* or a leak checker would take us for an owner of the program's objects */
-  uint8_t space, use;   /* the table's */
+  uint64_t inverse_key; /* inverted, or a leak checker would take the shim for an owner of the program's objects */
+  uint8_t space, use;   /* only table.c writes these */
   uint8_t type, backend;
-  bool logged;     /* its creation is in the trace */
-  bool hidden;     /* an event whose profiling the program did not ask for */
-  bool always_profiles;    /* a device that gives stamps even without profiling */
-  int32_t refs;    /* the program's references */
-  uint32_t id;     /* its description: a device, queue, program or kernel */
-  uint32_t build;  /* a program's latest build */
-  uint64_t serial; /* its ID in the objects table */
+  bool logged;          /* its creation is in the trace */
+  bool hidden;          /* it is an event whose profiling the program did not ask for */
+  bool always_profiles; /* it is a device that gives stamps even without profiling */
+  int32_t refs;         /* the program's references */
+  uint32_t id;          /* its description: a device, queue, program or kernel */
+  uint32_t build;       /* a program's latest build */
+  uint64_t serial;      /* its ID in the trace's table of objects */
   uint64_t size;
-  void *owner, *state; /* the adapter's */
+  void *owner, *state; /* these are for the API's adapter */
   struct object *next; /* links a program to the names of its kernels */
 };
 
@@ -44,10 +46,10 @@ INLINE uint64_t key_of(const struct object *o) { return ~o->inverse_key; }
 
 INLINE uint64_t mix(uint64_t hash, uint64_t value) { return ((hash ^ hash >> 29) + value) * 0x9e3779b97f4a7c15u; }
 
-/* An entry is at its key's bucket, or at a later one with no empty bucket between. */
+/* The table uses linear probing: an entry is in its key's bucket, or in a later one with no empty bucket between. */
 struct buckets {
   uint32_t mask;
-  struct buckets *smaller; /* keeps the ones that we have outgrown from looking like leaks */
+  struct buckets *smaller; /* keeps the arrays that the table has outgrown from looking like leaks */
   struct object *at[];
 };
 extern struct buckets *buckets;

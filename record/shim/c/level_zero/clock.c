@@ -6,21 +6,16 @@
 /* This many times brief_ticks is 10 ms, in which a clock drifts by under 1 us. */
 enum { ANCHOR_AGE = 500 };
 
-static uint64_t raw_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 /* Where the kernel refuses to read the clock, Intel's driver submits a command and waits
  * behind all of the program's. The refusal, left in errno, is the only sign of that. */
 static struct ze_anchor read_clock(struct library *lib, struct ze_device *device) {
   if (LOAD(device->clock_waits)) return (struct ze_anchor){0};
-  uint64_t host = 0, ticks = 0, before = raw_ns();
+  uint64_t host = 0, ticks = 0;
+  uint64_t before = os_raw_monotonic_ns();
   errno = 0;
   int32_t status = ZE(lib, zeDeviceGetGlobalTimestamps, device->handle, &host, &ticks);
   if (errno == EOPNOTSUPP) STORE(device->clock_waits, true);
-  uint64_t after = raw_ns();
+  uint64_t after = os_raw_monotonic_ns();
   /* Older versions do not say which of the host's clocks the driver reads. */
   if (host < before || host > after) host = before + (after - before) / 2;
   return status ? (struct ze_anchor){0} : (struct ze_anchor){tick(), after - host, ticks};

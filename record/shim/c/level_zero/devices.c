@@ -55,7 +55,7 @@ static void describe_device(struct library *lib, struct object *o, struct ze_dev
   d->query_waits = d->intel_gpu && (p.model >> 8 == PONTE_VECCHIO || p.model >> 8 == BATTLEMAGE);
   d->resolution = p.resolution;
   d->bits = (p.clock_bits & 0xff) << 8 | (p.stamp_bits & 0xff);
-  put_data(0, p.name, strnlen(p.name, sizeof p.name));
+  put_data(0, p.name, bounded_length(p.name, sizeof p.name));
   DESCRIBE(TOPIC_ZE_DEVICE, d->id, key_of(o), o->backend,
            (uint64_t)p.slices * p.subslices_per_slice * p.units_per_subslice,
            compute.max_group_size, memory, p.resolution, p.vendor, api, driver.version);

@@ -15,8 +15,6 @@ void ze_table_filled(struct call *c, uint32_t version, void **table, unsigned en
     if (filled[i] && table[i] == filled[i]) table[i] = thunk_for(lib, c->function + 1 + i, filled[i]);
 }
 
-static bool starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
-
 /* Returns a copy of the NPU's graph table in which the two appends are ours, or NULL. The table
  * grows with each version and does not give its length, so far more than any version has is copied. */
 static void **wrap_npu_table(struct library *lib, void *table) {

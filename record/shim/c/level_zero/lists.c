@@ -49,7 +49,7 @@ static struct ze_pending *add_command(struct call *c, struct ze_submission *s, c
   if (is_batch(step)) {
     /* Readers ignore the stamps of a batch, and give that as the reason why it has no times. */
     p->outcome = OUTCOME_STAMPED;
-    p->id = next_in_block(&self.commands, &session.control->next_command);
+    p->id = new_command_id();
   } else {
     struct command started;
     p->outcome = start_command(&started, step->function, step->kernel) ? OUTCOME_PENDING : OUTCOME_NOT_SAMPLED;
@@ -194,7 +194,7 @@ static void *begin_append(struct call *c, struct ze_append *a) {
   if (list && list->track && !c->on && !a->asked) return NULL;
   if (!list || !ze_lock(list->context)) {
     a->wanted = c->on && step->kind == ZE_COMMAND;
-    if (a->wanted) a->id = next_in_block(&self.commands, &session.control->next_command);
+    if (a->wanted) a->id = new_command_id();
     return pass_unseen(a->asked);
   }
   a->list = list;

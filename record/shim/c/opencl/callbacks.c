@@ -65,15 +65,13 @@ static void on_svm_free(void *queue, uint32_t count, void **pointers, void *data
   callback_ends(frame);
 }
 
-static bool begins_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
-
 /* Under cl_intel_driver_diagnostics the driver also comments on our own calls, and on the profiling that we force. */
 static bool is_hint_about_us(const char *text) {
   if (!self.busy || !text) return false;
   bool call_is_ours = !self.caller;
-  if (call_is_ours) return begins_with(text, "Performance hint:");
-  return is_forcing_profiling(self.busy) && (begins_with(text, "Performance hint: Profiling adds") ||
-                                             begins_with(text, "Performance hint: Profiled kernels"));
+  if (call_is_ours) return starts_with(text, "Performance hint:");
+  return is_forcing_profiling(self.busy) && (starts_with(text, "Performance hint: Profiling adds") ||
+                                             starts_with(text, "Performance hint: Profiled kernels"));
 }
 
 static void on_context_error(const char *text, const void *details, size_t size, void *data) {

@@ -175,8 +175,7 @@ void devices_split(struct call *c, void *parent, void *properties, uint32_t room
 static void reach_recent_functions(struct call *c) {
   static bool reached;
   if (!REAL(c->lib, clGetKernelSuggestedLocalWorkSize) || SWAP(reached, true)) return;
-  want_rebind(false);
-  rebind();
+  os_redirect_imports();
 }
 
 void context_created(struct call *c, void *context) {

@@ -55,7 +55,7 @@ enum { MAX_INPUTS = 1 << 16 };
 static void append_unchecked(char **to, size_t *size, const char *text) {
   for (size_t done = 0; text && done < MAX_DATA;) {
     char piece[1024], *grown;
-    size_t read = peek(piece, text + done, sizeof piece), n = strnlen(piece, read);
+    size_t read = peek(piece, text + done, sizeof piece), n = bounded_length(piece, read);
     if (!(grown = realloc(*to, *size + n + 1))) return;
     *to = grown;
     memcpy(grown + *size, piece, n);

@@ -1,6 +1,6 @@
 /* Following the programs that a process starts: exec.c has the hooks, and environment.c gets the shim in. */
 #pragma once
-#include "../../core/shim.h"
+#include "linux.h"
 
 struct child {
   const char *name; /* as the program gave it */
@@ -8,12 +8,12 @@ struct child {
   bool replaces;    /* it takes this process's place */
   /* Makes the program's call with this environment, and returns 0 if the child has started. */
   int (*start)(struct child *child, char *const *env);
-  void *arguments; /* start's */
+  void *arguments; /* the rest of the program's call, for start */
 
   int errno_before;
-  const char *path; /* its file */
-  bool announced;   /* ptirec is to expect it, and to say so if the shim does not start in it */
-  bool out_of_reach;    /* it could not load the shim, or find ptirec's memory */
+  const char *path;  /* its file */
+  bool announced;    /* ptirec is to expect it, and to say so if the shim does not start in it */
+  bool out_of_reach; /* it could not load the shim, or find ptirec's memory */
 };
 
 INLINE int start_child(struct child *child, char *const *env) {
@@ -23,6 +23,7 @@ INLINE int start_child(struct child *child, char *const *env) {
 
 /* ---- exec.c ---- */
 
+/* Tells ptirec that the child is about to start. */
 void announce(struct child *child);
 
 /* ---- environment.c ---- */

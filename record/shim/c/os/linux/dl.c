@@ -1,5 +1,5 @@
-/* The hooks on dlsym and dlopen, which entry.S calls. */
-#include "../../core/shim.h"
+/* The hooks on dlsym and dlopen, which entry.S calls. A program that looks an API function up gets a thunk for it. */
+#include "linux.h"
 
 #include <dlfcn.h>
 
@@ -9,7 +9,7 @@
 #define OLDEST_GLIBC "GLIBC_2.17"
 #endif
 
-/* Returned in two registers. */
+/* A hook's answer to entry.S, in two registers: jump to the target or, if there is none, return the value. */
 struct diversion {
   void *value, *target;
 };
@@ -24,7 +24,7 @@ NO_SANITIZE static dlsym_fn *next_dlsym(void) {
 }
 
 void *real_dlsym(void *handle, const char *name) {
-  /* Volatile, or a tail call would make RTLD_NEXT relative to our caller. */
+  /* The variable is volatile to prevent a tail call, which would make RTLD_NEXT relative to our caller. */
   void *volatile address = next_dlsym()(handle, name);
   return address;
 }
@@ -39,8 +39,8 @@ static dlopen_fn *next_dlopen(void) {
 
 void *open_loaded(const char *path) { return next_dlopen()(path, RTLD_LAZY | RTLD_NOLOAD); }
 
-/* A loader looks up API names in its drivers, sometimes from its constructor.
- * It is known by defining the API itself. */
+/* A loader looks up API names in its drivers, sometimes from its constructor, and must get the real functions.
+ * A file is taken for a loader or a driver if it defines the API's first function itself. */
 static bool is_loader(const void *caller, enum api api) {
   Dl_info from, found;
   if (!dladdr(caller, &from)) return false;
@@ -58,9 +58,10 @@ static void *wrapped_symbol(void *handle, unsigned function, const void *caller)
   if (chosen_library(function)) return functions[function].wrapper;
   if (!address || os_is_in_shim(address)) {
     /* A program that only probes for the API must not find ours. */
-    if (!(address = symbol_without_shim(name, caller))) return NULL;
+    address = symbol_without_shim(name, caller);
+    if (!address) return NULL;
   }
-  void *thunk = thunk_for(library_at(address, function), function, address);
+  void *thunk = thunk_in_own_library(function, address);
   dlerror();
   return thunk;
 }
@@ -70,8 +71,8 @@ static void *other_symbol(void *handle, const char *name, int function) {
   void *address = real_dlsym(handle, name);
   if (!address) return NULL;
   /* Level Zero's loader has functions of its own, with which runtimes set it up. */
-  if (is_loader(address, api_of_name(name)) && strncmp(name, "zeLoader", strlen("zeLoader")) != 0)
-    address = function < 0 ? counting_thunk(name, address) : thunk_for(library_at(address, function), function, address);
+  if (is_loader(address, api_of_name(name)) && !starts_with(name, "zeLoader"))
+    address = function < 0 ? counting_thunk(name, address) : thunk_in_own_library(function, address);
   dlerror();
   return address;
 }
@@ -82,7 +83,8 @@ NO_SANITIZE struct diversion divert_dlsym(void *handle, const char *name, const 
   if (handle != RTLD_DEFAULT) rebind();
   int api = api_of_name(name);
   if (api < 0) return pass;
-  int saved = errno, function = function_named(name);
+  int saved = errno;
+  int function = function_named(name);
   struct diversion result = pass;
   if (session_wanted() && !is_loader(caller, api)) {
     if (function >= 0 && functions[function].exported)

@@ -1,6 +1,6 @@
-/* How processes end. One that exits says so itself, and of one that is killed only its parent learns.
- * These hooks change nothing, but for what exit does about a call that it interrupts. */
-#include "../../core/shim.h"
+/* Telling ptirec how processes end. A process that exits says so itself. Only its parent learns of one that is
+ * killed, so libc's functions that wait for a child are hooked too. The program sees no difference. */
+#include "linux.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -11,7 +11,7 @@ static void report_exit(int code, void *unused) {
   if (this_process.id) notify_with(NOTICE_EXITED, NULL, 0, W_EXITCODE(code & 0xff, 0));
 }
 
-void watch_for_exit(void) { on_exit(report_exit, NULL); }
+void os_report_exit(void) { on_exit(report_exit, NULL); }
 
 HOOK(void, exit, (int code)) {
   abandon_interrupted_call();

@@ -5,7 +5,7 @@
  * which returns either a target to jump to or a value to return.
  *
  * A thunk leads to a wrapper and tells it which library to forward to, with
- * every argument untouched. Thunk i uses routes[i]. */
+ * every argument untouched. Thunk i uses routes[i] of thunks.c. */
 #include "entry.h"
 
 #if defined(__x86_64__)
@@ -123,7 +123,7 @@ our_dlsym:
 take_route:
   route
 
-/* Stands for the wrapper of a function that has none. Its route's library is a struct counted. */
+/* Stands for the wrapper of a function that has none. Its route's data is a struct counted. */
   .globl count_and_forward
   .hidden count_and_forward
 count_and_forward:

@@ -15,7 +15,7 @@
 #define HIDE "PTITRACE_HIDE="
 #define DESCRIPTORS "/proc/self/fd/"
 
-/* Not getenv: bash has one of its own, which does not work before its main. */
+/* This does not use getenv, because bash has one of its own, which does not work before its main. */
 char **find_variable(char *const *env, const char *prefix) {
   for (size_t length = strlen(prefix); env && *env; env++)
     if (strncmp(*env, prefix, length) == 0) return (char **)env;
@@ -41,8 +41,10 @@ static char *find_item(char *entry, const char *item) {
 static void remove_item(char **entry, const char *item) {
   char *from = entry ? find_item(*entry, item) : NULL;
   if (!from) return;
-  char *rest = from + strlen(item), *end = rest + strlen(rest);
+  char *rest = from + strlen(item);
+  char *end = rest + strlen(rest);
   if (!*rest && from[-1] == '=') return remove_entry(entry);
+  /* One separator goes too: the one after the item or, for the last item, the one before it. */
   if (*rest)
     rest++;
   else
@@ -58,8 +60,7 @@ void hide_added_variables(void) {
   remove_entry(find_variable(environ, SESSION_VARIABLE));
   remove_item(find_variable(environ, PRELOAD), shim.dli_fname);
   remove_item(find_variable(environ, SANITIZER), SANITIZER_ITEM);
-  if (strncmp(shim.dli_fname, DESCRIPTORS, strlen(DESCRIPTORS)) == 0)
-    close_quietly(atoi(shim.dli_fname + strlen(DESCRIPTORS)));
+  if (starts_with(shim.dli_fname, DESCRIPTORS)) close_quietly(atoi(shim.dli_fname + strlen(DESCRIPTORS)));
 }
 
 static bool can_load(const char *path) { return access(path, R_OK) == 0; }
@@ -68,10 +69,12 @@ void drop_unloadable_preload(void) {
   if (!can_load(session.control->shim)) remove_item(find_variable(environ, PRELOAD), session.control->shim);
 }
 
-/* The descriptor is inherited. It is a high one, so that the child's own file actions leave it alone. */
+/* Gets the shim's file from ptirec, and writes a path for it. The child inherits the descriptor, whose number is
+ * high so that the child's own file actions leave it alone. */
 static int open_shim(char *path, size_t room) {
   enum { HIGH = 200 };
-  int received = open_shared(SHARED_SHIM), fd = received < 0 ? -1 : fcntl(received, F_DUPFD, HIGH);
+  int received = open_shared(SHARED_SHIM);
+  int fd = received < 0 ? -1 : fcntl(received, F_DUPFD, HIGH);
   close_quietly(received);
   snprintf(path, room, DESCRIPTORS "%d", fd);
   return fd;
@@ -87,13 +90,20 @@ static size_t length_of(char **entry) { return entry ? strlen(*entry) : 0; }
 /* Puts an item in front of a variable's list. The variable keeps its place, or else is added at the end. */
 static void prepend(char **env, const char *prefix, const char *item, char *room) {
   char **entry = find_variable(env, prefix);
-  char *end = stpcpy(stpcpy(room, prefix), item);
-  if (entry) stpcpy(stpcpy(end, ":"), *entry + strlen(prefix));
-  while (!entry && *env) env++;
-  *(entry ?: env) = room;
+  char *end = stpcpy(room, prefix);
+  end = stpcpy(end, item);
+  if (entry) {
+    end = stpcpy(end, ":");
+    stpcpy(end, *entry + strlen(prefix));
+  } else {
+    entry = env;
+    while (*entry) entry++;
+  }
+  *entry = room;
 }
 
-/* All is on the stack, since malloc may not be called between vfork and exec. */
+/* Starts a child in a copy of its environment that preloads the given shim, or with NULL none.
+ * The copy is on the stack, since malloc may not be called between vfork and exec. */
 static int start_with_shim(struct child *child, char *const *given, const char *shim) {
   enum { MOST_ADDED = 4 };
   size_t count = 0;
@@ -111,10 +121,10 @@ static int start_with_shim(struct child *child, char *const *given, const char *
 
   char new_preload[sizeof PRELOAD + strlen(shim) + sizeof users_preload];
   char new_options[sizeof SANITIZER SANITIZER_ITEM + length_of(find_variable(env, SANITIZER))];
-  char variable[sizeof session.variable], hide[sizeof HIDE + 1];
+  char variable[sizeof session_variable], hide[sizeof HIDE + 1];
   prepend(env, PRELOAD, shim, new_preload);
   prepend(env, SANITIZER, SANITIZER_ITEM, new_options);
-  prepend(env, SESSION_VARIABLE, session.variable + strlen(SESSION_VARIABLE), variable);
+  prepend(env, SESSION_VARIABLE, session_variable + strlen(SESSION_VARIABLE), variable);
   prepend(env, HIDE, "1", hide);
   return start_child(child, env);
 }
@@ -150,11 +160,12 @@ char *command_with_variables(const char *command, char *const *env) {
   if (!find_variable(env, HIDE)) return NULL;
   size_t length = strlen(command) + 32;
   for (size_t i = 0; i < COUNT(ours); i++) length += length_of(find_variable(env, ours[i]));
-  char *line = malloc(4 * length), *end = line;
+  char *line = malloc(4 * length); /* quoting makes at most four bytes of one */
   if (!line) return NULL;
-  end = stpcpy(end, "export ");
+  char *end = stpcpy(line, "export ");
   for (size_t i = 0; i < COUNT(ours); i++) end = quote(end, *find_variable(env, ours[i]));
-  end = quote(stpcpy(end, "; exec /bin/sh -c "), command);
+  end = stpcpy(end, "; exec /bin/sh -c ");
+  end = quote(end, command);
   stpcpy(end, "sh");
   return line;
 }

@@ -1,4 +1,4 @@
-/* The hooks on every function of libc that starts a program. */
+/* The hooks on every function of libc that starts a program. Each describes its call in a struct child. */
 #include "children.h"
 
 #include <elf.h>
@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 static bool is_executable(const char *path) {
   struct stat st;
@@ -28,6 +27,7 @@ static bool try_in(char path[PATH_MAX], const char *folder, size_t length, const
   return is_executable(path);
 }
 
+/* Finds the child's file as libc will, and returns false if there is none that can run. */
 static bool locate(const struct child *child, char path[PATH_MAX]) {
   if (!readable_length(child->name, 1)) return false;
   if (!child->searched || strchr(child->name, '/')) return try_in(path, "", 0, child->name);
@@ -58,7 +58,8 @@ static void notify_of_child(const struct child *child, enum notice_kind kind) {
 
 void announce(struct child *child) { notify_of_child(child, NOTICE_STARTING); }
 
-/* The programs that a driver starts, such as its linker, are left alone. */
+/* Starts a child, with the shim in it if possible.
+ * The programs that a driver starts, such as its linker, are left alone. */
 static int follow(struct child *child, char *const *env) {
   char path[PATH_MAX];
   child->errno_before = errno;
@@ -66,7 +67,7 @@ static int follow(struct child *child, char *const *env) {
 
   enum file_kind kind = kind_of(path);
   child->path = path;
-  child->announced = kind != PLAIN_TEXT; /* that would start under the shell's name */
+  child->announced = kind != PLAIN_TEXT; /* a script without "#!" starts under the shell's name */
   bool recording = !LOAD(session.control->stopped) && os_recorder_is_alive();
   int result;
   if (kind == PROGRAM_32_BIT) {
@@ -160,11 +161,12 @@ static int start_spawn(struct child *child, char *const *env) {
   return a->next(a->pid, child->name, a->actions, a->attributes, a->argv, env);
 }
 
-#define SPAWN(function, searches)                                                                       \
-  HOOK(int, function, (pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,         \
-                       const posix_spawnattr_t *attributes, char *const argv[], char *const env[])) {   \
-    struct spawn a = {NEXT(function), pid, actions, attributes, argv};                                  \
-    return follow(&(struct child){.name = name, .searched = searches, .start = start_spawn, .arguments = &a}, env); \
+#define SPAWN(function, searches)                                                                     \
+  HOOK(int, function, (pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,       \
+                       const posix_spawnattr_t *attributes, char *const argv[], char *const env[])) { \
+    struct spawn a = {NEXT(function), pid, actions, attributes, argv};                                \
+    struct child child = {.name = name, .searched = searches, .start = start_spawn, .arguments = &a}; \
+    return follow(&child, env);                                                                       \
   }
 
 SPAWN(posix_spawn, false)
@@ -172,7 +174,8 @@ SPAWN(posix_spawnp, true)
 
 /* ---- system and popen ---- */
 
-/* They take no environment, and other threads use environ. So their shell sets our variables and starts another. */
+/* These two take no environment, and environ cannot be changed while other threads use it.
+ * So the shell that they start sets our variables, and starts a second shell for the program's command. */
 struct shell {
   const char *command, *mode; /* mode is NULL for system */
   int status;

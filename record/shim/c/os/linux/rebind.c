@@ -1,9 +1,8 @@
-/* Reaching callers that a preload cannot: a plugin opened with RTLD_DEEPBIND, a
- * program under a runtime that was preloaded ahead of us (as oclgrind does), and
- * plugins that each link a library of their own. Their imports are pointed at
- * thunks. A plugin is rebound at the next dlsym, which is how a program gets
- * into one. Other processes never run any of this. */
-#include "../../core/shim.h"
+/* Reaching the callers that a preload cannot: a plugin opened with RTLD_DEEPBIND, a program under a runtime that
+ * was preloaded ahead of the shim (as oclgrind does), and plugins that each link a library of their own. To rebind
+ * such a file is to point the API's entries in its global offset table at thunks. A plugin is rebound at the next
+ * dlsym, which is how a program gets into one. Other processes never run any of this. */
+#include "linux.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -16,13 +15,14 @@ enum { JUMP_SLOT = R_X86_64_JUMP_SLOT, GLOB_DAT = R_X86_64_GLOB_DAT, ABSOLUTE = 
 enum { JUMP_SLOT = R_AARCH64_JUMP_SLOT, GLOB_DAT = R_AARCH64_GLOB_DAT, ABSOLUTE = R_AARCH64_ABS64 };
 #endif
 
+/* Stands for dlsym where the number of an API function is expected. */
 enum { DLSYM = FUNCTION_COUNT };
 
 extern char our_dlsym[];
 
 static bool wanted, deep_binding;
 /* Objects are listed in the order of loading, so until one is unloaded only the last are new. */
-static unsigned long long scanned_subs;
+static unsigned long long scanned_subs; /* how many had been unloaded at the last scan */
 static size_t scanned;
 
 struct import {
@@ -73,8 +73,9 @@ static void scan_relocations(const struct dl_phdr_info *info, const ElfW(Rela) *
     const char *name = strings + symbol->st_name;
     int function = deep_binding && strcmp(name, "dlsym") == 0 ? DLSYM : function_named(name);
     uintptr_t slot = info->dlpi_addr + table[i].r_offset;
-    struct import *import;
-    if (function < 0 || !in_segment(info, PT_LOAD, PF_W, slot) || !(import = malloc(sizeof *import))) continue;
+    if (function < 0 || !in_segment(info, PT_LOAD, PF_W, slot)) continue;
+    struct import *import = malloc(sizeof *import);
+    if (!import) continue;
     *import = (struct import){(void **)slot, function, in_segment(info, PT_GNU_RELRO, 0, slot),
                               strdup(info->dlpi_name), scan->imports};
     scan->imports = import;
@@ -102,12 +103,13 @@ static void *target_of(const struct import *import, void *object) {
   const struct function *f = &functions[import->function];
   if (!f->exported) return NULL;
   if (chosen_library(import->function)) return f->wrapper;
-  void *first = real_dlsym(RTLD_DEFAULT, f->name), *own = real_dlsym(object, f->name);
+  void *first = real_dlsym(RTLD_DEFAULT, f->name);
+  void *own = real_dlsym(object, f->name);
   void *real = os_is_in_shim(first) ? real_dlsym(RTLD_NEXT, f->name) : first;
   if (own && !os_is_in_shim(own) && (deep_binding || !real)) real = own;
   if (!real) return NULL;
   if (real == LOAD(linked.fn[import->function])) return f->wrapper;
-  return thunk_for(library_at(real, import->function), import->function, real);
+  return thunk_in_own_library(import->function, real);
 }
 
 static bool patch(const struct import *import) {
@@ -117,8 +119,8 @@ static bool patch(const struct import *import) {
   void *target = target_of(import, object);
   void *page = (void *)((uintptr_t)import->slot & -(uintptr_t)getpagesize());
   lock_process();
-  bool change = target && *import->slot != target &&
-                (!import->read_only || mprotect(page, 1, PROT_READ | PROT_WRITE) == 0);
+  bool change = target && *import->slot != target;
+  if (change && import->read_only) change = mprotect(page, 1, PROT_READ | PROT_WRITE) == 0;
   if (change) STORE(*import->slot, target);
   if (change && import->read_only) mprotect(page, 1, PROT_READ);
   unlock_process();
@@ -136,7 +138,8 @@ void rebind(void) {
     next = import->next;
     if (import->path) {
       changed |= patch(import) && import->function != DLSYM;
-      if (changed && !(next && next->path && strcmp(next->path, import->path) == 0)) {
+      bool last_of_file = !next || !next->path || strcmp(next->path, import->path) != 0;
+      if (changed && last_of_file) {
         notify(NOTICE_REBOUND, *import->path ? import->path : program_invocation_name);
         changed = false;
       }
@@ -153,8 +156,11 @@ void want_rebind(bool deep) {
   STORE(wanted, session_wanted());
 }
 
-__attribute__((constructor)) static void rebind_if_shadowed(void) {
-  if (os_is_in_shim(real_dlsym(RTLD_DEFAULT, "clGetPlatformIDs"))) return;
+void os_redirect_imports(void) {
   want_rebind(false);
   rebind();
+}
+
+__attribute__((constructor)) static void rebind_if_shadowed(void) {
+  if (!os_is_in_shim(real_dlsym(RTLD_DEFAULT, "clGetPlatformIDs"))) os_redirect_imports();
 }

@@ -1,21 +1,17 @@
-/* How a process finds ptirec's shared memory. It does so as soon as it starts, and keeps the mapping,
- * so that it and its forks are recorded whatever rights they give up later. It keeps no descriptor.
+/* How a process opens ptirec's shared memory. It keeps no descriptor, and so opens the file again for each ring.
  *
- * The plain way is to open ptirec's own descriptor through /proc. Another user or namespace may not,
+ * The plain way is to open ptirec's own descriptor through /proc. A process of another user or namespace may not,
  * and asks for it on a socket: an abstract one or, from another network namespace, one in a folder. */
-#include "../../core/shim.h"
+#include "linux.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <stdio.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 
-struct session session;
+char session_variable[256];
 
 /* The parts of the variable, which record/session_linux.go writes. */
 static struct {
@@ -25,13 +21,13 @@ static struct {
   char socket[sizeof((struct sockaddr_un){0}.sun_path)];
 } given;
 
-/* This file makes raw system calls, because libc's are points at which a thread can be cancelled. */
 void close_quietly(int fd) {
   int saved = errno;
   if (fd >= 0) syscall(SYS_close, fd);
   errno = saved;
 }
 
+/* A failure leaves ENOENT in errno if the path leads to no file, or to another. */
 static bool path_leads_to_memory(void) {
   struct stat st;
   if (stat(given.path, &st) < 0) return false;
@@ -42,24 +38,25 @@ static bool path_leads_to_memory(void) {
 /* Both sockets have the same name, but for the 0 that begins an abstract one. */
 static int connect_to_recorder(bool abstract) {
   struct sockaddr_un address = {.sun_family = AF_UNIX};
-  const struct timeval patience = {.tv_sec = 5};
+  const struct timeval timeout = {.tv_sec = 5};
   size_t length = strlen(given.socket);
   memcpy(address.sun_path + abstract, given.socket, length);
   int fd = syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (fd < 0) return -1;
-  setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+  setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
   size_t size = offsetof(struct sockaddr_un, sun_path) + 1 + length;
   if (TEMP_FAILURE_RETRY(syscall(SYS_connect, fd, &address, size)) == 0) return fd;
   close_quietly(fd);
   return -1;
 }
 
-/* Anyone can connect to such a socket, or take its name once ptirec is gone. So we show
- * the key, and ptirec the proof: only its descendants were given either. */
+/* Anyone can connect to such a socket, or take its name once ptirec is gone. So each side shows a secret that only
+ * ptirec's descendants were given: the shim sends the key, and ptirec answers with the proof. */
 static int ask_on_socket(bool abstract, enum shared_file file) {
-  int connection = connect_to_recorder(abstract), fd = -1;
+  int connection = connect_to_recorder(abstract);
   if (connection < 0) return -1;
+  int fd = -1;
   char request[SECRET_BYTES + 1], proof[SECRET_BYTES];
   memcpy(request, given.key, SECRET_BYTES);
   request[SECRET_BYTES] = file;
@@ -82,8 +79,8 @@ static void have_socket_made(void) {
   struct control *control = session.control;
   if (!control || LOAD(control->socket_tried)) return;
   notify(NOTICE_SOCKET, NULL);
-  for (int naps = 0; !LOAD(control->socket_tried) && sleep_for_recorder(naps); naps++) {
-  }
+  int sleeps = 0;
+  while (!LOAD(control->socket_tried) && sleep_for_recorder(sleeps)) sleeps++;
 }
 
 int open_shared(enum shared_file file) {
@@ -111,52 +108,15 @@ bool os_recorder_is_alive(void) {
   return path_leads_to_memory() || errno != ENOENT;
 }
 
-void *map_shared(int fd, size_t size, off_t offset) {
-  void *p = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
-  if (p == MAP_FAILED) return NULL;
-  madvise(p, size, MADV_DONTDUMP);
-  return p;
-}
-
-static bool read_variable(void) {
+bool read_session_variable(void) {
   char **entry = find_variable(environ, SESSION_VARIABLE);
-  if (!entry || strlen(*entry) >= sizeof session.variable) return false;
-  strcpy(session.variable, *entry);
+  if (!entry || strlen(*entry) >= sizeof session_variable) return false;
+  strcpy(session_variable, *entry);
   return sscanf(*entry, SESSION_VARIABLE "%47[^,],%llu,%26[^,],%26[^,],%106[^\n]", given.path, &given.inode,
                 given.key, given.proof, given.socket) == 5;
 }
 
-static void join(void) {
-  uint64_t size;
-  int fd = read_variable() ? open_shared(SHARED_MEMORY) : -1;
-  if (fd < 0) return;
-  long got = syscall(SYS_pread64, fd, &size, sizeof size, offsetof(struct control, rings_offset));
-  struct control *control = got == sizeof size ? map_shared(fd, size, 0) : NULL;
-  close_quietly(fd);
-  if (!control) return;
-  session.use_counter = control->use_counter;
-  session.host_only = control->host_only;
-  session.capture = control->capture;
-  session.gated = control->conditional;
-  STORE(session.control, control);
-  prepare_process();
-  notify(NOTICE_LOADED, path_tail((const char *)getauxval(AT_EXECFN)));
-}
-
-bool session_wanted(void) {
-  static bool tried;
-  if (!LOAD(tried)) {
-    int saved = errno;
-    lock_process();
-    if (!tried) join();
-    STORE(tried, true);
-    unlock_process();
-    errno = saved;
-  }
-  return session.control != NULL;
-}
-
-/* Other libraries' constructors may come first, and make calls. */
+/* Other libraries' constructors may run before this one. If they make calls, the first joins the session. */
 __attribute__((constructor(101))) static void at_start(void) {
   int saved = errno;
   session_wanted();

@@ -1,0 +1,137 @@
+/* All that the shim needs from the operating system. The folder linux implements it. The code outside that folder
+ * uses only standard C and this header, and a test holds it to that.
+ *
+ * The implementation also does what nobody asks it for: it gets the shim started in the program and in its children,
+ * stands in front of the system's ways of finding a function, and reports how processes end. */
+#pragma once
+#include "../core/compiler.h"
+#include "../core/layout.h"
+
+/* A system's inline header defines these macros, and those of the functions below that run at every call.
+ *   EXPORT         makes a symbol visible to the program
+ *   THREAD_LOCAL   gives each thread its own copy of a variable, which is reached without a call
+ *   OS_WHOLE_PAGES gives a structure pages of its own */
+#if defined(__linux__)
+#include "linux/inline.h"
+#else
+#define EXPORT
+#define THREAD_LOCAL _Thread_local
+#define OS_WHOLE_PAGES
+#endif
+
+#pragma GCC visibility push(hidden)
+
+/* ---- Locks and waiting ---- */
+
+/* A mutex that is free when it is all zeros. It leaves errno alone. */
+struct os_lock {
+  uint32_t state;
+};
+
+void os_lock(struct os_lock *lock);
+/* Returns false, without the lock, once the time is up. */
+bool os_lock_within(struct os_lock *lock, uint64_t ns);
+void os_unlock(struct os_lock *lock);
+
+/* Sleeps while a word of the memory that ptirec shares holds value, until ptirec wakes the thread. Returns false if
+ * the time ran out or a signal came first. */
+bool os_wait_on(uint32_t *word, uint32_t value, uint64_t ns);
+/* Wakes ptirec if it is sleeping on that word. */
+void os_wake(uint32_t *word);
+
+/* ---- Time ---- */
+
+uint64_t os_monotonic_ns(void);
+/* The monotonic clock without the system's corrections of its rate. It is the one that GPU drivers read. */
+uint64_t os_raw_monotonic_ns(void);
+void os_sleep(uint64_t ns);
+
+/* ---- Processes and threads ---- */
+
+int32_t os_process_id(void);
+int32_t os_parent_id(void);
+int32_t os_thread_id(void);
+/* The program's name without its folder, and the path of the file that the process was started from. */
+const char *os_program_name(void);
+const char *os_program_path(void);
+
+/* Calls run once for a flag that starts as 0. Other callers wait until it has returned. */
+void os_once(int *flag, void (*run)(void));
+
+/* A function that is called when a thread exits, in each thread that has armed it. Its argument means nothing. */
+struct os_exit_hook {
+  uint32_t key;
+};
+
+bool os_make_exit_hook(struct os_exit_hook *hook, void (*at_thread_exit)(void *));
+bool os_arm_exit_hook(const struct os_exit_hook *hook);
+
+/* Has every child process start with zeros in the pages, if the system can do that, and has in_child called in a
+ * child that the C library forks. */
+void os_watch_forks(void *pages, size_t size, void (*in_child)(void));
+
+/* ---- The environment ---- */
+
+/* Returns the process's own array of "NAME=value" entries, which ends with NULL. */
+char **os_environment(void);
+/* Grows whenever the C library changes the environment. While session.gated is set, the library does so under the
+ * process lock. It starts at 1. */
+extern uint64_t os_environment_edits;
+
+/* ---- Memory ---- */
+
+/* Access rights are the same throughout each aligned block of this size. */
+enum { PAGE_BYTES = 4096 };
+
+/* Takes any address at all, raises no signal and leaves errno alone. */
+bool os_page_is_readable(uintptr_t address);
+
+/* ---- Libraries and functions ---- */
+
+/* A segment of a loaded program or library. */
+struct os_segment {
+  uintptr_t start, end;
+  bool in_main_program;
+};
+
+/* The result holds no address if no loaded file has this one. */
+struct os_segment os_segment_at(const void *address);
+bool os_is_in_shim(const void *address);
+
+/* Finds the library that the caller would have reached without the shim, and fills in its functions in `linked`. */
+void os_link_library(unsigned function, const void *caller);
+/* Points the API imports of loaded files at the shim, for functions that the shim does not export. */
+void os_redirect_imports(void);
+
+/* A thunk is a few instructions that stand for a function pointer, and leave every argument untouched.
+ * These two return NULL if no more can be made. */
+struct library;
+/* This thunk sets self.route to lib and jumps to the wrapper. */
+void *os_new_thunk(struct library *lib, void *wrapper);
+/* This thunk adds 1 to *calls and jumps to real. */
+void *os_new_counting_thunk(uint64_t *calls, void *real);
+
+/* ---- The memory that ptirec shares ---- */
+
+/* Maps the control block. Returns NULL if the process is not being recorded, or cannot reach ptirec. */
+struct control *os_map_control(void);
+/* Maps the ring at an offset of the shared memory, or returns NULL. A child process does not inherit it. */
+void *os_map_ring(size_t size, uint64_t offset);
+void os_unmap_ring(void *ring, size_t size);
+
+/* Gives ptirec a way to tell whether the process with this ID of the trace still runs, and returns which. */
+enum sign_of_life os_show_life(uint32_t process);
+/* Has NOTICE_EXITED sent when the process exits. */
+void os_report_exit(void);
+bool os_recorder_is_alive(void);
+
+/* ---- The connection for captures ---- */
+
+/* Connects to the ptirec that listens under this number, and returns the connection or -1. */
+intptr_t os_connect_for_capture(uint32_t number);
+/* These two return whether all of the bytes were transferred. */
+bool os_send(intptr_t connection, const void *data, size_t size);
+bool os_receive(intptr_t connection, void *data, size_t size);
+void os_disconnect(intptr_t connection);
+
+#pragma GCC visibility pop
