@@ -16,9 +16,10 @@ static void clear(struct kernel_args *args, uint64_t serial) {
 }
 
 static void sweep(void) {
-  for (struct kernel_args **link = &all, *args; (args = *link);) {
+  for (struct kernel_args **link = &all; *link;) {
+    struct kernel_args *args = *link;
     struct object *kernel = find_typed((void *)key_of(args->entry), TYPE_KERNEL);
-    /* One whose creation was not seen has no serial, and no count of references. */
+    /* A kernel whose creation was not seen has no serial, and no count of references. */
     if (kernel && (LOAD(kernel->refs) > 0 || !kernel->serial)) {
       link = &args->next;
       continue;
@@ -38,7 +39,9 @@ static struct kernel_args *add(struct object *entry) {
   if (!args) return NULL;
   *args = (struct kernel_args){.entry = entry, .next = all};
   count++;
-  return entry->state = all = args;
+  all = args;
+  entry->state = args;
+  return args;
 }
 
 struct kernel_args *args_of(const void *kernel) {
@@ -46,7 +49,8 @@ struct kernel_args *args_of(const void *kernel) {
   if (!o) return NULL;
   lock_process();
   struct object *entry = cached(KERNEL_ARGS, key_of(o));
-  struct kernel_args *args = entry ? entry->state ?: add(entry) : NULL;
+  struct kernel_args *args = entry ? entry->state : NULL;
+  if (entry && !args) args = add(entry);
   if (args && args->serial != o->serial) clear(args, o->serial);
   unlock_process();
   return args;
@@ -64,8 +68,13 @@ static void store(void *kernel, uint32_t index, struct kernel_arg arg) {
   }
   const void *value = arg.value;
   if (value && !readable(value, arg.size)) arg = (struct kernel_arg){.kind = ARG_OTHER};
-  if (arg.value && !(arg.value = malloc(arg.size))) arg.kind = ARG_UNSET;
-  if (arg.value) copy_unsanitized(arg.value, value, arg.size);
+  if (arg.value) {
+    arg.value = malloc(arg.size);
+    if (arg.value)
+      copy_unsanitized(arg.value, value, arg.size);
+    else
+      arg.kind = ARG_UNSET;
+  }
   free(args->at[index].value);
   args->at[index] = arg;
 }
@@ -98,9 +107,10 @@ void remember_clone(struct call *c, void *kernel, void *clone) {
 
 void remember_constant(struct call *c, void *program, uint32_t id, size_t size, const void *value) {
   struct object *o = c->status ? NULL : find_typed(program, TYPE_PROGRAM);
-  uint64_t bits = 0;
-  char done;
   if (!o) return;
+  uint64_t bits = 0;
+  size_t copied = peek(&bits, value, MIN(size, sizeof bits));
   struct capture_message message = {.kind = CAPTURE_CONSTANT, .kernel = o->id, .device = id};
-  capture_exchange(message, &(struct capture_part){&bits, peek(&bits, value, MIN(size, sizeof bits))}, 1, &done, 1);
+  char done;
+  capture_exchange(message, &(struct capture_part){&bits, copied}, 1, &done, 1);
 }

@@ -12,7 +12,7 @@ enum {
 
 const char out_of_memory[] = "the program was out of memory";
 
-/* Newest first. Whoever looks at them takes the whole list, so none needs a lock. */
+/* The pending captures, newest first. A thread that looks at them takes the whole list, so no lock is needed. */
 static struct capture *pending;
 static uint32_t pending_count;
 
@@ -27,7 +27,8 @@ bool capture_declined(uint32_t kernel) { return !kernel || lookup(DECLINED_KERNE
 
 static uint64_t ask(struct capture_message message, const char *name) {
   uint64_t answer;
-  if (!capture_exchange(message, &(struct capture_part){name, strlen(name)}, 1, &answer, sizeof answer)) return CAPTURE_NEVER;
+  struct capture_part part = {name, strlen(name)};
+  if (!capture_exchange(message, &part, 1, &answer, sizeof answer)) return CAPTURE_NEVER;
   if (answer == CAPTURE_NEVER) cached(DECLINED_KERNELS, message.kernel);
   return answer;
 }
@@ -38,10 +39,15 @@ uint64_t capture_budget(uint32_t kernel, const char *name) {
 
 void *capture_ask(struct call *c, size_t size, uint32_t kernel, uint32_t device, const char *name) {
   collect_captures();
-  struct capture_message message = {.kind = CAPTURE_ASK, .process = this_process.id, .kernel = kernel, .device = device};
+  struct capture_message message = {
+      .kind = CAPTURE_ASK, .process = this_process.id, .kernel = kernel, .device = device};
   struct capture *cap = calloc(1, size);
-  uint64_t answer = !cap ? CAPTURE_NEVER : name ? ask(message, name) : CAPTURE_SKIP;
-  if (answer == CAPTURE_NEVER) return free(cap), NULL;
+  if (!cap) return NULL;
+  uint64_t answer = name ? ask(message, name) : CAPTURE_SKIP;
+  if (answer == CAPTURE_NEVER) {
+    free(cap);
+    return NULL;
+  }
   cap->lib = c->lib;
   cap->message = message;
   cap->message.ticket = answer == CAPTURE_SKIP ? 0 : answer;
@@ -69,7 +75,8 @@ bool capture_pointer(struct capture *cap, uint32_t index, void *address) {
   for (uint32_t i = 0; i < cap->launch.allocation_count; i++) {
     uint64_t start = cap->allocations[i][0], end = cap->allocations[i][1];
     if (at < start || at >= end) continue;
-    cap->args[index] = (struct capture_arg){.kind = ARG_POINTER, .start = start, .size = end - start, .pointer = at - start};
+    cap->args[index] =
+        (struct capture_arg){.kind = ARG_POINTER, .start = start, .size = end - start, .pointer = at - start};
     cap->sources[index].memory = (void *)start;
     return true;
   }
@@ -86,8 +93,9 @@ bool capture_arguments(struct capture *cap, const struct kernel_args *args) {
     cap->failure = "too many launches were waiting for the program to let them run";
     return false;
   }
-  if (!args || !(cap->args = calloc(args->count + 1, sizeof *cap->args)) ||
-      !(cap->sources = calloc(args->count + 1, sizeof *cap->sources)) || !each_entry(add_allocation, cap)) {
+  cap->args = args ? calloc(args->count + 1, sizeof *cap->args) : NULL;
+  cap->sources = cap->args ? calloc(args->count + 1, sizeof *cap->sources) : NULL;
+  if (!cap->sources || !each_entry(add_allocation, cap)) {
     cap->failure = out_of_memory;
     return false;
   }
@@ -126,10 +134,12 @@ bool capture_describe(struct capture *cap) {
     for (uint32_t i = 0; i < count; i++)
       parts[FIXED_PARTS + i] = (struct capture_part){cap->sources[i].value, cap->args[i].value_size};
     cap->message.kind = CAPTURE_DESCRIBE;
-    if (!capture_exchange(cap->message, parts, FIXED_PARTS + count, answer, 1 + count) || !answer[0]) cap->message.ticket = 0;
+    bool go_on = capture_exchange(cap->message, parts, FIXED_PARTS + count, answer, 1 + count) && answer[0];
+    if (!go_on) cap->message.ticket = 0;
     for (uint32_t i = 0; i < count; i++) {
       cap->sources[i].at = cap->bytes;
-      if ((cap->sources[i].copied = answer[1 + i])) cap->bytes += cap->args[i].size;
+      cap->sources[i].copied = answer[1 + i];
+      if (cap->sources[i].copied) cap->bytes += cap->args[i].size;
     }
   } else {
     cap->failure = out_of_memory;
@@ -174,8 +184,8 @@ void capture_launched(struct capture *cap, bool accepted) {
 void capture_end(struct capture *cap) {
   if (cap->progress && !capture_advance(cap, AFTER, false)) {
     ADD(pending_count, 1);
-    for (cap->next = LOAD(pending); !CAS(pending, &cap->next, cap);) {
-    }
+    cap->next = LOAD(pending);
+    while (!CAS(pending, &cap->next, cap)) continue;
     return;
   }
   if (cap->release) cap->release(cap);
@@ -184,8 +194,9 @@ void capture_end(struct capture *cap) {
 }
 
 void collect_captures(void) {
+  if (!LOAD(pending)) return;
   struct capture *oldest = NULL, *next;
-  for (struct capture *cap = LOAD(pending) ? SWAP(pending, NULL) : NULL; cap; cap = next) {
+  for (struct capture *cap = SWAP(pending, NULL); cap; cap = next) {
     next = cap->next;
     cap->next = oldest;
     oldest = cap;
@@ -193,7 +204,7 @@ void collect_captures(void) {
   for (struct capture *cap = oldest; cap; cap = next) {
     next = cap->next;
     ADD(pending_count, -1);
-    /* After a fork, the parent's are the parent's to send. */
+    /* A child process leaves the captures that it inherited to its parent. */
     if (cap->message.process == this_process.id) capture_end(cap);
   }
 }

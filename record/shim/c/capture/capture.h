@@ -1,8 +1,10 @@
 /* Copying a launch's memory before and after it, for every API.
  *
- * The copies are commands on the launch's own queue, ordered as the launch is.
- * The shim waits for them only where that seems safe, and only for a while, so
- * it cannot deadlock. A capture that is not through by then is pending, and is
+ * The shim asks ptirec whether it wants a launch, and gets a ticket if so: the number by which further messages name
+ * the capture. It then describes the arguments, and sends their memory in two phases, before and after the launch.
+ *
+ * The copies are commands on the launch's own queue, ordered as the launch is. The shim waits for them only where that
+ * seems safe, and only for a while, so it cannot deadlock. A capture that is not complete by then is pending, and is
  * sent when the program next launches a kernel, waits for the device or exits. */
 #pragma once
 #include "../core/shim.h"
@@ -29,7 +31,7 @@ struct kernel_args {
   bool indirect;
   uint32_t offset[3]; /* Level Zero's global offset */
   struct kernel_arg *at;
-  struct object *entry; /* its entry in the table */
+  struct object *entry; /* its entry in KERNEL_ARGS */
   struct kernel_args *next;
 };
 
@@ -62,18 +64,18 @@ struct capture {
   void *memory[PHASES];
   enum phase phase; /* the first whose copies have not been seen to end */
 
-  /* The adapter's. It embeds this struct at the start of its own. */
+  /* Each API sets these two, and embeds this structure at the start of its own. */
   enum progress (*progress)(struct capture *, enum phase);
   void (*release)(struct capture *);
 };
 
-extern const char out_of_memory[]; /* a failure */
+extern const char out_of_memory[]; /* a value for failure */
 
 /* Returns whether a kernel is known not to be wanted. */
 bool capture_declined(uint32_t kernel);
-/* Returns size zeroed bytes that start with a capture, or NULL if the kernel is not
- * wanted. The ticket is 0 if this launch is not. With no name it only
- * allocates. capture_end must follow. */
+/* Asks ptirec about a launch. Returns NULL if no launch of the kernel is wanted. Otherwise it returns size zeroed bytes
+ * that start with a capture, whose ticket is 0 if this launch is not wanted; capture_end must follow.
+ * Without a name it only allocates. */
 void *capture_ask(struct call *c, size_t size, uint32_t kernel, uint32_t device, const char *name);
 /* For a launch that will run later: returns the bytes that captures may take, or 0 if the kernel is not wanted. */
 uint64_t capture_budget(uint32_t kernel, const char *name);
@@ -93,7 +95,7 @@ struct backoff {
 /* Sleeps a little longer each time. Returns false instead once it has slept for two seconds in all. */
 bool back_off(struct backoff *b);
 /* Sends the phases up to last as their copies end, and returns whether all have.
- * If may_wait, it waits for them a while. */
+ * With may_wait set, it waits for them a while. */
 bool capture_advance(struct capture *cap, enum phase last, bool may_wait);
 /* Closes the ticket of a launch that was refused, or could not be copied. */
 void capture_launched(struct capture *cap, bool accepted);

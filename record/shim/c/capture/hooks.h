@@ -55,7 +55,7 @@ void ze_packed_launch_begins(struct call *c, void *list, void *kernel, uint64_t 
 void ze_lists_begin(struct call *c, uint32_t count, void **lists);
 void ze_lists_returned(struct call *c);
 void ze_sites_ending(struct call *c);
-/* These collect captures, after waiting for those that count_use an allocation or an event, which may be NULL. */
+/* These collect captures, after waiting for those that use an allocation or an event, which may be NULL. */
 void ze_captures_due(struct call *c, void *allocation);
 void ze_captures_seen(struct call *c, void *event);
 void ze_offset_set(struct call *c, void *kernel, uint32_t x, uint32_t y, uint32_t z);

@@ -17,10 +17,10 @@ static THREAD_LOCAL struct {
   void *relayed; /* the program's event, which is to follow the copies */
 } in_call;
 
-/* Nothing tells whether a list is waiting for the program, so one wait in vain is the last. */
+/* Nothing shows whether a list is waiting for the program. So once one wait has timed out, the shim waits no more. */
 static bool wait_timed_out;
 
-/* ---- What a pending run involves: its site, its allocations and the program's event ---- */
+/* ---- What a pending run uses: its site, its allocations and the program's event ---- */
 
 static void count_use(const void *key, int change) {
   if (!key) return;
@@ -36,7 +36,7 @@ static void count_uses(struct site *site, int change) {
   for (uint32_t i = 0; i < site->prototype.launch.arg_count; i++) count_use(site->prototype.sources[i].memory, change);
 }
 
-/* Waits a while for the runs that count_use key, and returns whether none is left. */
+/* Waits a while for the runs that use key, and returns whether none is left. */
 static bool await_runs(const void *key) {
   struct object *o = lookup(IN_CAPTURE, (uintptr_t)key);
   collect_captures();
@@ -64,14 +64,18 @@ static enum progress progress(struct capture *base, enum phase phase) {
 static void release(struct capture *base) {
   struct run *run = (struct run *)base;
   capture_launched(base, true); /* for a failure that came to light since */
-  base->args = NULL, base->sources = NULL, base->allocations = NULL; /* they are the site's */
+  /* These belong to the site. */
+  base->args = NULL;
+  base->sources = NULL;
+  base->allocations = NULL;
   if (run->started) count_uses(run->site, -1);
   drop_site(run->site);
 }
 
 /* Counts a launch, and has it described if it is wanted. */
 static struct run *new_run(struct call *c, struct site *site, struct ze_track *track) {
-  struct run *run = capture_ask(c, sizeof *run, site->kernel, track ? ze_track_device(track) : 0, c->on ? site->name : NULL);
+  uint32_t device = track ? ze_track_device(track) : 0;
+  struct run *run = capture_ask(c, sizeof *run, site->kernel, device, c->on ? site->name : NULL);
   if (!run) return NULL;
   struct capture_message message = run->base.message;
   ADD(site->owners, 1);
@@ -85,7 +89,8 @@ static struct run *new_run(struct call *c, struct site *site, struct ze_track *t
     capture_describe(&run->base);
   }
   run->next = in_call.runs;
-  return in_call.runs = run;
+  in_call.runs = run;
+  return run;
 }
 
 static void start_run(struct run *run) {
@@ -112,17 +117,20 @@ static void end_runs(struct call *c, bool may_wait) {
 
 /* ---- Appending a launch ---- */
 
-/* A regular list's sites hang from an entry of their own: state is the first, and owner the last. */
+/* Returns the entry that holds a regular list's sites: its state is the first of them, and its owner the last. */
 static struct object *sites_of(const struct object *list) {
   struct object *entry = list && list->type == TYPE_COMMANDS ? cached(LIST_SITES, key_of(list)) : NULL;
-  /* A list can end with its context, unseen. */
-  if (entry && entry->serial != list->serial) entry->state = entry->owner = NULL, entry->serial = list->serial;
+  /* The entry may be left from another list, which ended with its context and so without a call. */
+  if (entry && entry->serial != list->serial) {
+    entry->state = entry->owner = NULL;
+    entry->serial = list->serial;
+  }
   return entry;
 }
 
-/* The launch must not be seen to end before its copies have. So the program's event
- * follows those, unless the program wants the launch's stamps from it: then the host,
- * though not another list, is held back when it sees the event. */
+/* The launch must not be seen to end before its copies have. So the program's event is taken from the launch, and is
+ * signalled after the copies. That cannot be done if the program wants the launch's stamps from the event. Then the
+ * host is held back when it sees the event, although another list that waits for it is not. */
 static void take_event(struct site *site, void **event) {
   struct ze_event *e = *event ? ze_state(find(*event), TYPE_EVENT) : NULL;
   if (e && e->replaceable)
@@ -135,16 +143,17 @@ void ze_launch_begins(struct call *c, void *list_handle, void *kernel, const uin
                       uint32_t waits, void *wait_list) {
   struct ze_list *list = ze_state(c->subject, TYPE_COMMANDS);
   bool runs_now = !list || list->track;
-  uint64_t start = tick(), budget = UINT64_MAX;
+  uint64_t start = tick();
   if (capture_declined(c->kernel) || (runs_now && !c->on) || session.stopped) return;
   struct site *site = new_site(c, list, kernel, groups, ze_records(c, waits, wait_list));
   if (!site) return;
   struct run *run = runs_now ? new_run(c, site, list ? list->track : NULL) : NULL;
-  if (!runs_now) budget = capture_budget(site->kernel, site->name);
+  uint64_t budget = runs_now ? UINT64_MAX : capture_budget(site->kernel, site->name);
   if (runs_now ? !run : !budget) return drop_site(site);
 
   in_call.site = site;
-  if (!site->prototype.failure && (!run || run->base.message.ticket)) open_site(site, list_handle, waits, wait_list, budget);
+  bool may_be_wanted = !run || run->base.message.ticket;
+  if (may_be_wanted && !site->prototype.failure) open_site(site, list_handle, waits, wait_list, budget);
   if (site->staging && !site->prototype.failure) {
     take_event(site, event);
     c->hook.command_flags |= COMMAND_CAPTURED;
@@ -200,7 +209,9 @@ static void run_site(struct call *c, struct site *site, struct ze_track *track) 
 void ze_lists_begin(struct call *c, uint32_t count, void **lists) {
   struct ze_track *track = ze_track_of(c->subject);
   uint64_t start = tick();
-  for (void *list; track && count > 0 && peek(&list, lists, sizeof list) == sizeof list; count--, lists++) {
+  for (uint32_t i = 0; track && i < count; i++) {
+    void *list;
+    if (peek(&list, lists + i, sizeof list) != sizeof list) break;
     struct object *sites = sites_of(find(list));
     for (struct site *site = sites ? sites->state : NULL; site; site = site->next)
       if (!site->rejected) run_site(c, site, track);
@@ -216,10 +227,12 @@ void ze_lists_returned(struct call *c) {
 
 void ze_sites_ending(struct call *c) {
   struct object *sites = sites_of(c->subject);
-  for (struct site *site; sites && (site = sites->state); drop_site(site)) {
+  while (sites && sites->state) {
+    struct site *site = sites->state;
     sites->state = site->next;
     sites->owner = NULL;
     await_runs(site);
+    drop_site(site);
   }
   /* An immediate list is destroyed once its program has seen it end. */
   collect_captures();

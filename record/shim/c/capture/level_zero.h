@@ -1,10 +1,11 @@
 /* Level Zero's side of a capture.
  *
- * The copies are commands in the launch's own list, with barriers between. They
- * go to host memory, and each phase ends by setting a flag there: in-order lists
- * accept only some kinds of event, and every list accepts a fill. That place in
- * a list is a site. It is run once on an immediate list, and at every execution
- * of a regular one, and each run is a capture of its own. */
+ * The copies are commands in the launch's own list, with barriers between. They go to host memory, which is called
+ * staging. Each phase ends with a fill that sets a flag there, because in-order lists accept only some kinds of event,
+ * and every list accepts a fill.
+ *
+ * A site is such a place in a list: a launch with its copies. A run is one execution of a site, and is a capture of
+ * its own. A site has one run on an immediate list, and one for every execution of a regular list. */
 #pragma once
 #include "capture.h"
 #include "../level_zero/level_zero.h"

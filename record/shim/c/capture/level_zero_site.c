@@ -18,7 +18,8 @@ static char *kernel_name(struct library *lib, void *kernel) {
 /* Only Intel's extension gives the sizes of a kernel's arguments. The call's subject is a list. */
 static zexKernelGetArgumentSize_fn *argument_sizer(struct call *c) {
   struct ze_list *list = ze_state(c->subject, TYPE_COMMANDS);
-  void *driver = list ? list->device->driver : NULL, *sizer = NULL;
+  void *driver = list ? list->device->driver : NULL;
+  void *sizer = NULL;
   if (!driver || ZE(c->lib, zeDriverGetExtensionFunctionAddress, driver, "zexKernelGetArgumentSize", &sizer))
     return NULL;
   return sizer;
@@ -60,7 +61,8 @@ static void describe_sizes(struct call *c, struct site *site, void *kernel, cons
   for (int d = 0; d < 3; d++) {
     launch->local[d] = shape.local[d] ?: 1;
     launch->global[d] = counts[d] * launch->local[d];
-    launch->has_offset |= (launch->offset[d] = args_of(kernel)->offset[d]) != 0;
+    launch->offset[d] = args_of(kernel)->offset[d];
+    if (launch->offset[d]) launch->has_offset = true;
   }
 }
 
@@ -74,18 +76,21 @@ static void describe_values(struct capture *prototype, const struct kernel_args 
       capture_pointer(prototype, i, args->at[i].address);
     void *copy = malloc(prototype->args[i].value_size + 1);
     if (copy && prototype->args[i].value_size) memcpy(copy, source->value, prototype->args[i].value_size);
-    if (!(source->value = copy)) prototype->failure = out_of_memory;
+    source->value = copy;
+    if (!copy) prototype->failure = out_of_memory;
 
     /* ptirec will ask for each allocation once, by the first argument that points into it. */
     source->copied = prototype->args[i].kind == ARG_POINTER;
-    for (uint32_t earlier = 0; earlier < i; earlier++) source->copied &= prototype->sources[earlier].memory != source->memory;
+    for (uint32_t earlier = 0; earlier < i; earlier++)
+      if (prototype->sources[earlier].memory == source->memory) source->copied = false;
     source->at = prototype->bytes;
     if (source->copied) prototype->bytes += prototype->args[i].size;
   }
 }
 
 static const char *why_not_capturable(struct call *c, struct ze_list *list, const uint32_t *groups, bool in_graph) {
-  if (!list) return session.host_only ? "Level Zero launches cannot be captured under --host-only" : "their command list is unknown";
+  if (!list && session.host_only) return "Level Zero launches cannot be captured under --host-only";
+  if (!list) return "their command list is unknown";
   if (c->function == FN_zeCommandListAppendLaunchKernelWithArguments && !argument_sizer(c))
     return "they pass their arguments with the launch, and the driver does not give their sizes";
   if (!groups) return "their group count is in device memory";
@@ -96,10 +101,16 @@ static const char *why_not_capturable(struct call *c, struct ze_list *list, cons
 
 struct site *new_site(struct call *c, struct ze_list *list, void *kernel, const uint32_t *groups, bool in_graph) {
   struct site *site = calloc(1, sizeof *site);
-  if (!site || !(site->name = kernel_name(c->lib, kernel))) return free(site), NULL;
+  if (!site) return NULL;
+  site->name = kernel_name(c->lib, kernel);
+  if (!site->name) {
+    free(site);
+    return NULL;
+  }
   site->owners = 1;
   site->kernel = c->kernel;
-  if ((site->prototype.failure = why_not_capturable(c, list, groups, in_graph))) return site;
+  site->prototype.failure = why_not_capturable(c, list, groups, in_graph);
+  if (site->prototype.failure) return site;
   site->context = list->context;
   site->generation = list->generation;
   if (capture_arguments(&site->prototype, args_of(kernel))) {
@@ -117,25 +128,35 @@ void drop_site(struct site *site) {
   if (ADD(site->owners, -1)) return;
   if (site->staging) ADD(staged, -site->prototype.bytes);
   /* After a failure, nothing says when the device is done with it. */
-  if (site_flags(site) && !site->prototype.failure) (void)ZE(site->context->lib, zeMemFree, site->context->handle, site->staging);
+  if (site_flags(site) && !site->prototype.failure)
+    (void)ZE(site->context->lib, zeMemFree, site->context->handle, site->staging);
   for (uint32_t i = 0; i < site->prototype.launch.arg_count; i++) free((void *)site->prototype.sources[i].value);
   capture_forget_arguments(&site->prototype);
   free(site->name);
   free(site);
 }
 
+static int32_t append_barrier(struct library *lib, void *list) {
+  return ZE(lib, zeCommandListAppendBarrier, list, NULL, 0, NULL);
+}
+
+static int32_t append_setting(struct library *lib, void *list, uint32_t *flag) {
+  uint32_t set = 1;
+  return ZE(lib, zeCommandListAppendMemoryFill, list, flag, &set, sizeof set, sizeof set, NULL, 0, NULL);
+}
+
 static void append_phase(struct site *site, void *list, enum phase phase) {
   struct capture *prototype = &site->prototype;
   struct library *lib = site->context->lib;
-  const uint32_t set = 1;
   int32_t status = 0;
-  for (uint32_t i = 0; !status && i < prototype->launch.arg_count; i++)
-    if (prototype->sources[i].copied)
-      status = ZE(lib, zeCommandListAppendMemoryCopy, list, (char *)prototype->memory[phase] + prototype->sources[i].at,
-                  prototype->sources[i].memory, prototype->args[i].size, NULL, 0, NULL);
-  if (status || ZE(lib, zeCommandListAppendBarrier, list, NULL, 0, NULL) ||
-      ZE(lib, zeCommandListAppendMemoryFill, list, site_flags(site) + phase, (void *)&set, sizeof set, sizeof set, NULL, 0, NULL) ||
-      ZE(lib, zeCommandListAppendBarrier, list, NULL, 0, NULL))
+  for (uint32_t i = 0; !status && i < prototype->launch.arg_count; i++) {
+    const struct capture_source *source = &prototype->sources[i];
+    if (!source->copied) continue;
+    char *to = (char *)prototype->memory[phase] + source->at;
+    status = ZE(lib, zeCommandListAppendMemoryCopy, list, to, source->memory, prototype->args[i].size, NULL, 0, NULL);
+  }
+  if (status || append_barrier(lib, list) || append_setting(lib, list, site_flags(site) + phase) ||
+      append_barrier(lib, list))
     prototype->failure = "the driver refused to copy the memory";
 }
 
@@ -143,9 +164,10 @@ void open_site(struct site *site, void *list, uint32_t waits, void *wait_list, u
   struct capture *prototype = &site->prototype;
   struct library *lib = site->context->lib;
   struct ze_host_memory_desc host_memory = {.type = ZE_HOST_MEMORY_DESC};
+  size_t size = FLAG_BYTES + PHASES * prototype->bytes;
   if (ADD(staged, prototype->bytes) > budget)
     prototype->failure = "the launches in the program's command lists have more memory than the capture budget";
-  else if (ZE(lib, zeMemAllocHost, site->context->handle, &host_memory, FLAG_BYTES + 2 * prototype->bytes, FLAG_BYTES, &site->staging))
+  else if (ZE(lib, zeMemAllocHost, site->context->handle, &host_memory, size, FLAG_BYTES, &site->staging))
     prototype->failure = "the driver had no host memory for the copies";
   if (prototype->failure) {
     ADD(staged, -prototype->bytes);
@@ -156,15 +178,14 @@ void open_site(struct site *site, void *list, uint32_t waits, void *wait_list, u
   prototype->memory[BEFORE] = site->staging + FLAG_BYTES;
   prototype->memory[AFTER] = site->staging + FLAG_BYTES + prototype->bytes;
   /* A barrier with a wait list waits for that alone, so a plain one follows. */
-  if ((waits && ZE(lib, zeCommandListAppendBarrier, list, NULL, waits, wait_list)) ||
-      ZE(lib, zeCommandListAppendBarrier, list, NULL, 0, NULL))
+  if ((waits && ZE(lib, zeCommandListAppendBarrier, list, NULL, waits, wait_list)) || append_barrier(lib, list))
     prototype->failure = "the driver refused a barrier before the copies";
   else
     append_phase(site, list, BEFORE);
 }
 
 void close_site(struct site *site, void *list) {
-  if (ZE(site->context->lib, zeCommandListAppendBarrier, list, NULL, 0, NULL))
+  if (append_barrier(site->context->lib, list))
     site->prototype.failure = "the driver refused a barrier before the copies";
   else
     append_phase(site, list, AFTER);

@@ -2,7 +2,7 @@
  *
  * The copies before it wait for the program's wait list, and the launch for
  * them. The copies after it wait for the launch. If those have not ended when
- * the enqueue returns, the program must not be reported that the launch is over
+ * the enqueue returns, the program must not be told that the launch is over
  * before they have: it gets the last copy's event as a stand-in for the launch's. */
 #include "opencl.h"
 
@@ -28,7 +28,8 @@ struct cl_capture {
   struct chain chains[PHASES];
   void *launched, *copied[PHASES]; /* the launch's event and each chain's last, or NULL */
   uint32_t failed_user_events;
-  bool copying, may_wait;
+  bool copying;
+  bool may_wait; /* it seems safe to wait for the copies */
 };
 
 static enum progress progress(struct capture *base, enum phase phase) {
@@ -52,7 +53,7 @@ static void release(struct capture *base) {
   }
 }
 
-/* The driver has not yet accepted these pointers. */
+/* The driver has not yet accepted these pointers, so they may be unreadable. */
 static bool read_sizes(struct capture_launch *launch, uint32_t dims, const size_t *offset, const size_t *global,
                        const size_t *local) {
   size_t size = dims * sizeof(size_t);
@@ -67,8 +68,10 @@ static bool read_sizes(struct capture_launch *launch, uint32_t dims, const size_
 static bool copy_phase(struct cl_capture *cap, enum phase phase, uint32_t waits, void **wait_list) {
   struct library *lib = cap->base.lib;
   struct chain *chain = &cap->chains[phase];
-  *chain = (struct chain){lib, cap->queue, waits, wait_list, calloc(cap->args->count + 1, COMMANDS_PER_ARG * sizeof(void *)), 0};
-  if (!chain->events || !(cap->base.memory[phase] = malloc(cap->base.bytes + 1)))
+  *chain = (struct chain){.lib = lib, .queue = cap->queue, .waits = waits, .wait_list = wait_list};
+  chain->events = calloc(cap->args->count + 1, COMMANDS_PER_ARG * sizeof(void *));
+  cap->base.memory[phase] = chain->events ? malloc(cap->base.bytes + 1) : NULL;
+  if (!cap->base.memory[phase])
     cap->base.failure = out_of_memory;
   else if (!copy_arguments(&cap->base, cap->args, phase, chain))
     cap->base.failure = "the driver refused to copy the memory";
@@ -90,7 +93,8 @@ static bool describe_launch(struct cl_capture *cap, struct queue *q, void *kerne
   if (q->refuses_events) cap->base.failure = "the queue cannot make events";
   if (readable_bytes(wait_list, list_bytes) != list_bytes) cap->base.failure = "the wait list could not be read";
   if (cap->base.failure) return false;
-  if (!capture_arguments(&cap->base, cap->args = args_of(kernel))) return false;
+  cap->args = args_of(kernel);
+  if (!capture_arguments(&cap->base, cap->args)) return false;
   describe_arguments(&cap->base, kernel, (void *)key_of(q->device), cap->args);
   return capture_describe(&cap->base);
 }
@@ -99,10 +103,12 @@ void launch_begins(struct call *c, void *queue, void *kernel, uint32_t dims, con
                    const size_t *local, uint32_t *waits, void **wait_list, void **event) {
   struct queue *q = queue_of(c->subject);
   struct capture_launch launch = {0};
-  if (!c->on || !q || !q->device || capture_declined(c->kernel) || !read_sizes(&launch, dims, offset, global, local)) return;
+  if (!c->on || !q || !q->device || capture_declined(c->kernel)) return;
+  if (!read_sizes(&launch, dims, offset, global, local)) return;
   uint64_t start = tick();
   char *name = query(REAL(c->lib, clGetKernelInfo), kernel, CL_KERNEL_FUNCTION_NAME, NULL);
-  struct cl_capture *cap = c->hook.state = name ? capture_ask(c, sizeof *cap, c->kernel, q->device->id, name) : NULL;
+  struct cl_capture *cap = name ? capture_ask(c, sizeof *cap, c->kernel, q->device->id, name) : NULL;
+  c->hook.state = cap;
   free(name);
   if (cap) cap->base.launch = launch;
   if (cap && cap->base.message.ticket && describe_launch(cap, q, kernel, *waits, *wait_list)) {
@@ -159,8 +165,8 @@ void launch_returned(struct call *c, struct enqueue *e, void **event) {
   if (cap->copying) *event = cap->program_event;
   if (c->status) cap->launched = NULL;
   if (cap->launched) {
-    bool through = cap->base.failure || copy_phase(cap, AFTER, 1, &cap->launched) || !cap->copied[AFTER];
-    if (cap->program_event && (through || !give_stand_in(c, cap))) {
+    bool no_copies_left = cap->base.failure || copy_phase(cap, AFTER, 1, &cap->launched) || !cap->copied[AFTER];
+    if (cap->program_event && (no_copies_left || !give_stand_in(c, cap))) {
       *cap->program_event = retain(c, cap->launched);
     } else if (e->timed && queue_of(c->subject)->profiling) {
       e->own_event = retain(c, cap->launched);
@@ -173,6 +179,7 @@ void launch_returned(struct call *c, struct enqueue *e, void **event) {
   capture_end(&cap->base);
 }
 
+/* Turns a query about a stand-in's stamps or type into one about the launch's own event. */
 void ask_behind_stand_in(struct call *c, void **event, uint32_t name) {
   struct object *link = lookup(STAND_INS, (uintptr_t)*event);
   bool of_the_launch = c->function == FN_clGetEventProfilingInfo || name == CL_EVENT_COMMAND_TYPE;

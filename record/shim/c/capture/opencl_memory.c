@@ -37,10 +37,14 @@ static uint64_t memory_info(struct library *lib, void *memory, uint32_t name) {
   return query_value(REAL(lib, clGetMemObjectInfo), memory, name, name == CL_MEM_TYPE ? 4 : 8);
 }
 
-/* Finds whose bytes a buffer or an image shows, so that ptirec can send_message which arguments overlap. */
+/* Finds whose bytes a buffer or an image shows, so that ptirec can tell which arguments overlap. */
 static void locate(struct library *lib, struct capture_arg *arg, void *memory) {
-  for (void *parent; (parent = (void *)memory_info(lib, memory, CL_MEM_ASSOCIATED_MEMOBJECT)); memory = parent)
+  for (;;) {
+    void *parent = (void *)memory_info(lib, memory, CL_MEM_ASSOCIATED_MEMOBJECT);
+    if (!parent) break;
     arg->start += memory_info(lib, memory, CL_MEM_OFFSET);
+    memory = parent;
+  }
   if (arg->kind == ARG_BUFFER && memory_info(lib, memory, CL_MEM_FLAGS) & CL_MEM_USE_HOST_PTR)
     arg->start += memory_info(lib, memory, CL_MEM_HOST_PTR);
   else
@@ -86,7 +90,8 @@ static void describe_memory(struct capture *cap, uint32_t index, void *memory) {
       return capture_refuse(cap, index, "an image with several levels or samples");
     memory = describe_image(lib, arg, memory, type);
   }
-  locate(lib, arg, cap->sources[index].memory = memory);
+  cap->sources[index].memory = memory;
+  locate(lib, arg, memory);
 }
 
 static void describe_sampler(struct library *lib, struct capture_arg *arg, void *sampler) {
@@ -99,7 +104,8 @@ static void describe_sampler(struct library *lib, struct capture_arg *arg, void 
   };
 }
 
-/* Asking without that option fails, and a driver may send_message the program's error callback. */
+/* Returns whether the kernel was built with -cl-kernel-arg-info. Otherwise a query for its
+ * arguments' names fails, and the driver may report that to the program's error callback. */
 static bool has_arg_info(struct library *lib, void *kernel, void *device) {
   void *program = QUERY_HANDLE(REAL(lib, clGetKernelInfo), kernel, CL_KERNEL_PROGRAM);
   clGetProgramBuildInfo_fn *get = REAL(lib, clGetProgramBuildInfo);
@@ -139,26 +145,31 @@ static bool extend(struct chain *chain, int32_t status, void *event) {
 }
 
 /* Adds a command to a chain. The arguments are those between the queue and the wait list. */
-#define ENQUEUE(chain, function, ...)                                                                          \
-  ({                                                                                                           \
-    void *event = NULL;                                                                                        \
-    int32_t status = (function)((chain)->queue, __VA_ARGS__, (chain)->waits, (void *)(chain)->wait_list, &event); \
-    extend(chain, status, event);                                                                              \
+#define ENQUEUE(chain, function, ...)                                                                \
+  ({                                                                                                 \
+    void *event = NULL;                                                                              \
+    void *wait_list = (void *)(chain)->wait_list;                                                    \
+    int32_t status = (function)((chain)->queue, __VA_ARGS__, (chain)->waits, wait_list, &event);     \
+    extend(chain, status, event);                                                                    \
   })
 
 static bool copy_object(struct chain *chain, struct capture_arg *arg, void *memory, void *to) {
   struct library *lib = chain->lib;
   size_t origin[3] = {0};
-  if (!(memory_info(lib, memory, CL_MEM_FLAGS) & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)))
-    return arg->kind == ARG_IMAGE ? ENQUEUE(chain, REAL(lib, clEnqueueReadImage), memory, false, origin, arg->extent, 0, 0, to)
-                                  : ENQUEUE(chain, REAL(lib, clEnqueueReadBuffer), memory, false, 0, arg->size, to);
+  if (!(memory_info(lib, memory, CL_MEM_FLAGS) & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS))) {
+    if (arg->kind != ARG_IMAGE) return ENQUEUE(chain, REAL(lib, clEnqueueReadBuffer), memory, false, 0, arg->size, to);
+    return ENQUEUE(chain, REAL(lib, clEnqueueReadImage), memory, false, origin, arg->extent, 0, 0, to);
+  }
 
   /* The host may not read it, but the device may copy it. */
   void *context = QUERY_HANDLE(REAL(lib, clGetCommandQueueInfo), chain->queue, CL_QUEUE_CONTEXT);
   void *copy = REAL(lib, clCreateBuffer)(context, CL_MEM_READ_WRITE, arg->size, NULL, NULL);
   if (!copy) return false;
-  bool ok = arg->kind == ARG_IMAGE ? ENQUEUE(chain, REAL(lib, clEnqueueCopyImageToBuffer), memory, copy, origin, arg->extent, 0)
-                                   : ENQUEUE(chain, REAL(lib, clEnqueueCopyBuffer), memory, copy, 0, 0, arg->size);
+  bool ok;
+  if (arg->kind == ARG_IMAGE)
+    ok = ENQUEUE(chain, REAL(lib, clEnqueueCopyImageToBuffer), memory, copy, origin, arg->extent, 0);
+  else
+    ok = ENQUEUE(chain, REAL(lib, clEnqueueCopyBuffer), memory, copy, 0, 0, arg->size);
   ok = ok && ENQUEUE(chain, REAL(lib, clEnqueueReadBuffer), copy, false, 0, arg->size, to);
   REAL(lib, clReleaseMemObject)(copy);
   return ok;

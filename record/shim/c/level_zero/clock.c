@@ -32,10 +32,13 @@ static void try_clock(struct library *lib, struct ze_device *device) {
 struct ze_clock *ze_clock_of(struct ze_context *context, struct ze_device *device) {
   struct ze_clock *clock = context->clocks;
   while (clock && clock->device != device) clock = clock->next;
-  if (clock || !(clock = malloc(sizeof *clock))) return clock;
+  if (clock) return clock;
+  clock = malloc(sizeof *clock);
+  if (!clock) return NULL;
   try_clock(context->lib, device);
   *clock = (struct ze_clock){.next = context->clocks, .device = device};
-  return context->clocks = clock;
+  context->clocks = clock;
+  return clock;
 }
 
 bool ze_refresh_anchor(struct ze_track *track, uint64_t now) {

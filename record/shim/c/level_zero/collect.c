@@ -30,11 +30,11 @@ static void report(const struct ze_pending *p) {
   ze_refresh_anchor(p->track, p->seen);
   const struct ze_device *d = p->track->clock->device;
   const struct ze_anchor *a = &p->anchor, *b = &p->track->clock->anchor;
-  DESCRIBE(TOPIC_ZE_STAMPS, p->id, p->seen, p->appended, p->start, p->end, d->id, d->resolution, d->bits, a->tick, a->age,
-           a->device, b->tick, b->age, b->device);
+  DESCRIBE(TOPIC_ZE_STAMPS, p->id, p->seen, p->appended, p->start, p->end, d->id, d->resolution, d->bits,
+           a->tick, a->age, a->device, b->tick, b->age, b->device);
 }
 
-/* Another thread may bring this about before the submitting call has returned. */
+/* Another thread may get here before the submitting call has returned. Then ze_watch reports the outcome. */
 void ze_set_outcome(struct ze_pending *p, enum outcome outcome) {
   struct ze_event *e = p->event;
   p->outcome = outcome;
@@ -48,7 +48,8 @@ void ze_set_outcome(struct ze_pending *p, enum outcome outcome) {
 /* Goes through the oldest commands, up to the first that is still running. */
 static void collect(struct ze_track *track) {
   struct ze_pending **link = &track->first;
-  for (struct ze_pending *p; (p = *link);) {
+  while (*link) {
+    struct ze_pending *p = *link;
     if (p->event) ze_check_signalled(p->event);
     if (!p->event) {
       *link = p->next;
@@ -57,14 +58,15 @@ static void collect(struct ze_track *track) {
     } else if (p->event->unambiguous) {
       break;
     } else {
-      link = &p->next; /* only the end of its queue can speak for it */
+      link = &p->next; /* its event cannot show its end, so it stays until a wait for its queue */
     }
   }
   if (!*link) track->last = link;
   track->next_poll = track->count + POLL_EVERY;
 }
 
-/* Comes before the driver's call, which on a synchronous queue outlasts the command. */
+/* Gives a command an anchor from before its start. This must precede the driver's call,
+ * which on a synchronous queue outlasts the command. */
 void ze_submitting(struct ze_pending *p) {
   if (ze_refresh_anchor(p->track, tick())) p->track->next_poll = 0; /* it is long since the last look */
   p->anchor = p->track->clock->anchor;
@@ -83,7 +85,8 @@ void ze_watch(struct ze_pending *p) {
     track->next_active = track->context->active;
     STORE(track->context->active, track);
   }
-  if (++track->count >= track->next_poll) collect(track);
+  track->count++;
+  if (track->count >= track->next_poll) collect(track);
 }
 
 /* A track can be used again once its handle is gone and its last command has an outcome. */
@@ -100,9 +103,11 @@ static void retire(struct ze_track *track) {
 }
 
 void ze_poll(struct ze_context *context) {
-  for (struct ze_track **link = &context->active, *track; (track = *link);) {
+  for (struct ze_track **link = &context->active; *link;) {
+    struct ze_track *track = *link;
     collect(track);
-    if ((track->listed = track->first))
+    track->listed = track->first != NULL;
+    if (track->listed)
       link = &track->next_active;
     else
       STORE(*link, track->next_active);
@@ -171,7 +176,7 @@ struct ze_context *ze_context(struct call *c, void *handle) {
     context->lib = c->lib;
   }
   unlock_process();
-  /* Registered after the driver has started, so it runs before the driver's own. */
+  /* This exit handler is registered after the driver has started, so it runs before the driver's own. */
   if (first) atexit(sweep_at_exit);
   return context;
 }
@@ -212,15 +217,17 @@ static struct ze_track *spare_track(struct ze_context *context) {
   if (track) {
     context->spare_tracks = track->next_spare;
     ze_finished(track, context->serial);
-  } else if ((track = malloc(sizeof *track))) {
-    *track = (struct ze_track){.context = context, .last = &track->first, .next = context->tracks};
-    context->tracks = track;
+    return track;
   }
+  track = malloc(sizeof *track);
+  if (!track) return NULL;
+  *track = (struct ze_track){.context = context, .last = &track->first, .next = context->tracks};
+  context->tracks = track;
   return track;
 }
 
-struct ze_track *ze_new_track(struct call *c, void *context_handle, void *device_handle, const struct ze_queue_desc *desc,
-                              void *handle, bool immediate) {
+struct ze_track *ze_new_track(struct call *c, void *context_handle, void *device_handle,
+                              const struct ze_queue_desc *desc, void *handle, bool immediate) {
   struct ze_device *device = ze_device(c, device_handle, NULL);
   struct ze_context *context = ze_context(c, context_handle);
   if (!device || !context || !ze_lock(context)) return NULL;
@@ -286,15 +293,18 @@ void ze_queue_destroyed(struct call *c) {
   ze_retire(track, (void *)key_of(&c->hook.last));
 }
 
-/* A wait speaks only for what was accepted before it began. */
+/* A wait shows the end of only those submissions that were accepted before it began. */
 void ze_queue_awaiting(struct call *c) {
-  struct ze_track *track = c->hook.state = ze_track_of(c->subject);
+  struct ze_track *track = ze_track_of(c->subject);
+  c->hook.state = track;
   if (track) c->hook.value = LOAD(track->context->serial);
 }
 
 void ze_fence_awaiting(struct call *c) {
   struct fence *f = ze_state(c->subject, TYPE_OBJECT);
-  if (f) c->hook.state = f->track, c->hook.value = LOAD(f->serial);
+  if (!f) return;
+  c->hook.state = f->track;
+  c->hook.value = LOAD(f->serial);
 }
 
 void ze_queue_awaited(struct call *c) {

@@ -40,7 +40,7 @@ static void describe_device(struct library *lib, struct object *o, struct ze_dev
     (void)ZE(lib, zeDriverGetApiVersion, d->driver, &api);
     (void)ZE(lib, zeDriverGetProperties, d->driver, &driver);
   }
-  /* Only the newer form gives the timer's exact rate; some drivers have it without owning to version 1.2. */
+  /* Only the newer form gives the timer's exact rate; some drivers have it without claiming version 1.2. */
   struct ze_device_properties p = {.type = ZE_DEVICE_PROPERTIES_1_2};
   if (ZE(lib, zeDeviceGetProperties, d->handle, &p)) {
     p = (struct ze_device_properties){.type = ZE_DEVICE_PROPERTIES};
@@ -65,7 +65,7 @@ struct ze_device *ze_device(struct call *c, void *handle, void *driver) {
   struct object *o = find_typed(handle, TYPE_DEVICE);
   if (o && LOAD(o->id)) return o->state;
   os_lock(&describing);
-  if (!(o = find_typed(handle, TYPE_DEVICE))) o = adopt(handle, TYPE_DEVICE, NO_BACKEND);
+  o = find_typed(handle, TYPE_DEVICE) ?: adopt(handle, TYPE_DEVICE, NO_BACKEND);
   struct ze_device *d = o && o->state ? o->state : ze_attach(o, ZE_A_DEVICE, sizeof *d);
   if (d && !o->id) {
     *d = (struct ze_device){.handle = handle, .driver = driver, .id = new_id()};
@@ -79,7 +79,8 @@ struct ze_device *ze_device(struct call *c, void *handle, void *driver) {
 /* The call's subject is a driver, or the device whose parts these are. */
 void ze_devices_listed(struct call *c, const uint32_t *count, void **devices) {
   struct ze_device *parent = ze_state(c->subject, TYPE_DEVICE);
-  void *driver = parent ? parent->driver : c->subject ? (void *)key_of(c->subject) : NULL;
+  void *subject = c->subject ? (void *)key_of(c->subject) : NULL;
+  void *driver = parent ? parent->driver : subject;
   for (uint32_t i = 0; i < listed(c, count, devices); i++) {
     if (!ze_device(c, devices[i], driver) || c->backend) continue;
     c->backend = find(devices[i])->backend;

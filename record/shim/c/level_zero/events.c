@@ -21,8 +21,8 @@ static int32_t status_of(const struct ze_event *e) {
 
 static bool is_over(const struct ze_event *e) { return e->track && e->serial <= e->track->finished; }
 
-/* Looks whether the last signal has happened, and if so gives its command an outcome.
- * over says that the device is done with the event, whatever that shows. */
+/* Returns whether the last signal has happened, and if so gives its command an outcome.
+ * The flag over says that the device is done with the event, whatever the event shows. */
 static bool check_signal(struct ze_event *e, bool over) {
   if (e->has_signalled && !e->reader) return true;
   /* Until the driver has the new command, a counter-based event stands for the one before. */
@@ -36,11 +36,16 @@ static bool check_signal(struct ze_event *e, bool over) {
   if (!over && (stale || status == ZE_NOT_READY)) return false;
 
   e->has_signalled = true;
-  if (!status) e->has_old = true, e->old_start = s.start, e->old_end = s.end;
+  if (!status) {
+    e->has_old = true;
+    e->old_start = s.start;
+    e->old_end = s.end;
+  }
   if (e->reader) {
     e->reader->start = s.start;
     e->reader->end = s.end;
-    ze_set_outcome(e->reader, failed ? OUTCOME_FAILED : status || stale ? OUTCOME_NO_STAMPS : OUTCOME_STAMPED);
+    enum outcome outcome = status || stale ? OUTCOME_NO_STAMPS : OUTCOME_STAMPED;
+    ze_set_outcome(e->reader, failed ? OUTCOME_FAILED : outcome);
   }
   return true;
 }
@@ -49,7 +54,8 @@ bool ze_check_signalled(struct ze_event *e) { return check_signal(e, is_over(e))
 
 void ze_read_final_stamps(struct ze_event *e) { check_signal(e, true); }
 
-/* Returns whether the last signal has happened. If not, its command goes untimed. */
+/* Saves the stamps of an event that is about to change. Returns whether its last signal has happened.
+ * If that has not, its command goes untimed. */
 static bool prepare_overwrite(struct ze_event *e) {
   if (ze_check_signalled(e)) return true;
   e->lost_stamps = true;
@@ -70,11 +76,13 @@ bool ze_claim(struct ze_event *e, struct ze_track *track, bool in_order) {
     if (e->reader) prepare_overwrite(e);
     e->unambiguous = true;
     e->has_old = false;
-  } else if ((e->unambiguous = prepare_overwrite(e))) {
-    /* See ze_return_event. Left signalled, it still tells new stamps from old. */
+  } else if (prepare_overwrite(e)) {
+    e->unambiguous = true;
+    /* ze_return_event says when a reset is safe. An event that is left signalled still tells new stamps from old. */
     if (e->own && e->has_old && (!in_order || is_over(e))) reset(e);
   } else {
-    /* Once both have run, the stamps are the later one's, if there is a later one. */
+    e->unambiguous = false;
+    /* Two signals are now on their way. The stamps will be the new one's only if it is sure to come second. */
     ordered = e->reset_since || (e->track == track && (e->own || in_order));
   }
   e->has_signalled = e->reset_since = false;
@@ -88,7 +96,6 @@ void ze_claim_reset(struct ze_event *e) {
   e->reset_since = true;
 }
 
-/* For an event that will be signalled where we cannot see it. */
 void ze_stop_following(struct ze_event *e) {
   if (e->stamped) prepare_overwrite(e);
   e->stamped = e->forwardable = false;
@@ -118,7 +125,8 @@ static struct ze_own_pool *add_pool(struct ze_context *context) {
   context->pool_count++;
   pool->used = 0;
   pool->next = context->pools;
-  return context->pools = pool;
+  context->pools = pool;
+  return pool;
 }
 
 struct ze_event *ze_own_event(struct ze_context *context) {
@@ -128,7 +136,8 @@ struct ze_event *ze_own_event(struct ze_context *context) {
     context->spare = e->next_spare;
   } else {
     struct ze_own_pool *pool = context->pools;
-    if ((!pool || pool->used == POOL_EVENTS) && !(pool = add_pool(context))) return NULL;
+    if (!pool || pool->used == POOL_EVENTS) pool = add_pool(context);
+    if (!pool) return NULL;
     struct ze_event_desc desc = {ZE_EVENT_DESC, NULL, pool->used, ZE_SCOPE_HOST, 0};
     if (ZE(context->lib, zeEventCreate, pool->handle, &desc, &handle)) return NULL;
     e = &pool->events[pool->used++];
@@ -138,7 +147,11 @@ struct ze_event *ze_own_event(struct ze_context *context) {
 }
 
 void ze_recycle(struct ze_event *e) {
-  if (!e || --e->holders || ((e->track || e->has_old) && !reset(e))) return;
+  if (!e) return;
+  e->holders--;
+  if (e->holders) return;
+  bool was_used = e->track || e->has_old;
+  if (was_used && !reset(e)) return;
   e->next_spare = e->context->spare;
   e->context->spare = e;
 }
@@ -150,16 +163,21 @@ void ze_return_event(struct ze_event *e) {
   struct ze_track *track = e->track;
   if (track->in_order && !is_over(e)) {
     struct ze_event *earlier = track->parked;
-    if (!earlier || earlier->serial < e->serial) track->parked = e, e = earlier;
+    if (!earlier || earlier->serial < e->serial) {
+      track->parked = e;
+      e = earlier;
+    }
   }
   ze_recycle(e);
 }
 
 void ze_destroy_own_events(struct ze_context *context) {
-  for (struct ze_own_pool *pool; (pool = context->pools); free(pool)) {
+  while (context->pools) {
+    struct ze_own_pool *pool = context->pools;
     context->pools = pool->next;
     for (uint32_t i = 0; i < pool->used; i++) (void)ZE(context->lib, zeEventDestroy, pool->events[i].handle);
     (void)ZE(context->lib, zeEventPoolDestroy, pool->handle);
+    free(pool);
   }
   context->spare = NULL;
   context->pool_count = 0;
@@ -187,8 +205,8 @@ void ze_ask_stand_in(struct call *c, void **event) {
   if (stand_in) *event = stand_in->handle;
 }
 
-/* For a query that the device runs. Nothing says when it has, so these stand-ins are never used again.
- * There are only so many, because from now on an event that the program reads keeps its own stamps. */
+/* Puts stand-ins in the list of a query that the device runs. Nothing says when it has run, so these stand-ins are
+ * never reused. That wastes only a few, because from now on an event that the program reads gets no stand-in. */
 void ze_ask_stand_ins(struct call *c, uint32_t count, void **events) {
   STORE(ze_stand_ins_disabled, true);
   void **asked = *events;
@@ -199,14 +217,18 @@ void ze_ask_stand_ins(struct call *c, uint32_t count, void **events) {
     if (!stand_in || !ze_lock(stand_in->context)) continue;
     stand_in->holders++;
     ze_unlock(stand_in->context);
-    if (!c->hook.state && (c->hook.state = malloc(size))) *events = memcpy(c->hook.state, asked, size);
+    if (!c->hook.state) {
+      c->hook.state = malloc(size);
+      if (c->hook.state) *events = memcpy(c->hook.state, asked, size);
+    }
     if (c->hook.state) ((void **)c->hook.state)[i] = stand_in->handle;
   }
 }
 
 void ze_stand_ins_asked(struct call *c) { free(c->hook.state); }
 
-/* Intel's driver prints a kernel's output in a wait for the kernel's own event, which has ended by now. */
+/* Intel's driver prints a kernel's output when the host waits for the kernel's own event. So this waits for the
+ * stand-in too, which takes no time, since the kernel has ended. */
 void ze_event_awaited(struct call *c) {
   ze_event_seen(c);
   struct ze_event *stand_in = c->status ? NULL : stand_in_of(ze_state(c->subject, TYPE_EVENT));
@@ -252,7 +274,8 @@ int32_t ze_create_pool(struct call *c, zeEventPoolCreate_fn *real, void *context
 void ze_pool_created(struct call *c, void *context, const struct ze_pool_desc *desc, void **pool) {
   struct pool *p = session.host_only ? NULL : ze_attach(ze_made(c, pool), ZE_A_POOL, sizeof *p);
   if (!p) return;
-  uint32_t asked = ZE_READ(desc)->flags, flags = asked | c->hook.value;
+  uint32_t asked = ZE_READ(desc)->flags;
+  uint32_t flags = asked | c->hook.value;
   bool counter_based = ze_extension(desc, ZE_COUNTER_POOL_DESC);
   p->added_flags = c->hook.value;
   p->model = (struct ze_event){
@@ -323,7 +346,8 @@ void ze_event_seen(struct call *c) {
 void ze_host_signalling(struct call *c) {
   struct ze_event *e = lock_stamped(c);
   if (!e) return;
-  if ((e->unambiguous = prepare_overwrite(e))) e->track = NULL;
+  e->unambiguous = prepare_overwrite(e);
+  if (e->unambiguous) e->track = NULL;
   e->has_signalled = false;
   ze_unlock(e->context);
 }
@@ -331,8 +355,8 @@ void ze_host_signalling(struct call *c) {
 void ze_host_resetting(struct call *c) {
   struct ze_event *e = lock_stamped(c);
   if (!e) return;
-  /* A signal that is still to come will bring its stamps with it. But a program that
-   * resets a signalled event expects no more, though we cannot say whose this one was. */
+  /* A signal that is still to come will bring its stamps with it, so its command can go on waiting. But a program
+   * that resets a signalled event expects no further signal, even if we cannot tell whose the last one was. */
   if (!ze_check_signalled(e) && !status_of(e)) {
     prepare_overwrite(e);
     e->has_signalled = true;

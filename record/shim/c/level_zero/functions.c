@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-/* The caller's table is as long as its own headers made it. Fetching it again, into
- * blank room of ours, shows which entries are there without reading past its end. */
+/* Puts thunks in a table of functions that the loader has filled. The table is only as long as the caller's own
+ * headers made it. So it is fetched again into a blank array of ours, which shows which entries there are. */
 void ze_table_filled(struct call *c, uint32_t version, void **table, unsigned entries) {
   static const char tables_key;
   void *filled[512] = {0};

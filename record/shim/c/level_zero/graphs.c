@@ -103,8 +103,9 @@ void ze_recording_ended(struct call *c, void *list, void **graph) {
 void ze_end_recording(void *handle) {
   if (!handle || !LOAD(ze_recordings)) return;
   os_lock(&recordings_lock);
-  struct ze_recording **link = &ze_recordings, *r;
-  while ((r = *link) && r->list != handle && r->graph != handle) link = &r->next;
+  struct ze_recording **link = &ze_recordings;
+  while (*link && (*link)->list != handle && (*link)->graph != handle) link = &(*link)->next;
+  struct ze_recording *r = *link;
   if (r) STORE(*link, r->next);
   os_unlock(&recordings_lock);
   if (!r) return;
@@ -113,7 +114,7 @@ void ze_end_recording(void *handle) {
   free(r);
 }
 
-/* It comes before the driver's call, after which another thread's graph may have the address. */
+/* This runs before the driver's call, after which another thread's graph may have the address. */
 void ze_graph_ending(struct call *c, void *graph) {
   (void)c;
   ze_end_recording(graph);

@@ -1,7 +1,12 @@
 /* The Level Zero adapter: the hooks that level-zero.api names, and what they share.
  * docs/level-zero.md gives the reasons, with the rules of the specification behind them.
  *
- * Only --capture (capture/level_zero.h) departs from the first two.
+ * A step is something that is appended to a list: a command, or a signal or reset of an event. A track is where steps
+ * run: a queue or an immediate list. A submission is the steps that one call hands to a track, and its serial is its
+ * number within the context. To claim an event is to note that a step is about to signal it. To relay the program's
+ * event is to give a command one of ours instead, and to signal the program's straight afterwards.
+ *
+ * These rules hold throughout. Only --capture (capture/level_zero.h) departs from the first two.
  *
  * 1. Nothing here makes the device wait, and nothing waits for it but ze_drain.
  * 2. A command is timed by its signal event. The only thing ever added to a list is
@@ -9,7 +14,7 @@
  * 3. Stamps are read on the host, and only when they can be nobody's but the command's.
  * 4. The program's memory is read through ZE_READ, or after another check of core/memory.h.
  * 5. A context's lock guards its events, tracks and pending commands. It is held across
- *    driver calls that neither block nor call back. A list is its caller's to guard. */
+ *    driver calls that neither block nor call back. A list has no lock, since the program must guard it. */
 #pragma once
 #include "../core/shim.h"
 
@@ -51,7 +56,7 @@ void ze_disconnect(struct object *o, void *state);
 /* Disconnects what ze_attach gave, and keeps it for reuse. */
 void ze_detach(struct object *o, void *state);
 void ze_destroyed(struct call *c);
-/* For the kinds of object whose entries core/objects.c keeps after their release: no query gives one back here. */
+/* Forgets an entry that core/objects.c would keep after its release. No query of Level Zero gives the handle back. */
 void ze_never_returned(struct call *c);
 
 INLINE void *ze_state(const struct object *o, enum object_type type) { return o && o->type == type ? o->state : NULL; }
@@ -68,11 +73,13 @@ void ze_wrap_extension(struct call *c, void *driver, const char *name, void **ad
 
 struct ze_device {
   void *handle, *driver;
-  uint32_t id, bits;
+  uint32_t id;
+  uint32_t bits;       /* the width of its clock << 8 | the width of its stamps */
   uint64_t resolution; /* in whichever unit the driver chose */
   bool intel_gpu;
   bool query_waits; /* zeEventQueryStatus waits for a kernel on an in-order list, if the event has timestamps */
-  bool clock_tried, clock_waits;
+  bool clock_tried;
+  bool clock_waits; /* reading its clock waits for the program's commands */
 };
 
 struct ze_device *ze_device(struct call *c, void *handle, void *driver);
@@ -109,7 +116,7 @@ INLINE uint64_t ze_physical_size(const struct ze_physical_desc *desc) { return Z
 
 /* ---- clock.c ---- */
 
-/* The host's and a device's clock at one moment: age nanoseconds before the tick. */
+/* An anchor ties a device's clock to the host's: the device's clock read `device`, `age` nanoseconds before `tick`. */
 struct ze_anchor {
   uint64_t tick, age, device;
 };
@@ -118,14 +125,14 @@ struct ze_clock {
   struct ze_clock *next;
   struct ze_device *device;
   struct ze_anchor anchor; /* all zeros if the device has no clock that can be read */
-  uint64_t asked;
+  uint64_t asked;          /* the tick at which it was last read */
 };
 
 struct ze_context;
 struct ze_track;
 /* These need the context's lock. */
 struct ze_clock *ze_clock_of(struct ze_context *context, struct ze_device *device);
-/* Returns whether the anchor was old. Reading a device's clock is a system call. */
+/* Reading a device's clock is a system call, so this does it only if the anchor is old. Returns whether it was. */
 bool ze_refresh_anchor(struct ze_track *track, uint64_t now);
 
 /* ---- collect.c ---- */
@@ -134,28 +141,29 @@ struct ze_context {
   void *handle;
   struct library *lib;
   struct os_lock lock;
-  bool inherited;  /* it is the parent process's */
-  uint64_t serial; /* counts accepted submissions */
+  bool inherited;      /* it is the parent process's */
+  uint64_t serial;     /* counts accepted submissions */
   uint32_t generation; /* counts the contexts that have ended in this memory */
-  struct ze_track *tracks, *active, *spare_tracks;
+  struct ze_track *tracks, *active, *spare_tracks; /* all of them, those with pending commands, and the unused */
   struct ze_clock *clocks;
   struct ze_own_pool *pools;
-  struct ze_event *spare;
+  struct ze_event *spare; /* our events that are free */
   uint32_t pool_count;
   struct ze_context *next;
 };
 
-/* Where commands run: a queue or an immediate list. Never freed, only reused. */
+/* A queue or an immediate list. Its memory is never freed, only reused. */
 struct ze_track {
   struct ze_context *context;
   struct ze_clock *clock;
   void *handle; /* NULL once it is retired */
   uint32_t id;
-  bool in_order, synchronous, listed;
+  bool in_order, synchronous;
+  bool listed;       /* it is among the context's active tracks */
   uint64_t finished; /* every submission up to this serial has ended */
   struct ze_pending *first, **last;
   uint64_t count, next_poll;
-  struct ze_event *parked;
+  struct ze_event *parked; /* an event of ours that has been signalled, but may not be reset yet */
   struct ze_track *next, *next_active, *next_spare;
 };
 
@@ -166,7 +174,8 @@ struct ze_pending {
   const struct ze_step *step; /* NULL once the driver has accepted it */
   struct ze_event *event;     /* NULL once it has its outcome */
   enum outcome outcome;
-  bool watched, returns_event;
+  bool watched;       /* its stamps are to be read */
+  bool returns_event; /* its event is ours, and is taken back once it has its outcome */
   uint64_t id, flags, appended, seen, start, end;
   struct ze_anchor anchor;
 };
@@ -209,20 +218,21 @@ void ze_fence_awaiting(struct call *c);
 struct ze_event {
   void *handle;
   struct ze_context *context;
-  bool own, counter_based;
+  bool own; /* it is ours, and not the program's */
+  bool counter_based;
   bool stamped;     /* the host can ask it for stamps */
   bool replaceable; /* the program reads no stamps from it, so a later signal serves as well */
   bool forwardable; /* the program reads its stamps, but can be given those of a stand-in */
-  bool lost_stamps;     /* a command has lost its stamps here before */
+  bool lost_stamps; /* a command's stamps have been overwritten in it before */
 
   /* The last signal that was submitted. */
   struct ze_track *track;
   uint64_t serial;
-  struct ze_pending *reader;
-  bool has_signalled;      /* it has happened */
-  bool unambiguous;     /* no earlier signal was on its way, so new stamps are this one's */
-  bool reset_since; /* a reset on the device follows it */
-  bool has_old;     /* the event may still show these, from the signal before */
+  struct ze_pending *reader; /* the command that is waiting for its stamps */
+  bool has_signalled;        /* it is known to have happened */
+  bool unambiguous;          /* no earlier signal was on its way, so new stamps are this one's */
+  bool reset_since;          /* a reset on the device follows it */
+  bool has_old;              /* the event may still show the two stamps below, from the signal before */
   uint64_t old_start, old_end;
 
   /* A stand-in is an event of ours that a command got in the place of the program's.
@@ -230,7 +240,7 @@ struct ze_event {
   struct ze_event *stand_in;
   uint32_t generation; /* the context's, at the time; the stand-in ends with it */
 
-  /* Only for ours. */
+  /* These are used only in our own events. */
   uint32_t holders;
   bool of_kernel;
   struct ze_event *next_spare;
@@ -249,11 +259,14 @@ void ze_recycle(struct ze_event *e);
 void ze_set_stand_in(struct ze_event *e, struct ze_event *stand_in);
 void ze_return_event(struct ze_event *e);
 void ze_destroy_own_events(struct ze_context *context);
+/* Returns whether the last signal has happened, and if so gives its command an outcome. */
 bool ze_check_signalled(struct ze_event *e);
+/* The same for an event that the device is done with, whose command gets an outcome in any case. */
 void ze_read_final_stamps(struct ze_event *e);
-/* Notes a signal that is about to be submitted, and returns whether its stamps can be reported from others'. */
+/* Notes a signal that is about to be submitted, and returns whether its stamps can be told from others'. */
 bool ze_claim(struct ze_event *e, struct ze_track *track, bool in_order);
 void ze_claim_reset(struct ze_event *e);
+/* For an event that will be signalled where we cannot see it. */
 void ze_stop_following(struct ze_event *e);
 
 int32_t ze_create_pool(struct call *c, zeEventPoolCreate_fn *real, void *context, struct ze_pool_desc *desc,
@@ -316,12 +329,13 @@ struct ze_submission {
 
 /* On the stack of an append's wrapper. */
 struct ze_append {
-  struct ze_list *list; /* NULL if there is nothing to do but, perhaps, count it */
+  struct ze_list *list; /* NULL if the step is not followed, although its command may still be counted */
   struct ze_step step;
   struct ze_submission submission;
   void *asked; /* the program's event */
   uint64_t id; /* the command, if this call submits one */
-  bool wanted, retried;
+  bool wanted;   /* the command's size and shape are needed */
+  bool retried;  /* the driver refused our event, and got the program's call instead */
   bool recorded; /* it goes into a graph, and does not run now */
 };
 

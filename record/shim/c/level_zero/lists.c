@@ -32,7 +32,7 @@ struct ze_steps ze_copy_steps(const struct ze_steps *steps) {
   return copy;
 }
 
-/* A graph, or a command inside one. No stamps would span its work. */
+/* A batch is a graph, or a command inside one. No pair of stamps would span its work. */
 static bool is_batch(const struct ze_step *step) { return step->command.flags & COMMAND_BATCH; }
 
 /* ---- Submitting steps ---- */
@@ -82,22 +82,27 @@ static void claim_step(struct ze_submission *s, const struct ze_step *step, stru
 
 /* Tells the program's event which of ours, if any, stood in for it this time. */
 static void assign_stand_in(const struct ze_step *step, struct ze_context *context, bool accepted) {
-  struct ze_event *theirs = step->relayed ?: step->event, *stand_in = step->relayed ? step->event : NULL;
+  struct ze_event *theirs = step->relayed ?: step->event;
+  struct ze_event *stand_in = step->relayed ? step->event : NULL;
   if (accepted && theirs && theirs->context == context && (stand_in || theirs->stand_in))
     ze_set_stand_in(theirs, stand_in);
   else
     ze_recycle(stand_in);
 }
 
-/* serial is 0 if the driver refused the step. */
+static void close_claim(struct ze_event *e, uint64_t serial) {
+  if (!e || e->serial != ZE_UNACCEPTED) return;
+  e->serial = serial;
+  if (serial) return;
+  e->track = NULL;
+  e->has_signalled = e->unambiguous;
+}
+
+/* Runs after the driver has answered. The serial is 0 if it refused the step. */
 static void close_step(const struct ze_submission *s, const struct ze_step *step, uint64_t serial) {
-  for (int i = 0; i < 2 && step->kind != ZE_RESET; i++) {
-    struct ze_event *e = i ? step->relayed : step->event;
-    if (!e || e->serial != ZE_UNACCEPTED) continue;
-    e->serial = serial;
-    if (serial) continue;
-    e->track = NULL;
-    e->has_signalled = e->unambiguous;
+  if (step->kind != ZE_RESET) {
+    close_claim(step->event, serial);
+    close_claim(step->relayed, serial);
   }
   assign_stand_in(step, s->track->context, serial);
 }
@@ -132,8 +137,8 @@ static uint64_t next_serial(struct call *c, struct ze_context *context) {
 
 /* ---- Appending ---- */
 
-/* Whether a command does better with an event of ours. The program's can give way only on an
- * in-order list, where a signal straight after the command means the same as one from it. */
+/* Returns whether to give a command an event of ours. The program's event can be relayed only on an
+ * in-order list, where a signal straight after the command means the same as one from the command. */
 static bool wants_own_event(const struct ze_list *list, void *asked, const struct ze_event *theirs) {
   if (list->unmodified || session.stopped) return false;
   if (!asked) return true;
@@ -144,6 +149,7 @@ static bool wants_own_event(const struct ze_list *list, void *asked, const struc
   return theirs->replaceable && (!theirs->stamped || theirs->lost_stamps || !list->track || list->device->query_waits);
 }
 
+/* Chooses the step's event, and on an immediate list begins its submission. Returns the event to give the driver. */
 static void *plan(struct call *c, struct ze_append *a, bool may_add) {
   struct ze_list *list = a->list;
   struct ze_step *step = &a->step;
@@ -233,14 +239,14 @@ int32_t ze_relay(struct call *c, struct ze_append *a, void *list) {
   if (c->status || !a->step.relayed) return c->status;
   struct library *lib = a->list->context->lib;
   if (!ZE(lib, zeCommandListAppendSignalEvent, list, a->asked)) return 0;
-  /* The command is in, and its event of ours is in use, so only the program hears of a failure. */
+  /* The command has been appended and is using our event. So a failure goes to the program, and not into c->status. */
   return ZE(lib, zeCommandListAppendBarrier, list, a->asked, 0, NULL);
 }
 
 static void keep_step(struct call *c, struct ze_list *list, struct ze_step *step) {
   step->is_mutable = list->next_is_mutable && step->kind == ZE_COMMAND;
   step->mutable_id = list->next_mutable_id;
-  list->next_is_mutable &= !step->is_mutable;
+  if (step->is_mutable) list->next_is_mutable = false;
   if (step->kind != ZE_COMMAND && !has_stamps(step->event, list->context)) return;
   step->appended = c->on ? c->start : tick();
   ze_push_step(&list->steps, step);
@@ -336,7 +342,8 @@ static struct ze_list *new_list(struct call *c, void **handle, struct ze_list mo
   if (!list) return NULL;
   *list = model;
   list->generation = model.context->generation;
-  return o->state = list;
+  o->state = list;
+  return list;
 }
 
 /* A clone would share our events with its original, and neither would know of the other's signals. */
@@ -357,12 +364,13 @@ void ze_immediate_list_created(struct call *c, void *context, void *device, cons
 }
 
 void ze_list_cloned(struct call *c, void **clone) {
-  struct ze_list *original = list_of(c->subject), *list = original ? new_list(c, clone, *original) : NULL;
+  struct ze_list *original = list_of(c->subject);
+  struct ze_list *list = original ? new_list(c, clone, *original) : NULL;
   if (list) list->steps = ze_copy_steps(&original->steps);
 }
 
-/* Takes back a step's event, if it is ours. The specification has the
- * device done with it by now. One that does not bear that out is not reused. */
+/* Takes back a step's event, if it is ours. By the specification the device is done
+ * with it by now. If the event does not show that, it is not reused. */
 static void take_back_event(struct ze_step *step) {
   struct ze_event *e = step->event;
   if (!e || !e->own) return;
@@ -386,7 +394,8 @@ void ze_list_emptied(struct call *c) {
   if (list) empty(list);
 }
 
-/* This is no hook, so that the time of the wait is the call's, as it is untraced. */
+/* This replaces the driver's call instead of running before it. So the wait counts as the call's own time,
+ * as it would without the recorder. */
 int32_t ze_destroy_list(struct call *c, zeCommandListDestroy_fn *real, void *handle) {
   struct ze_list *list = list_of(&c->hook.last);
   if (list && list->track) ze_drain(list->track);
@@ -409,10 +418,12 @@ void ze_list_destroyed(struct call *c) {
 
 void ze_next_is_mutable(struct call *c, const uint64_t *id) {
   struct ze_list *list = c->status ? NULL : list_of(c->subject);
-  if (list) list->next_is_mutable = true, list->next_mutable_id = *ZE_READ(id);
+  if (!list) return;
+  list->next_is_mutable = true;
+  list->next_mutable_id = *ZE_READ(id);
 }
 
-/* Returns a step to no effect if there is none. */
+/* Returns the step with this ID or, if there is no such step, the dummy that is passed as none. */
 static struct ze_step *mutable_step(struct call *c, uint64_t id, struct ze_step *none) {
   struct ze_list *list = c->status ? NULL : list_of(c->subject);
   for (size_t i = 0; list && i < list->steps.count; i++)
@@ -422,8 +433,10 @@ static struct ze_step *mutable_step(struct call *c, uint64_t id, struct ze_step 
 
 /* The driver has followed this chain to its end, so it is no loop. */
 void ze_shapes_updated(struct call *c, const struct ze_base *desc) {
-  for (struct ze_step none = {0}; !c->status && (desc = ze_next_link(desc));) {
-    /* One with a group count is shorter than the structure, so each member is read by itself. */
+  if (c->status) return;
+  struct ze_step none = {0};
+  for (desc = ze_next_link(desc); desc; desc = ze_next_link(desc)) {
+    /* A link with a group count is shorter than the structure, so each member is read by itself. */
     const struct ze_mutable_shape *change = (const void *)desc;
     uint32_t type = ZE_READ(desc)->type;
     if (type != ZE_MUTABLE_GROUP_COUNT && type != ZE_MUTABLE_GROUP_SIZE) continue;
@@ -447,7 +460,8 @@ void ze_signal_updated(struct call *c, uint64_t id, void *event) {
 
 void ze_kernels_updated(struct call *c, uint32_t count, const uint64_t *ids, void **kernels) {
   for (uint32_t i = 0; !c->status && i < count; i++) {
-    struct ze_step none, *step = mutable_step(c, *ZE_READ(&ids[i]), &none);
+    struct ze_step none;
+    struct ze_step *step = mutable_step(c, *ZE_READ(&ids[i]), &none);
     void *kernel = *ZE_READ(&kernels[i]);
     step->kernel = kernel_id(find(kernel));
     step->command.simd = ze_simd_width(kernel);

@@ -1,7 +1,7 @@
 /* The sizes and directions of transfers. */
 #include "level_zero.h"
 
-/* As format.Direction counts them: the driver's kinds of memory, plus 1. */
+/* The kinds of memory, as format.Direction numbers them. Each is the driver's number plus 1. */
 enum { UNKNOWN_TO_DRIVER = 1, ON_HOST, ON_DEVICE, SHARED };
 
 static unsigned kind_of(struct library *lib, void *context, void *pointer) {
@@ -34,7 +34,7 @@ uint64_t ze_volume(const struct ze_region *region) {
   return (uint64_t)region->width * at_least_1(region->height) * at_least_1(region->depth);
 }
 
-/* By ze_image_format_layout_t. The media formats, many of them planar, have no one size. */
+/* The table is indexed by ze_image_format_layout_t. The media formats, many of them planar, have no one size. */
 static uint64_t pixel_bytes(const struct ze_image_desc *desc) {
   static const uint8_t sizes[] = {1, 2, 4, 2, 4, 4, 8, 8, 16, 4, 4, 2, 2, 2, [43] = 3, 6, 12};
   return desc->layout < COUNT(sizes) ? sizes[desc->layout] : 0;
@@ -61,5 +61,6 @@ void ze_image_created(struct call *c, const struct ze_image_desc *desc, void **i
 
 uint64_t ze_image_bytes(void *image, const struct ze_region *region) {
   struct image *i = ze_state(find(image), TYPE_MEM);
-  return !i ? 0 : region ? i->pixel * ze_volume(region) : i->whole;
+  if (!i) return 0;
+  return region ? i->pixel * ze_volume(region) : i->whole;
 }

@@ -7,7 +7,7 @@ struct kernel {
   uint32_t group[3], simd;
 };
 
-/* A program that asks for no log gets one made for us, in the call's own state. */
+/* If the program asks for no build log, this has the driver put one in the call's state. */
 void ze_want_log(struct call *c, void **log) {
   if (!*log && !session.stopped) *log = &c->hook.state;
 }
@@ -30,7 +30,8 @@ static void describe_module(struct call *c, struct object *o, const struct ze_mo
     in.options = *ZE_READ(parts->options);
   }
   if (!linked) put_data(0, in.input, readable_bytes(in.input, in.size));
-  describe_program(o, linked ? FROM_LINK : in.format == ZE_FORMAT_SPIRV ? FROM_IL : FROM_BINARY);
+  enum origin origin = in.format == ZE_FORMAT_SPIRV ? FROM_IL : FROM_BINARY;
+  describe_program(o, linked ? FROM_LINK : origin);
   o->build = new_id();
   put_data(0, in.options, readable_length(in.options, SIZE_MAX));
   put_string(1, log);
@@ -39,7 +40,8 @@ static void describe_module(struct call *c, struct object *o, const struct ze_mo
 
 void ze_module_created(struct call *c, const struct ze_module_desc *desc, void **module, void **log) {
   /* A build that fails leaves no module, but its input and log are worth keeping. */
-  struct object unmade = {0}, *o = c->status == ZE_BUILD_FAILURE ? &unmade : ze_made(c, module);
+  struct object unmade = {0};
+  struct object *o = c->status == ZE_BUILD_FAILURE ? &unmade : ze_made(c, module);
   char *text = o && log ? log_text(c->lib, *log) : NULL;
   if (o) describe_module(c, o, desc, text);
   free(text);
@@ -80,7 +82,11 @@ uint64_t ze_simd_width(void *kernel) {
 void ze_set_shape(struct command *command, const uint32_t *groups, const uint32_t *size) {
   if (groups && !readable(groups, 3 * sizeof *groups)) groups = NULL;
   for (int d = 0; d < 3; d++) {
-    uint64_t count = groups ? groups[d] : command->local[d] ? command->global[d] / command->local[d] : 0;
+    uint64_t count = 0;
+    if (groups)
+      count = groups[d];
+    else if (command->local[d])
+      count = command->global[d] / command->local[d];
     if (size) command->local[d] = size[d];
     command->global[d] = count * command->local[d];
   }

@@ -17,7 +17,8 @@ void *ze_attach(struct object *o, enum ze_kind kind, size_t size) {
   struct header *header = spare[kind];
   if (header) spare[kind] = header->next_spare;
   os_unlock(&spare_lock);
-  if (!header && !(header = calloc(1, sizeof *header + size))) return NULL;
+  if (!header) header = calloc(1, sizeof *header + size);
+  if (!header) return NULL;
   header->kind = kind;
   STORE(o->state, header + 1);
   return header + 1;

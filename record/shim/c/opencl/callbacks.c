@@ -1,12 +1,12 @@
-/* The program's callbacks are wrapped because a driver may run them inside one
- * of its calls, where API calls are otherwise taken for the driver's own. */
+/* Wrapping the program's callbacks. A driver may run one inside one of its calls,
+ * where the callback's API calls would otherwise be taken for the driver's own. */
 #include "opencl.h"
 
 #include <stdlib.h>
 
 struct closure {
   void *function, *data;
-  struct queue *queue; /* an event's, of which the closure is a user */
+  struct queue *queue; /* for an event's callback: the event's queue, which counts the closure as a user */
 };
 
 /* Swaps in a trampoline, and leaves the closure in hook.state. */
@@ -15,7 +15,8 @@ static void wrap(struct call *c, void *trampoline, void **callback, void **data)
   if (!closure) return;
   *closure = (struct closure){.function = *callback, .data = *data};
   *callback = trampoline;
-  *data = c->hook.state = closure;
+  *data = closure;
+  c->hook.state = closure;
 }
 
 void callback_registered(struct call *c) {
@@ -25,7 +26,7 @@ void callback_registered(struct call *c) {
   free(closure);
 }
 
-/* For a callback that is called once. */
+/* Frees the closure of a callback that is called only once, and returns a copy. */
 static struct closure unwrap(struct closure *closure) {
   struct closure copy = *closure;
   hide_from_sanitizer(1);
@@ -43,7 +44,8 @@ static void on_destroyed(void *object, void *data) {
 
 static void on_event(void *event, int32_t status, void *data) {
   struct closure closure = unwrap(data);
-  struct call c, *outer;
+  struct call c;
+  struct call *outer;
   if (status <= CL_COMPLETE) {
     outer = internal_call_begins(&c, NULL);
     collect_event(closure.queue, event);

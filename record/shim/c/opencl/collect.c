@@ -1,7 +1,9 @@
-/* Reading the stamps of finished commands. Nothing here waits for a command or
- * flushes a queue. It runs whenever the program may have seen a command finish,
- * so that a crash right afterwards loses nothing that the program knew, and
- * every so many enqueues, so that a program that never waits stays small. */
+/* Collecting: reading the stamps of finished commands, and releasing their events. Nothing here waits for a command
+ * or flushes a queue. It runs whenever the program may have seen a command finish, so that a crash right afterwards
+ * loses nothing that the program knew. It also runs every so many enqueues, which is called a poll, so that a program
+ * that never waits stays small.
+ *
+ * Collecting usually stops at the first command that is still running. A sweep goes on past it, to the list's end. */
 #include "opencl.h"
 
 #include <stdlib.h>
@@ -9,14 +11,14 @@
 enum {
   POLL_EVERY = 512, /* enqueues */
   FEW = 64,         /* every wait sweeps an out-of-order queue with no more commands than this */
-  SWEEP_COST = 4,   /* commands of a longer one that one wait pays to look at */
+  SWEEP_COST = 4,   /* a longer queue is swept once there has been a wait for every so many of its commands */
   BATCH = 64,       /* commands that share one "seen" time */
 };
 
 struct pending {
-  struct pending *next; /* first, so that the last link is also the newest entry */
-  void *event; /* NULL once it has been read out of turn */
-  uint64_t command; /* 0 once its stamps have been put */
+  struct pending *next;  /* it comes first, so that the address of the last link is that of the newest command */
+  void *event;           /* NULL once it has been released */
+  uint64_t command;      /* 0 once its stamps have been put */
   struct object *shared; /* the event's entry, whose state points back here */
   int32_t status;
   uint32_t thread;
@@ -24,14 +26,15 @@ struct pending {
 
 _Static_assert(sizeof(struct pending) <= BLOCK_BYTES, "a pending command is held in a block");
 
-/* The program has asked to be reported when one of these dies. */
+/* The program has set a destructor callback on an object of this kind. */
 static bool contexts_are_watched, memory_is_watched;
 
 static struct pending *newest_of(const struct queue *q) { return q->first ? (struct pending *)q->last : NULL; }
 
 static void take_incoming(struct queue *q) {
-  struct pending *newest = SWAP(q->incoming, NULL), *oldest = NULL;
+  struct pending *newest = SWAP(q->incoming, NULL);
   if (!newest) return;
+  struct pending *oldest = NULL;
   for (struct pending *p = newest, *next; p; p = next) {
     next = p->next;
     p->next = oldest;
@@ -41,9 +44,9 @@ static void take_incoming(struct queue *q) {
   q->last = &newest->next;
 }
 
-/* Enqueues never take this lock. It is held across driver calls, and a driver
- * may hold locks of its own around a callback that wants it, so a wait for it
- * gives up rather than deadlock. For the same reason a signal handler does not collect. */
+/* Returns whether it got the lock. The lock is held across driver calls, and a driver may hold locks of its own
+ * around a callback that wants it. So a wait for it gives up rather than deadlock, and a signal handler does not try.
+ * Adding a command to the queue never needs it. */
 static bool lock(struct queue *q) {
   enum { TIMEOUT_NS = 250000000 };
   if (self.collecting || self.interrupting) return false;
@@ -60,9 +63,8 @@ static void unlock(struct queue *q) {
 }
 
 static bool has_ended(struct queue *q, struct pending *p) {
-  if (p->event && REAL(q->lib, clGetEventInfo)(p->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof p->status,
-                                               &p->status, NULL))
-    p->status = -1;
+  info_fn *get = REAL(q->lib, clGetEventInfo);
+  if (p->event && get(p->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof p->status, &p->status, NULL)) p->status = -1;
   return p->status <= CL_COMPLETE;
 }
 
@@ -73,7 +75,7 @@ static void release_event(struct queue *q, struct pending *p) {
   p->status = CL_COMPLETE;
 }
 
-/* END is that of the kernel alone, and COMPLETE that of the kernels that it enqueued too. */
+/* The stamp END is for the kernel alone. The stamp COMPLETE also covers the kernels that it enqueued. */
 static void include_child_kernels(struct queue *q, void *event, uint64_t *end) {
   static bool reported;
   uint64_t complete = query_value(REAL(q->lib, clGetEventProfilingInfo), event, CL_PROFILING_COMMAND_COMPLETE, 8);
@@ -90,7 +92,7 @@ static void report(struct queue *q, struct pending *p, uint64_t seen) {
   for (int i = 0; i < 4 && outcome == OUTCOME_STAMPED; i++)
     if (REAL(q->lib, clGetEventProfilingInfo)(p->event, CL_PROFILING_COMMAND_QUEUED + i, 8, &stamps[i], NULL))
       outcome = OUTCOME_NO_STAMPS;
-  /* Its end may only have been inferred. Stamps that are missing are the sign that it failed. */
+  /* The command's own status may never have been asked for. Missing stamps are the sign that it may have failed. */
   if (outcome != OUTCOME_FAILED && !(stamps[2] && stamps[3]) && has_ended(q, p) && p->status < 0)
     outcome = OUTCOME_FAILED;
   if (UNLIKELY(may_have_child_kernels(q->device)) && outcome == OUTCOME_STAMPED && stamps[3])
@@ -113,9 +115,11 @@ static struct pending *take_out(struct queue *q, struct pending **link) {
 
 /* Collects up to the first command that is still running, or with sweep set, past it too. */
 static void collect_locked(struct queue *q, bool sweep) {
-  struct pending **link = &q->first, *ended[BATCH];
-  /* In order, one question about the newest answers for all, which saves a GPU 1% of a launch. But only for
-   * its own thread's: two threads may reach this list in another order than they reached the driver. */
+  struct pending **link = &q->first;
+  struct pending *ended[BATCH];
+  /* On an in-order queue, the newest command's end shows that the others have ended. Not asking about each saves 1% of
+   * a launch on a GPU. This holds only for the commands of the same thread, since two threads may reach this list
+   * in another order than they reached the driver. */
   struct pending *newest = q->first && q->first->next && !q->out_of_order ? newest_of(q) : NULL;
   bool all_ended = newest && newest->event && has_ended(q, newest) && newest->status == CL_COMPLETE;
   for (size_t n = BATCH; n == BATCH;) {
@@ -148,10 +152,15 @@ enum occasion { POLL, WAIT, FINISH };
 static void collect(struct queue *q, enum occasion occasion, struct object *event) {
   if (!LOAD(q->count) || !lock(q)) return;
   uint64_t count = LOAD(q->count);
-  bool paid = occasion == WAIT ? count <= FEW || ++q->waits * SWEEP_COST >= count : count >= q->next_sweep;
-  collect_locked(q, occasion == FINISH || (q->out_of_order && paid));
+  if (occasion == WAIT && count > FEW) q->waits++;
+  bool sweep_is_due = occasion == WAIT ? count <= FEW || q->waits * SWEEP_COST >= count : count >= q->next_sweep;
+  collect_locked(q, occasion == FINISH || (q->out_of_order && sweep_is_due));
   /* A blocking call waited for its own command, which is the newest. */
-  struct pending *p = event ? event->state : q->out_of_order ? newest_of(q) : NULL;
+  struct pending *p = NULL;
+  if (event)
+    p = event->state;
+  else if (q->out_of_order)
+    p = newest_of(q);
   if (p && has_ended(q, p)) read_stamps(q, p, tick());
   unlock(q);
 }
@@ -205,8 +214,7 @@ bool watch(struct queue *q, uint64_t command, void *event, struct object *o) {
   *p = (struct pending){.next = LOAD(q->incoming), .event = event, .command = command, .shared = o, .thread = self.id};
   if (o) o->state = p;
   ADD(q->count, 1);
-  while (!CAS(q->incoming, &p->next, p)) {
-  }
+  while (!CAS(q->incoming, &p->next, p)) continue;
   if (UNLIKELY(!__atomic_load_n(&q->listed, __ATOMIC_SEQ_CST))) list_as_busy(q);
   return true;
 }
@@ -243,7 +251,7 @@ void event_queried(struct call *c, uint32_t name, size_t room, void *value) {
     if (answer <= CL_COMPLETE) collect_object(c->subject);
   } else if (name == CL_EVENT_REFERENCE_COUNT && LOAD(c->subject->state)) {
     memcpy(&answer, value, sizeof answer);
-    answer -= answer > 1;
+    if (answer > 1) answer--; /* hides our own reference */
     memcpy(value, &answer, sizeof answer);
   }
 }
@@ -261,17 +269,24 @@ static void on_command_ended(void *event, int32_t status, void *queue) {
   internal_call_ends(&c, outer);
 }
 
-/* Has the driver call back when the commands now pending end, for when our events may be all that
- * keeps an object alive and no further call need come. Callbacks are slow, so nothing else uses them. */
+static void request_callback(struct queue *q, struct pending *p) {
+  /* An event of our own gets an entry, by which the callback finds its command. */
+  if (!p->shared) {
+    p->shared = adopt(p->event, TYPE_EVENT, NO_BACKEND);
+    if (p->shared) p->shared->state = p;
+    forget(p->shared);
+  }
+  REAL(q->lib, clSetEventCallback)(p->event, CL_COMPLETE, on_command_ended, q);
+}
+
+/* Has the driver call back when the pending commands end. This is for when our events may be all that keeps an object
+ * alive, and the program need make no further call. Callbacks are slow, so nothing else uses them. */
 static void request_callbacks(struct queue *q) {
-  for (struct pending *p; (p = *q->without_callback); q->without_callback = &p->next) {
-    if (!p->event || (!q->out_of_order && p->next && p->next->thread == p->thread)) continue;
-    /* An event of our own gets an entry, by which the callback finds its command. */
-    if (!p->shared && (p->shared = adopt(p->event, TYPE_EVENT, NO_BACKEND))) {
-      p->shared->state = p;
-      forget(p->shared);
-    }
-    REAL(q->lib, clSetEventCallback)(p->event, CL_COMPLETE, on_command_ended, q);
+  for (struct pending *p = *q->without_callback; p; p = p->next) {
+    /* On an in-order queue, one callback serves each run of commands from one thread. */
+    bool next_serves = !q->out_of_order && p->next && p->next->thread == p->thread;
+    if (p->event && !next_serves) request_callback(q, p);
+    q->without_callback = &p->next;
   }
 }
 
@@ -288,8 +303,8 @@ static void release_events_for_memory(struct queue *q) {
   collect_after_wait(q);
 }
 
-/* On Intel's CPU runtime, an event keeps the memory that its command used.
- * Not from a callback, around which the driver may have locked one of the events. */
+/* On Intel's CPU runtime, an event keeps alive the memory that its command used. Events are not released
+ * from inside a callback, around which the driver may have locked one of them. */
 void memory_released(struct call *c) {
   if (!c->status && c->hook.last.type && !self.callbacks) each_busy_queue(release_events_for_memory);
 }

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-/* The driver has not yet accepted the list. */
+/* The driver has not yet accepted the list, so it may be unreadable. */
 void **copy_wait_list(uint32_t count, void **wait_list) {
   size_t size = count * sizeof *wait_list;
   void **copy = readable_bytes(wait_list, size) == size ? malloc(size) : NULL;
@@ -21,7 +21,8 @@ void **opencl_enqueuing(struct call *c, struct enqueue *e, void **event, bool ma
   e->timed = start_command(&e->command, c->function, c->kernel);
   e->command.flags |= c->hook.command_flags;
   struct queue *q = queue_of(c->subject);
-  return !event && may_add_event && e->timed && q && q->profiling ? &e->own_event : event;
+  bool needs_event = !event && may_add_event && e->timed && q && q->profiling;
+  return needs_event ? &e->own_event : event;
 }
 
 static void note_dependencies(struct queue *q, uint32_t waits, void **wait_list) {
@@ -42,7 +43,8 @@ void opencl_enqueued(struct call *c, struct enqueue *e, void **event, uint32_t w
   if (!e->command.id) return;
 
   enum outcome outcome = e->timed ? OUTCOME_NO_STAMPS : OUTCOME_NOT_SAMPLED;
-  if (e->timed && handle && q && q->profiling && (e->own_event || !REAL(c->lib, clRetainEvent)(handle))) {
+  bool has_stamps = e->timed && handle && q && q->profiling;
+  if (has_stamps && (e->own_event || !REAL(c->lib, clRetainEvent)(handle))) {
     if (watch(q, e->command.id, handle, shared))
       outcome = OUTCOME_PENDING;
     else
@@ -66,7 +68,8 @@ void launch_shape(struct call *c, struct command *command, void *kernel, uint32_
                   const size_t *local) {
   if (UNLIKELY(!c->kernel)) name_unseen_kernel(c, kernel);
   dims = MIN(dims, 3);
-  bool has_global = has_items(global, dims), has_local = has_items(local, dims);
+  bool has_global = has_items(global, dims);
+  bool has_local = has_items(local, dims);
 #pragma GCC unroll 3
   for (uint32_t d = 0; d < 3; d++) {
     if (d >= dims || has_global) command->global[d] = d < dims ? global[d] : 1;

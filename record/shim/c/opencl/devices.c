@@ -22,7 +22,7 @@ uint64_t query_value(info_fn *get, void *handle, uint32_t name, size_t size) {
   return get(handle, name, size, &value, NULL) ? 0 : value;
 }
 
-/* A device's entry holds these:
+/* The fields of a device's entry mean this:
  *   state  its sub-group query, if it has one
  *   size   its warp or wavefront
  *   build  a bit for each of its queue families that cannot make events
@@ -47,12 +47,14 @@ enum { MOST_FAMILIES = 32 };
 static void find_queue_families(struct call *c, struct object *o) {
   const uint64_t makes_events =
       CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL | CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL;
-  size_t size;
-  struct {
+  struct family {
     uint64_t properties, capabilities; /* no capabilities at all stands for the usual ones */
     uint32_t count;
     char name[64];
-  } *families = query(REAL(c->lib, clGetDeviceInfo), (void *)key_of(o), CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL, &size);
+  };
+  size_t size;
+  struct family *families =
+      query(REAL(c->lib, clGetDeviceInfo), (void *)key_of(o), CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL, &size);
   for (size_t i = 0; i < MIN(size / sizeof *families, MOST_FAMILIES); i++)
     if (families[i].capabilities && !(families[i].capabilities & makes_events)) o->build |= 1u << i;
   free(families);
@@ -66,23 +68,25 @@ bool refuses_events(struct call *c, struct object *device, void *queue) {
 
 static void describe_device(struct call *c, struct object *o) {
   info_fn *get = REAL(c->lib, clGetDeviceInfo);
-  void *device = (void *)key_of(o), *platform = QUERY_HANDLE(get, device, CL_DEVICE_PLATFORM);
+  void *device = (void *)key_of(o);
+  void *platform = QUERY_HANDLE(get, device, CL_DEVICE_PLATFORM);
   if (!find_typed(platform, TYPE_PLATFORM)) adopt(platform, TYPE_PLATFORM, o->backend);
 
   uint64_t units = query_value(get, device, CL_DEVICE_MAX_COMPUTE_UNITS, 4);
   uint64_t group = query_value(get, device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t));
   uint64_t memory = query_value(get, device, CL_DEVICE_GLOBAL_MEM_SIZE, 8);
   uint64_t resolution = query_value(get, device, CL_DEVICE_PROFILING_TIMER_RESOLUTION, sizeof(size_t));
+  enum { NAME, VENDOR, PLATFORM, VERSION, DRIVER }; /* the items of the description */
   char *texts[] = {
-      query(get, device, CL_DEVICE_NAME, NULL),
-      query(get, device, CL_DEVICE_VENDOR, NULL),
-      query(REAL(c->lib, clGetPlatformInfo), platform, CL_PLATFORM_NAME, NULL),
-      query(get, device, CL_DEVICE_VERSION, NULL),
-      query(get, device, CL_DRIVER_VERSION, NULL),
+      [NAME] = query(get, device, CL_DEVICE_NAME, NULL),
+      [VENDOR] = query(get, device, CL_DEVICE_VENDOR, NULL),
+      [PLATFORM] = query(REAL(c->lib, clGetPlatformInfo), platform, CL_PLATFORM_NAME, NULL),
+      [VERSION] = query(get, device, CL_DEVICE_VERSION, NULL),
+      [DRIVER] = query(get, device, CL_DRIVER_VERSION, NULL),
   };
-  o->always_profiles = texts[2] && strcmp(texts[2], "Oclgrind") == 0;
+  o->always_profiles = texts[PLATFORM] && strcmp(texts[PLATFORM], "Oclgrind") == 0;
   char *extensions = query(get, device, CL_DEVICE_EXTENSIONS, NULL);
-  if (extensions) find_simd_source(c, o, platform, texts[3], extensions);
+  if (extensions) find_simd_source(c, o, platform, texts[VERSION], extensions);
   if (extensions && strstr(extensions, "cl_intel_command_queue_families")) find_queue_families(c, o);
   free(extensions);
   for (size_t i = 0; i < COUNT(texts); i++) {
@@ -92,19 +96,22 @@ static void describe_device(struct call *c, struct object *o) {
   DESCRIBE(TOPIC_DEVICE, o->id, key_of(o), o->backend, units, group, memory, resolution);
 }
 
+static enum backend backend_of(uint64_t device_type) {
+  if (device_type & CL_DEVICE_TYPE_GPU) return BACKEND_GPU;
+  return device_type & CL_DEVICE_TYPE_CPU ? BACKEND_CPU : BACKEND_ACCELERATOR;
+}
+
 struct object *device_object(struct call *c, void *device) {
   struct object *o = find_typed(device, TYPE_DEVICE);
   if (!o) {
     lock_process();
-    if (!(o = find_typed(device, TYPE_DEVICE))) o = adopt(device, TYPE_DEVICE, NO_BACKEND);
+    o = find_typed(device, TYPE_DEVICE) ?: adopt(device, TYPE_DEVICE, NO_BACKEND);
     unlock_process();
   }
-  if (o && !o->backend) {
-    uint64_t type = query_value(REAL(c->lib, clGetDeviceInfo), device, CL_DEVICE_TYPE, 8);
-    o->backend = type & CL_DEVICE_TYPE_GPU ? BACKEND_GPU : type & CL_DEVICE_TYPE_CPU ? BACKEND_CPU : BACKEND_ACCELERATOR;
-  }
+  if (!o) return NULL;
+  if (!o->backend) o->backend = backend_of(query_value(REAL(c->lib, clGetDeviceInfo), device, CL_DEVICE_TYPE, 8));
   uint32_t none = 0;
-  if (o && !LOAD(o->id) && CAS(o->id, &none, new_id())) describe_device(c, o);
+  if (!LOAD(o->id) && CAS(o->id, &none, new_id())) describe_device(c, o);
   return o;
 }
 
@@ -134,6 +141,7 @@ __attribute__((noinline)) static size_t ask_simd_width(struct call *c, struct ob
   return sub_group_size(device, kernel, dims, largest) == width ? width : 0;
 }
 
+/* A cached entry holds the width as its size, and has a nonzero ID once that is set. */
 uint64_t simd_width(struct call *c, struct object *device, void *kernel, uint32_t dims, const size_t *local) {
   if (!device) return 0;
   uint64_t key = mix(mix(0, c->kernel), device->id);
@@ -193,6 +201,8 @@ void context_created(struct call *c, void *context) {
 
 void wrap_extension(struct call *c, void *platform, const char *name, void **address) {
   int function = *address ? function_named(name) : -1;
-  if (function >= 0) *address = thunk_for(library_variant(c->lib, platform), function, *address);
-  else *address = counting_thunk(name, *address);
+  if (function >= 0)
+    *address = thunk_for(library_variant(c->lib, platform), function, *address);
+  else
+    *address = counting_thunk(name, *address);
 }

@@ -1,7 +1,8 @@
 /* Handles that the program uses although we have not counted a reference to them.
  *
- * Such a handle is an object that the program had released and has got back, or one from a function that we do not
- * know. The second may lie at the address of a released one, so what a released object's entry says is asked again. */
+ * Such a handle is either an object that the program released and has got back by a query, or an object that an
+ * unknown function made. The second kind may lie at the address of a released object. So the entry of a released
+ * object cannot be trusted, and the driver is asked again. */
 #include "opencl.h"
 
 struct object *adopt_unseen(struct call *c, void *handle, enum object_type type) {

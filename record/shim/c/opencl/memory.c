@@ -42,8 +42,8 @@ uint64_t allocations_size(uint32_t count, void **pointers, const size_t *sizes) 
   return total;
 }
 
-/* An unmap names only the address, so the size of each mapping is remembered. The state of a memory object's entry in
- * MAPPINGS is its list of them, newest first. Of several at one address, an unmap is taken to end the newest. */
+/* An unmap names only the address, so the size of each mapping is remembered. A memory object's entry in MAPPINGS
+ * has the list of them as its state, newest first. If several have one address, an unmap is taken to end the newest. */
 struct mapping {
   struct mapping *next;
   void *address;
@@ -55,10 +55,11 @@ uint64_t mapped(void *memory, void *address, uint64_t size) {
   struct object *entry = cached(MAPPINGS, (uintptr_t)memory);
   if (!entry) return size;
   lock_process();
-  struct mapping *newest = entry->state, *fresh;
-  if (newest && newest->address == address && newest->size == size) {
-    newest->count++;
-  } else if ((fresh = malloc(sizeof *fresh))) {
+  struct mapping *newest = entry->state;
+  bool repeats = newest && newest->address == address && newest->size == size;
+  if (repeats) newest->count++;
+  struct mapping *fresh = repeats ? NULL : malloc(sizeof *fresh);
+  if (fresh) {
     *fresh = (struct mapping){newest, address, size, 1};
     STORE(entry->state, fresh);
   }
@@ -70,11 +71,13 @@ uint64_t unmapped(void *memory, void *address) {
   struct object *entry = lookup(MAPPINGS, (uintptr_t)memory);
   if (!entry) return 0;
   lock_process();
-  struct mapping *first = entry->state, **link = &first;
+  struct mapping *first = entry->state;
+  struct mapping **link = &first;
   while (*link && (*link)->address != address) link = &(*link)->next;
   struct mapping *found = *link;
   uint64_t size = found ? found->size : 0;
-  bool ended = found && --found->count == 0;
+  if (found) found->count--;
+  bool ended = found && found->count == 0;
   if (ended) *link = found->next;
   STORE(entry->state, first);
   unlock_process();
@@ -95,7 +98,7 @@ void memory_ending(struct call *c) {
   }
 }
 
-/* With a callback, it is the program that frees them, by calls that we see. */
+/* Counts the allocations as released. If there is a callback, the program frees them itself, by calls that we see. */
 void svm_free_enqueued(struct call *c, uint32_t count, void **pointers, void *callback) {
   callback_registered(c);
   if (c->status || callback || !has_items(pointers, count)) return;

@@ -1,4 +1,8 @@
 /* The OpenCL adapter: the hooks that opencl.api names, and what they share.
+ *
+ * A command is timed by its event. So the adapter turns profiling on for each queue, gives a command an event if the
+ * program asked for none, and holds the event until the command has ended. It hides all three from the program.
+ *
  * The shim builds without vendor headers, so the constants that it needs are here. */
 #pragma once
 #include "../core/shim.h"
@@ -73,7 +77,7 @@ INLINE bool has_items(const void *array, size_t count) { return array && readabl
 /* ---- devices.c ---- */
 
 typedef int32_t info_fn(void *, uint32_t, size_t, void *, void *);
-/* Returns a query's answer with a 0 after it, to be freed, or NULL. */
+/* Returns a query's answer with a 0 after it, or NULL. The caller frees it. */
 void *query(info_fn *get, void *handle, uint32_t name, size_t *size);
 /* Returns an answer of at most 8 bytes, or 0. */
 uint64_t query_value(info_fn *get, void *handle, uint32_t name, size_t size);
@@ -82,6 +86,7 @@ uint64_t query_value(info_fn *get, void *handle, uint32_t name, size_t size);
 /* Reads the count that a driver has returned. Returns false if the program did not ask for it. */
 INLINE bool read_count(uint32_t *to, const uint32_t *count) { return peek(to, count, sizeof *to) == sizeof *to; }
 
+/* Returns a device's entry, and describes the device the first time. */
 struct object *device_object(struct call *c, void *device);
 /* A kernel can enqueue others once its device has an on-device queue. */
 INLINE void allow_child_kernels(struct object *device) { STORE(device->owner, device); }
@@ -104,20 +109,26 @@ struct queue {
   struct library *lib;
   struct object *device;
   uint32_t id;
-  uint8_t forcing;
-  bool profiling, hidden, out_of_order, refuses_events;
+  uint8_t forcing; /* an enum forcing */
+  bool profiling;  /* its events have stamps */
+  bool hidden;     /* the program did not ask for that */
+  bool out_of_order, refuses_events;
   bool follows_others; /* a command here has waited for another queue's */
 
-  /* Enqueuing threads push onto incoming. The lock's holder moves that to the end of the list. */
+  /* Its pending commands, whose stamps have yet to be read. Enqueuing threads push onto incoming.
+   * The lock's holder moves those to the end of the list that begins at first. */
   struct pending *incoming;
-  uint64_t count, next_poll;
+  uint64_t count;     /* of both lists together */
+  uint64_t next_poll; /* the count at which an enqueue collects */
   struct os_lock lock;
-  struct pending *first, **last, *inherited[2];
+  struct pending *first, **last;
+  struct pending *inherited[2];      /* the two lists of the parent process */
   struct pending **without_callback; /* from here on, the driver has not been asked to call back */
-  uint64_t next_sweep, waits;
+  uint64_t next_sweep;               /* the count at which a poll sweeps; see collect.c */
+  uint64_t waits;                    /* how often the program has waited since the last sweep */
 
-  /* The users are the event callbacks that are still to come, and the entries that have this as
-   * their owner: the queue's own, its events' and its command buffers', while the program holds them. */
+  /* A user is an event callback that is still to come, or an entry whose owner field points here. Those are the
+   * entries of the queue, of its events and of its command buffers, while the program holds them. */
   int32_t users;
   bool listed;          /* it is in the list of busy queues */
   struct object *entry; /* the queue's, whose state points back here; NULL while this is spare */
@@ -192,7 +203,7 @@ struct object *queue_entry_of(struct call *c, void *event);
 void renew_entry(struct call *c, struct object *o);
 void forget_if_released(struct object *program);
 
-/* A launch takes a kernel with no ID for an unseen one, and asks for its name. */
+/* Clears the ID of a released kernel, so that a launch of whatever gets its address asks for the name again. */
 INLINE void kernel_ending(struct call *c) { c->subject->id = 0; }
 
 /* For a retain, before it is counted. */
@@ -202,10 +213,11 @@ INLINE void renew_if_released(struct call *c, enum object_type type) {
 
 /* ---- commands.c ---- */
 
+/* On the stack of an enqueue's wrapper. */
 struct enqueue {
   struct command command; /* its ID is 0 if it is not recorded */
   bool timed;
-  void *own_event;
+  void *own_event; /* where the driver puts the event if the program asked for none */
 };
 
 void **copy_wait_list(uint32_t count, void **wait_list);
@@ -256,7 +268,7 @@ void collect_at_exit(void);
 bool watch(struct queue *q, uint64_t command, void *event, struct object *o);
 void poll_if_due(struct queue *q);
 void opencl_waited(struct call *c);
-/* The program is about to be reported that an event of this queue has ended. */
+/* The program is about to be told that an event of this queue has ended. */
 void collect_event(struct queue *q, void *event);
 void collect_everywhere(struct call *c);
 void queue_finished(struct call *c);
@@ -268,7 +280,7 @@ void events_awaited(struct call *c, uint32_t count, void **events);
 void event_queried(struct call *c, uint32_t name, size_t room, void *value);
 void stamp_queried(struct call *c);
 
-/* The events that we hold refer to their queue, context and buffers. */
+/* The events that we hold refer to their queue, context and buffers, and would show in their reference counts. */
 INLINE void collect_before_count(struct call *c, uint32_t name) {
   if (name == CL_CONTEXT_REFERENCE_COUNT || name == CL_QUEUE_REFERENCE_COUNT || name == CL_MEM_REFERENCE_COUNT ||
       name == CL_EVENT_REFERENCE_COUNT)

@@ -44,8 +44,9 @@ struct build {
   char *options, *header_names;
   size_t header_bytes;
   uint32_t *inputs;
-  void (*callback)(void *, void *), *data;
-  int owners;
+  void (*callback)(void *, void *);
+  void *data;
+  int owners; /* the call, and the callback if one is to come */
   bool adopted, described, refused;
 };
 
@@ -54,16 +55,19 @@ enum { MAX_INPUTS = 1 << 16 };
 /* Appends a string that the driver has not yet accepted, with its 0. */
 static void append_unchecked(char **to, size_t *size, const char *text) {
   for (size_t done = 0; text && done < MAX_DATA;) {
-    char piece[1024], *grown;
-    size_t read = peek(piece, text + done, sizeof piece), n = bounded_length(piece, read);
-    if (!(grown = realloc(*to, *size + n + 1))) return;
+    char piece[1024];
+    size_t copied = peek(piece, text + done, sizeof piece);
+    size_t length = bounded_length(piece, copied);
+    char *grown = realloc(*to, *size + length + 1);
+    if (!grown) return;
     *to = grown;
-    memcpy(grown + *size, piece, n);
-    grown[*size += n] = 0;
-    done += n;
-    if (n < sizeof piece) break;
+    memcpy(grown + *size, piece, length);
+    *size += length;
+    grown[*size] = 0;
+    done += length;
+    if (length < sizeof piece) break;
   }
-  *size += text && *to;
+  if (text && *to) *size += 1;
 }
 
 static void drop(struct build *b) {
@@ -89,17 +93,20 @@ static struct object *program_of(struct call *c, struct build *b, void *program)
 
 static char *append_log(struct build *b, char *log, void *program, void *device) {
   clGetProgramBuildInfo_fn *get = REAL(b->lib, clGetProgramBuildInfo);
-  size_t size = 0, had = log ? strlen(log) : 0;
-  char *grown;
-  if (get(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) || !size || !(grown = realloc(log, had + size + 1)))
-    return log;
-  grown[get(program, device, CL_PROGRAM_BUILD_LOG, size, grown + had, NULL) ? had : had + size] = 0;
+  size_t size = 0;
+  if (get(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) || !size) return log;
+  size_t had = log ? strlen(log) : 0;
+  char *grown = realloc(log, had + size + 1);
+  if (!grown) return log;
+  if (get(program, device, CL_PROGRAM_BUILD_LOG, size, grown + had, NULL)) size = 0;
+  grown[had + size] = 0;
   return grown;
 }
 
 static void describe_build(struct build *b, struct object *o) {
   if (!o || SWAP(b->described, true)) return;
-  uint64_t now = tick(), time = LOAD(b->time);
+  uint64_t now = tick();
+  uint64_t time = LOAD(b->time);
   void *program = (void *)key_of(o);
   size_t size;
   void **devices = query(REAL(b->lib, clGetProgramInfo), program, CL_PROGRAM_DEVICES, &size);
@@ -122,7 +129,8 @@ static void describe_build(struct build *b, struct object *o) {
 }
 
 static void on_built(void *program, void *data) {
-  struct build *b = data, copy = *b;
+  struct build *b = data;
+  struct build copy = *b;
   struct call c;
   struct call *outer = internal_call_begins(&c, b->lib);
   if (program) describe_build(b, program_of(&c, b, program));
@@ -136,13 +144,15 @@ static void on_built(void *program, void *data) {
 void build_begins(struct call *c, const char *options, uint32_t count, void **inputs, const char **names,
                   void **callback, void **data) {
   forget_if_released(c->subject);
-  struct build *b = c->hook.state = malloc(sizeof *b);
+  struct build *b = malloc(sizeof *b);
+  c->hook.state = b;
   if (!b) return;
   *b = (struct build){.lib = c->lib, .thread = self.id, .function = c->function, .backend = c->backend, .owners = 1};
   size_t size = 0;
   append_unchecked(&b->options, &size, options);
   b->inputs = count && count <= MAX_INPUTS ? calloc(count, sizeof *b->inputs) : NULL;
-  for (void *input; b->inputs && b->input_count < count && inputs; b->input_count++) {
+  for (; b->inputs && inputs && b->input_count < count; b->input_count++) {
+    void *input;
     const char *name = NULL;
     if (peek(&input, inputs + b->input_count, sizeof input) != sizeof input) break;
     struct object *o = find_typed(input, TYPE_PROGRAM);
@@ -167,7 +177,8 @@ static bool was_tried(int32_t status) {
 void build_returned(struct call *c, void *program) {
   struct build *b = c->hook.state;
   if (!b) return;
-  /* The middle, since ticks that are converted at different moments can differ by a few nanoseconds. */
+  /* This takes the middle of the call, since ticks that are converted at different moments
+   * can differ by a few nanoseconds. */
   STORE(b->time, c->on ? c->start + (c->end - c->start) / 2 : tick());
   struct object *o = program ? program_of(c, b, program) : NULL;
   b->refused = c->status != 0;

@@ -32,7 +32,7 @@ static struct queue *allocate(void) {
 struct queue *new_queue(struct object *entry) {
   static bool registered;
   if (!SWAP(registered, true)) {
-    /* Registered after the driver has started, so it runs before the driver's own. */
+    /* This exit handler is registered after the driver has started, so it runs before the driver's own. */
     atexit(collect_at_exit);
     on_fork(forget_after_fork);
   }
@@ -78,7 +78,8 @@ void list_as_busy(struct queue *q) {
  * the flag and then reads the count, so one of the two sees the other. */
 static void unlist_idle_queues(void) {
   lock_process();
-  for (struct queue **link = &busy, *q; (q = *link);) {
+  for (struct queue **link = &busy; *link;) {
+    struct queue *q = *link;
     (void)SWAP(q->listed, false);
     if (__atomic_load_n(&q->count, __ATOMIC_SEQ_CST)) {
       STORE(q->listed, true);

@@ -1,4 +1,4 @@
-/* Turning queue profiling on, and answering as if we had not. */
+/* Forcing profiling on for a queue, and answering the program's queries as if we had not. */
 #include "opencl.h"
 
 /* ---- Making and releasing queues ---- */
@@ -32,7 +32,10 @@ void *create_queue_with_list(struct call *c, clCreateCommandQueueWithProperties_
   copy_unsanitized(ours, asked, words * sizeof *ours);
   size_t at = flags_key_in(ours);
   bool force = (words || !list) && may_force(ours[at + 1]);
-  c->hook.value = !list ? LIST_ADDED : ours[at] ? FLAG_ADDED : PAIR_ADDED;
+  if (list)
+    c->hook.value = ours[at] ? FLAG_ADDED : PAIR_ADDED;
+  else
+    c->hook.value = LIST_ADDED;
   ours[at] = CL_QUEUE_PROPERTIES;
   ours[at + 1] |= CL_QUEUE_PROFILING_ENABLE;
 
@@ -77,10 +80,12 @@ void adopt_queue(struct call *c, void *handle) {
   set_subject(c, handle);
 }
 
-/* The program's use of the state passes to the call, and queue_released ends it. The
- * entry stays for as long as it has the state, and for a while after that it still answers for events. */
+/* Runs before the last release. The call takes over the entry's place among the queue's users, and queue_released
+ * gives that up. The entry stays for as long as it has the state. For a while after that, its field hidden still
+ * says whether the queue's events may show their stamps. */
 void queue_ending(struct call *c) {
-  struct queue *q = c->hook.state = SWAP(c->subject->owner, NULL);
+  struct queue *q = SWAP(c->subject->owner, NULL);
+  c->hook.state = q;
   c->subject->hidden = q && hides_stamps(q);
   forget(c->subject);
 }
