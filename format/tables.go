@@ -30,7 +30,7 @@ type Call struct {
 	Thread  uint32 `column:"thread" coding:"runs" set:"Threads" holds:"thread"`
 	// Kernel is the kernel that the call's arguments name.
 	Kernel uint32 `column:"kernel" coding:"runs" set:"Kernels" holds:"kernel"`
-	// Status is the result code, 0 on success. See IsError.
+	// Status is the result code, 0 on success. See Function.IsError.
 	Status   int32   `column:"status" coding:"runs" set:"Statuses"`
 	Function uint16  `column:"function" coding:"plain" set:"Functions" holds:"function"`
 	Backend  Backend `column:"backend" coding:"runs" set:"Backends"`

@@ -1,11 +1,10 @@
 package explain
 
 import (
-	"bytes"
-	"encoding/csv"
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"ptitrace/analyze"
-	"ptitrace/analyze/render/table"
 	"ptitrace/format"
 	"ptitrace/internal/testrun"
 	"ptitrace/internal/tracegen"
@@ -141,7 +139,8 @@ func TestAWaitGoesToTheCommandsOfItsQueueOrEvent(t *testing.T) {
 		kernel(b, "b", 1, 3*ms, 16*ms, 28*ms)
 		call(b, "clFinish", 10*ms, 30*ms, queue1)
 
-		call(b, "clEnqueueNDRangeKernel", 40*ms, 40*ms+1, queue2, 0, 1, 0, 0, 0, 0, 0, 0x7ff0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 9, event)
+		call(b, "clEnqueueNDRangeKernel", 40*ms, 40*ms+1, queue2, 0, 1, 0, 0, 0, 0, 0, 0x7ff0, 0,
+			0, 0, 0, 0, 0, 0, 0, 0, 9, event)
 		kernel(b, "awaited", 2, 40*ms, 41*ms, 50*ms)
 		kernel(b, "later", 2, 41*ms, 50*ms, 51*ms)
 		kernel(b, "a", 1, 40*ms, 40*ms, 45*ms)
@@ -159,14 +158,34 @@ func TestAWaitGoesToTheCommandsOfItsQueueOrEvent(t *testing.T) {
 	}, waited(e))
 }
 
-func TestABlockingTransferOnTheOnlyQueueWaitsForWhatCameBefore(t *testing.T) {
+func TestAWaitForACommandBufferGoesToWhatThatWaitedFor(t *testing.T) {
+	const launched, executed = 0xe1, 0xe2
+	e := explained(t, testrun.Of(t, func(b *tracegen.Builder) {
+		addQueue(b)
+		call(b, "clEnqueueNDRangeKernel", ms, ms+1, queue1, 0, 1, 0, 0, 0, 0, 0, 0x7ff0, 0, 0, 0,
+			0, 0, 0, 0, 0, 0, 9, launched)
+		kernel(b, "before", 1, ms, 5*ms, 8*ms)
+		call(b, "clEnqueueCommandBufferKHR", 2*ms, 2*ms+1, 1, 0x7ff0, 0xcb, 1, 0x7ff0, 0x7ff0, 0,
+			9, queue2, 9, launched, 9, executed)
+		exact(b, "clEnqueueCommandBufferKHR", format.Command{Queue: 2, Flags: format.Batch}, 2*ms, 8*ms, 20*ms)
+		kernel(b, "unrelated", 1, 3*ms, 8*ms, 10*ms)
+		call(b, "clWaitForEvents", 4*ms, 20*ms, 1, 0x7ff0, 0, 9, executed)
+	}))
+	equal(t, map[string]int64{
+		"clWaitForEvents before": 3 * ms, "clWaitForEvents (untimed commands)": 13 * ms,
+	}, waited(e))
+}
+
+func TestABlockingTransferWaitsForWhatCameBefore(t *testing.T) {
 	e := explained(t, testrun.Of(t, func(b *tracegen.Builder) {
 		kernel(b, "a", 1, 1*ms, 1*ms, 8*ms)
 		call(b, "clEnqueueReadBuffer", 2*ms, 10*ms, queue1, 0, 1)
 		exact(b, "clEnqueueReadBuffer", format.Command{Enqueued: 10 * ms}, 2*ms, 8*ms, 10*ms)
 		exact(b, "clEnqueueWriteBuffer", format.Command{Enqueued: 12 * ms}, 11*ms, 13*ms, 14*ms)
 	}))
-	equal(t, map[string]int64{"clEnqueueReadBuffer a": 6 * ms, "clEnqueueReadBuffer clEnqueueReadBuffer": 2 * ms}, waited(e))
+	equal(t, map[string]int64{
+		"clEnqueueReadBuffer a": 6 * ms, "clEnqueueReadBuffer clEnqueueReadBuffer": 2 * ms,
+	}, waited(e))
 }
 
 func TestWhatIsNotKnownIsNotIdle(t *testing.T) {
@@ -184,7 +203,9 @@ func TestWhatIsNotKnownIsNotIdle(t *testing.T) {
 		b.Mark(format.Mark{Start: 80 * ms, Duration: 3 * ms, Kind: format.Stall})
 		call(b, "clFlush", 100*ms, 100*ms)
 	}))
-	equal(t, map[State]int64{Untimed: 15 * ms, Kernels: 2 * ms, NotCollected: 20 * ms, Recorder: 3 * ms, OwnCode: 60 * ms}, times(e))
+	equal(t, map[State]int64{
+		Untimed: 15 * ms, Kernels: 2 * ms, NotCollected: 20 * ms, Recorder: 3 * ms, OwnCode: 60 * ms,
+	}, times(e))
 	equal(t, map[string]int64{"clFinish (untimed commands)": 8 * ms}, waited(e))
 }
 
@@ -224,20 +245,23 @@ func TestSampledTimeIsAnEstimateThatBoundsTheTruth(t *testing.T) {
 			if random.IntN(16) == 0 {
 				exact(b, "clEnqueueNDRangeKernel", c, ms-4000+i, at, at+duration)
 			} else {
-				b.Command("clEnqueueNDRangeKernel", format.Command{Kernel: c.Kernel, Enqueue: ms - 4000 + i, Enqueued: ms, Outcome: format.NotSampled})
+				b.Command("clEnqueueNDRangeKernel", format.Command{
+					Kernel: c.Kernel, Enqueue: ms - 4000 + i, Enqueued: ms, Outcome: format.NotSampled,
+				})
 			}
 			at, truth = at+duration+20*us, truth+duration
 		}
 		call(b, "clFinish", ms, at, queue1)
 	})))
 	kernels, states := e.Breakdown[0], times(e)
-	if off := kernels.TimeNS - truth; !kernels.Estimated || kernels.ErrorNS == nil || max(off, -off) > *kernels.ErrorNS || *kernels.ErrorNS > truth/20 {
+	off := max(kernels.TimeNS-truth, truth-kernels.TimeNS)
+	if !kernels.Estimated || kernels.ErrorNS == nil || off > *kernels.ErrorNS || *kernels.ErrorNS > truth/20 {
 		t.Errorf("kernels took %d ns, and the estimate is %s", truth, kernels.Time())
 	}
 	if idle := states[Waiting] + states[Calling] + states[OwnCode]; idle > ms {
 		t.Errorf("%d ns count as idle", idle)
 	}
-	equal(t, true, regexp.MustCompile(`kernels +about \d+ ms \+/- [\d.]+ ms`).MatchString(written(t, e, table.Terminal)))
+	equal(t, true, regexp.MustCompile(`^about \d+ ms \+/- [\d.]+ ms$`).MatchString(kernels.Time()))
 }
 
 func TestHostOnlySaysNothingOfTheDevice(t *testing.T) {
@@ -246,29 +270,5 @@ func TestHostOnlySaysNothingOfTheDevice(t *testing.T) {
 	})))
 	equal(t, map[State]int64{Waiting: 4 * ms, OwnCode: ms}, times(e))
 	equal(t, map[string]int64{"clEnqueueReadBuffer (untimed commands)": 4 * ms}, waited(e))
-	equal(t, false, strings.Contains(written(t, e, table.Terminal), "idle"))
-}
-
-func written(t *testing.T, e *Explanation, f table.Format) string {
-	t.Helper()
-	var out bytes.Buffer
-	if err := e.Write(&out, table.Style{Format: f}); err != nil {
-		t.Fatal(err)
-	}
-	return out.String()
-}
-
-func TestNamesStayTextInEveryFormat(t *testing.T) {
-	e := explained(t, testrun.Of(t, func(b *tracegen.Builder) {
-		b.Builds = append(b.Builds, format.Build{ID: 2, Program: 1, Thread: 1, Time: 5, Failed: true, Options: "\x1b[1m", Log: b.Blob("error: \x1b[2J\nline 2")})
-		syncedLaunches(b, "<b>\x1b[31m\",\n")
-	}))
-	for _, f := range table.Formats {
-		if out := written(t, e, f); strings.Contains(out, "\x1b") || !strings.Contains(out, "sync-every-launch") || f == table.Markdown && strings.Contains(out, "<b>") {
-			t.Errorf("%s:\n%s", f, out)
-		}
-	}
-	if _, err := csv.NewReader(strings.NewReader(written(t, e, table.CSV))).ReadAll(); err != nil {
-		t.Error(err)
-	}
+	equal(t, false, slices.ContainsFunc(e.Breakdown, func(s Share) bool { return strings.Contains(s.Title, "idle") }))
 }

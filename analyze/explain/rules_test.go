@@ -31,14 +31,18 @@ const buffer1, kernel1, hostData = 0xe0, 0xc0, 0x7f00
 func uploading(flags uint64, between func(b *tracegen.Builder, at int64)) func(*tracegen.Builder) {
 	return func(b *tracegen.Builder) {
 		call(b, "clCreateBuffer", 1, 2, 0, flags)
-		b.Object("clCreateBuffer", format.Object{Time: 2, ID: 1, Handle: buffer1, Size: 1 << 20, Type: format.MemoryObject, Change: format.Created})
+		b.Object("clCreateBuffer", format.Object{
+			Time: 2, ID: 1, Handle: buffer1, Size: 1 << 20, Type: format.MemoryObject, Change: format.Created,
+		})
 		b.Call("clSetKernelArg", format.Call{Start: 3, Kernel: b.Kernel("k")}, kernel1, 0, 8, 0x7ff0, 0, 9, buffer1)
 		for at := 2 * ms; at <= 22*ms; at += 2 * ms {
 			call(b, "clEnqueueWriteBuffer", at, at+1, queue1, buffer1, 0, 0, 1<<20, hostData)
 			exact(b, "clEnqueueWriteBuffer", format.Command{Bytes: 1 << 20}, at, at+1, at+ms)
 			between(b, at+10)
 		}
-		b.Object("clReleaseMemObject", format.Object{Time: 24 * ms, ID: 1, Handle: buffer1, Size: 1 << 20, Type: format.MemoryObject, Change: format.Released})
+		b.Object("clReleaseMemObject", format.Object{
+			Time: 24 * ms, ID: 1, Handle: buffer1, Size: 1 << 20, Type: format.MemoryObject, Change: format.Released,
+		})
 	}
 }
 
@@ -53,7 +57,8 @@ func TestCostsOfKnownTraces(t *testing.T) {
 		want map[string]int64
 	}{
 		"each wait costs the host's part": {
-			func(b *tracegen.Builder) { syncedLaunches(b, "k") }, map[string]int64{"sync-every-launch k": 100 * 400 * us},
+			func(b *tracegen.Builder) { syncedLaunches(b, "k") },
+			map[string]int64{"sync-every-launch k": 100 * 400 * us},
 		},
 		"the recorder's stalls are not the wait's doing": {func(b *tracegen.Builder) {
 			syncedLaunches(b, "k")
@@ -93,16 +98,23 @@ func TestCostsOfKnownTraces(t *testing.T) {
 		}, map[string]int64{"first-launch k": 70 * ms}},
 		"a larger first launch is not slow": {func(b *tracegen.Builder) {
 			for at, size := ms, int64(1024); size > 1; at, size = at+size*100*us, size/4 {
-				exact(b, "clEnqueueNDRangeKernel", format.Command{Kernel: b.Kernel("k"), Global: [3]int64{size, 1, 1}}, at, at, at+size*100*us)
+				exact(b, "clEnqueueNDRangeKernel", format.Command{
+					Kernel: b.Kernel("k"), Global: [3]int64{size, 1, 1},
+				}, at, at, at+size*100*us)
 			}
 		}, map[string]int64{}},
 		"a quarter of the lanes": {func(b *tracegen.Builder) {
-			exact(b, "clEnqueueNDRangeKernel", format.Command{Kernel: b.Kernel("k"), SIMD: 32, Global: [3]int64{64, 64, 1}, Local: [3]int64{4, 2, 1}}, ms, ms, 9*ms)
+			exact(b, "clEnqueueNDRangeKernel", format.Command{
+				Kernel: b.Kernel("k"), SIMD: 32, Global: [3]int64{64, 64, 1}, Local: [3]int64{4, 2, 1},
+			}, ms, ms, 9*ms)
 		}, map[string]int64{"poor-local-size k": 6 * ms}},
 		"only the same options repeat a build": {func(b *tracegen.Builder) {
 			for i, options := range []string{"-DA", "-DB", "-DA", "-DA"} {
 				at := int64(i+1) * 10 * ms
-				b.Builds = append(b.Builds, format.Build{ID: uint32(i + 2), Program: 1, Thread: 1, Function: b.Function("clBuildProgram"), Time: at, Options: options})
+				b.Builds = append(b.Builds, format.Build{
+					ID: uint32(i + 2), Program: 1, Thread: 1,
+					Function: b.Function("clBuildProgram"), Time: at, Options: options,
+				})
 				call(b, "clBuildProgram", at, at+int64(i+1)*ms)
 			}
 			b.Kernel("k")
@@ -110,14 +122,26 @@ func TestCostsOfKnownTraces(t *testing.T) {
 		"an upload that nothing touched":     {uploading(0, func(*tracegen.Builder, int64) {}), repeated},
 		"an upload to read-only memory":      {uploading(readOnly, launch), repeated},
 		"an upload that a kernel may change": {uploading(0, launch), map[string]int64{}},
-		"an upload that a fill has overlaid": {uploading(0, func(b *tracegen.Builder, at int64) { call(b, "clEnqueueFillBuffer", at, at, queue1, buffer1) }), map[string]int64{}},
+		"an upload that a fill has overlaid": {uploading(0, func(b *tracegen.Builder, at int64) {
+			call(b, "clEnqueueFillBuffer", at, at, queue1, buffer1)
+		}), map[string]int64{}},
 		"an upload that a kernel may change by its address": {uploading(0, func(b *tracegen.Builder, at int64) {
 			b.Call("clSetKernelArg", format.Call{Start: at - 2, Kernel: b.Kernel("k")}, kernel1, 0, 8)
-			b.Call("clSetKernelArgDevicePointerEXT", format.Call{Start: at - 1, Kernel: b.Kernel("k")}, kernel1, 1, 0x9000)
+			b.Call("clSetKernelArgDevicePointerEXT", format.Call{
+				Start: at - 1, Kernel: b.Kernel("k"),
+			}, kernel1, 1, 0x9000)
 			launch(b, at)
 		}), map[string]int64{}},
 		"an upload of what was just read back": {uploading(0, func(b *tracegen.Builder, at int64) {
 			call(b, "clEnqueueReadBuffer", at, at, queue1, 0xe8, 0, 0, 1<<20, hostData)
+		}), map[string]int64{}},
+		"an upload of what was read back before much else": {uploading(0, func(b *tracegen.Builder, at int64) {
+			for i := range int64(5000) {
+				call(b, "clEnqueueReadBuffer", at+i, at+i, queue1, 0xe8, 0, 0, 64, hostData+64*uint64(i))
+			}
+		}), map[string]int64{}},
+		"an upload that a command buffer may change": {uploading(0, func(b *tracegen.Builder, at int64) {
+			call(b, "clEnqueueCommandBufferKHR", at, at, 0, 0, 0xcb)
 		}), map[string]int64{}},
 		"asking for a device is no error": {func(b *tracegen.Builder) {
 			b.Call("clGetDeviceIDs", format.Call{Start: 1, Duration: 5, Status: -1})
@@ -149,7 +173,8 @@ func TestSampledLaunchesAreJudgedByTheirCalls(t *testing.T) {
 // A forked child has the same addresses as its parent.
 func TestWhatOneProcessReadsBackChangesNothingInAnother(t *testing.T) {
 	run := testrun.Of(t, func(b *tracegen.Builder) {
-		b.Processes, b.Threads = append(b.Processes, format.Process{ID: 2, PID: 7}), append(b.Threads, format.Thread{ID: 2, Process: 2, TID: 7})
+		b.Processes = append(b.Processes, format.Process{ID: 2, PID: 7})
+		b.Threads = append(b.Threads, format.Thread{ID: 2, Process: 2, TID: 7})
 		uploading(0, func(b *tracegen.Builder, at int64) {
 			b.Call("clEnqueueReadBuffer", format.Call{Start: at, Thread: 2}, queue1, 0xe8, 0, 0, 1<<20, hostData)
 		})(b)

@@ -48,7 +48,8 @@ func TestTheBoundCoversTheTrueTotal(t *testing.T) {
 			}
 			// Six trials are two standard deviations of the count.
 			if covered < trials*Confidence-6 || name == "steady" && launches > 1000 && widths > 0.02 {
-				t.Errorf("%s, %d launches: covered %d of %d times, within %.1f%%", name, launches, covered, trials, 100*widths)
+				t.Errorf("%s, %d launches: covered %d of %d times, within %.1f%%", name, launches,
+					covered, trials, 100*widths)
 			}
 		}
 	}

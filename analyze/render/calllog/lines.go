@@ -63,7 +63,7 @@ func (s *windowLines) call(b *scan.Calls, i int) {
 	var build *analyze.Build
 	if s.Errors {
 		build = s.builds.of(b, i)
-		if build == nil && !format.IsError(b.Status[i]) {
+		if build == nil && !s.run.Functions[b.Function[i]].IsError(b.Status[i]) {
 			return
 		}
 	}
@@ -106,11 +106,11 @@ func (s *windowLines) appendExit(text []byte, b *scan.Calls, i int, build *analy
 	if f.hasResult {
 		text = fasttext.Pointer(append(text, " result = "...), b.Args(i).Result())
 	}
-	if s.Decode || f.api == format.LevelZero { // whose calls return their handles through pointers
+	if f.showsOutputs {
 		text = s.args.AppendOutputs(text, b, i)
 	}
 	if b.Status[i] != 0 {
-		text = calltext.AppendStatus(append(text, " -> "...), f.api, b.Status[i])
+		text = calltext.AppendStatus(append(text, " -> "...), &s.run.Functions[b.Function[i]], b.Status[i])
 	} else if f.hasStatus {
 		text = append(text, f.succeeded...)
 	}

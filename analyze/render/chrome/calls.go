@@ -92,7 +92,7 @@ func (c *callWriter) appendArgs(text []byte, b *scan.Calls, i int) []byte {
 	}
 	if b.Status[i] != 0 {
 		text = append(text, `"status":"`...)
-		text = calltext.AppendStatus(text, c.run.Functions[b.Function[i]].API, b.Status[i])
+		text = calltext.AppendStatus(text, &c.run.Functions[b.Function[i]], b.Status[i])
 		text = append(text, `",`...)
 	}
 	if b.Duration[i] == format.Unreturned {

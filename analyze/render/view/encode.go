@@ -7,10 +7,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"ptitrace/analyze/explain"
-	"ptitrace/analyze/render/calltext"
 	"ptitrace/analyze/scan"
 	"ptitrace/format"
+	"ptitrace/format/constants"
 )
 
 // timeline is the tracks as the page takes them. Times count from From.
@@ -55,8 +54,6 @@ type encoder struct {
 	places  []int64
 	names   map[name]int64
 	remarks map[string]int64
-
-	queueNumbers []int32
 }
 
 func (t *tracks) timeline() *timeline {
@@ -69,7 +66,7 @@ func (t *tracks) timeline() *timeline {
 	// Growing it step by step would take as long as filling it.
 	ints := make([]byte, 0, 10*len(t.events)+24*len(t.commands)+4*len(t.lanes)*t.bins)
 	e := &encoder{
-		tracks: t, timeline: out, ints: ints, queueNumbers: t.run.QueueNumbers(),
+		tracks: t, timeline: out, ints: ints,
 		names: map[name]int64{}, remarks: map[string]int64{"": 0},
 	}
 	shown := int64(0)
@@ -188,7 +185,7 @@ func (e *encoder) head(l *lane) laneHead {
 		return head
 	}
 	q := &e.run.Queues[l.queue-1]
-	head.Title = fmt.Sprintf("Queue %d", e.queueNumbers[q.ID])
+	head.Title = fmt.Sprintf("Queue %d", q.Number)
 	head.Device = shorten(text(e.run.Devices[q.Device].Name), longestName)
 	if q.OutOfOrder {
 		head.Title += ", out of order"
@@ -222,7 +219,7 @@ func classOf(f *format.Function) string {
 		return "enqueue"
 	case f.Waits != "":
 		return "wait"
-	case explain.Builds(f):
+	case f.Meaning.Builds:
 		return "build"
 	default:
 		return "call"
@@ -237,8 +234,8 @@ func (e *encoder) remarkOn(v *event) int64 {
 		remark = e.commands[v.kernelOrCommand].timing.Reason()
 	case v.unreturned:
 		remark = "never returned"
-	case format.IsError(v.status):
-		remark = text(calltext.Status(e.run.Functions[v.name&^nameKind].API, v.status))
+	case v.status != 0 && e.run.Functions[v.name&^nameKind].IsError(v.status):
+		remark = text(constants.Status(e.run.Functions[v.name&^nameKind].API, v.status))
 	default:
 		return 0
 	}

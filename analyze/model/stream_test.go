@@ -1,4 +1,4 @@
-package merge
+package model
 
 import (
 	"cmp"
@@ -33,7 +33,8 @@ func TestAStreamIsAStableSort(t *testing.T) {
 			}
 			got = append(got, stream.Take(horizon).Items...)
 		}
-		if slices.SortStableFunc(want, func(a, b item) int { return cmp.Compare(a.time, b.time) }); !slices.Equal(got, want) {
+		slices.SortStableFunc(want, func(a, b item) int { return cmp.Compare(a.time, b.time) })
+		if !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})

@@ -1,0 +1,226 @@
+package model
+
+import (
+	"slices"
+
+	"ptitrace/analyze/scan"
+	"ptitrace/format"
+)
+
+// Launch is a call that enqueues kernel work.
+type Launch struct {
+	Call
+	// Kernel indexes Run.Kernels. It is 0 if the trace does not tell, as for a command buffer.
+	Kernel uint32
+	// Arguments are those in force, by index.
+	Arguments []Argument
+	// Partial is set if the launch may reach memory that none of them names: because the trace
+	// lacks some of its arguments, or because the program lets the kernel follow pointers.
+	Partial bool
+	// Objects tell which memory an argument names.
+	Objects *Objects
+}
+
+// Argument is the value of one of a kernel's parameters.
+type Argument struct {
+	// Size is in bytes, or else Unknown or LocalMemory.
+	Size int
+	// Value holds up to format.ShortData bytes, little-endian. Long holds a longer one, cut off after mostBytes.
+	Value uint64
+	Long  []byte
+	// Pointer is set if the program passed it as a pointer.
+	Pointer bool
+}
+
+// Two sizes stand for something else.
+const (
+	// Unknown is the size of a value that the trace does not hold.
+	Unknown = 0
+	// LocalMemory is the size of an argument that asks for local memory. Its Value is how many bytes.
+	LocalMemory = -1
+)
+
+// mostBytes and mostArguments are far more than any driver gives a kernel.
+const mostBytes, mostArguments = 4096, 4096
+
+// Memory returns the memory that an argument names, or nil.
+func (l *Launch) Memory(index int) *Memory {
+	if a := &l.Arguments[index]; a.Size == 8 {
+		return l.Objects.Memory(a.Value)
+	}
+	return nil
+}
+
+func concernsArguments(m *format.Meaning) bool {
+	return m.Sets != nil || m.Clone != 0 || m.Indirect || m.Work == format.KernelCommand
+}
+
+// setting is one call that sets an argument. For a long value, value is where records.long has it.
+type setting struct {
+	value   uint64
+	size    int16
+	index   uint16
+	pointer bool
+}
+
+// settingRun is neighbouring calls of one thread that set arguments of one kernel object. They make one step,
+// which spares sorting most calls of a typical program.
+type settingRun struct {
+	handle         uint64
+	kernel, thread uint32
+	// from and to bound its part of records.settings.
+	from, to int
+	// indirect is set if they let the kernel follow pointers.
+	indirect bool
+}
+
+// longestPause is the most time between the starts of two calls of a settingRun. In so little, no
+// other thread can take the kernel object over, launch it and hand it back.
+const longestPause = 500
+
+// addSettings adds the run that begins at the reader's row. It reports whether the reader has a row after that.
+func (r *reducer) addSettings(b *scan.Calls, reader *format.ArgReader, m *format.Meaning) (more bool) {
+	row := reader.Row
+	all, sets := r.records, m.Sets
+	function, kernel := b.Function[row], m.Kernel.Index()
+	run := add(r, orderOf(b.Start[row], callsNext), settingsStep, &all.settingRuns)
+	*run = settingRun{
+		handle: reader.Values()[kernel], kernel: b.Kernel[row], thread: b.Thread[row],
+		from: len(all.settings), indirect: m.Indirect,
+	}
+	settings := slices.Grow(all.settings, b.Len()-row)
+	for values := reader.Values(); ; {
+		if index := values[sets.Index.Index()]; b.Status[row] == 0 && index < mostArguments {
+			settings = append(settings, setting{index: uint16(index)})
+			s := &settings[len(settings)-1]
+			// Nearly every value is short.
+			if size := sets.Kept.In(values) - 1; size-1 < format.ShortData {
+				s.size, s.value = int16(size), values[sets.Kept.Index()+1]
+			} else {
+				all.readSetting(s, sets, reader)
+			}
+		}
+		row++
+		more = reader.Next()
+		if !more || reader.Row != row || b.Function[row] != function || b.Thread[row] != run.thread {
+			break
+		}
+		values = reader.Values()
+		pause := uint64(b.Start[row] - b.Start[row-1])
+		if values[kernel] != run.handle || b.Kernel[row] != run.kernel || pause > longestPause {
+			break
+		}
+	}
+	all.settings, run.to = settings, len(settings)
+	return more
+}
+
+// readSetting reads the value of a setting, where that is not short data.
+func (r *records) readSetting(s *setting, sets *format.Setter, reader *format.ArgReader) {
+	value, size := sets.Value.In(reader.Values()), sets.Size.In(reader.Values())
+	switch long := reader.Long(); {
+	case sets.Size == 0:
+		s.size, s.value = 8, value
+		s.pointer = true
+	case len(long) > 0:
+		s.size, s.value = int16(min(len(long), mostBytes)), uint64(len(r.long))
+		r.long = append(r.long, long[:s.size]...)
+	case value != 0:
+		s.size = Unknown
+	case size == 8:
+		s.size = 8 // a null buffer, or else local memory of a pointer's size
+	default:
+		s.size, s.value = LocalMemory, size
+	}
+}
+
+// kernelCall is a call that launches or clones a kernel object, or lets it follow pointers.
+type kernelCall struct {
+	Call
+	kernel        uint32
+	handle, clone uint64
+}
+
+func (r *reducer) addKernelCall(b *scan.Calls, row int, args format.Args) {
+	m := &args.Function.Meaning
+	time := b.Start[row]
+	if m.Clone != 0 {
+		time = EndOf(b, row) // until then its handle may be that of an object which another thread is releasing
+	}
+	*add(r, orderOf(time, callsNext), kernelStep, &r.records.kernelCalls) = kernelCall{
+		r.callOf(b, row), b.Kernel[row], m.Kernel.In(args.Values), m.Clone.In(args.Values),
+	}
+}
+
+// kernels are the kernel objects of one process, by handle.
+type kernels struct {
+	kernelObjects map[uint64]*kernelObject
+	// missedCalls is set once arguments may have been set that the trace does not show.
+	missedCalls bool
+}
+
+type kernelObject struct {
+	kernel    uint32
+	arguments []Argument
+	partial   bool
+}
+
+func newKernels(redacted bool) kernels { return kernels{map[uint64]*kernelObject{}, redacted} }
+
+func (k *kernels) forgetArguments() {
+	clear(k.kernelObjects)
+	k.missedCalls = true
+}
+
+// kernelObject returns the one that a call names. If the handle now belongs to another kernel, a release was lost.
+func (k *kernels) kernelObject(handle uint64, kernel uint32) *kernelObject {
+	object := k.kernelObjects[handle]
+	if object == nil || object.kernel != kernel {
+		object = &kernelObject{kernel: kernel}
+		k.kernelObjects[handle] = object
+	}
+	return object
+}
+
+func (w *walker) applySettings(run *settingRun, all *records) {
+	k := w.thread(run.thread).process.kernelObject(run.handle, run.kernel)
+	k.partial = k.partial || run.indirect
+	for _, s := range all.settings[run.from:run.to] {
+		if missing := int(s.index) + 1 - len(k.arguments); missing > 0 {
+			k.arguments = append(k.arguments, make([]Argument, missing)...)
+		}
+		a := &k.arguments[s.index]
+		a.Size, a.Value = int(s.size), s.value
+		a.Pointer = s.pointer
+		if s.size > format.ShortData {
+			a.Long = append(a.Long[:0], all.long[s.value:][:s.size]...)
+		}
+	}
+}
+
+func (w *walker) applyKernelCall(call *kernelCall) {
+	p, m := w.thread(call.Thread).process, &w.run.Functions[call.Function].Meaning
+	k := p.kernelObject(call.handle, call.kernel)
+	if m.OwnArguments {
+		k.arguments = nil
+	}
+	if m.OwnArguments || m.Indirect {
+		k.partial = true
+	}
+	if m.Clone != 0 {
+		p.kernelObjects[call.clone] = k.clone()
+	}
+	if m.Work == format.KernelCommand {
+		partial := k.partial || p.missedCalls || m.Kernel == 0
+		w.launch = Launch{call.Call, call.kernel, k.arguments, partial, &p.Objects}
+		w.Launch(&w.launch)
+	}
+}
+
+func (k *kernelObject) clone() *kernelObject {
+	clone := &kernelObject{k.kernel, slices.Clone(k.arguments), k.partial}
+	for i := range clone.arguments {
+		clone.arguments[i].Long = slices.Clone(k.arguments[i].Long)
+	}
+	return clone
+}
