@@ -1,3 +1,5 @@
+// This file puts the shim where the dynamic linker can load it.
+
 package shim
 
 import (
@@ -24,7 +26,8 @@ func Path() (string, error) {
 	}
 	library, err := os.ReadFile(path)
 	if cacheErr != nil || err != nil {
-		if library, err = contents(); err != nil {
+		library, err = contents()
+		if err != nil {
 			return "", err
 		}
 		if cacheErr == nil && store(path, library) == nil && loadable(path) {
@@ -39,7 +42,7 @@ func loadable(path string) bool {
 	return !strings.ContainsAny(path, " :$") && unix.Access(path, unix.R_OK|unix.X_OK) == nil
 }
 
-// store renames the file into place, since many recorders may start at once.
+// store writes a temporary file and renames it into place, since many recorders may start at once.
 func store(path string, library []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return err
@@ -56,6 +59,7 @@ func store(path string, library []byte) error {
 	return os.Rename(f.Name(), path)
 }
 
+// inMemory puts the library in a file that has no name on disk, and lasts as long as ptirec.
 func inMemory(name string, library []byte) (string, error) {
 	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
 	if err == nil {

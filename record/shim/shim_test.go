@@ -17,13 +17,10 @@ import (
 
 func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 	testenv.File(t, "/usr/include/CL/cl.h", "ocl-icd-opencl-dev")
+	definition := regexp.MustCompile(`(CL_\w+) = ([^,}\n]+)`)
 	var constants [][]string
 	for _, name := range []string{"opencl/opencl.h", "capture/opencl.c", "capture/opencl_memory.c"} {
-		text, err := source.ReadFile("c/" + name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		constants = append(constants, regexp.MustCompile(`(CL_\w+) = ([^,}\n]+)`).FindAllStringSubmatch(string(text), -1)...)
+		constants = append(constants, definition.FindAllStringSubmatch(sourceText(t, "c/"+name), -1)...)
 	}
 	if len(constants) < 60 {
 		t.Fatalf("found only %d constants", len(constants))
@@ -67,7 +64,8 @@ func TestTheShimLinksOnlyLibcAndExportsOnlyItsHooks(t *testing.T) {
 			t.Errorf("the shim needs %s", name)
 		}
 	}
-	hooks := strings.Fields(`dlsym dlopen setenv putenv unsetenv clearenv exit _exit _Exit wait waitpid wait3 wait4 waitid
+	hooks := strings.Fields(`dlsym dlopen setenv putenv unsetenv clearenv
+		exit _exit _Exit wait waitpid wait3 wait4 waitid
 		execl execle execlp execv execve execvp execvpe fexecve posix_spawn posix_spawnp system popen`)
 	symbols, _ := file.DynamicSymbols()
 	exported := 0
@@ -75,7 +73,8 @@ func TestTheShimLinksOnlyLibcAndExportsOnlyItsHooks(t *testing.T) {
 		if s.Section == elf.SHN_UNDEF || elf.ST_BIND(s.Info) == elf.STB_LOCAL {
 			continue
 		}
-		if exported++; format.Builtin().Lookup(s.Name) < 0 && !slices.Contains(hooks, s.Name) {
+		exported++
+		if format.Builtin().Lookup(s.Name) < 0 && !slices.Contains(hooks, s.Name) {
 			t.Errorf("the shim exports %s", s.Name)
 		}
 	}

@@ -35,7 +35,7 @@ func cType(typ string) string {
 	}
 }
 
-// Adapter names the header with the API's hooks, and prefixes those that every API has.
+// Adapter names the folder and the header with the API's hooks, and is the prefix of the hooks that every API has.
 func (w wrapper) Adapter() string { return strings.ReplaceAll(w.API, "-", "_") }
 
 func (w wrapper) Has(name string) bool { return w.Param(name) >= 0 }
@@ -112,11 +112,12 @@ func (w wrapper) first(match func(format.Param) bool) *format.Param {
 	return nil
 }
 
-// Subject is the first handle, and Handles the first array of handles.
+// Subject is the first parameter that is a handle.
 func (w wrapper) Subject() *format.Param {
 	return w.first(func(p format.Param) bool { return isObject(p.Type) })
 }
 
+// Handles is the first parameter that passes in an array of handles.
 func (w wrapper) Handles() *format.Param {
 	return w.first(func(p format.Param) bool { return isObject(p.Data) && !p.Out })
 }
@@ -188,6 +189,36 @@ func (w wrapper) HasHooks() bool {
 // WaitsAndSignals is true for an enqueue that has both a wait list and an event, which may overlap.
 func (w wrapper) WaitsAndSignals() bool { return w.Enqueues() && w.Has("eventWaitList") }
 
+// Event is the expression for the place of an enqueue's event.
+func (w wrapper) Event() string {
+	if w.Has("event") {
+		return "event"
+	}
+	return "NULL"
+}
+
+// WaitList is the arguments for the events that an enqueue waits for: their number, and the list.
+func (w wrapper) WaitList() string {
+	switch {
+	case w.WaitsAndSignals():
+		return w.Given("numEventsInWaitList") + ", awaited"
+	case w.Has("eventList"):
+		return "numEvents, eventList"
+	}
+	return "0, NULL"
+}
+
+// CommandID is the expression for the ID of the command that the call has submitted, which is 0 for none.
+func (w wrapper) CommandID() string {
+	switch {
+	case w.Command == "":
+		return "0"
+	case w.Appends() != nil:
+		return "c->status ? 0 : a.id"
+	}
+	return "c->status ? 0 : e.command.id"
+}
+
 // Given is the word that the program passed for a parameter, which a hook may have replaced since.
 func (w wrapper) Given(name string) string { return fmt.Sprintf("words[%d]", w.Param(name)) }
 
@@ -195,28 +226,29 @@ func (w wrapper) Given(name string) string { return fmt.Sprintf("words[%d]", w.P
 // recorded pointers, since hooks may have replaced the parameters.
 func (w wrapper) Keeps() []string {
 	var keeps []string
-	index := len(w.Params) + 1
-	for _, p := range w.Params {
-		if p.Data == "" {
-			continue
-		}
-		data, count := "(void *)"+w.Given(p.Name), p.Count
-		if p.Name == "eventWaitList" && w.WaitsAndSignals() {
-			data, count = "awaited", w.Given(p.Count)
-		}
-		keep := fmt.Sprintf("(c, %d, %s", index, data)
-		switch {
-		case p.Data == "string":
-			keep = "keep_string" + keep + ")"
-		case p.Count == "":
-			keep = "keep_pairs" + keep + ")"
-		default:
-			keep = fmt.Sprintf("keep%s, (size_t)%s * %d)", keep, count, format.SizeOf(p.Data))
-		}
-		if p.Out {
-			keep = "c->status ? (struct kept){0} : " + keep
-		}
-		keeps, index = append(keeps, keep), index+2
+	for i, at := range w.Sizes() {
+		keeps = append(keeps, w.keep(w.Params[i], at))
 	}
 	return keeps
+}
+
+// keep is the expression for one parameter, whose size has the place at among the call's values.
+func (w wrapper) keep(p format.Param, at int) string {
+	data, count := "(void *)"+w.Given(p.Name), p.Count
+	if p.Name == "eventWaitList" && w.WaitsAndSignals() {
+		data, count = "awaited", w.Given(p.Count)
+	}
+	var keep string
+	switch {
+	case p.Data == "string":
+		keep = fmt.Sprintf("keep_string(c, %d, %s)", at, data)
+	case p.Count == "":
+		keep = fmt.Sprintf("keep_pairs(c, %d, %s)", at, data)
+	default:
+		keep = fmt.Sprintf("keep(c, %d, %s, (size_t)%s * %d)", at, data, count, format.SizeOf(p.Data))
+	}
+	if p.Out {
+		return "c->status ? (struct kept){0} : " + keep
+	}
+	return keep
 }

@@ -7316,7 +7316,8 @@ int32_t wrap_zeModuleDynamicLink(uint32_t numModules, void *phModules, void *phL
   forwarded();
   c->end = tick();
   c->status = result;
-  if (!c->status && numModules && phModules && readable(phModules, sizeof(void *))) set_subject(c, *(void **)phModules);
+  if (!c->status && numModules && phModules && readable(phModules, sizeof(void *)))
+    set_subject(c, *(void **)phModules);
   {
     struct kept kept[2];
     kept[0] = keep(c, 4, (void *)words[1], (size_t)numModules * 8);
@@ -7529,7 +7530,8 @@ int32_t wrap_zeModuleInspectLinkageExt(void *pInspectDesc, uint32_t numModules, 
   forwarded();
   c->end = tick();
   c->status = result;
-  if (!c->status && numModules && phModules && readable(phModules, sizeof(void *))) set_subject(c, *(void **)phModules);
+  if (!c->status && numModules && phModules && readable(phModules, sizeof(void *)))
+    set_subject(c, *(void **)phModules);
   {
     struct kept kept[2];
     kept[0] = keep(c, 5, (void *)words[2], (size_t)numModules * 8);

@@ -432,7 +432,8 @@ void *wrap_clCreateContext(void *properties, uint32_t numDevices, void *devices,
   forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
-  if (!c->status && numDevices && devices && readable(devices, sizeof(void *))) set_subject(c, *(void **)devices);
+  if (!c->status && numDevices && devices && readable(devices, sizeof(void *)))
+    set_subject(c, *(void **)devices);
   hooks_begin(c);
   context_created(c, result);
   if (c->on) {
@@ -2669,7 +2670,8 @@ int32_t wrap_clWaitForEvents(uint32_t numEvents, void *eventList) {
   forwarded();
   if (c->on) c->end = tick();
   c->status = result;
-  if (!c->status && numEvents && eventList && readable(eventList, sizeof(void *))) set_subject(c, *(void **)eventList);
+  if (!c->status && numEvents && eventList && readable(eventList, sizeof(void *)))
+    set_subject(c, *(void **)eventList);
   hooks_begin(c);
   if (c->on) {
     struct kept kept[1];
@@ -2943,7 +2945,8 @@ int32_t wrap_clEnqueueReadBuffer(void *commandQueue, void *buffer, uint32_t bloc
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReadBuffer, words, 9);
@@ -2988,7 +2991,8 @@ int32_t wrap_clEnqueueReadBufferRect(void *commandQueue, void *buffer, uint32_t 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[11], (void *)words[12], (void *)words[13]);
+  void **awaited = lasting_wait_list(words[11], (void *)words[12],
+                                     (void *)words[13]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReadBufferRect, words, 14);
@@ -3036,7 +3040,8 @@ int32_t wrap_clEnqueueWriteBuffer(void *commandQueue, void *buffer, uint32_t blo
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWriteBuffer, words, 9);
@@ -3081,7 +3086,8 @@ int32_t wrap_clEnqueueWriteBufferRect(void *commandQueue, void *buffer, uint32_t
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[11], (void *)words[12], (void *)words[13]);
+  void **awaited = lasting_wait_list(words[11], (void *)words[12],
+                                     (void *)words[13]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWriteBufferRect, words, 14);
@@ -3129,7 +3135,8 @@ int32_t wrap_clEnqueueFillBuffer(void *commandQueue, void *buffer, void *pattern
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueFillBuffer, words, 9);
@@ -3174,7 +3181,8 @@ int32_t wrap_clEnqueueCopyBuffer(void *commandQueue, void *srcBuffer, void *dstB
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyBuffer, words, 9);
@@ -3218,7 +3226,8 @@ int32_t wrap_clEnqueueCopyBufferRect(void *commandQueue, void *srcBuffer, void *
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[10], (void *)words[11], (void *)words[12]);
+  void **awaited = lasting_wait_list(words[10], (void *)words[11],
+                                     (void *)words[12]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyBufferRect, words, 13);
@@ -3265,7 +3274,8 @@ int32_t wrap_clEnqueueReadImage(void *commandQueue, void *image, uint32_t blocki
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[8], (void *)words[9], (void *)words[10]);
+  void **awaited = lasting_wait_list(words[8], (void *)words[9],
+                                     (void *)words[10]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReadImage, words, 11);
@@ -3312,7 +3322,8 @@ int32_t wrap_clEnqueueWriteImage(void *commandQueue, void *image, uint32_t block
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[8], (void *)words[9], (void *)words[10]);
+  void **awaited = lasting_wait_list(words[8], (void *)words[9],
+                                     (void *)words[10]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWriteImage, words, 11);
@@ -3359,7 +3370,8 @@ int32_t wrap_clEnqueueFillImage(void *commandQueue, void *image, void *fillColor
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueFillImage, words, 8);
@@ -3405,7 +3417,8 @@ int32_t wrap_clEnqueueCopyImage(void *commandQueue, void *srcImage, void *dstIma
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyImage, words, 9);
@@ -3452,7 +3465,8 @@ int32_t wrap_clEnqueueCopyImageToBuffer(void *commandQueue, void *srcImage, void
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyImageToBuffer, words, 9);
@@ -3498,7 +3512,8 @@ int32_t wrap_clEnqueueCopyBufferToImage(void *commandQueue, void *srcBuffer, voi
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCopyBufferToImage, words, 9);
@@ -3547,7 +3562,8 @@ void *wrap_clEnqueueMapBuffer(void *commandQueue, void *buffer, uint32_t blockin
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMapBuffer, words, 10);
@@ -3596,7 +3612,8 @@ void *wrap_clEnqueueMapImage(void *commandQueue, void *image, uint32_t blockingM
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[8], (void *)words[9], (void *)words[10]);
+  void **awaited = lasting_wait_list(words[8], (void *)words[9],
+                                     (void *)words[10]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMapImage, words, 12);
@@ -3646,7 +3663,8 @@ int32_t wrap_clEnqueueUnmapMemObject(void *commandQueue, void *memobj, void *map
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueUnmapMemObject, words, 6);
@@ -3690,7 +3708,8 @@ int32_t wrap_clEnqueueMigrateMemObjects(void *commandQueue, uint32_t numMemObjec
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
+  void **awaited = lasting_wait_list(words[4], (void *)words[5],
+                                     (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMigrateMemObjects, words, 7);
@@ -3736,7 +3755,8 @@ int32_t wrap_clEnqueueNDRangeKernel(void *commandQueue, void *kernel, uint32_t w
   CAPTURE(launch_begins(c, commandQueue, kernel, workDim, globalWorkOffset, globalWorkSize, localWorkSize, &numEventsInWaitList, &eventWaitList, &event));
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueNDRangeKernel, words, 9);
@@ -3785,7 +3805,8 @@ int32_t wrap_clEnqueueTask(void *commandQueue, void *kernel, uint32_t numEventsI
   CAPTURE(task_begins(c, commandQueue, kernel, &numEventsInWaitList, &eventWaitList, &event));
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[2], (void *)words[3], (void *)words[4]);
+  void **awaited = lasting_wait_list(words[2], (void *)words[3],
+                                     (void *)words[4]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueTask, words, 5);
@@ -3830,7 +3851,8 @@ int32_t wrap_clEnqueueNativeKernel(void *commandQueue, void *userFunc, void *arg
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[7], (void *)words[8], (void *)words[9]);
+  void **awaited = lasting_wait_list(words[7], (void *)words[8],
+                                     (void *)words[9]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueNativeKernel, words, 10);
@@ -3874,7 +3896,8 @@ int32_t wrap_clEnqueueMarkerWithWaitList(void *commandQueue, uint32_t numEventsI
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[1], (void *)words[2], (void *)words[3]);
+  void **awaited = lasting_wait_list(words[1], (void *)words[2],
+                                     (void *)words[3]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMarkerWithWaitList, words, 4);
@@ -3917,7 +3940,8 @@ int32_t wrap_clEnqueueBarrierWithWaitList(void *commandQueue, uint32_t numEvents
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[1], (void *)words[2], (void *)words[3]);
+  void **awaited = lasting_wait_list(words[1], (void *)words[2],
+                                     (void *)words[3]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueBarrierWithWaitList, words, 4);
@@ -4079,7 +4103,8 @@ int32_t wrap_clEnqueueSVMFree(void *commandQueue, uint32_t numSvmPointers, void 
   hooks_begin(c);
   wrap_svm_free(c, &pfnFreeFunc, &userData);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMFree, words, 8);
@@ -4124,7 +4149,8 @@ int32_t wrap_clEnqueueSVMMemcpy(void *commandQueue, uint32_t blockingCopy, void 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMemcpy, words, 8);
@@ -4169,7 +4195,8 @@ int32_t wrap_clEnqueueSVMMemFill(void *commandQueue, void *svmPtr, void *pattern
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMemFill, words, 8);
@@ -4214,7 +4241,8 @@ int32_t wrap_clEnqueueSVMMap(void *commandQueue, uint32_t blockingMap, uint64_t 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMap, words, 8);
@@ -4259,7 +4287,8 @@ int32_t wrap_clEnqueueSVMUnmap(void *commandQueue, void *svmPtr, uint32_t numEve
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[2], (void *)words[3], (void *)words[4]);
+  void **awaited = lasting_wait_list(words[2], (void *)words[3],
+                                     (void *)words[4]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMUnmap, words, 5);
@@ -4303,7 +4332,8 @@ int32_t wrap_clEnqueueSVMMigrateMem(void *commandQueue, uint32_t numSvmPointers,
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMigrateMem, words, 8);
@@ -4660,7 +4690,8 @@ int32_t wrap_clEnqueueAcquireGLObjects(void *commandQueue, uint32_t numObjects, 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueAcquireGLObjects, words, 6);
@@ -4704,7 +4735,8 @@ int32_t wrap_clEnqueueReleaseGLObjects(void *commandQueue, uint32_t numObjects, 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReleaseGLObjects, words, 6);
@@ -4818,7 +4850,8 @@ int32_t wrap_clEnqueueAcquireEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueAcquireEGLObjectsKHR, words, 6);
@@ -4862,7 +4895,8 @@ int32_t wrap_clEnqueueReleaseEGLObjectsKHR(void *commandQueue, uint32_t numObjec
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReleaseEGLObjectsKHR, words, 6);
@@ -5177,7 +5211,8 @@ int32_t wrap_clEnqueueAcquireExternalMemObjectsKHR(void *commandQueue, uint32_t 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueAcquireExternalMemObjectsKHR, words, 6);
@@ -5220,7 +5255,8 @@ int32_t wrap_clEnqueueReleaseExternalMemObjectsKHR(void *commandQueue, uint32_t 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReleaseExternalMemObjectsKHR, words, 6);
@@ -5296,7 +5332,8 @@ int32_t wrap_clEnqueueWaitSemaphoresKHR(void *commandQueue, uint32_t numSemaObje
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
+  void **awaited = lasting_wait_list(words[4], (void *)words[5],
+                                     (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWaitSemaphoresKHR, words, 7);
@@ -5340,7 +5377,8 @@ int32_t wrap_clEnqueueSignalSemaphoresKHR(void *commandQueue, uint32_t numSemaOb
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
+  void **awaited = lasting_wait_list(words[4], (void *)words[5],
+                                     (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSignalSemaphoresKHR, words, 7);
@@ -5720,7 +5758,8 @@ int32_t wrap_clEnqueueMigrateMemObjectEXT(void *commandQueue, uint32_t numMemObj
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
+  void **awaited = lasting_wait_list(words[4], (void *)words[5],
+                                     (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMigrateMemObjectEXT, words, 7);
@@ -5842,7 +5881,8 @@ void *wrap_clCreateCommandBufferKHR(uint32_t numQueues, void *queues, void *prop
   forwarded();
   if (c->on) c->end = tick();
   c->status = *(int32_t *)errcodeRet;
-  if (!c->status && numQueues && queues && readable(queues, sizeof(void *))) set_subject(c, *(void **)queues);
+  if (!c->status && numQueues && queues && readable(queues, sizeof(void *)))
+    set_subject(c, *(void **)queues);
   hooks_begin(c);
   if (c->on) {
     put(RECORD_RESULT, WORDS((uint64_t)result));
@@ -5969,7 +6009,8 @@ int32_t wrap_clEnqueueCommandBufferKHR(uint32_t numQueues, void *queues, void *c
   hooks_begin(c);
   command_buffer_enqueued(c, numQueues, queues);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueCommandBufferKHR, words, 6);
@@ -6750,7 +6791,8 @@ int32_t wrap_clEnqueueMemFillINTEL(void *commandQueue, void *dstPtr, void *patte
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemFillINTEL, words, 8);
@@ -6794,7 +6836,8 @@ int32_t wrap_clEnqueueMemsetINTEL(void *commandQueue, void *dstPtr, int32_t valu
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
+  void **awaited = lasting_wait_list(words[4], (void *)words[5],
+                                     (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemsetINTEL, words, 7);
@@ -6837,7 +6880,8 @@ int32_t wrap_clEnqueueMemcpyINTEL(void *commandQueue, uint32_t blocking, void *d
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemcpyINTEL, words, 8);
@@ -6881,7 +6925,8 @@ int32_t wrap_clEnqueueMigrateMemINTEL(void *commandQueue, void *ptr, size_t size
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
+  void **awaited = lasting_wait_list(words[4], (void *)words[5],
+                                     (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMigrateMemINTEL, words, 7);
@@ -6924,7 +6969,8 @@ int32_t wrap_clEnqueueMemAdviseINTEL(void *commandQueue, void *ptr, size_t size,
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[4], (void *)words[5], (void *)words[6]);
+  void **awaited = lasting_wait_list(words[4], (void *)words[5],
+                                     (void *)words[6]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueMemAdviseINTEL, words, 7);
@@ -7109,7 +7155,8 @@ int32_t wrap_clEnqueueNDCountKernelINTEL(void *commandQueue, void *kernel, uint3
   CAPTURE(counted_launch_begins(c, commandQueue, kernel, workDim, globalWorkOffset, workgroupCount, localWorkSize, &numEventsInWaitList, &eventWaitList, &event));
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueNDCountKernelINTEL, words, 9);
@@ -7299,7 +7346,8 @@ int32_t wrap_clEnqueueReadGlobalVariableINTEL(void *commandQueue, void *program,
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[7], (void *)words[8], (void *)words[9]);
+  void **awaited = lasting_wait_list(words[7], (void *)words[8],
+                                     (void *)words[9]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReadGlobalVariableINTEL, words, 10);
@@ -7344,7 +7392,8 @@ int32_t wrap_clEnqueueWriteGlobalVariableINTEL(void *commandQueue, void *program
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[7], (void *)words[8], (void *)words[9]);
+  void **awaited = lasting_wait_list(words[7], (void *)words[8],
+                                     (void *)words[9]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWriteGlobalVariableINTEL, words, 10);
@@ -7389,7 +7438,8 @@ int32_t wrap_clEnqueueReadHostPipeINTEL(void *commandQueue, void *program, void 
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReadHostPipeINTEL, words, 9);
@@ -7434,7 +7484,8 @@ int32_t wrap_clEnqueueWriteHostPipeINTEL(void *commandQueue, void *program, void
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueWriteHostPipeINTEL, words, 9);
@@ -7744,7 +7795,8 @@ int32_t wrap_clEnqueueAcquireVA_APIMediaSurfacesINTEL(void *commandQueue, uint32
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueAcquireVA_APIMediaSurfacesINTEL, words, 6);
@@ -7787,7 +7839,8 @@ int32_t wrap_clEnqueueReleaseVA_APIMediaSurfacesINTEL(void *commandQueue, uint32
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReleaseVA_APIMediaSurfacesINTEL, words, 6);
@@ -7996,7 +8049,8 @@ int32_t wrap_clEnqueueSVMFreeARM(void *commandQueue, uint32_t numSvmPointers, vo
   hooks_begin(c);
   wrap_svm_free(c, &pfnFreeFunc, &userData);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMFreeARM, words, 8);
@@ -8040,7 +8094,8 @@ int32_t wrap_clEnqueueSVMMemcpyARM(void *commandQueue, uint32_t blockingCopy, vo
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMemcpyARM, words, 8);
@@ -8084,7 +8139,8 @@ int32_t wrap_clEnqueueSVMMemFillARM(void *commandQueue, void *svmPtr, void *patt
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMemFillARM, words, 8);
@@ -8128,7 +8184,8 @@ int32_t wrap_clEnqueueSVMMapARM(void *commandQueue, uint32_t blockingMap, uint64
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[5], (void *)words[6], (void *)words[7]);
+  void **awaited = lasting_wait_list(words[5], (void *)words[6],
+                                     (void *)words[7]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMMapARM, words, 8);
@@ -8172,7 +8229,8 @@ int32_t wrap_clEnqueueSVMUnmapARM(void *commandQueue, void *svmPtr, uint32_t num
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[2], (void *)words[3], (void *)words[4]);
+  void **awaited = lasting_wait_list(words[2], (void *)words[3],
+                                     (void *)words[4]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueSVMUnmapARM, words, 5);
@@ -8285,7 +8343,8 @@ int32_t wrap_clEnqueueAcquireGrallocObjectsIMG(void *commandQueue, uint32_t numO
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueAcquireGrallocObjectsIMG, words, 6);
@@ -8328,7 +8387,8 @@ int32_t wrap_clEnqueueReleaseGrallocObjectsIMG(void *commandQueue, uint32_t numO
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[3], (void *)words[4], (void *)words[5]);
+  void **awaited = lasting_wait_list(words[3], (void *)words[4],
+                                     (void *)words[5]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueReleaseGrallocObjectsIMG, words, 6);
@@ -8371,7 +8431,8 @@ int32_t wrap_clEnqueueGenerateMipmapIMG(void *commandQueue, void *srcImage, void
   clear_hook(c);
   hooks_begin(c);
   struct enqueue e;
-  void **awaited = lasting_wait_list(words[6], (void *)words[7], (void *)words[8]);
+  void **awaited = lasting_wait_list(words[6], (void *)words[7],
+                                     (void *)words[8]);
   event = opencl_enqueuing(c, &e, event, true);
   hooks_end(c);
   if (c->on) enter(c, FN_clEnqueueGenerateMipmapIMG, words, 9);
@@ -8425,7 +8486,8 @@ int32_t wrap_clCancelCommandsIMG(void *eventList, size_t numEventsInList) {
   forwarded();
   c->end = tick();
   c->status = result;
-  if (!c->status && numEventsInList && eventList && readable(eventList, sizeof(void *))) set_subject(c, *(void **)eventList);
+  if (!c->status && numEventsInList && eventList && readable(eventList, sizeof(void *)))
+    set_subject(c, *(void **)eventList);
   {
     struct kept kept[1];
     kept[0] = keep(c, 3, (void *)words[0], (size_t)numEventsInList * 8);
