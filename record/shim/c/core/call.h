@@ -25,7 +25,7 @@ struct call {
   uint16_t function;
   uint8_t backend;
   bool on;      /* collection was on at its entry */
-  bool entered; /* it is open in the ring */
+  bool entered; /* the ring has its entry, and not yet its return */
   /* The rest is cleared only for functions that have hooks. */
   struct {
     int saved_errno;
@@ -108,7 +108,8 @@ static inline void enter(struct call *c, unsigned function, const uint64_t *args
 #pragma GCC unroll 16
   for (size_t i = 0; i < count; i++) w[2 + i] = args[i];
   c->entered = true;
-  w[1] = c->start = tick();
+  c->start = tick();
+  w[1] = c->start;
   publish(w + 2 + count);
 }
 
@@ -134,7 +135,11 @@ static inline struct kept keep(struct call *c, unsigned index, const void *data,
   if (UNLIKELY(c->status || (size != 4 && size != 8) || !readable(data, size)))
     return keep_slowly(c, index, data, size);
   uint64_t bytes = 0;
-  size == 4 ? memcpy(&bytes, data, 4) : memcpy(&bytes, data, 8);
+  /* With constant sizes, each copy is one instruction. */
+  if (size == 4)
+    memcpy(&bytes, data, 4);
+  else
+    memcpy(&bytes, data, 8);
   return (struct kept){size + 1, bytes};
 }
 

@@ -64,7 +64,7 @@ struct control {
   uint64_t brief_ticks; /* bookkeeping that is shorter than this is not marked */
   uint32_t slot_count, use_counter, conditional, host_only, device_sample, stopped;
   uint32_t capture;      /* see struct session */
-  uint32_t owner;        /* a robust futex, which the kernel marks when ptirec dies; 0 if it cannot */
+  uint32_t owner;        /* on Linux a robust futex, which the kernel marks when ptirec dies; 0 if it cannot */
   uint32_t socket_tried; /* the socket in the folder is there, if it can be */
   uint32_t pad0;
   /* Changed by both sides. */
@@ -82,9 +82,10 @@ struct control {
 /* A record is a header word, then the words listed here. The header's fields
  * are, from the low end: kind (8 bits), a (8), b (16) and c (32).
  *
- * Most calls are an ENTER, a RETURN and a LEAVE with nothing between them. RETURN's
- * header is the word 0, which is also such a call's result, so from its first
- * argument on the ring holds its values just as format.Args has them. */
+ * An item is a string of bytes that goes with a record: an argument's long data, or a text of a description.
+ *
+ * Most calls are an ENTER, a RETURN and a LEAVE with nothing between them. RETURN's header is the word 0, which is also
+ * the result of such a call. So from the first argument on, the ring holds its values just as format.Args has them. */
 enum record_kind {
   RECORD_RETURN,   /* a struct kept for each parameter with data; a LEAVE follows at once */
   RECORD_WRAP,     /* the next record is at the start of the ring */
@@ -106,14 +107,14 @@ struct kept {
   uint64_t size_plus_1, bytes;
 };
 
-/* A command's flags have its direction above them. */
+/* The word of a command's flags holds the direction of a transfer from this bit up. */
 enum { DIRECTION_SHIFT = 8 };
 
 struct command {
   uint64_t id, enqueue, enqueued, queue, simd, flags, bytes, global[3], local[3];
 };
 
-/* What a DESCRIBE record is about: its values; then its items. */
+/* What a DESCRIBE record is about. Each comment lists its values and, after the semicolon, its items. */
 enum topic {
   TOPIC_PROCESS = 1, /* id, pid, ppid, time; name */
   TOPIC_DEVICE,      /* id, handle, backend, units, group size, memory, resolution;

@@ -8,7 +8,8 @@ static struct library *libraries;
 
 /* Sanitizers call dlsym before their versions of libc's functions work, so this calls none. */
 NO_SANITIZE int api_of_name(const char *name) {
-  bool cl = name[0] == 'c' && name[1] == 'l', ze = name[0] == 'z' && name[1] == 'e';
+  bool cl = name[0] == 'c' && name[1] == 'l';
+  bool ze = name[0] == 'z' && name[1] == 'e';
   if (!cl && !ze) return -1;
   bool begins_word = name[2] >= 'A' && name[2] <= 'Z';
   if (!begins_word && !(ze && name[2] == 'x')) return -1;

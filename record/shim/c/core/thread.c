@@ -1,4 +1,4 @@
-/* What a process and a thread do at their first call: take an ID and a ring. And what a fork does to both. */
+/* How a process and a thread take an ID and a ring at their first call, and how a child process starts afresh. */
 #include "shim.h"
 
 struct process this_process;
