@@ -1,4 +1,4 @@
-package record
+package host
 
 import (
 	"bytes"
@@ -28,22 +28,32 @@ func readStatus(pid int) (status, error) {
 	if err != nil {
 		return status{}, err
 	}
-	// The name may hold anything, parentheses too. The fields after it count from 3 in proc(5).
+	// The name is in parentheses, and may itself hold anything. proc(5) numbers the fields after it from 3.
+	const firstField = 3
+	const parentField, flagsField, startField, environStartField, environEndField = 4, 9, 22, 50, 51
 	from, to := bytes.IndexByte(line, '('), bytes.LastIndexByte(line, ')')
 	fields := strings.Fields(string(line[to+1:]))
-	if from < 0 || to < from || len(fields) <= 51-3 {
+	if from < 0 || to < from || len(fields) <= environEndField-firstField {
 		return status{}, fmt.Errorf("the status of process %d is %q", pid, line)
 	}
 	number := func(field int) uint64 {
-		n, _ := strconv.ParseUint(fields[field-3], 10, 64)
+		n, _ := strconv.ParseUint(fields[field-firstField], 10, 64)
 		return n
 	}
 	const exiting, kernelThread = 0x4, 0x200000
 	return status{
-		name:    strings.ToValidUTF8(string(line[from+1:to]), "\uFFFD"),
-		exiting: number(9)&exiting != 0, kernel: number(9)&kernelThread != 0,
-		parent: int(number(4)), started: number(22), emptyEnvironment: number(51) != 0 && number(50) == number(51),
+		name:             strings.ToValidUTF8(string(line[from+1:to]), "\uFFFD"),
+		parent:           int(number(parentField)),
+		exiting:          number(flagsField)&exiting != 0,
+		kernel:           number(flagsField)&kernelThread != 0,
+		started:          number(startField),
+		emptyEnvironment: number(environEndField) != 0 && number(environStartField) == number(environEndField),
 	}, nil
+}
+
+func (*session) ProcessName(pid int) string {
+	status, _ := readStatus(pid)
+	return status.name
 }
 
 // numbered lists the entries of a folder in /proc that are numbers.
@@ -62,14 +72,16 @@ func numbered(folder string) (numbers []int, err error) {
 	return numbers, err
 }
 
-// candidates lists the processes that may have started within our age. To read the status of
-// all would take longer than the rest of a short recording, so it rules out most by their numbers.
+// candidates lists the processes that may be younger than ptirec, whose age is given. To read the status of every
+// process would take longer than the rest of a short recording, so it rules most of them out by their pids.
 func candidates(age time.Duration) []int {
 	pids, _ := numbered("/proc")
-	self, ourGroup, newest := os.Getpid(), unix.Getpgrp(), 0
+	self := os.Getpid()
+	ourGroup := unix.Getpgrp()
+	newest := 0
 	// Pids are given out in order, and cannot come full circle in so short a time.
 	if age < time.Second/2 {
-		load, _ := os.ReadFile("/proc/loadavg")
+		load, _ := os.ReadFile("/proc/loadavg") // its last field is the newest pid
 		newest, _ = strconv.Atoi(string(bytes.TrimSpace(load[bytes.LastIndexByte(load, ' ')+1:])))
 	}
 	return slices.DeleteFunc(pids, func(pid int) bool {
@@ -81,22 +93,24 @@ func candidates(age time.Duration) []int {
 	})
 }
 
-// descendants finds the program's by the setting that they have inherited.
-// To adopt orphans would be simpler, but they would see that their parent is not init.
-func (r *recording) descendants() (found []int) {
+// Descendants knows the program's descendants by the session's variable, which they have inherited.
+// To adopt orphans as a subreaper would be simpler, but they would see that their parent is not init.
+func (s *session) Descendants(start time.Time) (found []int) {
 	self, err := readStatus(os.Getpid())
 	if err != nil {
 		return nil
 	}
-	settled := map[int]bool{r.program.witness.pid: true}
-	// A process that ends may have just forked, as a daemon does, and one in exec cannot be read yet.
-	for again, deadline := true, time.Now().Add(100*time.Millisecond); again && time.Now().Before(deadline); {
+	decided := map[int]bool{s.relay.sentinel.pid: true}
+	// The search is repeated if a process ended during it, since that may have just forked, as a daemon does.
+	// It is also repeated for a process in the middle of exec, whose environment cannot be read yet.
+	deadline := time.Now().Add(100 * time.Millisecond)
+	for again := true; again && time.Now().Before(deadline); {
 		again = false
-		for _, pid := range candidates(time.Since(r.clock.Start)) {
-			if settled[pid] {
+		for _, pid := range candidates(time.Since(start)) {
+			if decided[pid] {
 				continue
 			}
-			settled[pid] = true
+			decided[pid] = true
 			status, err := readStatus(pid)
 			if err == nil && (status.kernel || status.started < self.started || status.emptyEnvironment) {
 				continue
@@ -106,9 +120,10 @@ func (r *recording) descendants() (found []int) {
 			case err != nil || status.exiting:
 				again = true
 			case len(environ) == 0:
-				again, settled[pid] = true, false
+				again = true
+				decided[pid] = false
 				time.Sleep(time.Millisecond)
-			case slices.Contains(strings.Split(string(environ), "\x00"), r.session.variable):
+			case slices.Contains(strings.Split(string(environ), "\x00"), s.socket.variable):
 				found = append(found, pid)
 			}
 		}
