@@ -1,0 +1,132 @@
+/* The memory that the shim shares with ptirec, and the records in its rings.
+ * record/ring states the invariants, and tests that Go agrees with this file. */
+#pragma once
+#include <stdint.h>
+
+enum slot_state { SLOT_FREE, SLOT_CLAIMED, SLOT_OPEN, SLOT_CLOSED };
+
+/* How ptirec can tell that a process still runs: not at all, by its lock on the shared memory, or by its pid. */
+enum sign_of_life { SIGN_NONE, SIGN_LOCK, SIGN_PID };
+
+/* What a process can ask for on ptirec's socket. It sends the key and one byte for the file. */
+enum shared_file { SHARED_MEMORY, SHARED_SHIM };
+enum { SECRET_BYTES = 26 };
+
+/* The state of one ring. Each side writes to a cache line of its own. */
+struct slot {
+  uint64_t head; /* bytes written, ever */
+  uint32_t state, process, thread, pid, tid;
+  uint32_t sign;    /* the process's sign of life */
+  uint32_t waiting; /* the writer is asleep on this futex */
+  uint32_t pad0[7];
+  uint64_t tail; /* bytes consumed, ever */
+  uint64_t pad1[7];
+};
+
+/* A function that the API table lacks. */
+struct unknown {
+  uint64_t calls;
+  uint32_t named; /* set once the name is whole */
+  char name[116];
+};
+
+enum notice_kind {
+  NOTICE_LIBRARY = 1, /* calls are forwarded to this library */
+  NOTICE_REBOUND,     /* this object's imports were pointed at the shim */
+  NOTICE_UNCALLED,    /* this library was loaded and never called */
+  NOTICE_NO_LIBRARY,  /* this function was called with no library to forward to */
+  NOTICE_UNSEEN,      /* this call used an object whose creation was not seen */
+  NOTICE_LOST,        /* calls are not being recorded, for this reason */
+  NOTICE_NO_CAPTURE,  /* this program could not reach the socket for captures */
+  NOTICE_REMARK,      /* this sentence is for the trace's notes */
+  NOTICE_SOCKET,      /* a process needs the socket in the folder */
+  NOTICE_STARTING,    /* this file is about to run: in the sender's place if other is 1, out of reach if status is 1 */
+  NOTICE_NOT_STARTED, /* the same, when that has failed */
+  NOTICE_LOADED,      /* the shim has started in this file */
+  NOTICE_BEGAN,       /* this program makes its first call; other is its parent, status its sign of life */
+  NOTICE_EXITED,      /* the sender exits, with this wait status */
+  NOTICE_REAPED,      /* the sender's child, other, has ended with this wait status */
+};
+
+/* A notice is free, claimed or open, as a slot is. ptirec takes the open ones in the order of their numbers. */
+struct notice {
+  uint32_t state, number, kind;
+  uint32_t process; /* 0 if the sender has made no call */
+  int32_t pid, other, status;
+  char text[228];
+};
+
+enum { MAX_UNKNOWNS = 128, MAX_NOTICES = 64, PATH_BYTES = 1024 };
+
+struct control {
+  /* Set by ptirec. */
+  uint64_t rings_offset, ring_bytes;
+  uint64_t brief_ticks; /* bookkeeping that is shorter than this is not marked */
+  uint32_t slot_count, use_counter, conditional, host_only, device_sample, stopped;
+  uint32_t capture;      /* see struct session */
+  uint32_t owner;        /* on Linux a robust futex, which the kernel marks when ptirec dies; 0 if it cannot */
+  uint32_t socket_tried; /* the socket in the folder is there, if it can be */
+  uint32_t pad0;
+  /* Changed by both sides. */
+  uint64_t next_command, next_object;
+  uint32_t next_id, slots_used, lost_threads;
+  uint32_t sleeping; /* ptirec is asleep on this futex */
+  uint32_t unknowns_used, notices_sent, lost_notices;
+  uint32_t pad1[5];
+  char shim[PATH_BYTES], opencl_library[PATH_BYTES];
+  struct notice notices[MAX_NOTICES];
+  struct unknown unknowns[MAX_UNKNOWNS];
+  struct slot slots[];
+};
+
+/* A record is a header word, then the words listed here. The header's fields
+ * are, from the low end: kind (8 bits), a (8), b (16) and c (32).
+ *
+ * An item is a string of bytes that goes with a record: an argument's long data, or a text of a description.
+ *
+ * Most calls are an ENTER, a RETURN and a LEAVE with nothing between them. RETURN's header is the word 0, which is also
+ * the result of such a call. So from the first argument on, the ring holds its values just as format.Args has them. */
+enum record_kind {
+  RECORD_RETURN,   /* a struct kept for each parameter with data; a LEAVE follows at once */
+  RECORD_WRAP,     /* the next record is at the start of the ring */
+  RECORD_ENTER,    /* a depth, b function, c kernel; start, the arguments */
+  RECORD_LEAVE,    /* a backend, b 1 or 2 words, c status; end, command */
+  RECORD_RESULT,   /* the handle or pointer that the call returns */
+  RECORD_DATA,     /* a item, c size; bytes to append to an item of the next LEAVE or DESCRIBE */
+  RECORD_DESCRIBE, /* a topic, c count; that many values */
+  RECORD_COMMAND,  /* a outcome, b function, c kernel; struct command */
+  RECORD_STAMPS,   /* a outcome; command, seen, the four stamps */
+  RECORD_OBJECT,   /* a type, b function, c change; time, id, handle, size */
+  RECORD_MARK,     /* a kind; start, end */
+};
+
+enum { PIECE_BYTES = 2048, MAX_DATA = 1 << 20 };
+
+/* What an argument points to, if that is at most 8 bytes. Otherwise it is zeros. */
+struct kept {
+  uint64_t size_plus_1, bytes;
+};
+
+/* The word of a command's flags holds the direction of a transfer from this bit up. */
+enum { DIRECTION_SHIFT = 8 };
+
+struct command {
+  uint64_t id, enqueue, enqueued, queue, simd, flags, bytes, global[3], local[3];
+};
+
+/* What a DESCRIBE record is about. Each comment lists its values and, after the semicolon, its items. */
+enum topic {
+  TOPIC_PROCESS = 1, /* id, pid, ppid, time; name */
+  TOPIC_DEVICE,      /* id, handle, backend, units, group size, memory, resolution;
+                        name, vendor, platform, version, driver */
+  TOPIC_QUEUE,       /* id, handle, device, out of order */
+  TOPIC_PROGRAM,     /* id, handle, time, origin; content */
+  TOPIC_BUILD,       /* id, program, thread, function, time, failed;
+                        options, log, input ids, header names */
+  TOPIC_KERNEL,      /* id, program, build; name */
+  TOPIC_ZE_DEVICE,   /* as TOPIC_DEVICE, then vendor, API version, driver version; name */
+  TOPIC_ZE_STAMPS,   /* command, seen, append time or 0, start, end, device, resolution,
+                        clock bits << 8 | stamp bits, and twice: time or 0, age, device ticks */
+};
+
+enum origin { FROM_SOURCE, FROM_IL, FROM_BINARY, FROM_BUILT_IN, FROM_LINK };
