@@ -13,7 +13,7 @@ import (
 
 func TestGoAndCAgreeOnTheWire(t *testing.T) {
 	var c testenv.Assertions
-	c.Include("capture_wire.h")
+	c.Include("wire.h")
 	for name, v := range map[string]any{"message": wireMessage{}, "launch": wireLaunch{}, "arg": wireArg{}} {
 		c.Struct("capture_"+name, reflect.TypeOf(v))
 		c.Equal("sizeof(struct capture_"+name+")", binary.Size(v)) // no padding
@@ -28,7 +28,7 @@ func TestGoAndCAgreeOnTheWire(t *testing.T) {
 	} {
 		c.Equal(name, value)
 	}
-	c.Check(t, "-I", "../shim/c")
+	c.Check(t, "-I", "../shim/c/capture")
 }
 
 // threeArguments describes a launch with 48 bytes of memory.
@@ -93,8 +93,8 @@ func FuzzMessageOrder(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, damage := format.ReadCaptures(r); damage != nil || s.store.inFlight != 0 {
-			t.Errorf("%d bytes are still reserved; damage: %v", s.store.inFlight, damage)
+		if _, damage := format.ReadCaptures(r); damage != nil || s.store.reserved != 0 {
+			t.Errorf("%d bytes are still reserved; damage: %v", s.store.reserved, damage)
 		}
 	})
 }
