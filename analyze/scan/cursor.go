@@ -22,8 +22,8 @@ type cursor struct {
 	Span
 	job  *job
 	part *part
-	// left counts the chunk's rows that come after the part.
-	left int
+	// seen counts the Span's rows that the cutter has seen, and left the chunk's rows that come after the part.
+	seen, left int
 }
 
 // part is the rows that a cursor holds: mostly its whole chunk.
@@ -45,12 +45,21 @@ func reuse(pool *sync.Pool, table *Table) *part {
 	return &part{Span: Span{Batch: table.newBatch()}, home: pool}
 }
 
-// keyAhead returns the key of the last of the next n rows.
-func (c *cursor) keyAhead(n int) int64 { return c.keys[min(n, len(c.keys))-1] }
+// unseenKey returns the least key that the next unseen row can have, or Never if there is none.
+func (c *cursor) unseenKey() int64 {
+	if c.seen == len(c.keys) && c.left == 0 {
+		return Never
+	}
+	return c.keys[min(c.seen, len(c.keys)-1)]
+}
 
-// takeUpTo removes the rows whose keys are at most limit, but no more than most.
-func (c *cursor) takeUpTo(limit int64, most int) Span {
-	n, _ := slices.BinarySearch(c.keys[:min(most, len(c.keys))], limit+1)
+// takeBefore removes the seen rows whose keys are below the limit, or with winsTies equal to it.
+func (c *cursor) takeBefore(limit int64, winsTies bool) Span {
+	if winsTies {
+		limit++
+	}
+	n, _ := slices.BinarySearch(c.keys[:c.seen], limit)
+	c.seen -= n
 	taken := Span{c.Batch, c.Rows[:n], c.keys[:n]}
 	c.Rows, c.keys = c.Rows[n:], c.keys[n:]
 	return taken

@@ -9,11 +9,12 @@ import (
 )
 
 // Windows come about in two steps. An InOrder scan sorts each chunk by itself, and makes a cursor of it (cursor.go).
-// The cutter then looks a few rows ahead in every open cursor. The earliest row that it sees there ends the
-// window, so no later row can come before any of the window's, and a window can be sorted by itself.
+// The cutter then looks ahead in the cursors, a step at a time and always in the one that is furthest behind. A window
+// is the rows that come before all that it has not seen, so it can be sorted without looking at any other.
 const (
-	// The cutter looks windowRows ahead in all cursors together, but at least leastAhead in each.
-	windowRows, leastAhead = 8192, 64
+	stepRows = 256
+	// For each window the cutter looks at windowRows more rows, or spanRows for each open cursor if that is more.
+	windowRows, spanRows = 4096, 16
 	// mostHeld is the limit in bytes on the rows that wait for their windows. It allows thousands of busy ranks.
 	mostHeld = 2 << 30
 )
@@ -27,7 +28,7 @@ type cutter struct {
 	// loaded receives the chunks, the earliest first. Closing stopped ends the loading.
 	loaded  chan loadedChunk
 	stopped chan struct{}
-	// horizon is that of the last chunk that was received.
+	// horizon is the least Key that a chunk which has not been received can have, or Never.
 	horizon int64
 	// open has the cursors that have rows left, in the order of Window.Spans.
 	open []*cursor
@@ -68,58 +69,70 @@ func newCutter(p *plan) *cutter {
 
 // cut fills w with the next window, and reports whether there was one.
 func (m *cutter) cut(w *Window) bool {
-	last, ahead := m.lastRow()
-	for m.horizon != Never && (last == nil || Key(m.horizon, 0) <= last.keyAhead(ahead)) {
-		m.receive()
-		last, ahead = m.lastRow()
-		if m.held.Load() > m.limit {
-			m.err = errCrowded
-			return false
-		}
-	}
-	if last == nil {
+	m.lookAhead(max(windowRows, spanRows*len(m.open)))
+	if m.err != nil {
 		return false
 	}
-	limit := last.keyAhead(ahead)
+	first, limit := m.firstUnseen()
 	*w = Window{Spans: w.Spans[:0], Until: limit >> depthBits}
+	// Rows that have the limit as their key come before that row only in its own cursor and in earlier ones.
+	winsTies := first != nil
 	for _, c := range m.open {
-		if span := c.takeUpTo(limit, ahead); len(span.Rows) > 0 {
+		if span := c.takeBefore(limit, winsTies); len(span.Rows) > 0 {
 			w.Spans = append(w.Spans, span)
 		}
-		if c == last {
-			limit-- // at an equal key, the rows of the further cursors come after the window's last
-		}
+		winsTies = winsTies && c != first
 		if len(c.Rows) == 0 {
 			w.spent = append(w.spent, c.part)
 			m.refill(c)
 		}
 	}
 	m.open = slices.DeleteFunc(m.open, func(c *cursor) bool { return len(c.Rows) == 0 })
-	return true
+	return len(w.Spans) > 0
 }
 
-// lastRow finds the cursor, if any is open, whose row so far ahead would end the next window.
-func (m *cutter) lastRow() (last *cursor, ahead int) {
-	if len(m.open) == 0 {
-		return nil, 0
+// lookAhead sees so many more rows. It stops early at the end of the scan, or where a cursor must be refilled.
+func (m *cutter) lookAhead(wanted int) {
+	for wanted > 0 && m.err == nil {
+		switch c, key := m.firstUnseen(); {
+		case c == nil && key != Never:
+			m.receive()
+		case c == nil || c.seen == len(c.Rows):
+			return
+		default:
+			step := min(stepRows, len(c.Rows)-c.seen)
+			c.seen += step
+			wanted -= step
+		}
 	}
-	ahead = max(windowRows/len(m.open), leastAhead)
-	byKey := func(a, b *cursor) int { return cmp.Compare(a.keyAhead(ahead), b.keyAhead(ahead)) }
-	return slices.MinFunc(m.open, byKey), ahead
+}
+
+// firstUnseen returns the least key that an unseen row can have, and that row's cursor unless it is yet to come.
+func (m *cutter) firstUnseen() (first *cursor, key int64) {
+	key = m.horizon
+	for _, c := range m.open {
+		if next := c.unseenKey(); next < key {
+			first, key = c, next
+		}
+	}
+	return first, key
 }
 
 // receive waits for the next chunk, and opens its cursor.
 func (m *cutter) receive() {
 	chunk, more := <-m.loaded
-	m.horizon = chunk.horizon
-	if !more {
-		m.horizon = Never
+	m.horizon = Never
+	if more && chunk.horizon != Never {
+		m.horizon = Key(chunk.horizon, 0)
 	}
 	if chunk.cursor != nil {
 		at, _ := slices.BinarySearchFunc(m.open, chunk.cursor.job, func(c *cursor, j *job) int {
 			return cmp.Or(cmp.Compare(c.job.table.Kind, j.table.Kind), cmp.Compare(c.job.number, j.number))
 		})
 		m.open = slices.Insert(m.open, at, chunk.cursor)
+	}
+	if m.held.Load() > m.limit {
+		m.err = errCrowded
 	}
 }
 
