@@ -49,32 +49,46 @@ type records struct {
 	settings []setting
 	long     []byte
 
-	// number is how steps name these records within their trace, and pool is where they come from.
+	// number is how steps name these records, and pool is where they come from.
 	number int32
-	pool   *sync.Pool
+	pool   *recordsPool
 	// unapplied counts the steps that are still to be applied. After the last, the memory is used again.
 	unapplied int
 }
 
-func (r *records) release() {
+func (r *records) reset() {
 	*r = records{
 		commands: r.commands[:0], commandIDs: r.commandIDs[:0], orderCalls: r.orderCalls[:0],
 		settingRuns: r.settingRuns[:0], kernelCalls: r.kernelCalls[:0], transfers: r.transfers[:0],
 		memoryCalls: r.memoryCalls[:0], objects: r.objects[:0], calls: r.calls[:0], marks: r.marks[:0],
 		handles: r.handles[:0], settings: r.settings[:0], long: r.long[:0],
-		pool: r.pool,
+		number: r.number, pool: r.pool,
 	}
-	r.pool.Put(r)
 }
 
-// newRecords returns empty records for a chunk.
-func newRecords(pool *sync.Pool, chunk int) *records {
-	r, ok := pool.Get().(*records)
-	if !ok {
-		r = &records{pool: pool}
+// recordsPool holds the spare records of one table. Those of another would have room in the wrong lists.
+type recordsPool struct {
+	sync.Mutex
+	spare []*records
+}
+
+func (w *walker) takeRecords(pool *recordsPool) *records {
+	pool.Lock()
+	defer pool.Unlock()
+	last := len(pool.spare) - 1
+	if last < 0 {
+		return &records{number: w.recordsMade.Add(1) - 1, pool: pool}
 	}
-	r.number = int32(chunk + 1) // running calls have the chunk -1
+	r := pool.spare[last]
+	pool.spare = pool.spare[:last]
 	return r
+}
+
+func (r *records) release() {
+	r.reset()
+	r.pool.Lock()
+	defer r.pool.Unlock()
+	r.pool.spare = append(r.pool.spare, r)
 }
 
 // A rank orders the steps of one time.
@@ -122,16 +136,16 @@ func (r *reducer) Prepare(batch scan.Batch) error {
 	}
 	switch b := batch.(type) {
 	case *scan.Calls:
-		r.records = newRecords(&r.pools.calls, b.Chunk)
+		r.records = r.takeRecords(&r.pools.calls)
 		r.addCalls(b)
 	case *scan.Commands:
-		r.records = newRecords(&r.pools.commands, b.Chunk)
+		r.records = r.takeRecords(&r.pools.commands)
 		r.addCommands(b)
 	case *scan.Objects:
-		r.records = newRecords(&r.pools.objects, b.Chunk)
+		r.records = r.takeRecords(&r.pools.objects)
 		r.addObjects(b)
 	case *scan.Marks:
-		r.records = newRecords(&r.pools.marks, b.Chunk)
+		r.records = r.takeRecords(&r.pools.marks)
 		r.addMarks(b)
 	}
 	r.sorter.Sort(&r.list)

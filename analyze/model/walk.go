@@ -1,7 +1,7 @@
 package model
 
 import (
-	"sync"
+	"sync/atomic"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/scan"
@@ -95,8 +95,9 @@ type walker struct {
 	needs  needs
 	queues map[queueHandle]*Queue
 
-	// These have each table's spare records. Those of another would have room in the wrong lists.
-	pools struct{ calls, commands, objects, marks sync.Pool }
+	// All stages take records from these.
+	pools       struct{ calls, commands, objects, marks recordsPool }
+	recordsMade atomic.Int32
 
 	// The rest belongs to the stage whose turn it is.
 	steps Stream[step]
@@ -198,7 +199,6 @@ func (w *walker) advance(horizon int64) {
 		w.apply(s, r)
 		r.unapplied--
 		if r.unapplied == 0 {
-			w.records[s.records] = nil
 			r.release()
 		}
 	}

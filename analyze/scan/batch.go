@@ -75,6 +75,8 @@ type Head struct {
 	job     *job
 	rows    int
 	columns Columns
+	// passing is nil, but for plan.listsRows.
+	passing []int32
 	*fixtures
 }
 

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -74,7 +75,7 @@ type cursorStage struct {
 }
 
 func (s *cursorStage) Prepare(b Batch) error {
-	s.cursor = &cursor{job: b.head().job, left: b.Len()}
+	s.cursor = &cursor{job: b.head().job, left: cmp.Or(len(b.head().passing), b.Len())}
 	s.fill(s.cursor, b)
 	return nil
 }
@@ -94,7 +95,13 @@ func (s *cursorStage) Emit(turn Turn) error {
 func (s *cursorStage) fill(c *cursor, b Batch) {
 	m, table := s.cutter, c.job.table
 	s.keys = fillKeys(s.keys, b, m.query.CommandOrder)
-	rows := s.sorter.Order(s.keys)[max(0, b.Len()-c.left):]
+	rows := b.head().passing
+	if rows == nil {
+		rows = s.sorter.Order(s.keys)
+	} else {
+		rows = s.sorter.Sort(rows, s.keys)
+	}
+	rows = rows[max(0, len(rows)-c.left):]
 	var p *part
 	if m.held.Load() < m.wholeLimit {
 		p = reuse(&m.spare[table].whole, table)

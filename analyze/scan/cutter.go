@@ -55,6 +55,7 @@ func newCutter(p *plan) *cutter {
 		wholeLimit: mostWhole, limit: mostHeld, spare: map[*Table]*spareParts{},
 	}
 	m.refilling.cutter = m
+	p.listsRows = true
 	for _, t := range Tables {
 		m.spare[t] = new(spareParts)
 		if asked := t.asked(&p.query); *asked != 0 {

@@ -54,6 +54,10 @@ func (l *loader) load(p *plan, j *job) Batch {
 	case j.rows:
 		return b
 	default:
+		if p.listsRows {
+			b.head().passing = rows
+			return b
+		}
 		kept := l.kept.of(j.table)
 		take(kept, b, rows)
 		return kept

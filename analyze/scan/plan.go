@@ -31,6 +31,9 @@ type plan struct {
 	jobs      []job
 	query     Query
 	selection selection
+	// listsRows has a filtered batch keep all its rows and list those that pass, in Head.passing. Copying
+	// them would add a sixth to the time of a filtered log.
+	listsRows bool
 
 	counting    sync.Mutex
 	done, total int64
