@@ -23,54 +23,40 @@ func recorded(t testing.TB, cmd testenv.Cmd, args ...string) (string, *Explanati
 	return printed, e
 }
 
-func (e *Explanation) finding(rule string) *Finding {
-	if i := slices.IndexFunc(e.Findings, func(f Finding) bool { return f.Rule == rule }); i >= 0 {
-		return &e.Findings[i]
-	}
-	return nil
-}
-
 // steady returns the findings but for first-launch. A driver's cache or the scheduler can hold
 // up the first launch of any program, and the finding is then true.
 func (e *Explanation) steady() []Finding {
 	return slices.DeleteFunc(slices.Clone(e.Findings), func(f Finding) bool { return f.Rule == "first-launch" })
 }
 
+// Only verdicts that rest on counts are taken from a live run, so that load cannot change them: a fixed
+// program has none of the events that its rule counts, or too few. recordings_test.go has the others.
 func TestEachFaultIsFoundAndItsTwinIsClean(t *testing.T) {
 	program, cmd := testenv.CC(t, "testdata/faults.c", "-lOpenCL"), testenv.PoCL.Cmd(t)
-	// The runs share a kernel cache of their own, so the first finds it empty.
+	// The runs share a kernel cache, so that only the first compiles.
 	cmd = cmd.With("POCL_CACHE_DIR="+t.TempDir(), "POCL_KERNEL_CACHE=1")
-	t.Run("first-launch", func(t *testing.T) {
-		if _, e := recorded(t, cmd, program, "first-launch", "faulty"); e.finding("first-launch") == nil {
-			t.Errorf("an empty kernel cache gave %v", costs(e))
-		}
-		if _, e := recorded(t, cmd, program, "first-launch", "fixed"); len(e.steady()) > 0 {
-			t.Errorf("a full kernel cache gave %v", costs(e))
-		}
-	})
-	for _, scene := range []struct{ rule, subject string }{
-		{"repeated-build", "add, twice"}, {"launch-bound", "add"}, {"sync-every-launch", "add"},
-		{"poor-local-size", "twice"}, {"small-transfers", "clEnqueueWriteBuffer"},
-		{"repeated-upload", "clEnqueueWriteBuffer"}, {"allocation-churn", "clCreateBuffer"},
-		{"api-errors", "clBuildProgram"}, {"leaks", "clCreateBuffer"}, {"needed-upload", ""},
+	for _, scene := range []string{
+		"repeated-build", "launch-bound", "sync-every-launch", "poor-local-size", "small-transfers",
+		"repeated-upload", "needed-upload", "allocation-churn", "api-errors", "leaks",
 	} {
-		t.Run(scene.rule, func(t *testing.T) {
-			if _, e := recorded(t, cmd, program, scene.rule, "fixed"); len(e.steady()) > 0 {
-				t.Errorf("the fixed program gave %v", costs(e))
-			}
-			if scene.subject == "" {
-				return
-			}
-			_, e := recorded(t, cmd, program, scene.rule, "faulty")
-			if f := e.finding(scene.rule); f == nil || f.Subject != scene.subject {
-				t.Errorf("the faulty program gave %v", costs(e))
-			}
-			hasLog := len(e.BuildLogs) == 1 && strings.Contains(e.BuildLogs[0].Log, "undeclared")
-			if scene.rule == "api-errors" && !hasLog {
-				t.Errorf("the logs are %v", e.BuildLogs)
+		t.Run(scene+"/fixed", func(t *testing.T) {
+			if _, e := recorded(t, cmd, program, scene, "fixed"); len(e.steady()) > 0 {
+				t.Errorf("got %v", costs(e))
 			}
 		})
 	}
+	t.Run("api-errors/faulty", func(t *testing.T) {
+		_, e := recorded(t, cmd, program, "api-errors", "faulty")
+		expectFinding(t, e, "api-errors", "clBuildProgram")
+		expectFinding(t, e, "api-errors", "clSetKernelArg")
+		if len(e.BuildLogs) != 1 || !strings.Contains(e.BuildLogs[0].Log, "undeclared") {
+			t.Errorf("the logs are %v", e.BuildLogs)
+		}
+	})
+	t.Run("leaks/faulty", func(t *testing.T) {
+		_, e := recorded(t, cmd, program, "leaks", "faulty")
+		expectFinding(t, e, "leaks", "clCreateBuffer")
+	})
 }
 
 // BenchmarkWhatAFixSaves gives the saving as a multiple of the cost that was stated, which should be near 1.
@@ -105,29 +91,12 @@ func BenchmarkWhatAFixSaves(b *testing.B) {
 	}
 }
 
-func TestASampledRunGetsTheSameFinding(t *testing.T) {
-	program, cmd := testenv.CC(t, "testdata/faults.c", "-lOpenCL"), testenv.PoCL.Cmd(t)
-	_, e := recorded(t, cmd, "--device-sample", "8", program, "small-transfers", "faulty")
-	transfers := e.Breakdown[Transfers]
-	f := e.finding("small-transfers")
-	if f == nil || f.Basis != Estimated || !transfers.Estimated || transfers.ErrorNS == nil {
-		t.Errorf("got %+v and %+v", transfers, e.Findings)
-	}
-}
-
 func TestLevelZero(t *testing.T) {
 	program := testenv.CC(t, "testdata/faults_ze.c", "-lze_loader")
-	cmd := zetest.Cmd(t, zetest.Driver(t), testenv.PoCL).With("ZETEST_KERNEL_US=1000")
-	_, e := recorded(t, cmd, program, zetest.Source("kernels.cl"), "faulty")
-	if e.finding("sync-every-launch") == nil || e.finding("repeated-upload") == nil || e.finding("leaks") == nil {
-		t.Errorf("the faulty program gave %v", costs(e))
-	}
-	waits := waited(e)
-	if waits["zeEventHostSynchronize one"] < 30*ms ||
-		waits["zeEventHostSynchronize zeCommandListAppendMemoryCopy"] == 0 {
-		t.Errorf("the waits are %v", waits)
-	}
-	if _, e = recorded(t, cmd, program, zetest.Source("kernels.cl"), "fixed"); len(e.steady()) > 0 {
-		t.Errorf("the fixed program gave %v", costs(e))
+	cmd := zetest.Cmd(t, zetest.Driver(t), testenv.PoCL)
+	_, faulty := recorded(t, cmd, program, zetest.Source("kernels.cl"), "faulty")
+	expectFinding(t, faulty, "leaks", "zeMemAllocDevice")
+	if _, fixed := recorded(t, cmd, program, zetest.Source("kernels.cl"), "fixed"); len(fixed.steady()) > 0 {
+		t.Errorf("the fixed program gave %v", costs(fixed))
 	}
 }
