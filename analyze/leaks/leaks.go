@@ -43,7 +43,9 @@ type Peak struct {
 	Bytes, Time int64
 }
 
+// source is where objects come from. Its trace is nil where those of all traces are taken together.
 type source struct {
+	trace    *analyze.Trace
 	typ      format.ObjectType
 	function uint16
 }
@@ -54,11 +56,10 @@ type Finder struct {
 	// since and until choose objects by when they were created.
 	since, until int64
 	// created is by function and type, and held and peaks are by process.
-	created [][format.OtherObject + 1]int64
-	held    []int64
-	peaks   []Peak
-	// unreleased has the groups of each trace.
-	unreleased map[*analyze.Trace]map[source]*Group
+	created    [][format.OtherObject + 1]int64
+	held       []int64
+	peaks      []Peak
+	unreleased map[source]*Group
 }
 
 // Find reads the objects of a run. Its filter chooses processes, and objects by
@@ -76,7 +77,7 @@ func NewFinder(run *analyze.Run) *Finder {
 	f := &Finder{
 		run: run, created: make([][format.OtherObject + 1]int64, len(run.Functions)),
 		held: make([]int64, len(run.Processes)), peaks: make([]Peak, len(run.Processes)),
-		unreleased: map[*analyze.Trace]map[source]*Group{},
+		unreleased: map[source]*Group{},
 	}
 	f.since, f.until = run.Filter.Window()
 	return f
@@ -120,14 +121,10 @@ func (f *Finder) notePeak(process uint32, time int64) {
 }
 
 func (f *Finder) addUnreleased(o *model.Object) {
-	if !f.inWindow(o.Time) {
-		return
+	if f.inWindow(o.Time) {
+		from := source{f.run.Processes[o.Process].Trace, o.Type, o.Function}
+		f.group(f.unreleased, from).add(1, o.Size, o.Object)
 	}
-	trace := f.run.Processes[o.Process].Trace
-	if f.unreleased[trace] == nil {
-		f.unreleased[trace] = map[source]*Group{}
-	}
-	f.group(f.unreleased[trace], source{o.Type, o.Function}).add(1, o.Size, o.Object)
 }
 
 func (f *Finder) group(groups map[source]*Group, from source) *Group {
@@ -142,14 +139,12 @@ func (f *Finder) group(groups map[source]*Group, from source) *Group {
 func (f *Finder) Report() *Report {
 	f.run.Verify()
 	leaked, undecided := map[source]*Group{}, map[source]*Group{}
-	for trace, groups := range f.unreleased {
+	for from, g := range f.unreleased {
 		into := undecided
-		if trace != nil && Doubt(trace) == "" {
+		if from.trace != nil && Doubt(from.trace) == "" {
 			into = leaked
 		}
-		for from, g := range groups {
-			f.group(into, from).add(g.Count, g.Bytes, g.Largest...)
-		}
+		f.group(into, source{nil, g.Type, g.Function}).add(g.Count, g.Bytes, g.Largest...)
 	}
 	for process := range f.peaks {
 		f.notePeak(uint32(process), f.since)

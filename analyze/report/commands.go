@@ -1,8 +1,6 @@
 package report
 
 import (
-	"sync"
-
 	"ptitrace/analyze"
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/sample"
@@ -13,15 +11,11 @@ import (
 // commandSums sums commands by group, model of device, operation and shape.
 type commandSums struct {
 	Options
-	run     *analyze.Run
-	sampled bool
-	groups  *grouping
+	run    *analyze.Run
+	groups *grouping
 	// models gives, for each device, the first device of the same backend and name.
 	models []uint32
-
-	// mu guards the rest, for a run in which the workers share their sums.
-	mu   sync.Mutex
-	sums map[commandKey]*commandSum
+	sums   map[commandKey]*commandSum
 	// last is, by operation, the sum that was used last, which spares most rows the map.
 	last []*commandSum
 }
@@ -37,13 +31,13 @@ type commandSum struct {
 	queued, submit, bytes  int64
 	untimed                scan.Untimed
 	captured, untimedBytes int64
-	estimator              sample.Estimator // unused unless the run is sampled
+	estimator              sample.Estimator
 	detail                 Detail
 }
 
 func newCommandSums(run *analyze.Run, opt Options, groups *grouping) *commandSums {
 	return &commandSums{
-		Options: opt, run: run, sampled: run.Sampled(), groups: groups, models: deviceModels(run),
+		Options: opt, run: run, groups: groups, models: deviceModels(run),
 		sums: map[commandKey]*commandSum{}, last: make([]*commandSum, len(run.Operations)),
 	}
 }
@@ -65,12 +59,10 @@ func deviceModels(run *analyze.Run) []uint32 {
 }
 
 func (s *commandSums) add(b *scan.Commands) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for i := 0; i < b.Len(); {
 		group, end := s.groups.ofCommands(b, i)
 		for ; i < end; i++ {
-			s.addRow(s.sumOfRow(group, b, i), b, i)
+			s.sumOfRow(group, b, i).add(b, i)
 		}
 	}
 }
@@ -98,7 +90,7 @@ func (s *commandSums) sumOfRow(group uint32, b *scan.Commands, i int) *commandSu
 	return sum
 }
 
-func (s *commandSums) addRow(sum *commandSum, b *scan.Commands, i int) {
+func (sum *commandSum) add(b *scan.Commands, i int) {
 	timing, ns := b.Timing[i], b.End[i]-b.Start[i]
 	sum.bytes += b.Bytes[i]
 	if timing == scan.Timed {
@@ -112,21 +104,11 @@ func (s *commandSums) addRow(sum *commandSum, b *scan.Commands, i int) {
 		sum.untimed[timing]++
 		sum.untimedBytes += b.Bytes[i]
 	}
-	if s.sampled {
-		sum.estimator.Add(timing, b.Flags[i], ns)
-	}
+	sum.estimator.Add(timing, b.Flags[i], ns)
 	if sum.detail != nil {
 		sum.detail.Add(b, i)
 	}
 }
-
-// directions spares each row the joining of a string.
-var directions = func() (names [256]string) {
-	for d := range names {
-		names[d] = format.Direction(d).String()
-	}
-	return names
-}()
 
 // ShapeOf returns the shape of row i of a batch that has Shapes and Sizes.
 func ShapeOf(b *scan.Commands, i int) Shape {
@@ -134,7 +116,7 @@ func ShapeOf(b *scan.Commands, i int) Shape {
 		SIMD:   b.SIMD[i],
 		Global: [3]int64{b.Global[0][i], b.Global[1][i], b.Global[2][i]},
 		Local:  [3]int64{b.Local[0][i], b.Local[1][i], b.Local[2][i]},
-		Size:   b.Bytes[i], Direction: directions[b.Direction[i]],
+		Size:   b.Bytes[i], Direction: b.Direction[i].String(),
 	}
 }
 
@@ -161,6 +143,7 @@ func (s *commandSums) merge(other *commandSums) {
 
 func (s *commandSums) rows() []DeviceRow {
 	rows := make([]DeviceRow, 0, len(s.sums))
+	sampled := s.run.Sampled()
 	for key, sum := range s.sums {
 		op, device := &s.run.Operations[key.operation], &s.run.Devices[key.model]
 		row := DeviceRow{
@@ -168,7 +151,7 @@ func (s *commandSums) rows() []DeviceRow {
 			Operation: key.operation, Program: op.Program, Options: op.Options, Group: s.groups.ofDeviceRow(key.group),
 			Calls: sum.times.Count + sum.untimed.Total(), Timed: sum.times.Count, Stats: statsOf(&sum.times),
 			QueuedNS: sum.queued, SubmitNS: sum.submit, Bytes: sum.bytes, Captured: sum.captured,
-			Times: &sum.times, Detail: sum.detail,
+			Times: &sum.times, Detail: sum.detail, time: sum.estimator.Total(),
 		}
 		if s.Verbose {
 			row.Shape = &sum.key.shape
@@ -176,8 +159,8 @@ func (s *commandSums) rows() []DeviceRow {
 		if row.Timed < row.Calls {
 			row.Untimed = &sum.untimed
 		}
-		if s.sampled {
-			row.Estimate = estimateOf(sum.estimator.Total())
+		if sampled {
+			row.Estimate = &Estimate{row.time.TotalNS, row.time.Bound()}
 		}
 		if row.TotalNS > 0 {
 			row.BytesPerSecond = int64(min(float64(sum.bytes-sum.untimedBytes)/float64(row.TotalNS)*1e9, 1<<62))

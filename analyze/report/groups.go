@@ -129,11 +129,7 @@ func (g *grouping) ofAPIRow(id uint32) *Group {
 	return g.ofDeviceRow(id)
 }
 
-// ofCalls returns the group of row from, and the end of the rows after it that are known to share it.
-func (g *grouping) ofCalls(b *scan.Calls, from int) (group uint32, to int) {
-	return g.of(b.Trace, b.Thread, from, b.Len())
-}
-
+// ofCommands is of for commands, which also have a device and a queue.
 func (g *grouping) ofCommands(b *scan.Commands, from int) (group uint32, to int) {
 	switch g.by {
 	case ByDevice:
@@ -145,6 +141,7 @@ func (g *grouping) ofCommands(b *scan.Commands, from int) (group uint32, to int)
 	}
 }
 
+// of returns the group of row from, and the end of the rows after it that are known to share it.
 func (g *grouping) of(t *analyze.Trace, threads []uint32, from, rows int) (group uint32, to int) {
 	switch g.by {
 	case ByRank:

@@ -3,6 +3,8 @@ package report
 import (
 	"maps"
 	"slices"
+
+	"ptitrace/internal/partition"
 )
 
 // Everything is the Name of the Imbalance of a whole section.
@@ -27,37 +29,21 @@ type Imbalance struct {
 	SlowestRank int    `json:"slowest_rank"`
 }
 
-func (r *Report) imbalance(groups *grouping) []Imbalance {
-	device := imbalanceOf("device", r.Device, (*DeviceRow).sortKey, groups)
-	return append(device, imbalanceOf("api", r.API, (*APIRow).sortKey, groups)...)
-}
-
 // imbalanceOf takes a section's sorted rows. It returns the imbalance of them all, and then that of each subject.
-func imbalanceOf[Row any](section string, rows []Row, keyOf func(*Row) sortKey, groups *grouping) []Imbalance {
-	if len(rows) == 0 || keyOf(&rows[0]).group == nil {
+func imbalanceOf[Row row](section string, rows []Row, groups *grouping) []Imbalance {
+	if len(rows) == 0 || rows[0].sortKey().group == nil {
 		return nil
 	}
-	all := timeByGroup{}
+	all := timesOf(rows)
 	if groups.by == ByRank {
 		for _, t := range groups.run.Traces {
-			all[&groups.groups[groups.ofRank(t.Header.Rank)]] = 0
+			all[&groups.groups[groups.ofRank(t.Header.Rank)]] += 0 // a rank without rows counts too
 		}
-	}
-	for i := range rows {
-		key := keyOf(&rows[i])
-		all[key.group] += key.time
 	}
 	result := []Imbalance{all.imbalance(section, Everything, len(all))}
-	for i := 0; i < len(rows); {
-		first := &rows[i]
-		subject := keyOf(first).subject
-		times := timeByGroup{}
-		for ; i < len(rows) && keyOf(&rows[i]).subject == subject; i++ {
-			key := keyOf(&rows[i])
-			times[key.group] += key.time
-		}
-		m := times.imbalance(section, subject.name, len(all))
-		if row, ok := any(first).(*DeviceRow); ok {
+	for _, alike := range partition.By(rows, func(r Row) subject { return r.sortKey().subject }) {
+		m := timesOf(alike).imbalance(section, alike[0].sortKey().subject.name, len(all))
+		if row, ok := any(&alike[0]).(*DeviceRow); ok {
 			m.Row, m.Shape = row, row.Shape
 		}
 		result = append(result, m)
@@ -66,6 +52,15 @@ func imbalanceOf[Row any](section string, rows []Row, keyOf func(*Row) sortKey, 
 }
 
 type timeByGroup map[*Group]int64
+
+func timesOf[Row row](rows []Row) timeByGroup {
+	times := timeByGroup{}
+	for _, r := range rows {
+		key := r.sortKey()
+		times[key.group] += key.time
+	}
+	return times
+}
 
 // imbalance spreads the times over so many groups, of which those that are missing have 0.
 func (times timeByGroup) imbalance(section, name string, groups int) Imbalance {

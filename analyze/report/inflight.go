@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"slices"
-	"sync/atomic"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/scan"
@@ -31,26 +30,25 @@ type InFlight struct {
 // mostListed bounds the list, far above the threads of any real run. APIRow.Unreturned counts them all.
 const mostListed = 100_000
 
-type inFlightFinder struct {
-	run    *analyze.Run
-	listed *atomic.Int64
-	found  []InFlight
-}
-
 // findInFlight reads again the few chunks that have such calls, so that the main scan can do with fewer columns.
 func findInFlight(run *analyze.Run, chunks map[chunkKey]bool) ([]InFlight, error) {
 	all := []InFlight{}
 	if len(chunks) == 0 {
 		return all, nil
 	}
-	var listed atomic.Int64
-	parts, err := scan.Each(run, scan.Query{
+	q := scan.Query{
 		Calls: scan.Time | scan.Durations | scan.Threads | scan.Functions | scan.Kernels,
 		Only:  func(t *analyze.Trace, chunk int) bool { return chunks[chunkKey{t, chunk}] },
-	}, func() *inFlightFinder { return &inFlightFinder{run: run, listed: &listed} })
-	for _, part := range parts {
-		all = append(all, part.found...)
 	}
+	err := scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
+		b := batch.(*scan.Calls)
+		for i := from; i < to && len(all) < mostListed; i++ {
+			if b.Duration[i] < 0 {
+				all = append(all, inFlightAt(run, b, i))
+			}
+		}
+		return nil
+	})
 	slices.SortFunc(all, func(a, b InFlight) int {
 		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.PID, b.PID),
 			cmp.Compare(a.TID, b.TID), cmp.Compare(a.StartNS, b.StartNS))
@@ -58,27 +56,16 @@ func findInFlight(run *analyze.Run, chunks map[chunkKey]bool) ([]InFlight, error
 	return all, err
 }
 
-func (f *inFlightFinder) Consume(batch scan.Batch) error {
-	b := batch.(*scan.Calls)
+func inFlightAt(run *analyze.Run, b *scan.Calls, i int) InFlight {
 	t := b.Trace
-	for i, duration := range b.Duration {
-		if duration >= 0 {
-			continue
-		}
-		if f.listed.Add(1) > mostListed {
-			return scan.ErrStop
-		}
-		thread := f.run.Threads[b.Thread[i]]
-		kernel := f.run.Kernels[b.Kernel[i]]
-		call := InFlight{
-			Function: f.run.Functions[b.Function[i]].Name, Kernel: kernel.Name, operation: kernel.Operation,
-			Rank: t.Header.Rank, PID: thread.PID, TID: thread.TID,
-			StartNS: b.Start[i], ElapsedNS: t.Offset + t.Duration - b.Start[i], Running: t.End == nil,
-		}
-		if t.End != nil {
-			call.Signal = t.End.Signal
-		}
-		f.found = append(f.found, call)
+	thread, kernel := run.Threads[b.Thread[i]], run.Kernels[b.Kernel[i]]
+	call := InFlight{
+		Function: run.Functions[b.Function[i]].Name, Kernel: kernel.Name, operation: kernel.Operation,
+		Rank: t.Header.Rank, PID: thread.PID, TID: thread.TID,
+		StartNS: b.Start[i], ElapsedNS: t.Offset + t.Duration - b.Start[i], Running: t.End == nil,
 	}
-	return nil
+	if t.End != nil {
+		call.Signal = t.End.Signal
+	}
+	return call
 }

@@ -29,44 +29,33 @@ type sortKey struct {
 	group           *Group
 }
 
-func (r *APIRow) sortKey() sortKey {
+func (r APIRow) sortKey() sortKey {
 	return sortKey{subject{name: r.Name}, r.TotalNS, r.Calls, r.Backend, "", r.Group}
 }
 
-func (r *DeviceRow) sortKey() sortKey {
+func (r DeviceRow) sortKey() sortKey {
 	s := subject{name: r.Name, operation: r.Operation}
 	if r.Shape != nil {
 		s.shape = *r.Shape
 	}
-	return sortKey{s, r.Time().TotalNS, r.Calls, r.Backend, r.Device, r.Group}
+	return sortKey{s, r.time.TotalNS, r.Calls, r.Backend, r.Device, r.Group}
 }
 
+// row is an APIRow or a DeviceRow.
+type row interface{ sortKey() sortKey }
+
 // sortRows puts the greatest time first. Rows that are split into groups go by the time of their whole subject.
-func sortRows[Row any](rows []Row, keyOf func(*Row) sortKey) {
+func sortRows[Row row](rows []Row) {
 	subjectTimes := map[subject]int64{}
-	for i := range rows {
-		if key := keyOf(&rows[i]); key.group != nil {
+	for _, r := range rows {
+		if key := r.sortKey(); key.group != nil {
 			subjectTimes[key.subject] += key.time
 		}
 	}
-	type keyed struct {
-		sortKey
-		leadingTime int64
-		row         Row
-	}
-	order := make([]*keyed, len(rows))
-	for i, row := range rows {
-		key := keyOf(&rows[i])
-		order[i] = &keyed{key, max(key.time, subjectTimes[key.subject]), row}
-	}
-	slices.SortFunc(order, func(a, b *keyed) int {
-		if a.leadingTime != b.leadingTime {
-			return cmp.Compare(b.leadingTime, a.leadingTime)
-		}
-		return cmp.Or(a.subject.compare(&b.subject), cmp.Compare(b.time, a.time), cmp.Compare(b.calls, a.calls),
+	slices.SortFunc(rows, func(r, s Row) int {
+		a, b := r.sortKey(), s.sortKey()
+		return cmp.Or(cmp.Compare(max(b.time, subjectTimes[b.subject]), max(a.time, subjectTimes[a.subject])),
+			a.subject.compare(&b.subject), cmp.Compare(b.time, a.time), cmp.Compare(b.calls, a.calls),
 			cmp.Compare(a.backend, b.backend), cmp.Compare(a.device, b.device), a.group.compare(b.group))
 	})
-	for i, sorted := range order {
-		rows[i] = sorted.row
-	}
 }

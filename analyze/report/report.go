@@ -150,6 +150,8 @@ type DeviceRow struct {
 	Times *hist.Histogram `json:"-"`
 	// Detail is set if the Options ask for it.
 	Detail Detail `json:"-"`
+
+	time sample.Estimate
 }
 
 // Shape is what Options.Verbose splits rows by: a launch's sizes, or a transfer's.
@@ -193,24 +195,8 @@ type Estimate struct {
 	EstimatedErrorNS *int64 `json:"estimated_error_ns"`
 }
 
-func estimateOf(e sample.Estimate) *Estimate {
-	if e.ErrorNS == sample.Unbounded {
-		return &Estimate{EstimatedTotalNS: e.TotalNS}
-	}
-	return &Estimate{e.TotalNS, &e.ErrorNS}
-}
-
 // Time is the row's total with its error: an estimate under sampling, else exact.
-func (r *DeviceRow) Time() sample.Estimate {
-	switch {
-	case r.Estimate == nil:
-		return sample.Estimate{TotalNS: r.TotalNS}
-	case r.EstimatedErrorNS == nil:
-		return sample.Estimate{TotalNS: r.EstimatedTotalNS, ErrorNS: sample.Unbounded}
-	default:
-		return sample.Estimate{TotalNS: r.EstimatedTotalNS, ErrorNS: *r.EstimatedErrorNS}
-	}
-}
+func (r *DeviceRow) Time() sample.Estimate { return r.time }
 
 // Recorder is time that the program's threads lost to the recorder, outside any call's time.
 type Recorder struct {

@@ -106,8 +106,8 @@ func TestCommands(t *testing.T) {
 			Bytes: 4000, BytesPerSecond: 8e9, Untimed: &scan.Untimed{scan.Failed: 1}},
 	}
 	r := build(t, Options{Sections: DeviceTiming}, path)
-	if diff := cmp.Diff(want, r.Device, cmpopts.IgnoreFields(DeviceRow{}, "Backend", "Device", "Operation", "Program",
-		"Times")); diff != "" || len(r.API) > 0 {
+	ignored := cmpopts.IgnoreFields(DeviceRow{}, "Backend", "Device", "Operation", "Program", "Times", "time")
+	if diff := cmp.Diff(want, r.Device, ignored); diff != "" || len(r.API) > 0 {
 		t.Error(diff, r.API)
 	}
 	expectText(t, text(t, r, table.Terminal, 0), "Time in kernels 300 ns, transfers 125 ns", "8.00 GB/s",
@@ -179,7 +179,7 @@ func TestFoldingKeepsFailuresInSight(t *testing.T) {
 		"... and 2 more rows with 195 ns in all")
 }
 
-// It takes many calls to reach the counters of short calls, and many kernels for the workers to share their sums.
+// It takes many calls to reach the counters of short calls.
 func TestBulkAgainstPlainSums(t *testing.T) {
 	for _, spec := range []tracegen.Spec{
 		{Events: 300_000, Launches: 0.1, Kernels: 5, Threads: 7},

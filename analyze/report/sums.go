@@ -50,29 +50,24 @@ func (s *Summer) Query() scan.Query {
 	return q
 }
 
-// manyOperations is the number of operations from which the workers share one set of sums
-// of commands. A set for each worker would multiply a large memory by the number of cores.
-const manyOperations = 4096
-
 // NewConsumer returns the consumer for one more worker of the scan. Calls must not overlap.
 func (s *Summer) NewConsumer() scan.Consumer {
-	worker := &workerSums{calls: newCallSums(s.run, s.options.Sections&APITiming != 0, s.groups)}
-	if len(s.workers) > 0 && len(s.run.Operations) >= manyOperations {
-		worker.commands = s.workers[0].commands
-	} else {
-		worker.commands = newCommandSums(s.run, s.options, s.groups)
-	}
+	worker := s.newSums()
 	s.workers = append(s.workers, worker)
 	return worker
 }
 
+func (s *Summer) newSums() *workerSums {
+	return &workerSums{
+		calls:    newCallSums(s.run, s.options.Sections&APITiming != 0, s.groups),
+		commands: newCommandSums(s.run, s.options, s.groups),
+	}
+}
+
 // Report merges what the consumers have summed. Call it once, after the scan.
 func (s *Summer) Report() (*Report, error) {
-	if len(s.workers) == 0 {
-		s.NewConsumer()
-	}
-	all := s.workers[0]
-	for _, worker := range s.workers[1:] {
+	all := s.newSums()
+	for _, worker := range s.workers {
 		all.merge(worker)
 	}
 	inFlight, err := findInFlight(s.run, all.calls.unreturned)
@@ -83,9 +78,9 @@ func (s *Summer) Report() (*Report, error) {
 		TotalNS: s.run.Duration(), API: all.calls.rows(), Device: all.commands.rows(),
 		InFlight: inFlight, Recorder: all.recorder, Options: s.options, Run: s.run,
 	}
-	sortRows(r.API, (*APIRow).sortKey)
-	sortRows(r.Device, (*DeviceRow).sortKey)
-	r.Imbalance = r.imbalance(s.groups)
+	sortRows(r.API)
+	sortRows(r.Device)
+	r.Imbalance = append(imbalanceOf("device", r.Device, s.groups), imbalanceOf("api", r.API, s.groups)...)
 	r.Remarks = r.remarks()
 	r.Complete = s.run.Complete()
 	r.Notes = append(s.run.Notes(), r.Remarks...)
@@ -122,9 +117,7 @@ func (w *workerSums) Consume(b scan.Batch) error {
 
 func (w *workerSums) merge(other *workerSums) {
 	w.calls.merge(other.calls)
-	if other.commands != w.commands {
-		w.commands.merge(other.commands)
-	}
+	w.commands.merge(other.commands)
 	w.recorder.Stalls += other.recorder.Stalls
 	w.recorder.StallNS += other.recorder.StallNS
 	w.recorder.BookkeepingNS += other.recorder.BookkeepingNS

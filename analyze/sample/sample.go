@@ -60,7 +60,7 @@ func (e *Estimator) Merge(other *Estimator) {
 	}
 }
 
-// Estimate is the time of the timed and the skipped commands together.
+// Estimate is the time of some commands, of which some may have been skipped.
 type Estimate struct {
 	TotalNS int64
 	// ErrorNS is half the width of the confidence interval. It is 0 if nothing
@@ -71,13 +71,19 @@ type Estimate struct {
 // Unbounded is the ErrorNS of an estimate that nothing can be said about.
 const Unbounded = -1
 
-// Total returns the estimate.
-func (e *Estimator) Total() Estimate {
+// Total returns the estimate for all the commands. It is exact if none was skipped.
+func (e *Estimator) Total() Estimate { return e.Skipped().Plus(Estimate{TotalNS: e.timedNS}) }
+
+// HasSkipped reports whether any command was left out of the sample.
+func (e *Estimator) HasSkipped() bool { return e.skipped > 0 }
+
+// Skipped returns the estimate for the skipped commands alone.
+func (e *Estimator) Skipped() Estimate {
 	skipped, mean := float64(e.skipped), e.mean
 	if e.n == 0 {
 		mean = float64(e.timedNS) / float64(max(1, e.timed))
 	}
-	estimate := Estimate{TotalNS: e.timedNS + int64(math.Round(skipped*mean))}
+	estimate := Estimate{TotalNS: int64(math.Round(skipped * mean))}
 	switch {
 	case e.skipped == 0:
 	case e.n < 2:
@@ -92,6 +98,14 @@ func (e *Estimator) Total() Estimate {
 		estimate.ErrorNS = int64(math.Ceil(t*math.Sqrt(variance) + unseen))
 	}
 	return estimate
+}
+
+// Bound returns ErrorNS as JSON has it, which is nil if it is Unbounded.
+func (a Estimate) Bound() *int64 {
+	if a.ErrorNS == Unbounded {
+		return nil
+	}
+	return &a.ErrorNS
 }
 
 // Plus adds an estimate from an independent sample.
