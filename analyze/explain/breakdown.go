@@ -60,10 +60,9 @@ func (e *Explanation) share(states [States]int64, operations []operation) {
 		if allHostOnly(e.Run) {
 			s.Title = stateNames[state].hostOnly
 		}
-		estimate, estimated := estimates[s.State]
-		s.Estimated = estimated
-		if estimated && estimate.ErrorNS != sample.Unbounded {
-			s.ErrorNS = &estimate.ErrorNS
+		if estimate, estimated := estimates[s.State]; estimated {
+			s.Estimated = true
+			s.ErrorNS = estimate.Bound()
 		}
 		rare := s.State >= NotCollected && s.State <= Recorder
 		if ns > 0 || !rare && s.Title != "" {
@@ -100,10 +99,8 @@ func (e *Explanation) roundPercentages() {
 func estimateSkipped(states *[States]int64, operations []operation) map[State]sample.Estimate {
 	moved := map[State]sample.Estimate{}
 	for i := range operations {
-		if op := &operations[i]; op.skipped {
-			skipped := op.estimator.Total()
-			skipped.TotalNS -= op.countedTime
-			moved[op.state] = moved[op.state].Plus(skipped)
+		if op := &operations[i]; op.estimator.HasSkipped() {
+			moved[op.state] = moved[op.state].Plus(op.estimator.Skipped())
 		}
 	}
 	if len(moved) == 0 {

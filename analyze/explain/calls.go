@@ -22,8 +22,6 @@ type chunkKey struct {
 	chunk int
 }
 
-func newCalls() *calls { return &calls{failing: map[chunkKey]bool{}} }
-
 // callStage is one worker's part in gathering the calls.
 type callStage struct {
 	calls *calls

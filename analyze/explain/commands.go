@@ -5,7 +5,6 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/model"
-	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -218,11 +217,7 @@ func (s *commands) count(c *command, exposed int64) {
 	s.work.To = max(s.work.To, c.Enqueue.To, c.From+c.duration)
 	op := c.op
 	op.count++
-	op.skipped = op.skipped || c.Timing == scan.NotSampled
 	op.estimator.Add(c.Timing, c.Flags, c.duration)
-	if c.Timed() {
-		op.countedTime += c.duration
-	}
 	if c.undisturbed() {
 		op.first.add(c)
 	} else if op.state == Transfers {

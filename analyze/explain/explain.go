@@ -95,7 +95,7 @@ type analysis struct {
 	// observer is told of the walk. The parts add themselves to it.
 	observer model.Observer
 
-	calls    *calls
+	calls    calls
 	commands *commands
 	// states is the time that was measured of each, once the walk is over.
 	states [States]int64
@@ -106,7 +106,8 @@ func Build(run *analyze.Run, opt Options) (*Explanation, error) {
 	// Damage must be known beforehand, or lost commands would be taken for idle time.
 	run.Verify()
 	e := &Explanation{Run: run, Findings: []Finding{}, BuildLogs: []BuildLog{}}
-	a := &analysis{Explanation: e, selection: run.Select(&run.Filter), calls: newCalls()}
+	a := &analysis{Explanation: e, selection: run.Select(&run.Filter)}
+	a.calls.failing = map[chunkKey]bool{}
 	a.window.From, a.window.To = Window(run)
 	e.Profile = newProfile(a.window)
 
@@ -145,7 +146,7 @@ func (a *analysis) walk(opt Options) error {
 	return model.Walk(a.Run, model.Options{
 		Observer: a.observer, Until: a.Run.Filter.Until,
 		Also: func() scan.Stage {
-			stage := &callStage{calls: a.calls}
+			stage := &callStage{calls: &a.calls}
 			if opt.Also != nil {
 				stage.also = opt.Also()
 			}

@@ -14,12 +14,10 @@ type operation struct {
 	state State
 	// wanted is set if it passes --kernel and --function.
 	wanted bool
-	// skipped is set if some commands were not sampled.
-	skipped bool
-	count   int64
-	// timed and time sum the commands with stamps, and countedTime those of them in the window.
-	timed, time, countedTime int64
-	estimator                sample.Estimator
+	// count and estimator cover the commands in the window, and timed and time all that have stamps.
+	count       int64
+	estimator   sample.Estimator
+	timed, time int64
 
 	// first is the first launch in the process that launched it last.
 	first *firstLaunch

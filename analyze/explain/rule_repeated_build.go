@@ -1,9 +1,9 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"ptitrace/analyze"
@@ -22,7 +22,7 @@ var repeatedBuild = rule{
 }
 
 func startRepeatedBuild(a *analysis) judge {
-	b := newBuildCalls(a.Run)
+	b := &buildCalls{byThread: map[uint32][]span{}}
 	a.observer.Add(model.Observer{Build: b.add, Specialize: func(*model.Call) { b.specialized = true }})
 
 	return func(f *Finding) error {
@@ -43,36 +43,24 @@ func startRepeatedBuild(a *analysis) judge {
 
 // buildCalls finds the call of each build.
 type buildCalls struct {
-	// ahead holds, by thread, the builds whose calls are still to come, in order.
-	ahead map[uint32][]*analyze.Build
-	// calls is by build.
-	calls []span
+	// byThread holds the calls that build, in order.
+	byThread map[uint32][]span
 	// specialized is set if programs were given specialisation constants, which their content does not show.
 	specialized bool
 }
 
-func newBuildCalls(run *analyze.Run) *buildCalls {
-	b := &buildCalls{ahead: map[uint32][]*analyze.Build{}, calls: make([]span, len(run.Builds))}
-	for i := 1; i < len(run.Builds); i++ {
-		build := &run.Builds[i]
-		b.ahead[build.Thread] = append(b.ahead[build.Thread], build)
-	}
-	for _, builds := range b.ahead {
-		slices.SortStableFunc(builds, func(x, y *analyze.Build) int { return cmp.Compare(x.Time, y.Time) })
-	}
-	return b
+func (b *buildCalls) add(call *model.Call) {
+	b.byThread[call.Thread] = append(b.byThread[call.Thread], call.Span)
 }
 
-func (b *buildCalls) add(call *model.Call) {
-	ahead := b.ahead[call.Thread]
-	for len(ahead) > 0 && ahead[0].Time < call.From {
-		ahead = ahead[1:]
+// callOf returns the call that made a build, unless that was not collected.
+func (b *buildCalls) callOf(build *analyze.Build) (call span, found bool) {
+	calls := b.byThread[build.Thread]
+	begun := sort.Search(len(calls), func(i int) bool { return calls[i].From > build.Time })
+	if begun == 0 {
+		return span{}, false
 	}
-	if len(ahead) > 0 && ahead[0].Time <= call.To {
-		b.calls[ahead[0].ID] = call.Span
-		ahead = ahead[1:]
-	}
-	b.ahead[call.Thread] = ahead
+	return calls[begun-1], build.Time <= calls[begun-1].To
 }
 
 // recipe is all that decides what a build makes.
@@ -92,7 +80,7 @@ func (b *buildCalls) repeats(a *analysis) map[recipe]*repeats {
 	}
 	run, devices := a.Run, devicesInUse(a.Run)
 	done, all := map[key]int{}, map[recipe]*repeats{}
-	for i, call := range b.calls {
+	for i := range run.Builds {
 		build := &run.Builds[i]
 		program := &run.Programs[build.Program]
 		if build.Failed || program.Hash == "" || b.specialized && program.Origin == format.FromIL {
@@ -104,7 +92,8 @@ func (b *buildCalls) repeats(a *analysis) map[recipe]*repeats {
 		}
 		done[k]++
 		needed := done[k] <= max(1, devices[program.Process])
-		if needed || call.To == 0 || !a.counts(call.From) || !a.keepsFunction(build.Function) {
+		call, found := b.callOf(build)
+		if needed || !found || !a.counts(call.From) || !a.keepsFunction(build.Function) {
 			continue
 		}
 		if all[k.recipe] == nil {

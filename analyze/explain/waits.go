@@ -49,10 +49,10 @@ type running struct {
 
 type wait struct {
 	model.Wait
-	// Its time before credited has been looked at, and rest has not been given to any command.
-	credited, rest int64
-	// untimed is set if untimed commands are among those that it is for.
-	untimed bool
+	// Its time before credited has been looked at.
+	credited int64
+	// rest is the sum, untimed or idle, that holds its time until that is given to a command.
+	rest *int64
 }
 
 // waitSums is the waits of one function.
@@ -75,26 +75,31 @@ func newWaits(a *analysis, inFlight *inFlight) *waits {
 }
 
 func (w *waits) begin(call *model.Wait) {
-	open := wait{Wait: *call, credited: call.From, rest: call.Length()}
+	untimed := w.hostOnly
 	for _, reach := range call.For {
 		q := w.inFlight.queues[reach.Queue]
 		if call.Completed {
 			q.ended(reach.All, call.To)
 		}
-		open.untimed = open.untimed || q.busyAfter(call.From)
+		untimed = untimed || q.busyAfter(call.From)
 	}
-	open.untimed = open.untimed || w.hostOnly || call.Unknown && w.inFlight.busyAfter(call.From)
+	untimed = untimed || call.Unknown && w.inFlight.busyAfter(call.From)
 	if !w.counts(call.From) || !w.keepsFunction(call.Function) {
 		return
 	}
 	sums, p := &w.sums[call.Function], &w.processes[call.Process]
 	sums.calls++
 	sums.total += call.Length()
+	open := wait{Wait: *call, credited: call.From, rest: &sums.idle}
+	if untimed {
+		open.rest = &sums.untimed
+	}
+	*open.rest += call.Length()
 	p.prune(call.From)
 	for i := range p.running {
 		w.credit(&open, &p.running[i])
 	}
-	w.settle(p, call.From)
+	p.closeWaits(call.From)
 	p.waiting = append(p.waiting, open)
 }
 
@@ -103,7 +108,7 @@ func (w *waits) start(c *model.Command) {
 	p := &w.processes[c.Process]
 	command := running{c.Span, c.Enqueue.From, w.inFlight.queues[c.Queue].ID, c.Operation}
 	if len(p.waiting) > 0 {
-		w.settle(p, c.From)
+		p.closeWaits(c.From)
 	}
 	for i := range p.waiting {
 		w.credit(&p.waiting[i], &command)
@@ -146,7 +151,7 @@ func (w *waits) credit(open *wait, c *running) {
 		return
 	}
 	open.credited = c.To
-	open.rest -= time
+	*open.rest -= time
 	sums := &w.sums[open.Function]
 	if sums.operations == nil {
 		sums.operations = make([]awaited, len(w.Run.Operations))
@@ -155,30 +160,12 @@ func (w *waits) credit(open *wait, c *running) {
 	sums.operations[c.operation].time += time
 }
 
-// settle closes the waits that had ended by now.
-func (w *waits) settle(p *processWaits, now int64) {
-	stillOpen := 0
-	for i := range p.waiting {
-		switch open := &p.waiting[i]; {
-		case open.To > now:
-			if stillOpen < i {
-				p.waiting[stillOpen] = *open
-			}
-			stillOpen++
-		case open.untimed:
-			w.sums[open.Function].untimed += open.rest
-		default:
-			w.sums[open.Function].idle += open.rest
-		}
-	}
-	p.waiting = p.waiting[:stillOpen]
+func (p *processWaits) closeWaits(now int64) {
+	p.waiting = slices.DeleteFunc(p.waiting, func(w wait) bool { return w.To <= now })
 }
 
 // list returns the waits by function, the longest first.
 func (w *waits) list() []Wait {
-	for i := range w.processes {
-		w.settle(&w.processes[i], model.Never)
-	}
 	all := []Wait{}
 	for f, sums := range w.sums {
 		add := func(kind, name string, sum awaited) {
