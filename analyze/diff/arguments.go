@@ -1,10 +1,8 @@
 package diff
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"slices"
 
 	"ptitrace/analyze"
@@ -26,9 +24,8 @@ type arguments []argument
 type argument struct {
 	// size is as in a model.Argument, or mixedSizes.
 	size int
-	// first is all of a value of up to 8 bytes, and rest the other words of a longer one.
-	first word
-	rest  *[]word
+	// words has one element for a value of up to 8 bytes, and none if the values cannot be compared.
+	words []word
 	// latest is the last value of up to 8 bytes. Most launches repeat it.
 	latest uint64
 }
@@ -36,10 +33,9 @@ type argument struct {
 // mixedSizes is the size of an argument whose values cannot be compared with each other.
 const mixedSizes = -2
 
-// word holds the values that it has had. Most are small, and take a bit each.
+// word holds the values that a part of an argument has had.
 type word struct {
-	below64 uint64
-	others  *tally[scalar]
+	tally[scalar]
 	// address is set if it ever held a pointer or a handle, or a part of one.
 	address bool
 }
@@ -74,9 +70,7 @@ func (p *profile) readArguments() error {
 
 // add tallies the arguments of a launch.
 func (all *arguments) add(l *model.Launch) {
-	for len(*all) < len(l.Arguments) {
-		*all = append(*all, argument{})
-	}
+	all.extend(len(l.Arguments))
 	for index := range l.Arguments {
 		given, a := &l.Arguments[index], &(*all)[index]
 		switch {
@@ -84,108 +78,67 @@ func (all *arguments) add(l *model.Launch) {
 		case given.Size == model.Unknown, a.size != given.Size && !a.fits(given.Size):
 		case given.Size > format.ShortData:
 			a.addLong(given.Long, l.Objects)
-		case !a.first.address:
+		case !a.words[0].address:
+			w := &a.words[0]
 			a.latest = given.Value
-			a.first.address = given.Pointer
-			if given.Size == 8 {
-				a.first.seeWide(given.Value, l.Objects)
-			}
-			a.first.see(signed(given.Value, given.Size))
+			w.address = given.Pointer || given.Size == 8 && looksLikeAddress(given.Value, l.Objects)
+			w.add(signed(given.Value, given.Size))
 		}
 	}
 }
 
 func (a *argument) addLong(value []byte, objects *model.Objects) {
-	for i := range a.words() {
-		w, rest := a.word(i), value[i*wordSize:]
+	for i := range a.words {
+		w, rest := &a.words[i], value[i*wordSize:]
 		if i%2 == 0 && len(rest) >= 8 {
-			w.seeWide(binary.LittleEndian.Uint64(rest), objects)
+			w.address = w.address || looksLikeAddress(binary.LittleEndian.Uint64(rest), objects)
 		}
 		if !a.isAddress(i) {
 			var padded [wordSize]byte
 			copy(padded[:], rest)
-			w.see(signed(uint64(binary.LittleEndian.Uint32(padded[:])), wordSize))
+			w.add(signed(uint64(binary.LittleEndian.Uint32(padded[:])), wordSize))
 		}
 	}
 }
 
-// words is how many it has.
-func (a *argument) words() int {
-	switch {
-	case a.size > format.ShortData:
-		return (a.size + wordSize - 1) / wordSize
-	case a.size == model.Unknown || a.size == mixedSizes:
-		return 0
-	default:
-		return 1
+// merge takes in the values that another variant of the kernel was given.
+func (all *arguments) merge(other arguments) {
+	all.extend(len(other))
+	for index, a := range other {
+		if into := &(*all)[index]; a.size != model.Unknown && into.fits(a.size) {
+			for i, w := range a.words {
+				into.words[i].merge(&w.tally)
+				into.words[i].address = into.words[i].address || w.address
+			}
+		}
 	}
 }
 
-func (a *argument) word(i int) *word {
-	if i == 0 {
-		return &a.first
-	}
-	return &(*a.rest)[i-1]
-}
-
-func (w *word) see(v scalar) {
-	if uint64(v) < 64 {
-		w.below64 |= 1 << uint64(v)
-	} else {
-		w.seeOther(v)
+func (all *arguments) extend(length int) {
+	for len(*all) < length {
+		*all = append(*all, argument{})
 	}
 }
 
-func (w *word) seeOther(v scalar) {
-	if w.others == nil {
-		w.others = new(tally[scalar])
-	}
-	w.others.add(v)
-}
-
-func (w *word) merge(other *word) {
-	w.below64 |= other.below64
-	w.address = w.address || other.address
-	if other.others != nil {
-		w.others = cmp.Or(w.others, new(tally[scalar]))
-		w.others.merge(other.others)
-	}
-}
-
-func (w *word) values() *tally[scalar] {
-	all := new(tally[scalar])
-	for rest := w.below64; rest != 0; rest &= rest - 1 {
-		all.add(scalar(bits.TrailingZeros64(rest)))
-	}
-	if w.others != nil {
-		all.merge(w.others)
-	}
-	return all
-}
-
-func (w *word) equal(other *word) bool {
-	return w.below64 == other.below64 && w.others == nil && other.others == nil || w.values().equal(other.values())
-}
-
-// seeWide looks at the 8 aligned bytes that begin with the word. They are an address if they
-// lie where Linux puts heaps, stacks and mappings, or if they name an object or point into one.
-func (w *word) seeWide(v uint64, objects *model.Objects) {
-	w.address = w.address || v >= 1<<46 && v < 1<<48 || v != 0 && objects.IsAddress(v)
+// looksLikeAddress reports whether 8 aligned bytes lie where Linux puts heaps, stacks
+// and mappings, or name an object or point into one.
+func looksLikeAddress(v uint64, objects *model.Objects) bool {
+	return v >= 1<<46 && v < 1<<48 || v != 0 && objects.IsAddress(v)
 }
 
 // isAddress reports whether word i is an address, or the upper half of one.
-func (a *argument) isAddress(i int) bool { return a.word(i).address || a.word(i&^1).address }
+func (a *argument) isAddress(i int) bool { return a.words[i].address || a.words[i&^1].address }
 
 // fits makes room for values of a size, and reports whether all so far have had it.
 func (a *argument) fits(size int) bool {
 	switch {
-	case a.size == model.Unknown:
-		a.size = size
-		if a.words() > 1 {
-			a.rest = new(make([]word, a.words()-1))
-		}
-	case a.size != size:
+	case a.size == size:
+	case a.size != model.Unknown || size == mixedSizes:
 		*a = argument{size: mixedSizes}
+	case size > format.ShortData:
+		*a = argument{size: size, words: make([]word, (size+wordSize-1)/wordSize)}
+	default:
+		*a = argument{size: size, words: make([]word, 1)}
 	}
 	return a.size == size
 }

@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"ptitrace/analyze"
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/report"
 	"ptitrace/analyze/sample"
@@ -11,9 +10,9 @@ import (
 
 // detail is what a comparison needs of a device row, beyond its report. It implements report.Detail.
 type detail struct {
-	// waits are the times from QUEUED to START. sampled estimates their total, and is nil unless the run is sampled.
-	waits   hist.Histogram
-	sampled *sample.Estimator
+	// waits are the times from QUEUED to START, and waitTotal sums them.
+	waits     hist.Histogram
+	waitTotal sample.Estimator
 	// firsts has the earliest launch of each kernel. A row has a kernel for each process and build.
 	firsts map[uint32]launch
 	// shapes has all that the commands had.
@@ -41,26 +40,14 @@ type shapes struct {
 	simd, direction tally[scalar]
 }
 
-// newDetails returns the function that makes a run's details.
-func newDetails(run *analyze.Run) func() report.Detail {
-	sampled := run.Sampled()
-	return func() report.Detail {
-		d := &detail{firsts: map[uint32]launch{}}
-		if sampled {
-			d.sampled = new(sample.Estimator)
-		}
-		return d
-	}
-}
+func newDetail() report.Detail { return &detail{firsts: map[uint32]launch{}} }
 
 func (d *detail) Add(b *scan.Commands, i int) {
 	timed, wait := b.Timing[i] == scan.Timed, b.Start[i]-b.Queued[i]
 	if timed {
 		d.waits.Add(wait)
 	}
-	if d.sampled != nil {
-		d.sampled.Add(b.Timing[i], b.Flags[i], wait)
-	}
+	d.waitTotal.Add(b.Timing[i], b.Flags[i], wait)
 
 	kernel, enqueue := b.Kernel[i], b.Enqueue[i]
 	if kernel != 0 && (kernel != d.previous.kernel || enqueue < d.previous.enqueue) {
@@ -95,9 +82,7 @@ func (d *detail) keepIfFirst(kernel uint32, l launch) {
 func (d *detail) Merge(with report.Detail) {
 	other := with.(*detail)
 	d.waits.Merge(&other.waits)
-	if d.sampled != nil {
-		d.sampled.Merge(other.sampled)
-	}
+	d.waitTotal.Merge(&other.waitTotal)
 	for kernel, l := range other.firsts {
 		d.keepIfFirst(kernel, l)
 	}
@@ -105,13 +90,6 @@ func (d *detail) Merge(with report.Detail) {
 	d.shapes.local.merge(&other.shapes.local)
 	d.shapes.simd.merge(&other.shapes.simd)
 	d.shapes.direction.merge(&other.shapes.direction)
-}
-
-func (d *detail) waitTotal() sample.Estimate {
-	if d.sampled != nil {
-		return d.sampled.Total()
-	}
-	return sample.Estimate{TotalNS: d.waits.Sum}
 }
 
 // firstTimes returns the times of the first launches that are timed.

@@ -27,15 +27,8 @@ var likenesses = []struct{ device, program, options bool }{
 }
 
 // match groups the entries of all runs. Afterwards a group has at most one for each run.
-func match(profiles []*profile, entriesOf func(*profile) []entry) []group {
+func match(all []*entry) []group {
 	type name struct{ name, kind string }
-	var all []*entry
-	for _, p := range profiles {
-		entries := entriesOf(p)
-		for i := range entries {
-			all = append(all, &entries[i])
-		}
-	}
 	var groups []group
 	for _, entries := range partition.By(all, func(e *entry) name { return name{e.name, e.kind} }) {
 		for _, family := range families(entries) {
@@ -52,12 +45,9 @@ func match(profiles []*profile, entriesOf func(*profile) []entry) []group {
 // counts only if all the runs that have entries left share it. A program that came from a
 // cache in some repeats then matches by its options, or by its name alone.
 func families(entries []*entry) []group {
-	if countRuns(entries) == len(entries) {
-		return []group{{entries: entries}}
-	}
 	var groups []group
 	for _, like := range likenesses {
-		runs := countRuns(entries)
+		runs := len(byRun(entries))
 		var rest []*entry
 		for _, alike := range partition.By(entries, func(e *entry) identity {
 			return identity{
@@ -65,7 +55,7 @@ func families(entries []*entry) []group {
 				options: only(like.options, e.options),
 			}
 		}) {
-			if countRuns(alike) == runs {
+			if len(byRun(alike)) == runs {
 				groups = append(groups, group{entries: alike})
 			} else {
 				rest = append(rest, alike...)
@@ -137,34 +127,27 @@ func inOrder(entries []*entry) []*entry {
 	return entries
 }
 
-func countRuns(entries []*entry) (runs int) {
-	for i, e := range entries {
-		if i == 0 || e.profile != entries[i-1].profile {
-			runs++
-		}
-	}
-	return runs
+func byRun(entries []*entry) [][]*entry {
+	return partition.By(entries, func(e *entry) *profile { return e.profile })
 }
 
 func (g *group) last() *entry { return g.entries[len(g.entries)-1] }
 
 func (g *group) mergeRuns() {
-	merged := g.entries[:1]
-	for _, e := range g.entries[1:] {
-		if into := merged[len(merged)-1]; into.profile == e.profile {
-			into.merge(e)
-		} else {
-			merged = append(merged, e)
+	var merged []*entry
+	for _, entries := range byRun(g.entries) {
+		for _, e := range entries[1:] {
+			entries[0].merge(e)
 		}
+		merged = append(merged, entries[0])
 	}
 	g.entries = merged
 }
 
 // sides returns the entries of A and of B.
-func (g *group) sides() [2][]*entry {
-	a := 0
-	for a < len(g.entries) && g.entries[a].side == 0 {
-		a++
+func (g *group) sides() (sides [2][]*entry) {
+	for _, e := range g.entries {
+		sides[e.side] = append(sides[e.side], e)
 	}
-	return [2][]*entry{g.entries[:a], g.entries[a:]}
+	return sides
 }

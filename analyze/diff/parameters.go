@@ -19,95 +19,57 @@ const mostWords = 4
 // argumentCauses names the scalar arguments whose values differ.
 func (c *comparison) argumentCauses(r *Row) {
 	var (
-		sides [2][]arguments
-		count int
-		gaps  bool
+		// byIndex has, for each argument and side, what the runs that know the argument gave it.
+		byIndex [][2][]*argument
+		gaps    bool
 	)
 	for _, e := range r.group.entries {
-		if e.arguments != nil {
-			all := e.mergedArguments()
-			sides[e.side] = append(sides[e.side], all)
-			count = max(count, len(all))
-			gaps = gaps || e.gaps
+		if e.arguments == nil {
+			continue
+		}
+		gaps = gaps || e.gaps
+		var all arguments
+		for _, op := range e.operations {
+			all.merge(e.arguments[op])
+		}
+		for index, a := range all {
+			if index == len(byIndex) {
+				byIndex = append(byIndex, [2][]*argument{})
+			}
+			if a.size != model.Unknown {
+				byIndex[index][e.side] = append(byIndex[index][e.side], &a)
+			}
 		}
 	}
-	var parameters []format.Parameter
-	for index := range count {
-		size, words := commonSize(sides, index)
-		named := 0
-		for i := range words {
-			a, b, ok := wordChange(sides, index, i)
-			// Where values are unknown, one that a side seems to lack may be among them.
-			if !ok || gaps && a.overlaps(b) {
-				continue
-			}
-			named++
-			if named > mostWords {
-				r.Causes[len(r.Causes)-1] += ", and more"
-				break
-			}
-			if parameters == nil {
-				parameters = c.parameters(r.group, count)
-			}
-			label, text := describe(parameters[index], index, size, i)
-			scope := only(r.group.shared, " (over all its launches)")
-			r.cause("%s: %s%s%s%s", label, a.show(b, text), arrow, b.show(a, text), scope)
-		}
+	for index, sides := range byIndex {
+		c.wordCauses(r, sides, index, len(byIndex), gaps)
 	}
 }
 
-// mergedArguments joins the values that all the variants of a kernel were given.
-func (e *entry) mergedArguments() arguments {
-	if len(e.operations) == 1 {
-		return e.arguments[e.operations[0]]
+// wordCauses names the words of one of a kernel's count arguments that differ and are not addresses.
+func (c *comparison) wordCauses(r *Row, sides [2][]*argument, index, count int, gaps bool) {
+	all := slices.Concat(sides[0], sides[1])
+	if len(all) == 0 || slices.ContainsFunc(all, func(a *argument) bool { return a.size != all[0].size }) {
+		return
 	}
-	var merged arguments
-	for _, op := range e.operations {
-		for index, a := range e.arguments[op] {
-			if index == len(merged) {
-				merged = append(merged, argument{})
-			}
-			if into := &merged[index]; a.size != model.Unknown && into.fits(a.size) {
-				for i := range a.words() {
-					into.word(i).merge(a.word(i))
-				}
-			}
+	named := 0
+	for i := range all[0].words {
+		values := func(a *argument) (*tally[scalar], bool) { return &a.words[i].tally, true }
+		a, b, ok := differs(sides, values, (*tally[scalar]).equal)
+		isAddress := slices.ContainsFunc(all, func(a *argument) bool { return a.isAddress(i) })
+		// Where values are unknown, one that a side seems to lack may be among them.
+		if !ok || isAddress || gaps && a.overlaps(b) {
+			continue
 		}
-	}
-	return merged
-}
-
-// commonSize returns no words if the runs do not agree on an argument's size.
-func commonSize(sides [2][]arguments, index int) (size, words int) {
-	for _, runs := range sides {
-		for _, all := range runs {
-			if index >= len(all) || all[index].size == model.Unknown {
-				continue
-			}
-			if size != model.Unknown && size != all[index].size {
-				return 0, 0
-			}
-			size = all[index].size
-			words = all[index].words()
+		named++
+		if named > mostWords {
+			r.Causes[len(r.Causes)-1] += ", and more"
+			return
 		}
+		label, text := describe(c.parameters(r.group, count)[index], index, all[0].size, i)
+		scope := only(r.group.shared, " (over all its launches)")
+		r.cause("%s: %s%s%s%s", label, a.show(b, text), arrow, b.show(a, text), scope)
 	}
-	return size, words
-}
-
-// wordChange returns the values of word i of an argument on each side, if they differ and are not addresses.
-func wordChange(sides [2][]arguments, index, i int) (a, b *tally[scalar], ok bool) {
-	address := false
-	x, y, ok := differs(sides, func(all arguments) (*word, bool) {
-		if index >= len(all) || all[index].size == model.Unknown {
-			return nil, false
-		}
-		address = address || all[index].isAddress(i)
-		return all[index].word(i), true
-	}, (*word).equal)
-	if !ok || address {
-		return nil, nil, false
-	}
-	return x.values(), y.values(), true
 }
 
 // parameters describes a kernel's count parameters from the latest source that tells. Failing that, they are blank.

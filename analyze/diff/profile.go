@@ -17,7 +17,7 @@ type profile struct {
 	// side is 0 for A and 1 for B, and repeat the run's place there.
 	side, repeat int
 
-	calls, commands []entry
+	calls, commands []*entry
 	// drivers is by the name of the device.
 	drivers map[string]string
 	// arguments is by operation. It is nil until they are read.
@@ -55,21 +55,19 @@ type identity struct {
 }
 
 func (p *profile) read(verbose bool) error {
-	r, err := report.Build(p.run, report.Options{Verbose: verbose, NewDetail: newDetails(p.run)})
+	r, err := report.Build(p.run, report.Options{Verbose: verbose, NewDetail: newDetail})
 	if err != nil {
 		return err
 	}
 	p.readDrivers()
-	p.calls, p.commands = make([]entry, len(r.API)), make([]entry, len(r.Device))
-	for i, row := range r.API {
-		p.calls[i] = entry{
+	for _, row := range r.API {
+		p.calls = append(p.calls, &entry{
 			profile: p, name: row.Name, count: row.Calls, errors: row.Errors, untimed: row.Unreturned,
 			time: sample.Estimate{TotalNS: row.TotalNS}, times: row.Times,
-		}
+		})
 	}
-	for i := range r.Device {
-		row, e := &r.Device[i], &p.commands[i]
-		*e = entry{
+	for _, row := range r.Device {
+		e := &entry{
 			profile: p, name: row.Name, kind: row.Kind,
 			identity: identity{row.Device, row.Program, row.Options, row.Shape},
 			count:    row.Calls, bytes: row.Bytes, captured: row.Captured, time: row.Time(), times: row.Times,
@@ -81,6 +79,7 @@ func (p *profile) read(verbose bool) error {
 			e.skipped = u[scan.NotSampled]
 			e.untimed = u.Total() - e.skipped
 		}
+		p.commands = append(p.commands, e)
 	}
 	return nil
 }

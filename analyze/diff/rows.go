@@ -43,24 +43,23 @@ func (e *entry) cell(time sample.Estimate, times *hist.Histogram) cell {
 func (c *comparison) makeRows() {
 	run := c.addRow(Total, RunTime, nil)
 	device, api := c.newSeries(), c.newSeries()
+	var calls, commands []*entry
 	for _, p := range c.profiles {
+		calls = append(calls, p.calls...)
+		commands = append(commands, p.commands...)
 		time := p.run.Duration()
 		run.cells[p.side][p.repeat] = cell{calls: 1, time: sample.Estimate{TotalNS: time}, total: time}
 	}
-	if !slices.ContainsFunc(c.profiles, (*profile).hostOnly) {
-		groups := match(c.profiles, func(p *profile) []entry { return p.commands })
-		for i := range groups {
-			c.addCommands(&groups[i], device)
+	if len(commands) > 0 && !slices.ContainsFunc(c.profiles, (*profile).hostOnly) {
+		for _, g := range match(commands) {
+			c.addCommands(&g, device)
 		}
-		if len(groups) > 0 {
-			c.addRow(Total, DeviceTime, nil).cells = device
-		}
+		c.addRow(Total, DeviceTime, nil).cells = device
 	}
-	groups := match(c.profiles, func(p *profile) []entry { return p.calls })
-	for i := range groups {
-		c.addWhole(API, &groups[i], api)
+	for _, g := range match(calls) {
+		c.addWhole(API, &g, api)
 	}
-	if len(groups) > 0 {
+	if len(calls) > 0 {
 		c.addRow(Total, APITime, nil).cells = api
 	}
 	for _, row := range c.Rows {
@@ -117,7 +116,7 @@ func (c *comparison) addCommands(g *group, total series) {
 	submission := c.addRow(Submission, g.last().name, g)
 	for _, e := range g.entries {
 		own := &submission.cells[e.side][e.repeat]
-		*own = e.cell(e.detail.waitTotal(), &e.detail.waits)
+		*own = e.cell(e.detail.waitTotal.Total(), &e.detail.waits)
 		own.queued, own.submit = e.queued, e.submit
 	}
 }

@@ -1,9 +1,7 @@
 package diff
 
 import (
-	"cmp"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,21 +19,15 @@ var SideNames = [2]string{"A", "B"}
 
 // Open opens both sides, each a trace or a folder.
 func Open(paths [2]string, filter analyze.Filter) (sides [2]Side, err error) {
-	var (
-		errs  [2]error
-		group sync.WaitGroup
-	)
 	for i, path := range paths {
-		sides[i].Path = path
-		group.Go(func() { sides[i].Runs, errs[i] = analyze.OpenRuns([]string{path}, filter) })
+		runs, err := analyze.OpenRuns([]string{path}, filter)
+		if err != nil {
+			sides[0].Close()
+			return sides, err
+		}
+		sides[i] = Side{path, runs}
 	}
-	group.Wait()
-	err = cmp.Or(errs[0], errs[1])
-	if err != nil {
-		sides[0].Close()
-		sides[1].Close()
-	}
-	return sides, err
+	return sides, nil
 }
 
 // Close releases the files.

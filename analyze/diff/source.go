@@ -224,10 +224,7 @@ func optionChange(a, b string) string {
 }
 
 func optionsOnlyIn(options, others string) string {
-	shared := map[string]bool{}
-	for _, option := range clc.SplitOptions(others) {
-		shared[option] = true
-	}
-	isShared := func(option string) bool { return shared[option] }
+	shared := clc.SplitOptions(others)
+	isShared := func(option string) bool { return slices.Contains(shared, option) }
 	return strings.Join(slices.DeleteFunc(clc.SplitOptions(options), isShared), " ")
 }
