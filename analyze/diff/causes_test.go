@@ -23,7 +23,8 @@ func (s *script) set(index, size, value uint64) {
 func (s *script) setStruct(index uint64, fields ...uint64) {
 	data, _ := binary.Append(nil, binary.LittleEndian, fields)
 	size := uint64(len(data))
-	s.CallWithData(format.Call{Function: s.Function("clSetKernelArg"), Kernel: s.Kernel("blur"), Start: s.now}, []uint64{0x500, index, size, 0x7ffc10, 0, size + 1}, data)
+	call := format.Call{Function: s.Function("clSetKernelArg"), Kernel: s.Kernel("blur"), Start: s.now}
+	s.CallWithData(call, []uint64{0x500, index, size, 0x7ffc10, 0, size + 1}, data)
 	s.now++
 }
 
@@ -52,18 +53,31 @@ func TestCauses(t *testing.T) {
 		runs   int
 		filter analyze.Filter
 	}{
-		"count":                       {causes: "call count 3 -> 4", fill: func(s *script, side int) { s.launch("blur", 3+side, ms) }},
-		"count that varies by itself": {runs: 3, fill: func(s *script, side int) { s.launch("blur", 3+side+s.repeat, ms) }},
-		"sizes": {causes: "global size 64x64 -> 64x128; local size auto -> 8x8; SIMD width 16 -> 32", fill: func(s *script, side int) {
-			s.enqueue("clEnqueueNDRangeKernel", 2, ms, format.Command{
-				Kernel: s.Kernel("blur"), SIMD: 16 << side, Global: [3]int64{64, 64 << side, 1}, Local: pick(side, [3]int64{}, [3]int64{8, 8, 1}),
-			})
+		"count": {causes: "call count 3 -> 4", fill: func(s *script, side int) {
+			s.launch("blur", 3+side, ms)
 		}},
-		"sizes that take turns": {causes: "global size 1, 2, 3 -> 1, 2, 4; local size 1, 2 -> 1, 5", fill: func(s *script, side int) {
-			for _, sizes := range [][2]int64{{1, 1}, {2, 1}, {int64(3 + side), 1}, {1, int64(2 + 3*side)}} {
-				s.enqueue("clEnqueueNDRangeKernel", 1, ms, format.Command{Kernel: s.Kernel("blur"), Global: [3]int64{sizes[0], 1, 1}, Local: [3]int64{sizes[1], 1, 1}})
-			}
+		"count that varies by itself": {runs: 3, fill: func(s *script, side int) {
+			s.launch("blur", 3+side+s.repeat, ms)
 		}},
+		"sizes": {
+			causes: "global size 64x64 -> 64x128; local size auto -> 8x8; SIMD width 16 -> 32",
+			fill: func(s *script, side int) {
+				s.enqueue("clEnqueueNDRangeKernel", 2, ms, format.Command{
+					Kernel: s.Kernel("blur"), SIMD: 16 << side,
+					Global: [3]int64{64, 64 << side, 1}, Local: pick(side, [3]int64{}, [3]int64{8, 8, 1}),
+				})
+			},
+		},
+		"sizes that take turns": {
+			causes: "global size 1, 2, 3 -> 1, 2, 4; local size 1, 2 -> 1, 5",
+			fill: func(s *script, side int) {
+				for _, sizes := range [][2]int64{{1, 1}, {2, 1}, {int64(3 + side), 1}, {1, int64(2 + 3*side)}} {
+					s.enqueue("clEnqueueNDRangeKernel", 1, ms, format.Command{
+						Kernel: s.Kernel("blur"), Global: [3]int64{sizes[0], 1, 1}, Local: [3]int64{sizes[1], 1, 1},
+					})
+				}
+			},
+		},
 		"device": {causes: "device Synthetic GPU -> Other", fill: func(s *script, side int) {
 			s.Devices[0].Name = pick(side, s.Devices[0].Name, "Other")
 			s.blur()
@@ -90,20 +104,26 @@ func TestCauses(t *testing.T) {
 			s.Builds[2].Inputs = []uint32{1, 2}
 			s.run(kernel, ms)
 		}},
-		"source beside cached repeats": {runs: 3, causes: "program source changed (+1 -1 lines)", fill: func(s *script, side int) {
-			origin := pick(min(s.repeat, 1), format.FromSource, format.FromBinary)
-			s.run(s.program(2, origin, fmt.Sprint(origin, side, s.repeat), ""), ms)
-		}},
+		"source beside cached repeats": {
+			runs: 3, causes: "program source changed (+1 -1 lines)",
+			fill: func(s *script, side int) {
+				origin := pick(min(s.repeat, 1), format.FromSource, format.FromBinary)
+				s.run(s.program(2, origin, fmt.Sprint(origin, side, s.repeat), ""), ms)
+			},
+		},
 		"scalar": {causes: "argument 1: 3 -> -9", fill: func(s *script, side int) {
 			s.set(1, 4, pick[uint64](side, 3, 1<<32-9))
 			s.blur()
 		}},
-		"scalars with their names and types": {causes: "argument 1 (gain): 0.5 -> 2; argument 2 (seed): 1 -> 4294967295", fill: func(s *script, side int) {
-			s.Programs[0].Content = s.Blob(signature)
-			s.set(1, 4, uint64(math.Float32bits(pick[float32](side, 0.5, 2))))
-			s.set(2, 4, pick[uint64](side, 1, 1<<32-1))
-			s.blur()
-		}},
+		"scalars with their names and types": {
+			causes: "argument 1 (gain): 0.5 -> 2; argument 2 (seed): 1 -> 4294967295",
+			fill: func(s *script, side int) {
+				s.Programs[0].Content = s.Blob(signature)
+				s.set(1, 4, uint64(math.Float32bits(pick[float32](side, 0.5, 2))))
+				s.set(2, 4, pick[uint64](side, 1, 1<<32-1))
+				s.blur()
+			},
+		},
 		"scalar of a named type": {causes: "argument 0 (alpha): 0 -> 1", fill: func(s *script, side int) {
 			s.Programs[0].Content = s.Blob("typedef float real;\nkernel void blur(real alpha) {}")
 			s.set(0, 4, uint64(math.Float32bits(float32(side))))
@@ -135,36 +155,46 @@ func TestCauses(t *testing.T) {
 			s.blur()
 			s.set(0, 4, uint64(side))
 		}},
-		"last of many values": {causes: "argument 0: 98 -> 198; argument 1: 99 -> 199", fill: func(s *script, side int) {
-			for i := range uint64(100) {
-				s.set(i%2, 4, i+uint64(100*side))
-			}
-			s.call("clSetKernelArg", format.Call{Kernel: s.Kernel("blur"), Status: -51}, 0x500, 0, 4, 0x7ffc10, 0, 5, 7)
-			s.blur()
-		}},
+		"last of many values": {
+			causes: "argument 0: 98 -> 198; argument 1: 99 -> 199",
+			fill: func(s *script, side int) {
+				for i := range uint64(100) {
+					s.set(i%2, 4, i+uint64(100*side))
+				}
+				s.call("clSetKernelArg", format.Call{Kernel: s.Kernel("blur"), Status: -51}, 0x500, 0, 4, 0x7ffc10, 0, 5, 7)
+				s.blur()
+			},
+		},
 		"launch amid another thread's many values": {causes: "argument 0: 10 -> 110", fill: func(s *script, side int) {
 			s.Threads = append(s.Threads, format.Thread{ID: 2, Process: 1})
 			for i := range int64(20) {
-				s.Call("clSetKernelArg", format.Call{Thread: 2, Kernel: s.Kernel("blur"), Start: i * 100 * ms}, 0x500, 0, 4, 0x7ffc10, 0, 5, uint64(i)+uint64(100*side))
+				call := format.Call{Thread: 2, Kernel: s.Kernel("blur"), Start: i * 100 * ms}
+				s.Call("clSetKernelArg", call, 0x500, 0, 4, 0x7ffc10, 0, 5, uint64(i)+uint64(100*side))
 			}
 			s.now = 1001 * ms
 			s.blur()
 		}},
-		"structure amid many values": {causes: "argument 0: 19 -> 119; argument 1, byte 8: 5 -> 6", fill: func(s *script, side int) {
-			for i := range uint64(20) {
-				s.set(0, 4, i+uint64(100*side))
-				s.setStruct(1, make([]uint64, 40)...)
-			}
-			s.setStruct(1, append([]uint64{1, uint64(5 + side)}, make([]uint64, 38)...)...)
-			s.blur()
-		}},
-		"value set after --until": {causes: "argument 0: 3 -> 4", filter: analyze.Filter{Until: time.Second}, fill: func(s *script, side int) {
-			s.set(0, 4, uint64(3+side))
-			s.blur()
-			s.now = 1000 * ms
-			s.set(0, 4, 9)
-			s.blur()
-		}},
+		"structure amid many values": {
+			causes: "argument 0: 19 -> 119; argument 1, byte 8: 5 -> 6",
+			fill: func(s *script, side int) {
+				for i := range uint64(20) {
+					s.set(0, 4, i+uint64(100*side))
+					s.setStruct(1, make([]uint64, 40)...)
+				}
+				s.setStruct(1, append([]uint64{1, uint64(5 + side)}, make([]uint64, 38)...)...)
+				s.blur()
+			},
+		},
+		"value set after --until": {
+			causes: "argument 0: 3 -> 4", filter: analyze.Filter{Until: time.Second},
+			fill: func(s *script, side int) {
+				s.set(0, 4, uint64(3+side))
+				s.blur()
+				s.now = 1000 * ms
+				s.set(0, 4, 9)
+				s.blur()
+			},
+		},
 		"local memory": {causes: "argument 0, local memory: 1,024 B -> 2,048 B", fill: func(s *script, side int) {
 			s.call("clSetKernelArg", format.Call{Kernel: s.Kernel("blur")}, 0x500, 0, 1024<<side)
 			s.blur()
@@ -173,7 +203,9 @@ func TestCauses(t *testing.T) {
 			// A program that is not position-independent has its heap at low addresses.
 			low := 0x1a2b000 + uint64(side)<<16
 			s.Object("clCreateBuffer", format.Object{Handle: low, Type: format.MemoryObject, Change: format.Created})
-			s.Object("clSVMAlloc", format.Object{Handle: low + 0x1000, Size: 0x100, Type: format.AllocationObject, Change: format.Created})
+			s.Object("clSVMAlloc", format.Object{
+				Handle: low + 0x1000, Size: 0x100, Type: format.AllocationObject, Change: format.Created,
+			})
 			s.set(0, 8, low)
 			s.set(1, 8, 0x7f0000001000+uint64(side)<<33)
 			s.call("clSetKernelArgSVMPointer", format.Call{Kernel: s.Kernel("blur")}, 0x500, 2, uint64(1+side))
@@ -194,20 +226,24 @@ func TestCauses(t *testing.T) {
 			s.set(0, 4, uint64(side))
 			s.blur()
 		}},
-		"value set before --since": {causes: "argument 0: 3 -> 4", filter: analyze.Filter{Since: time.Second}, fill: func(s *script, side int) {
-			s.set(0, 4, 1)
-			s.blur()
-			s.set(0, 4, uint64(3+side))
-			s.now = 1000 * ms
-			s.blur()
-		}},
+		"value set before --since": {
+			causes: "argument 0: 3 -> 4", filter: analyze.Filter{Since: time.Second},
+			fill: func(s *script, side int) {
+				s.set(0, 4, 1)
+				s.blur()
+				s.set(0, 4, uint64(3+side))
+				s.now = 1000 * ms
+				s.blur()
+			},
+		},
 		"value from a thread that was drained later": {causes: "argument 0: 3 -> 4", fill: func(s *script, side int) {
 			s.Threads = append(s.Threads, format.Thread{ID: 2, Process: 1})
 			s.set(0, 4, 1)
 			s.now = ms
 			s.blur()
 			s.Flush()
-			s.Call("clSetKernelArg", format.Call{Thread: 2, Kernel: s.Kernel("blur"), Start: 500}, 0x500, 0, 4, 0x7ffc10, 0, 5, uint64(3+side))
+			call := format.Call{Thread: 2, Kernel: s.Kernel("blur"), Start: 500}
+			s.Call("clSetKernelArg", call, 0x500, 0, 4, 0x7ffc10, 0, 5, uint64(3+side))
 		}},
 		"clone": {causes: "argument 0: 3 -> 4", fill: func(s *script, side int) {
 			s.call("clSetKernelArg", format.Call{Kernel: s.Kernel("blur")}, 0x600, 0, 4, 0x7ffc10, 0, 5, uint64(3+side))
@@ -238,7 +274,8 @@ func TestNewErrorsAreNamed(t *testing.T) {
 	run := func(status int32) string {
 		return once(t, func(s *script) { s.call("clFlush", format.Call{Status: status}) })
 	}
-	want(t, "causes", plain(t, run(0), run(-5)).row(t, API, "clFlush").Causes, []string{"new errors 0 -> 1 (CL_OUT_OF_RESOURCES)"})
+	row := plain(t, run(0), run(-5)).row(t, API, "clFlush")
+	want(t, "causes", row.Causes, []string{"new errors 0 -> 1 (CL_OUT_OF_RESOURCES)"})
 }
 
 func deviceRows(r *Result) (rows []string) {
@@ -262,14 +299,18 @@ func TestKernelsOfOneNameMatchByMeaning(t *testing.T) {
 		s.run(s.program(4, format.FromSource, "x", "-DN=1"), ms)
 		s.run(s.program(5, format.FromSource, "z", ""), ms)
 	})
-	want(t, "rows", deviceRows(plain(t, a, b)), []string{"12 36 slower[build options -DN=3 -> -DN=4]", "0 5 added[call count 0 -> 5]", "4 4 same[]", "8 8 same[]"})
+	want(t, "rows", deviceRows(plain(t, a, b)), []string{
+		"12 36 slower[build options -DN=3 -> -DN=4]", "0 5 added[call count 0 -> 5]", "4 4 same[]", "8 8 same[]",
+	})
 }
 
 func TestVerboseSplitsByShape(t *testing.T) {
 	run := func(local, ns int64) string {
 		return once(t, func(s *script) {
 			for _, shape := range [][2]int64{{8, ms}, {local, ns}} {
-				s.enqueue("clEnqueueNDRangeKernel", 5, shape[1], format.Command{Kernel: s.Kernel("blur"), Global: [3]int64{64, 1, 1}, Local: [3]int64{shape[0], 1, 1}})
+				s.enqueue("clEnqueueNDRangeKernel", 5, shape[1], format.Command{
+					Kernel: s.Kernel("blur"), Global: [3]int64{64, 1, 1}, Local: [3]int64{shape[0], 1, 1},
+				})
 			}
 		})
 	}

@@ -147,7 +147,8 @@ func TestFirstLaunchStaysApart(t *testing.T) {
 func TestEachProcessHasAFirstLaunch(t *testing.T) {
 	dir := t.TempDir()
 	for rank := range 3 {
-		tracegen.FileAt(t, filepath.Join(dir, fmt.Sprint(rank, ".ptr")), format.Header{Job: "j", Rank: rank, Ranks: 3}, &format.End{}, func(b *tracegen.Builder) {
+		header := format.Header{Job: "j", Rank: rank, Ranks: 3}
+		tracegen.FileAt(t, filepath.Join(dir, fmt.Sprint(rank, ".ptr")), header, &format.End{}, func(b *tracegen.Builder) {
 			// The first launch is the last to be seen.
 			b.Launch("blur", 20*ms, ms)
 			b.Flush()
@@ -162,7 +163,9 @@ func TestEachProcessHasAFirstLaunch(t *testing.T) {
 
 func TestOneRunCallsSmallChangesUnclear(t *testing.T) {
 	run := func(ns int64) string { return once(t, func(s *script) { s.launch("blur", 1000, ns) }) }
-	for ns, verdict := range map[int64]Verdict{100_200: Same, 104_000: Unclear, 115_000: Unclear, 130_000: Slower, 50_000: Faster} {
+	for ns, verdict := range map[int64]Verdict{
+		100_200: Same, 104_000: Unclear, 115_000: Unclear, 130_000: Slower, 50_000: Faster,
+	} {
 		r := plain(t, run(100_000), run(ns))
 		want(t, fmt.Sprint(ns, " ns"), []any{r.row(t, Device, "blur").Verdict, r.Gate.Passed},
 			[]any{verdict, verdict != Slower})

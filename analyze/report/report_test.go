@@ -122,7 +122,8 @@ func TestCommands(t *testing.T) {
 func TestImbalance(t *testing.T) {
 	var paths []string
 	for rank, blur := range []int64{100, 700, 0, 400} {
-		paths = append(paths, tracegen.File(t, format.Header{Job: "j", Rank: rank, Ranks: 4}, func(b *tracegen.Builder) {
+		header := format.Header{Job: "j", Rank: rank, Ranks: 4}
+		paths = append(paths, tracegen.File(t, header, func(b *tracegen.Builder) {
 			b.Launch("copy", 0, 50+int64(rank))
 			if blur > 0 {
 				b.Launch("blur", 5000, blur)
