@@ -161,7 +161,8 @@ func TestCauses(t *testing.T) {
 				for i := range uint64(100) {
 					s.set(i%2, 4, i+uint64(100*side))
 				}
-				s.call("clSetKernelArg", format.Call{Kernel: s.Kernel("blur"), Status: -51}, 0x500, 0, 4, 0x7ffc10, 0, 5, 7)
+				failed := format.Call{Kernel: s.Kernel("blur"), Status: -51}
+				s.call("clSetKernelArg", failed, 0x500, 0, 4, 0x7ffc10, 0, 5, 7)
 				s.blur()
 			},
 		},

@@ -148,7 +148,8 @@ func TestEachProcessHasAFirstLaunch(t *testing.T) {
 	dir := t.TempDir()
 	for rank := range 3 {
 		header := format.Header{Job: "j", Rank: rank, Ranks: 3}
-		tracegen.FileAt(t, filepath.Join(dir, fmt.Sprint(rank, ".ptr")), header, &format.End{}, func(b *tracegen.Builder) {
+		path := filepath.Join(dir, fmt.Sprint(rank, ".ptr"))
+		tracegen.FileAt(t, path, header, &format.End{}, func(b *tracegen.Builder) {
 			// The first launch is the last to be seen.
 			b.Launch("blur", 20*ms, ms)
 			b.Flush()

@@ -4,7 +4,6 @@ package failures
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -55,7 +54,7 @@ func FindIn(run *analyze.Run, only func(t *analyze.Trace, chunk int) bool) ([]Gr
 		}
 	}
 	var groups []Group
-	for g := range maps.Values(parts[0].groups) {
+	for _, g := range parts[0].groups {
 		g.Error = constants.Status(run.Functions[g.Function].API, g.Status)
 		groups = append(groups, *g)
 	}
