@@ -20,7 +20,7 @@ import (
 
 // socketServer lets the program's descendants, and nobody else, find the shared memory. They inherit a variable that
 // names the memory by a path in /proc. Those that may not open that path, as in a container, ask for a descriptor on
-// the socket that the variable also names. The other side is the shim's session.c.
+// the socket that the variable also names. The other side is the shim's os/linux/session.c.
 type socketServer struct {
 	// variable is the setting, NAME=VALUE, that the descendants inherit.
 	variable string
