@@ -38,6 +38,16 @@ type word struct {
 	tally[scalar]
 	// address is set if it ever held a pointer or a handle, or a part of one.
 	address bool
+	// seen has a bit for each value below 64 that see has tallied. Most are so small, and this spares them the search.
+	seen uint64
+}
+
+func (w *word) see(v scalar) {
+	bit := uint64(1) << uint64(v) // 0 for any other value
+	if w.seen&bit == 0 {
+		w.seen |= bit
+		w.add(v)
+	}
 }
 
 func (c *comparison) needsArguments() bool {
@@ -82,7 +92,7 @@ func (all *arguments) add(l *model.Launch) {
 			w := &a.words[0]
 			a.latest = given.Value
 			w.address = given.Pointer || given.Size == 8 && looksLikeAddress(given.Value, l.Objects)
-			w.add(signed(given.Value, given.Size))
+			w.see(signed(given.Value, given.Size))
 		}
 	}
 }
@@ -96,7 +106,7 @@ func (a *argument) addLong(value []byte, objects *model.Objects) {
 		if !a.isAddress(i) {
 			var padded [wordSize]byte
 			copy(padded[:], rest)
-			w.add(signed(uint64(binary.LittleEndian.Uint32(padded[:])), wordSize))
+			w.see(signed(uint64(binary.LittleEndian.Uint32(padded[:])), wordSize))
 		}
 	}
 }
