@@ -13,7 +13,7 @@
 
 char session_variable[256];
 
-/* The parts of the variable, which record/session_linux.go writes. */
+/* The parts of the variable, which record/host/socket_linux.go writes. */
 static struct {
   char path[48];
   unsigned long long inode; /* tells ptirec's file from that of a later owner of its pid */
