@@ -53,7 +53,8 @@ func functionLines(text string) iter.Seq2[int, string] {
 		number := 0
 		for line := range strings.SplitSeq(text, "\n") {
 			number++
-			isFunction := line != "" && line[0] != '#' && !strings.HasPrefix(line, conventionsPrefix)
+			isFunction := line != "" && line[0] != '#' &&
+				!strings.HasPrefix(line, conventionsPrefix) && !strings.HasPrefix(line, descriptorPrefix)
 			if isFunction && !yield(number, line) {
 				return
 			}

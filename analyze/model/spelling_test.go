@@ -46,11 +46,9 @@ func spellings() map[string]bool {
 
 // A guess from a single word, such as "Get", cannot be told from other text, and passes this test.
 func TestNoAnalysisSpellsTheNamesOfAnAPI(t *testing.T) {
-	// This file lists the members of descriptors, for the call log to print.
-	exempt := filepath.Join("..", "render", "calltext", "descriptors.go")
 	banned := spellings()
 	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || path == exempt {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)

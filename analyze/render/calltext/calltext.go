@@ -24,20 +24,10 @@ type Options struct {
 type Formatter struct {
 	Options
 	run *analyze.Run
-	// plans is by function and kernels by kernel. Both are filled on first use.
-	plans   []*plan
-	kernels []string
+	// params is by function and kernels by kernel. Both are filled on first use.
+	params  [][]param
+	kernels map[uint32]string
 	short   [format.ShortData]byte
-	memos   [1 << memoBits]memo
-	// latest holds part of the hash of the last call that fell on each memo.
-	latest [1 << memoBits]uint32
-}
-
-// plan is how the arguments of one function are written.
-type plan struct {
-	params []param
-	// shown indexes the Args.Values that the text depends on.
-	shown []int
 }
 
 // param is how one parameter is written: its label, its value, and what follows that.
@@ -46,8 +36,8 @@ type param struct {
 	value  notation
 	suffix suffix
 	family *family
-	// sizeAt is where Args.Values has the size of its data.
-	sizeAt int
+	// members is set if it points to a descriptor.
+	members []format.Member
 }
 
 type notation uint8
@@ -92,56 +82,45 @@ const (
 
 // New makes a formatter.
 func New(run *analyze.Run, o Options) *Formatter {
-	return &Formatter{Options: o, run: run, plans: make([]*plan, len(run.Functions))}
+	return &Formatter{Options: o, run: run, params: make([][]param, len(run.Functions)), kernels: map[uint32]string{}}
 }
 
-func (f *Formatter) planOf(function uint16) *plan {
-	if f.plans[function] == nil {
-		f.plans[function] = f.newPlan(&f.run.Functions[function])
-	}
-	return f.plans[function]
-}
-
-func (f *Formatter) newPlan(fn *format.Function) *plan {
-	var shown []int
-	params, sizeAt := make([]param, len(fn.Params)), len(fn.Params)+1
-	for i, from := range fn.Params {
-		p := &params[i]
-		p.label, p.value = " "+words.Safe(from.Name)+" = ", notationOf(from.Type)
-		if f.Decode {
-			p.family = familyOf(fn, &from)
-		}
-		if from.Data != "" {
-			p.sizeAt, sizeAt = sizeAt, sizeAt+2
-		}
-		switch {
-		case from.Out:
-		case from.Data == "string":
-			p.value = asString
-		case from.Data == "size", from.Data != "" && f.Decode:
-			p.suffix = contents
-		case from.Type == "kernel" && (f.Decode || fn.Command != ""):
-			p.suffix = kernelName
-		case p.family != nil:
-			p.suffix = constantName
-		}
-		if shown = append(shown, i); p.value == asString || p.suffix == contents {
-			shown = append(shown, p.sizeAt, p.sizeAt+1)
+func (f *Formatter) paramsOf(function uint16) []param {
+	if f.params[function] == nil {
+		fn := &f.run.Functions[function]
+		for i := range fn.Params {
+			f.params[function] = append(f.params[function], f.newParam(fn, &fn.Params[i]))
 		}
 	}
-	return &plan{params, shown}
+	return f.params[function]
 }
 
-// Call spells row i of a batch that has Arguments and Kernels, as in "clFinish: commandQueue = 0x5d40".
-func (f *Formatter) Call(b *scan.Calls, i int) string {
-	return string(f.AppendArgs([]byte(words.Safe(f.run.Functions[b.Function[i]].Name)+":"), b, i))
+func (f *Formatter) newParam(fn *format.Function, from *format.Param) param {
+	p := param{label: " " + words.Safe(from.Name) + " = ", value: notationOf(from.Type), members: from.Members()}
+	if f.Decode {
+		p.family = familyOf(fn, from)
+	}
+	switch {
+	case from.Out:
+	case from.Data == "string":
+		p.value = asString
+	case from.Data == "size", from.Data != "" && f.Decode:
+		p.suffix = contents
+	case from.Type == "kernel" && (f.Decode || fn.Command != ""):
+		p.suffix = kernelName
+	case p.family != nil:
+		p.suffix = constantName
+	}
+	return p
 }
 
-func (f *Formatter) spell(text []byte, b *scan.Calls, i int, plan *plan) []byte {
-	values := b.Values(i)
-	for n := range plan.params {
-		p, v := &plan.params[n], values[n]
-		switch text = append(text, p.label...); p.value {
+// AppendArgs appends " name = value" for each argument of row i of a batch that has Arguments and Kernels.
+func (f *Formatter) AppendArgs(text []byte, b *scan.Calls, i int) []byte {
+	values, params := b.Values(i), f.paramsOf(b.Function[i])
+	for n := range params {
+		p, v := &params[n], values[n]
+		text = append(text, p.label...)
+		switch p.value {
 		case asPointer:
 			text = fasttext.Pointer(text, v)
 		case asString:
@@ -166,7 +145,7 @@ func (f *Formatter) spell(text []byte, b *scan.Calls, i int, plan *plan) []byte 
 
 // AppendOutputs appends " name = {values}" for all that the driver wrote through the pointers of row i.
 func (f *Formatter) AppendOutputs(text []byte, b *scan.Calls, i int) []byte {
-	args, params := b.Args(i), f.planOf(b.Function[i]).params
+	args, params := b.Args(i), f.paramsOf(b.Function[i])
 	for n := range params {
 		if args.Function.Params[n].Out {
 			text = f.appendContents(text, params[n].label, &args, n, &params[n])
@@ -175,14 +154,10 @@ func (f *Formatter) AppendOutputs(text []byte, b *scan.Calls, i int) []byte {
 	return text
 }
 
+// kernel returns what follows the handle of a kernel: its name in parentheses, if that is known.
 func (f *Formatter) kernel(id uint32) string {
-	if int(id) < len(f.kernels) && f.kernels[id] != "" {
-		return f.kernels[id]
-	}
-	for len(f.kernels) <= int(id) {
-		f.kernels = append(f.kernels, "")
-	}
-	if name := f.run.Kernels[id].Name; name != "" {
+	name := f.run.Kernels[id].Name
+	if name != "" && f.kernels[id] == "" {
 		if f.Demangle {
 			name = analyze.Demangle(name)
 		}
@@ -209,18 +184,19 @@ const mostElements = 64
 
 // appendContents appends the label and, in braces, what parameter n pointed to, if that was kept.
 func (f *Formatter) appendContents(text []byte, label string, args *format.Args, n int, p *param) []byte {
-	if args.Values[p.sizeAt] <= 1 {
+	data, _ := args.Data(n, &f.short)
+	if len(data) == 0 {
 		return text
 	}
-	data, _ := args.Data(n, &f.short)
 	from := &args.Function.Params[n]
 	text = append(append(text, label...), '{')
-	if descriptors[from.Enum] != nil {
-		return append(appendDescriptor(text, data, from.Enum, args.Function.Conventions().Chained), '}')
+	if p.members != nil {
+		return append(appendDescriptor(text, data, p.members, args.Function.Conventions().Chained), '}')
 	}
 	size := format.SizeOf(from.Data)
 	count := len(data) / size
-	if data = data[:min(count, mostElements)*size]; size == 1 {
+	data = data[:min(count, mostElements)*size]
+	if size == 1 {
 		text = appendUntyped(text, data)
 	} else {
 		text = appendElements(text, data, from, p.family, n == args.Function.Meaning.Properties.Index())
@@ -239,17 +215,15 @@ func appendElements(text, data []byte, from *format.Param, names *family, pairs 
 		if i > 0 {
 			text = append(text, ", "...)
 		}
-		v, in := littleEndian(data[i*size:][:size]), names
-		isValue := pairs && names != nil && i%2 == 1
-		if isValue {
+		v := littleEndian(data[i*size:][:size])
+		in, unnamed := names, element
+		if pairs && names != nil && i%2 == 1 {
 			in = familyNamed(names.Values[int64(key)])
+			if v >= 1<<16 {
+				unnamed = asPointer
+			}
 		}
-		var named bool
-		if text, named = in.appendName(text, v); !named && isValue && v >= 1<<16 {
-			text = fasttext.Pointer(text, v)
-		} else if !named {
-			text = element.append(text, v)
-		}
+		text = in.appendNameOr(unnamed, text, v)
 		key = v
 	}
 	return text

@@ -19,7 +19,6 @@ func wordsOf(values ...uint64) (data []byte) {
 	return data
 }
 
-// The calls go through one formatter, so those that differ only in what they point to also test its memory.
 func TestArguments(t *testing.T) {
 	const setArg, launch = "kernel = 0x20 (Blur) argIndex = 1 argSize = ", "commandQueue = 0x10 kernel = 0x20 (%) workDim = 2 globalWorkOffset = 0 globalWorkSize = 0x30 "
 	const rest = " localWorkSize = 0 numEventsInWaitList = 0 eventWaitList = 0 event = 0x40"
@@ -79,8 +78,8 @@ func TestArguments(t *testing.T) {
 		b := batch.(*scan.Calls)
 		for i := from; i < to; i, seen = i+1, seen+1 {
 			c := cases[b.Start[i]]
-			if got := plain.Call(b, i); c.plain != "" && got != c.function+": "+c.plain {
-				t.Errorf("got  %s\nwant %s: %s", got, c.function, c.plain)
+			if got := string(plain.AppendArgs(nil, b, i)); c.plain != "" && got != " "+c.plain {
+				t.Errorf("got  %s\nwant %s", got, c.plain)
 			}
 			if got := string(decoded.AppendOutputs(decoded.AppendArgs(nil, b, i), b, i)); c.decoded != "" && got != " "+c.decoded {
 				t.Errorf("got %s\nwant %s", got, c.decoded)

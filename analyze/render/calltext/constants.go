@@ -34,7 +34,8 @@ func (f *family) appendName(b []byte, v uint64) ([]byte, bool) {
 	for rest := v; rest != 0; rest &= rest - 1 {
 		bit := uint64(1) << bits.TrailingZeros64(rest)
 		if name, known := f.Names[int64(bit)]; known {
-			b, unnamed = append(append(b, name...), " | "...), unnamed&^bit
+			b = append(append(b, name...), " | "...)
+			unnamed &^= bit
 		}
 	}
 	switch {
@@ -45,6 +46,14 @@ func (f *family) appendName(b []byte, v uint64) ([]byte, bool) {
 	default:
 		return fasttext.Pointer(b, unnamed), true
 	}
+}
+
+// appendNameOr appends the name of v, or else its number in that notation.
+func (f *family) appendNameOr(unnamed notation, b []byte, v uint64) []byte {
+	if named, ok := f.appendName(b, v); ok {
+		return named
+	}
+	return unnamed.append(b, v)
 }
 
 // AppendStatus appends a result code with its name, as in "CL_INVALID_VALUE (-30)".
