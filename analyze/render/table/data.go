@@ -2,7 +2,6 @@ package table
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -16,124 +15,97 @@ import (
 	"ptitrace/analyze/words"
 )
 
-// WriteJSON writes any value as the JSON of a result.
+// WriteJSON writes any value as the JSON of a result. Each key of the outer object, and each element
+// of its arrays, has a line of its own. What lies deeper, such as the figures of a row, stays on that line.
 func WriteJSON(w io.Writer, v any) error {
-	return json.NewEncoder(laidOut{bufio.NewWriterSize(w, 1<<16)}).Encode(v)
-}
-
-// laidOut is the writer of a json.Encoder, which writes a whole value at once. Marshal would copy a large result.
-type laidOut struct{ out *bufio.Writer }
-
-func (l laidOut) Write(compact []byte) (int, error) {
-	layOut(l.out, bytes.TrimSpace(compact))
-	return len(compact), l.out.Flush()
-}
-
-// layOut puts each key of the outer object, and each element of its arrays, on a
-// line of its own. It also escapes the characters that JSON allows and a terminal acts on.
-// json.Indent does neither: it would give every figure of every row a line.
-func layOut(out *bufio.Writer, compact []byte) {
-	const indents = "\n    "
-	depth := 0
-	var quoted, escaped bool
-	for i, r := range string(compact) {
+	const indent, deepest = "  ", 2
+	indented, err := json.MarshalIndent(v, "", indent)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, 1<<16)
+	previous := ""
+	for line := range strings.SplitSeq(escapeUnprintable(string(indented)), "\n") {
+		body := strings.TrimLeft(line, " ")
+		depth := (len(line) - len(body)) / len(indent)
+		closes := body[0] == '}' || body[0] == ']'
 		switch {
-		case quoted && r >= 0x7f && !strconv.IsPrint(r):
-			for _, unit := range utf16.AppendRune(nil, r) {
-				fmt.Fprintf(out, `\u%04x`, unit)
-			}
-			continue
-		case quoted:
-			quoted = r != '"' || escaped
-			escaped = r == '\\' && !escaped
-		case r == '"':
-			quoted = true
-		case r == '{' || r == '[':
-			depth++
-		case r == '}' || r == ']':
-			depth--
-			if depth < 2 && compact[i-1] != '{' && compact[i-1] != '[' {
-				out.WriteString(indents[:1+2*depth])
-			}
-		}
-		out.WriteRune(r)
-		if quoted {
-			continue
-		}
-		opensFilled := (r == '{' || r == '[') && compact[i+1] != '}' && compact[i+1] != ']'
-		switch {
-		case depth <= 2 && (r == ',' || opensFilled):
-			out.WriteString(indents[:1+2*depth])
-		case r == ',' || r == ':':
+		case previous == "":
+		case depth < deepest || depth == deepest && !closes:
+			out.WriteString("\n" + strings.Repeat(indent, depth))
+		case strings.HasSuffix(previous, ","):
 			out.WriteByte(' ')
 		}
+		out.WriteString(body)
+		previous = body
 	}
 	out.WriteByte('\n')
+	return out.Flush()
 }
 
-func writeJSON(out *bufio.Writer, tables []*Table) {
-	b := []byte{'{'}
-	for _, t := range tables {
-		if len(t.Columns) == 0 {
+// escapeUnprintable escapes the characters that JSON allows in a string and a terminal acts on.
+func escapeUnprintable(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if r <= '~' || strconv.IsPrint(r) {
+			escaped.WriteRune(r)
 			continue
 		}
-		b = append(appendJSON(comma(b), t.Name), ":["...)
-		for _, row := range t.Rows {
-			b = append(comma(b), '{')
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped.String()
+}
+
+// object is a JSON object that keeps the order of its members.
+type object []member
+
+type member struct {
+	key   string
+	value any
+}
+
+func (o object) MarshalJSON() ([]byte, error) {
+	var members []string
+	for _, m := range o {
+		value, err := json.Marshal(m.value)
+		if err != nil { // not a number, or infinite
+			value = []byte("null")
+		}
+		members = append(members, fmt.Sprintf(`"%s":%s`, EscapeJSON(m.key), value))
+	}
+	return []byte("{" + strings.Join(members, ",") + "}"), nil
+}
+
+func asObject(tables []*Table) (all object) {
+	for _, t := range tables {
+		rows := make([]object, len(t.Rows))
+		for n, cells := range t.Rows {
 			for i, c := range t.Columns {
-				if c.Key != "" {
-					b = appendJSON(append(appendJSON(comma(b), c.Key), ':'), row[i])
+				if value, _ := uncolored(cells[i]); c.Key != "" {
+					rows[n] = append(rows[n], member{c.Key, value})
 				}
 			}
-			b = append(b, '}')
 		}
-		b = append(b, ']')
+		all = append(all, member{t.Name, rows})
 	}
-	layOut(out, append(b, '}'))
+	return all
 }
-
-func comma(b []byte) []byte {
-	if last := b[len(b)-1]; last == '{' || last == '[' {
-		return b
-	}
-	return append(b, ',')
-}
-
-func appendJSON(b []byte, cell any) []byte {
-	cell, _ = uncolored(cell)
-	text, err := json.Marshal(cell)
-	if err != nil { // not a number, or infinite
-		return append(b, "null"...)
-	}
-	return append(b, text...)
-}
-
-var plainInJSON = func() (plain [256]bool) {
-	for c := ' '; c <= '~'; c++ {
-		plain[c] = c != '"' && c != '\\'
-	}
-	return plain
-}()
 
 // EscapeJSON returns what stands between the quotes of a JSON string, for outputs that are streamed.
 func EscapeJSON(s string) string {
-	plain := 0
-	for plain < len(s) && plainInJSON[s[plain]] {
-		plain++
-	}
-	if plain == len(s) {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
 		return s
 	}
-	var text strings.Builder
-	_ = WriteJSON(&text, s) // neither a string nor a Builder can fail
-	return text.String()[1 : text.Len()-len("\"\n")]
+	quoted, _ := json.Marshal(s) // a string cannot fail
+	return escapeUnprintable(string(quoted[1 : len(quoted)-1]))
 }
 
 // EscapeCSV is the same for a quoted cell of CSV.
 func EscapeCSV(s string) string { return strings.ReplaceAll(csvCell(s), `"`, `""`) }
 
-func writeCSV(out *bufio.Writer, tables []*Table) {
-	tables = slices.DeleteFunc(slices.Clone(tables), func(t *Table) bool { return len(t.Columns) == 0 })
+func writeCSV(out io.Writer, tables []*Table) error {
 	var keys []string
 	if len(tables) > 1 {
 		keys = append(keys, "section")
@@ -145,28 +117,22 @@ func writeCSV(out *bufio.Writer, tables []*Table) {
 			}
 		}
 	}
-	// out keeps the first error, for its Flush to return.
-	w := csv.NewWriter(out)
-	_ = w.Write(keys)
+	records := [][]string{keys}
 	for _, t := range tables {
-		record := make([]string, len(keys))
-		places := make([]int, len(t.Columns))
-		for i, c := range t.Columns {
-			places[i] = slices.Index(keys, c.Key)
-		}
-		if len(tables) > 1 {
-			record[0] = t.Name
-		}
 		for _, row := range t.Rows {
-			for i, place := range places {
-				if place >= 0 {
-					record[place] = csvCell(row[i])
+			record := make([]string, len(keys))
+			if len(tables) > 1 {
+				record[0] = t.Name
+			}
+			for i, c := range t.Columns {
+				if c.Key != "" {
+					record[slices.Index(keys, c.Key)] = csvCell(row[i])
 				}
 			}
-			_ = w.Write(record)
+			records = append(records, record)
 		}
 	}
-	w.Flush()
+	return csv.NewWriter(out).WriteAll(records)
 }
 
 func csvCell(cell any) string {
@@ -174,8 +140,6 @@ func csvCell(cell any) string {
 	switch v := cell.(type) {
 	case nil:
 		return ""
-	case int64:
-		return strconv.FormatInt(v, 10)
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return ""

@@ -35,7 +35,7 @@ type Table struct {
 	// Name is the table's key in JSON and its section in CSV.
 	Name string
 	// Title and Footer are for people: JSON and CSV leave them out. A table
-	// without columns is only these.
+	// for people needs no columns, and is then only these.
 	Title   string
 	Columns []Column
 	Rows    [][]any
@@ -113,25 +113,25 @@ func (s Style) ForPeople() bool { return s.Format == Terminal || s.Format == Mar
 // Write writes tables. In JSON they make one object with an array of objects
 // for each. In CSV several make one table, with a first column "section".
 func Write(w io.Writer, s Style, tables ...*Table) error {
-	out := bufio.NewWriterSize(w, 1<<16)
 	switch s.Format {
 	case JSON:
-		writeJSON(out, tables)
+		return WriteJSON(w, asObject(tables))
 	case CSV:
-		writeCSV(out, tables)
+		return writeCSV(w, tables)
 	case Terminal, Markdown:
-		for i, t := range tables {
-			if i > 0 {
-				out.WriteByte('\n')
-			}
-			if s.Format == Markdown {
-				t.writeMarkdown(out)
-			} else {
-				t.writeTerminal(out, s)
-			}
-		}
 	default:
 		return fmt.Errorf("tables have no format %q", s.Format)
+	}
+	out := bufio.NewWriter(w)
+	for i, t := range tables {
+		if i > 0 {
+			out.WriteByte('\n')
+		}
+		if s.Format == Markdown {
+			t.writeMarkdown(out)
+		} else {
+			t.writeTerminal(out, s)
+		}
 	}
 	return out.Flush()
 }
