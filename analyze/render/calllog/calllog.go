@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/render/calltext"
@@ -25,8 +26,7 @@ type Options struct {
 
 // Write prints the calls that pass the run's filter.
 func Write(w io.Writer, run *analyze.Run, o Options) error {
-	p := newPrinter(w, run, o)
-	q := query()
+	q := scan.Query{Calls: columns}
 	if o.Errors {
 		window, err := failing(run)
 		if window == nil {
@@ -34,12 +34,11 @@ func Write(w io.Writer, run *analyze.Run, o Options) error {
 		}
 		q.Filter = window
 	}
-	return p.print(q)
+	return newPrinter(w, run, o).print(q)
 }
 
-func query() scan.Query {
-	return scan.Query{Calls: scan.All&^(scan.IDs|scan.Backends) | scan.Arguments}
-}
+// columns are those that a log reads.
+const columns = scan.All&^(scan.IDs|scan.Backends) | scan.Arguments
 
 // printer is what the windows of a log share.
 type printer struct {
@@ -85,7 +84,6 @@ func (p *printer) print(q scan.Query) error {
 			label += fmt.Sprintf("<TID:%d> ", t.TID)
 		}
 		p.threads = append(p.threads, label)
-		p.running.stacks = append(p.running.stacks, nil)
 	}
 	if p.Errors {
 		p.builds = findFailedBuilds(p.run)
@@ -93,6 +91,6 @@ func (p *printer) print(q scan.Query) error {
 	err := scan.Windows(p.run, q, func() scan.WindowStage {
 		return &windowLines{printer: p, args: calltext.New(p.run, p.Options.Options)}
 	})
-	p.running.leaveAll(p.out)
+	p.running.leaveBefore(p.out, moment{time: math.MaxInt64})
 	return cmp.Or(err, p.out.Flush())
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sort"
 	"strings"
 	"time"
 
@@ -65,13 +64,10 @@ func findFailedBuilds(run *analyze.Run) failedBuilds {
 
 // of returns the failed build that row i asked for, or nil.
 func (all failedBuilds) of(b *scan.Calls, i int) *analyze.Build {
-	if len(all) == 0 {
-		return nil
-	}
-	builds := all[buildSite{b.Thread[i], b.Function[i]}]
-	at := sort.Search(len(builds), func(k int) bool { return builds[k].Time >= b.Start[i] })
-	if at < len(builds) && builds[at].Time <= b.Start[i]+b.Duration[i] {
-		return builds[at]
+	for _, build := range all[buildSite{b.Thread[i], b.Function[i]}] {
+		if b.Start[i] <= build.Time && build.Time <= b.Start[i]+b.Duration[i] {
+			return build
+		}
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
 	"ptitrace/format"
 )
 
@@ -19,15 +20,13 @@ import (
 func Follow(w io.Writer, run *analyze.Run, o Options, interval, patience time.Duration) error {
 	p := newPrinter(w, run, o)
 	p.entered = &entered{calls: map[callKey]bool{}}
-	q := query()
-	q.Fresh = true
 	var heard time.Time
 	awaited := func(t *analyze.Trace) bool {
 		return t.End == nil && (time.Since(heard) < patience || !recorderDied(t.Header))
 	}
 	for grew := true; ; {
 		if grew {
-			if err := p.print(q); err != nil {
+			if err := p.print(scan.Query{Calls: columns, Fresh: true}); err != nil {
 				return err
 			}
 			heard = time.Now()

@@ -27,13 +27,18 @@ type windowLines struct {
 	order  []int32
 }
 
-// line is an entry or an exit.
-type line struct {
-	// end is its end in windowLines.text.
-	end    int
+// moment is where a line belongs: its time, and the thread and the depth of its call.
+type moment struct {
 	time   int64
 	thread uint32
 	depth  uint8
+}
+
+// line is an entry or an exit.
+type line struct {
+	moment
+	// end is its end in windowLines.text.
+	end int
 	// A held exit is sorted with its entry, and then waits for its time.
 	held bool
 }
@@ -74,22 +79,22 @@ func (s *windowLines) call(b *scan.Calls, i int) {
 	}
 	end := start + duration
 	entry := scan.Key(start, depth)
-	s.endLine(entry, start, thread, depth, false)
+	s.endLine(entry, moment{start, thread, depth}, false)
 	if duration == format.Unreturned {
 		return
 	}
 	s.text = s.appendExit(s.text, b, i, build)
 	if end >= s.until || depth < s.deepest {
-		s.endLine(entry, end, thread, depth, true)
+		s.endLine(entry, moment{end, thread, depth}, true)
 	} else {
 		// It comes before the calls that begin as it ends, but after its own entry.
-		s.endLine(max(scan.Key(end, 0)-1, entry), end, thread, depth, false)
+		s.endLine(max(scan.Key(end, 0)-1, entry), moment{end, thread, depth}, false)
 	}
 }
 
-func (s *windowLines) endLine(key, time int64, thread uint32, depth uint8, held bool) {
+func (s *windowLines) endLine(key int64, at moment, held bool) {
 	s.keys = append(s.keys, key)
-	s.lines = append(s.lines, line{len(s.text), time, thread, depth, held})
+	s.lines = append(s.lines, line{at, len(s.text), held})
 }
 
 func (s *windowLines) appendEntry(text []byte, b *scan.Calls, i int) []byte {
@@ -131,14 +136,14 @@ func (s *windowLines) Emit(*scan.Window) error {
 			begin = s.lines[k-1].end
 		}
 		if l.held {
-			s.running.hold(l.thread, l.time, l.depth, s.text[begin:l.end])
+			s.running.hold(exit{l.moment, string(s.text[begin:l.end])})
 			continue
 		}
 		if due := s.running.due(l.time); due || begin != to {
 			s.out.Write(s.text[from:to])
 			from = begin
 			if due {
-				s.running.leaveBefore(s.out, l.time, l.thread, l.depth)
+				s.running.leaveBefore(s.out, l.moment)
 			}
 		}
 		to = l.end

@@ -1,7 +1,6 @@
 package chrome
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 
@@ -17,26 +16,30 @@ type commandWriter struct {
 	Options
 	run   *analyze.Run
 	ids   *identities
-	out   *fasttext.Stream
 	names *layout.Namer
-	// queues and stages are by queue; kernels by process, then name.
+	// queues and stages are by the ID of a queue. Unlike a model.Queue, one that got the
+	// handle of a released queue has rows of its own, since it may be on another device.
 	queues, stages []track
-	kernels        []map[string]*track
+	kernels        map[kernelKey]*track
 	tracks         int
 	threads        []string
-	// name is that of the command being written, and id the text that ends each of its events.
-	name, id []byte
-	arrows   int64
-	leftOut  scan.Untimed
+	// text is what has been made so far. name is that of the command being written, and id ends each of its events.
+	text, name, id []byte
+	arrows         int64
+	leftOut        scan.Untimed
+}
+
+type kernelKey struct {
+	process uint32
+	name    string
 }
 
 // writeCommands goes in time order, which lets commands that do not overlap share a row.
 func writeCommands(w io.Writer, run *analyze.Run, o Options, ids *identities) (scan.Untimed, error) {
 	c := &commandWriter{
-		Options: o, run: run, ids: ids, out: fasttext.NewStream(w),
-		names:  layout.NewNamer(run, o.Naming, table.EscapeJSON),
+		Options: o, run: run, ids: ids, names: layout.NewNamer(run, o.Naming, table.EscapeJSON),
 		queues: make([]track, len(run.Queues)), stages: make([]track, len(run.Queues)),
-		kernels: make([]map[string]*track, len(run.Processes)), threads: ids.places(run),
+		kernels: map[kernelKey]*track{}, threads: ids.places(run),
 	}
 	q := scan.Query{
 		Commands:     o.Columns() | scan.Stamps | scan.Queues | scan.IDs | scan.Threads | scan.Durations,
@@ -45,16 +48,12 @@ func writeCommands(w io.Writer, run *analyze.Run, o Options, ids *identities) (s
 	if o.Views&Stages != 0 && o.Views&Queues == 0 {
 		q.CommandOrder = scan.ByEnqueue
 	}
-	err := scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
-		for i := from; i < to; i++ {
-			c.command(batch.(*scan.Commands), i)
-			if err := c.out.Spill(); err != nil {
-				return err
-			}
-		}
-		return nil
+	err := fasttext.WriteCommands(w, run, q, func(text []byte, b *scan.Commands, i int) []byte {
+		c.text = text
+		c.command(b, i)
+		return c.text
 	})
-	return c.leftOut, cmp.Or(err, c.out.Flush())
+	return c.leftOut, err
 }
 
 func (c *commandWriter) command(b *scan.Commands, i int) {
@@ -85,27 +84,23 @@ func (c *commandWriter) command(b *scan.Commands, i int) {
 func (c *commandWriter) queueTrack(t *track, title string, q *analyze.Queue) *track {
 	if t.name == "" {
 		name := fmt.Sprintf("%s %#x (%s)", title, q.Handle, c.run.Devices[q.Device].Name)
-		c.begin(t, q.Process, table.EscapeJSON(name))
+		*t = c.newTrack(q.Process, table.EscapeJSON(name))
 	}
 	return t
 }
 
 func (c *commandWriter) kernelTrack(process uint32) *track {
-	t := c.kernels[process][string(c.name)]
+	t := c.kernels[kernelKey{process, string(c.name)}]
 	if t == nil {
-		t = new(track)
-		if c.kernels[process] == nil {
-			c.kernels[process] = map[string]*track{}
-		}
-		c.begin(t, process, string(c.name))
-		c.kernels[process][t.name] = t
+		t = new(c.newTrack(process, string(c.name)))
+		c.kernels[kernelKey{process, t.name}] = t
 	}
 	return t
 }
 
-func (c *commandWriter) begin(t *track, process uint32, name string) {
+func (c *commandWriter) newTrack(process uint32, name string) track {
 	c.tracks++
-	*t = track{name: name, pid: c.ids.pids[process], order: c.tracks}
+	return track{name: name, pid: c.ids.pids[process], order: c.tracks}
 }
 
 // row returns the place of a row of t that is free from start to end, and names it if it is new.
@@ -119,7 +114,7 @@ func (c *commandWriter) row(t *track, start, end int64) string {
 		}
 		t.places = append(t.places, place(t.pid, tid))
 		const sortedRows = 100 // of one track; viewers sort the rest by name
-		c.out.Text = appendRowName(c.out.Text, t.pid, tid, name, t.order*sortedRows+min(n, sortedRows-1))
+		c.text = appendRowName(c.text, t.pid, tid, name, t.order*sortedRows+min(n, sortedRows-1))
 	}
 	return t.places[n]
 }
@@ -140,9 +135,9 @@ func (c *commandWriter) inStages(t *track, b *scan.Commands, i int) string {
 }
 
 func (c *commandWriter) slice(afterName, row string, start, end int64) {
-	text := append(append(append(append(c.out.Text, sliceStart...), c.name...), afterName...), row...)
+	text := append(append(append(append(c.text, sliceStart...), c.name...), afterName...), row...)
 	text = fasttext.Thousandths(append(fasttext.Thousandths(text, start), `,"dur":`...), end-start)
-	c.out.Text = append(text, c.id...)
+	c.text = append(text, c.id...)
 }
 
 // arrow joins the enqueuing call to the command on this row. Viewers bind each
@@ -157,8 +152,8 @@ func (c *commandWriter) arrow(row string, b *scan.Commands, i int) {
 		return
 	}
 	c.arrows++
-	text := fasttext.Int(append(c.out.Text, next+`{"ph":"s","cat":"enqueue","name":"enqueue","id":`...), c.arrows)
+	text := fasttext.Int(append(c.text, next+`{"ph":"s","cat":"enqueue","name":"enqueue","id":`...), c.arrows)
 	text = fasttext.Thousandths(append(text, c.threads[b.Thread[i]]...), from)
 	text = fasttext.Int(append(text, "}"+next+`{"ph":"f","bp":"e","cat":"enqueue","name":"enqueue","id":`...), c.arrows)
-	c.out.Text = append(fasttext.Thousandths(append(text, row...), to), '}')
+	c.text = append(fasttext.Thousandths(append(text, row...), to), '}')
 }

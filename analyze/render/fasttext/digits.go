@@ -49,7 +49,8 @@ func Uint(b []byte, v uint64) []byte {
 // Int appends v in decimal.
 func Int(b []byte, v int64) []byte {
 	if v < 0 {
-		b, v = append(b, '-'), -v
+		b = append(b, '-')
+		v = -v
 	}
 	return Uint(b, uint64(v))
 }
@@ -58,13 +59,10 @@ func Int(b []byte, v int64) []byte {
 func Thousandths(b []byte, v int64) []byte {
 	size := uint64(v)
 	if v < 0 {
-		b, size = append(b, '-'), -size
+		b = append(b, '-')
+		size = -size
 	}
-	if whole := size / 1000; whole < 1e8 {
-		b = trimmed(b, eight(uint32(whole))) // as Uint does, without a call
-	} else {
-		b = Uint(b, whole)
-	}
+	b = Uint(b, size/1000)
 	// The first of the four digits is a 0, which becomes the point.
 	return binary.LittleEndian.AppendUint32(b, fours[size%1000]-'0'+'.')
 }

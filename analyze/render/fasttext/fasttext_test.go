@@ -9,6 +9,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"testing"
+
+	"ptitrace/analyze/scan"
+	"ptitrace/internal/testrun"
+	"ptitrace/internal/tracegen"
 )
 
 func TestNumbersAgreeWithFmt(t *testing.T) {
@@ -38,25 +42,25 @@ func TestNumbersAgreeWithFmt(t *testing.T) {
 	}
 }
 
-func TestStreamKeepsOrder(t *testing.T) {
-	var got, want bytes.Buffer
-	s := NewStream(&got)
-	for i := range 200000 {
-		fmt.Fprintln(&want, i)
-		s.Text = fmt.Appendln(s.Text, i)
-		if err := s.Spill(); err != nil {
-			t.Fatal(err)
+func TestCommandsKeepTheirOrderOverManyBlocks(t *testing.T) {
+	var want bytes.Buffer
+	run := testrun.Of(t, func(b *tracegen.Builder) {
+		for i := range int64(1000) {
+			b.Launch("k", 1000*i, 10)
+			fmt.Fprintf(&want, "%1000d", i)
 		}
+	})
+	row := 0
+	number := func(text []byte, _ *scan.Commands, _ int) []byte {
+		row++
+		return fmt.Appendf(text, "%1000d", row-1)
 	}
-	if err := s.Flush(); err != nil || !bytes.Equal(got.Bytes(), want.Bytes()) {
+	q := scan.Query{Commands: scan.IDs}
+	var got bytes.Buffer
+	if err := WriteCommands(&got, run, q, number); err != nil || !bytes.Equal(got.Bytes(), want.Bytes()) {
 		t.Errorf("wrote %d bytes of %d, or other ones: %v", got.Len(), want.Len(), err)
 	}
-}
-
-func TestStreamKeepsItsFirstError(t *testing.T) {
-	s := NewStream((*os.File)(nil))
-	s.Text = append(s.Text, "text"...)
-	if first, second := s.Flush(), s.Spill(); !errors.Is(first, os.ErrInvalid) || !errors.Is(second, os.ErrInvalid) {
-		t.Errorf("got %v, then %v", first, second)
+	if err := WriteCommands((*os.File)(nil), run, q, number); !errors.Is(err, os.ErrInvalid) {
+		t.Errorf("a write that fails gives %v", err)
 	}
 }

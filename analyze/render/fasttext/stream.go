@@ -1,56 +1,50 @@
 package fasttext
 
-import "io"
+import (
+	"cmp"
+	"io"
+
+	"golang.org/x/sync/errgroup"
+
+	"ptitrace/analyze"
+	"ptitrace/analyze/scan"
+)
 
 // block is how much text is written at a time. Two of them stay in the cache.
 const block = 128 << 10
 
-// Stream writes one block of text in the background while the next is made.
-type Stream struct {
-	// Text is what has not been handed over yet. Append to it, then call Spill.
-	Text []byte
+// AppendCommand appends the text of row i.
+type AppendCommand func(text []byte, b *scan.Commands, i int) []byte
 
-	out     io.Writer
-	spare   []byte
-	written chan error
-	writing bool
-	err     error
-}
-
-// NewStream begins a stream. It must end with Flush.
-func NewStream(out io.Writer) *Stream { return &Stream{out: out, written: make(chan error, 1)} }
-
-// Spill starts writing the text if there is a block of it. It returns the first error so far.
-func (s *Stream) Spill() error {
-	if len(s.Text) >= block {
-		s.start()
+// WriteCommands writes the text of each command that the query gives, in time order.
+// One block of text is written in the background while the next is made.
+func WriteCommands(w io.Writer, run *analyze.Run, q scan.Query, appendCommand AppendCommand) error {
+	var (
+		text, spare []byte
+		writing     errgroup.Group
+	)
+	err := scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
+		for i := from; i < to; i++ {
+			text = appendCommand(text, batch.(*scan.Commands), i)
+			if len(text) < block {
+				continue
+			}
+			if err := writing.Wait(); err != nil {
+				return err
+			}
+			full := text
+			writing.Go(func() error { return write(w, full) })
+			text, spare = spare[:0], full
+		}
+		return nil
+	})
+	if err := writing.Wait(); err != nil {
+		return err
 	}
-	return s.err
+	return cmp.Or(err, write(w, text))
 }
 
-// Flush writes all the text, and waits for that.
-func (s *Stream) Flush() error {
-	s.start()
-	s.wait()
-	return s.err
-}
-
-func (s *Stream) start() {
-	s.wait()
-	text := s.Text
-	s.Text, s.spare = s.spare[:0], text
-	s.writing = s.err == nil && len(text) > 0
-	if s.writing {
-		go func() {
-			_, err := s.out.Write(text)
-			s.written <- err
-		}()
-	}
-}
-
-func (s *Stream) wait() {
-	if s.writing {
-		s.err = <-s.written
-		s.writing = false
-	}
+func write(w io.Writer, text []byte) error {
+	_, err := w.Write(text)
+	return err
 }

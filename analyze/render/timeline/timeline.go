@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/render/fasttext"
@@ -30,9 +31,22 @@ type form struct {
 	// stamps come before the four stamps. unknown stands for one that is not known.
 	stamps  [4]string
 	unknown string
-	// queue begins a row, and formats the rank, the pid and the queue's handle. id comes
-	// between the name and the ID. timing ends the row, and formats how the command was timed.
+	// queue begins a row, and formats the rank, the pid and the queue's handle. id comes between the name
+	// and the ID, which is left out if that is empty. timing ends the row. The word TIMING in it stands for
+	// how the command was timed.
 	queue, id, timing string
+}
+
+// clTracer returns the form of cl_tracer's lines, which have no rank, ID or timing.
+func clTracer(showPID bool) form {
+	f := form{
+		escape: words.Safe, queue: "Device Timeline (queue: %#[3]x): ",
+		stamps: [4]string{" [ns] = ", " (queued) ", " (submit) ", " (start) "}, timing: " (end)\n",
+	}
+	if showPID {
+		f.queue = "<PID:%[2]d> " + f.queue
+	}
+	return f
 }
 
 var forms = map[table.Format]form{
@@ -41,17 +55,18 @@ var forms = map[table.Format]form{
 		queue:  "\n" + `  {"rank": %d, "pid": %d, "queue": "%#x", "name": "`,
 		id:     `", "id": `,
 		stamps: [4]string{`, "queued_at_ns": `, `, "submit_at_ns": `, `, "start_ns": `, `, "end_ns": `},
-		timing: `, "timing": "%s"}`,
+		timing: `, "timing": "TIMING"}`,
 	},
 	table.CSV: {
 		head: "rank,pid,queue,name,id,queued_at_ns,submit_at_ns,start_ns,end_ns,timing\n", escape: table.EscapeCSV,
-		queue: `%d,%d,%#x,"`, id: `",`, stamps: [4]string{",", ",", ",", ","}, timing: ",%s\n",
+		queue: `%d,%d,%#x,"`, id: `",`, stamps: [4]string{",", ",", ",", ","}, timing: ",TIMING\n",
 	},
 	table.Markdown: {
 		head: "| Rank | PID | Queue | Name | ID | Queued (ns) | Submit (ns) | Start (ns) | End (ns) | Timing |\n" +
 			"|--:|--:|---|---|--:|--:|--:|--:|--:|---|\n",
 		escape: func(name string) string { return table.EscapeMarkdown(words.Safe(name)) }, unknown: "-",
-		queue: "| %d | %d | %#x | ", id: " | ", stamps: [4]string{" | ", " | ", " | ", " | "}, timing: " | %s |\n",
+		queue: "| %d | %d | %#x | ", id: " | ", stamps: [4]string{" | ", " | ", " | ", " | "},
+		timing: " | TIMING |\n",
 	},
 }
 
@@ -59,53 +74,27 @@ var forms = map[table.Format]form{
 // they were enqueued. cl_tracer's lines have no place for a command without
 // stamps, so those are left out and counted.
 func Write(w io.Writer, run *analyze.Run, o Options) (leftOut scan.Untimed, err error) {
-	out := fasttext.NewStream(w)
 	f, tabular := forms[o.Format]
-	row := lines(run, o, &leftOut)
-	if tabular {
-		row = f.rows(run, o)
+	if !tabular {
+		f = clTracer(o.PID)
 	}
-	out.Text = append(out.Text, f.head...)
+	if _, err := io.WriteString(w, f.head); err != nil {
+		return leftOut, err
+	}
+	appendRow := f.rows(run, o)
 	q := scan.Query{Commands: o.Columns() | scan.Stamps | scan.Queues | scan.IDs}
-	err = scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
-		for i := from; i < to; i++ {
-			out.Text = row(out.Text, batch.(*scan.Commands), i)
-			if err := out.Spill(); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	out.Text = append(out.Text, f.foot...)
-	return leftOut, cmp.Or(err, out.Flush())
-}
-
-type appendRow func(text []byte, b *scan.Commands, i int) []byte
-
-func lines(run *analyze.Run, o Options, leftOut *scan.Untimed) appendRow {
-	names := layout.NewNamer(run, o.Naming, words.Safe)
-	queues := make([]string, len(run.Queues))
-	for i, q := range run.Queues {
-		if o.PID {
-			queues[i] = fmt.Sprintf("<PID:%d> ", run.Processes[q.Process].PID)
-		}
-		queues[i] += fmt.Sprintf("Device Timeline (queue: %#x): ", q.Handle)
-	}
-	return func(text []byte, b *scan.Commands, i int) []byte {
-		if b.Timing[i] != scan.Timed {
+	err = fasttext.WriteCommands(w, run, q, func(text []byte, b *scan.Commands, i int) []byte {
+		if !tabular && b.Timing[i] != scan.Timed {
 			leftOut[b.Timing[i]]++
 			return text
 		}
-		text = names.Append(append(text, queues[b.Queue[i]]...), b, i)
-		text = fasttext.Int(append(text, " [ns] = "...), b.Queued[i])
-		text = fasttext.Int(append(text, " (queued) "...), b.Submit[i])
-		text = fasttext.Int(append(text, " (submit) "...), b.Start[i])
-		text = fasttext.Int(append(text, " (start) "...), b.End[i])
-		return append(text, " (end)\n"...)
-	}
+		return appendRow(text, b, i)
+	})
+	_, footErr := io.WriteString(w, f.foot)
+	return leftOut, cmp.Or(err, footErr)
 }
 
-func (f *form) rows(run *analyze.Run, o Options) appendRow {
+func (f *form) rows(run *analyze.Run, o Options) fasttext.AppendCommand {
 	names := layout.NewNamer(run, o.Naming, f.escape)
 	queues := make([]string, len(run.Queues))
 	for i, q := range run.Queues {
@@ -113,13 +102,16 @@ func (f *form) rows(run *analyze.Run, o Options) appendRow {
 	}
 	var timings [scan.Timings]string
 	for timing := range scan.Timings {
-		timings[timing] = fmt.Sprintf(f.timing, timing)
+		timings[timing] = strings.Replace(f.timing, "TIMING", timing.String(), 1)
 	}
 	between := ""
 	return func(text []byte, b *scan.Commands, i int) []byte {
 		text = append(append(text, between...), queues[b.Queue[i]]...)
 		between = f.between
-		text = fasttext.Int(append(names.Append(text, b, i), f.id...), b.ID[i])
+		text = names.Append(text, b, i)
+		if f.id != "" {
+			text = fasttext.Int(append(text, f.id...), b.ID[i])
+		}
 		for n, stamp := range [4]int64{b.Queued[i], b.Submit[i], b.Start[i], b.End[i]} {
 			text = append(text, f.stamps[n]...)
 			if b.Timing[i] == scan.Timed {
