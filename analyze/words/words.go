@@ -136,18 +136,17 @@ func Counted[N int | int64](n N, noun string) string {
 
 // Safe escapes, as Go does, whatever would not print as itself on one line:
 // control characters, invisible ones and bytes that are not UTF-8.
-func Safe(s string) string {
-	plain := 0
-	for plain < len(s) && ' ' <= s[plain] && s[plain] <= '~' {
-		plain++
-	}
-	if plain == len(s) {
-		return s
-	}
-	safe := []byte(s[:plain])
-	for s = s[plain:]; s != ""; {
+func Safe(s string) string { return escape(s, "") }
+
+// SafeLines is Safe for text such as a build log: it keeps line ends and tabs.
+func SafeLines(s string) string { return escape(strings.ReplaceAll(s, "\r\n", "\n"), "\n\t") }
+
+func escape(s, kept string) string {
+	safe := make([]byte, 0, len(s))
+	for s != "" {
 		r, size := utf8.DecodeRuneInString(s)
-		if unicode.IsPrint(r) && (r != utf8.RuneError || size > 1) {
+		invalid := r == utf8.RuneError && size == 1
+		if unicode.IsPrint(r) && !invalid || strings.IndexByte(kept, s[0]) >= 0 {
 			safe = append(safe, s[:size]...)
 		} else {
 			quoted := strconv.Quote(s[:size])
@@ -156,21 +155,6 @@ func Safe(s string) string {
 		s = s[size:]
 	}
 	return string(safe)
-}
-
-// SafeLines is Safe for text such as a build log: it keeps line ends and tabs.
-func SafeLines(s string) string {
-	var safe strings.Builder
-	s = strings.ReplaceAll(s, "\r\n", "\n")
-	for {
-		end := strings.IndexAny(s, "\n\t")
-		if end < 0 {
-			return safe.String() + Safe(s)
-		}
-		safe.WriteString(Safe(s[:end]))
-		safe.WriteByte(s[end])
-		s = s[end+1:]
-	}
 }
 
 // ShellWord quotes a word, if it needs it, so that it can be pasted into a shell.

@@ -5,11 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ptitrace/analyze"
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/dump"
-	"ptitrace/analyze/render/memdump"
 	"ptitrace/analyze/render/tables"
-	"ptitrace/analyze/words"
 	"ptitrace/internal/flagvalue"
 )
 
@@ -39,38 +38,23 @@ A file that you have edited is never replaced: dump stops there and names it.`,
 		if *dir == "" {
 			return usagef("name a folder with -o")
 		}
-		run, err := filters.open(args)
-		if err != nil {
-			return err
-		}
-		defer run.Close()
-		folder, err := output.OpenFolder(*dir)
-		if err != nil {
-			return err
-		}
-		defer folder.Close()
-		programs, err := dump.Programs(run, folder)
-		if err != nil {
-			return err
-		}
-		memory, err := memdump.Write(run, folder, types)
-		if err != nil {
-			return err
-		}
-		for _, kernel := range memory.Folders {
-			holds := "memory of " + words.Counted(kernel.Launches, "launch")
-			programs.Files = append(programs.Files, dump.File{Name: kernel.Path, Bytes: kernel.Bytes, Holds: holds})
-		}
-		for _, line := range programs.Notes {
-			note(line)
-		}
-		if err := tables.WriteDump(os.Stdout, formats.style(), programs.Files); err != nil {
-			return err
-		}
-		for _, line := range memory.Findings {
-			note(line)
-		}
-		return finish(run)
+		return filters.answer(args, func(run *analyze.Run) error {
+			folder, err := output.OpenFolder(*dir)
+			if err != nil {
+				return err
+			}
+			defer folder.Close()
+			written, err := dump.Write(run, folder, types)
+			if err != nil {
+				return err
+			}
+			note(written.Notes...)
+			if err := tables.WriteDump(os.Stdout, formats.style(), written.Files); err != nil {
+				return err
+			}
+			note(written.Findings...)
+			return nil
+		})
 	}
 	return cmd
 }

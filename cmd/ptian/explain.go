@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ptitrace/analyze"
 	"ptitrace/analyze/explain"
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/tables"
@@ -25,22 +26,19 @@ needless waits, uploads and allocations, failed calls with their build logs, and
 	}
 	format, filters := addFormat(cmd), addFilters(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		run, err := filters.open(paths)
-		if err != nil {
-			return err
-		}
-		defer run.Close()
-		run.Progress = output.Progress("Reading")
-		result, err := explain.Build(run, explain.Options{})
-		if err != nil {
-			return err
-		}
-		style := format.style()
-		if err := tables.WriteExplanation(os.Stdout, style, result); err != nil {
-			return err
-		}
-		noteRemarks(style, result.Remarks)
-		return finish(run)
+		return filters.answer(paths, func(run *analyze.Run) error {
+			run.Progress = output.Progress("Reading")
+			result, err := explain.Build(run, explain.Options{})
+			if err != nil {
+				return err
+			}
+			style := format.style()
+			if err := tables.WriteExplanation(os.Stdout, style, result); err != nil {
+				return err
+			}
+			noteRemarks(style, result.Remarks)
+			return nil
+		})
 	}
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/chrome"
 	"ptitrace/analyze/render/export"
+	"ptitrace/analyze/render/timeline"
 )
 
 func init() { register(newExport) }
@@ -70,19 +71,17 @@ Dask and Spark open, or one JSON file for Perfetto and chrome://tracing.`,
 }
 
 func exportChrome(filters *filterFlags, traces []string, path string, o chrome.Options) error {
-	run, err := filters.open(traces)
-	if err != nil {
-		return err
-	}
-	defer run.Close()
-	if path != "-" {
-		run.Progress = output.Progress("Exporting")
-	}
-	leftOut, err := chrome.WriteFile(path, run, o)
-	if err != nil {
-		return err
-	}
-	return finishWithout(run, leftOut)
+	return filters.answer(traces, func(run *analyze.Run) error {
+		if path != "-" {
+			run.Progress = output.Progress("Exporting")
+		}
+		leftOut, err := chrome.WriteFile(path, run, o)
+		if err != nil {
+			return err
+		}
+		note(timeline.Notes(leftOut)...)
+		return nil
+	})
 }
 
 func exportTables(filters *filterFlags, traces []string, dir string, o export.Options) error {

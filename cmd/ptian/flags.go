@@ -92,6 +92,19 @@ func (f *filterFlags) open(paths []string) (*analyze.Run, error) {
 	return analyze.Open(paths, f.Filter)
 }
 
+// answer opens the traces as one run, lets write give its result, and finishes.
+func (f *filterFlags) answer(paths []string, write func(*analyze.Run) error) error {
+	run, err := f.open(paths)
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	if err := write(run); err != nil {
+		return err
+	}
+	return finish(run)
+}
+
 // choice is a flag that takes one of a few words.
 type choice struct {
 	value string

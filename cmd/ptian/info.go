@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ptitrace/analyze"
 	"ptitrace/analyze/info"
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/tables"
@@ -24,20 +25,14 @@ checksum is verified.`,
 	}
 	format, filters := addFormat(cmd), addFilters(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		run, err := filters.open(paths)
-		if err != nil {
-			return err
-		}
-		defer run.Close()
-		run.Progress = output.Progress("Reading")
-		result, err := info.Build(run)
-		if err == nil {
-			err = tables.WriteInfo(os.Stdout, format.style(), result)
-		}
-		if err != nil {
-			return err
-		}
-		return finish(run)
+		return filters.answer(paths, func(run *analyze.Run) error {
+			run.Progress = output.Progress("Reading")
+			result, err := info.Build(run)
+			if err != nil {
+				return err
+			}
+			return tables.WriteInfo(os.Stdout, format.style(), result)
+		})
 	}
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ptitrace/analyze"
 	"ptitrace/analyze/inst"
 	"ptitrace/analyze/render/layout"
 	"ptitrace/analyze/render/tables"
@@ -36,30 +37,26 @@ instructions, not of machine code, and each work-item that runs one counts once.
 				return usagef("--%s cannot divide counts, which are sums over a trace; --kernel and --rank can", name)
 			}
 		}
-		run, err := filters.open(args)
-		if err != nil {
-			return err
-		}
-		defer run.Close()
-		report := inst.Build(run)
-		switch {
-		case len(report.Kernels) == 0 && run.Complete() && filters.Kernel == nil:
-			return errors.New("the trace holds no instruction counts; record with ptirec --inst-count")
-		case format.value == peerLayout:
-			err = layout.GPUInstCount(os.Stdout, report)
-		default:
-			err = tables.WriteInst(os.Stdout, format.style(), report, tables.InstView(by.value))
-		}
-		if err != nil {
-			return err
-		}
-		if len(report.Kernels) == 0 && filters.Kernel != nil {
-			note("no counted kernel matches --kernel")
-		}
-		for _, line := range report.Notes() {
-			note(line)
-		}
-		return finish(run)
+		return filters.answer(args, func(run *analyze.Run) error {
+			report := inst.Build(run)
+			var err error
+			switch {
+			case len(report.Kernels) == 0 && run.Complete() && filters.Kernel == nil:
+				return errors.New("the trace holds no instruction counts; record with ptirec --inst-count")
+			case format.value == peerLayout:
+				err = layout.GPUInstCount(os.Stdout, report)
+			default:
+				err = tables.WriteInst(os.Stdout, format.style(), report, tables.InstView(by.value))
+			}
+			if err != nil {
+				return err
+			}
+			if len(report.Kernels) == 0 && filters.Kernel != nil {
+				note("no counted kernel matches --kernel")
+			}
+			note(report.Notes()...)
+			return nil
+		})
 	}
 	return cmd
 }

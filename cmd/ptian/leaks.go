@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ptitrace/analyze"
 	"ptitrace/analyze/leaks"
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/tables"
@@ -24,20 +25,14 @@ objects by when they were created.`,
 	}
 	filters, format := addFilters(cmd), addFormat(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		run, err := filters.open(args)
-		if err != nil {
-			return err
-		}
-		defer run.Close()
-		run.Progress = output.Progress("Reading")
-		found, err := leaks.Find(run)
-		if err != nil {
-			return err
-		}
-		if err := tables.WriteLeaks(os.Stdout, format.style(), run, found); err != nil {
-			return err
-		}
-		return finish(run)
+		return filters.answer(args, func(run *analyze.Run) error {
+			run.Progress = output.Progress("Reading")
+			found, err := leaks.Find(run)
+			if err != nil {
+				return err
+			}
+			return tables.WriteLeaks(os.Stdout, format.style(), run, found)
+		})
 	}
 	return cmd
 }

@@ -100,15 +100,17 @@ func execute(root *cobra.Command) exitCode {
 	return failed
 }
 
-// note prints a line, which may hold text from a trace, on stderr.
-func note(line string) { fmt.Fprintln(os.Stderr, "ptian: "+words.Safe(line)) }
+// note prints lines, which may hold text from a trace, on stderr.
+func note(lines ...string) {
+	for _, line := range lines {
+		fmt.Fprintln(os.Stderr, "ptian: "+words.Safe(line))
+	}
+}
 
 // noteRemarks prints remarks on stderr if the format has no place for them, as those for people have.
 func noteRemarks(style table.Style, remarks []string) {
 	if !style.ForPeople() {
-		for _, remark := range remarks {
-			note(remark)
-		}
+		note(remarks...)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ptitrace/analyze"
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/layout"
 	"ptitrace/analyze/render/tables"
@@ -82,26 +83,23 @@ shows the imbalance.`,
 				*top = terminalTop
 			}
 		}
-		run, err := filters.open(paths)
-		if err != nil {
-			return err
-		}
-		defer run.Close()
-		run.Progress = output.Progress("Reading")
-		result, err := report.Build(run, opt)
-		if err != nil {
-			return err
-		}
-		if peerLayout != nil {
-			err = peerLayout(os.Stdout, result, *demangle)
-		} else {
-			err = tables.WriteReport(os.Stdout, style, result, int(*top))
-		}
-		if err != nil {
-			return err
-		}
-		noteRemarks(style, result.Remarks)
-		return finish(run)
+		return filters.answer(paths, func(run *analyze.Run) error {
+			run.Progress = output.Progress("Reading")
+			result, err := report.Build(run, opt)
+			if err != nil {
+				return err
+			}
+			if peerLayout != nil {
+				err = peerLayout(os.Stdout, result, *demangle)
+			} else {
+				err = tables.WriteReport(os.Stdout, style, result, int(*top))
+			}
+			if err != nil {
+				return err
+			}
+			noteRemarks(style, result.Remarks)
+			return nil
+		})
 	}
 	return cmd
 }

@@ -56,7 +56,8 @@ func ranks(ts *testscript.TestScript, _ bool, args []string) {
 	folder, n := ts.MkAbs(flags.Arg(0)), number(ts, flags.Arg(1))
 	ts.Check(os.MkdirAll(folder, 0o700))
 	for rank := range n {
-		b, err := tracegen.Create(filepath.Join(folder, fmt.Sprintf("%s.rank%d.ptr", *job, rank)), format.Header{Job: *job, Rank: rank, Ranks: n})
+		b, err := tracegen.Create(filepath.Join(folder, fmt.Sprintf("%s.rank%d.ptr", *job, rank)),
+			format.Header{Job: *job, Rank: rank, Ranks: n})
 		ts.Check(err)
 		b.Launch("blur", 1e6, 1000*int64(rank+1))
 		ts.Check(b.Close(&format.End{}))

@@ -9,7 +9,6 @@ import (
 	"ptitrace/analyze/render/layout"
 	"ptitrace/analyze/render/table"
 	"ptitrace/analyze/render/timeline"
-	"ptitrace/analyze/scan"
 )
 
 func init() { register(newTimeline) }
@@ -29,17 +28,15 @@ ended, in nanoseconds of the host's clock since the run began.`,
 	cmd.Flags().BoolVar(&o.PID, "pid", false, "show each command's process")
 	filters, format := addFilters(cmd), addFormat(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		run, err := filters.open(paths)
-		if err != nil {
-			return err
-		}
-		defer run.Close()
-		o.Format = table.Format(format.value)
-		leftOut, err := timeline.Write(os.Stdout, run, o)
-		if err != nil {
-			return err
-		}
-		return finishWithout(run, leftOut)
+		return filters.answer(paths, func(run *analyze.Run) error {
+			o.Format = table.Format(format.value)
+			leftOut, err := timeline.Write(os.Stdout, run, o)
+			if err != nil {
+				return err
+			}
+			note(timeline.Notes(leftOut)...)
+			return nil
+		})
 	}
 	return cmd
 }
@@ -48,12 +45,4 @@ func addNaming(cmd *cobra.Command, naming *layout.Naming) {
 	cmd.Flags().BoolVarP(&naming.Verbose, "verbose", "v", false,
 		"add SIMD width, work sizes and bytes to the names of commands")
 	cmd.Flags().BoolVar(&naming.Demangle, "demangle", false, demangleUsage)
-}
-
-// finishWithout is finish for an output that has no place for untimed commands.
-func finishWithout(run *analyze.Run, leftOut scan.Untimed) error {
-	for _, line := range timeline.Notes(leftOut) {
-		note(line)
-	}
-	return finish(run)
 }

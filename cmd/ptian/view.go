@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ptitrace/analyze"
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/view"
 )
@@ -31,23 +32,16 @@ Of a large trace the page draws the longest calls and commands, and sums the oth
 		if *path == "" {
 			return usagef("name the page, as in -o run.html")
 		}
-		run, err := filters.open(paths)
-		if err != nil {
-			return err
-		}
-		defer run.Close()
-		run.Progress = output.Progress("Reading")
-		err = output.WriteFile(run.Output(*path), func(w io.Writer) error {
-			page, err := view.Build(run, view.Options{Detail: view.DefaultDetail, Paths: paths})
-			if err != nil {
-				return err
-			}
-			return page.Write(w)
+		return filters.answer(paths, func(run *analyze.Run) error {
+			run.Progress = output.Progress("Reading")
+			return output.WriteFile(run.Output(*path), func(w io.Writer) error {
+				page, err := view.Build(run, view.Options{Detail: view.DefaultDetail, Paths: paths})
+				if err != nil {
+					return err
+				}
+				return page.Write(w)
+			})
 		})
-		if err != nil {
-			return err
-		}
-		return finish(run)
 	}
 	return cmd
 }

@@ -40,7 +40,8 @@ func expect(t *testing.T, got, want string) {
 func TestLayout(t *testing.T) {
 	run := testrun.Of(t, func(b *tracegen.Builder) {
 		b.Call("clCreateBuffer", format.Call{Start: 1200, Duration: 750}, 0x5a10, 4, 65536, 0, 0x7ffc10, 0x5b20)
-		b.Call("clSetKernelArg", format.Call{Start: 2100, Duration: 40, Kernel: b.Kernel("blur")}, 0x5c30, 0, 8, 0x7ffc18)
+		b.Call("clSetKernelArg", format.Call{Start: 2100, Duration: 40, Kernel: b.Kernel("blur")},
+			0x5c30, 0, 8, 0x7ffc18)
 		b.Call("clSVMAlloc", format.Call{Start: 2200, Duration: 1}, 0x5a10, 1, 8, 0, 0xf00)
 		b.Call("clSVMFree", format.Call{Start: 2300, Duration: 2}, 0x5a10, 0xf00)
 		b.Call("zeDriverGet", format.Call{Start: 2400, Duration: 3}, 0x10, 0, 0, 5, 2)
@@ -88,7 +89,10 @@ func TestManyThreadsAndRanksComeInTimeOrder(t *testing.T) {
 	var paths []string
 	for rank := range 2 {
 		paths = append(paths, filepath.Join(t.TempDir(), "run.ptr"))
-		spec := tracegen.Spec{Events: 60_000, Launches: 0.2, Threads: 9, Seed: uint64(rank), Header: format.Header{Job: "j", Rank: rank, Ranks: 2}}
+		spec := tracegen.Spec{
+			Events: 60_000, Launches: 0.2, Threads: 9, Seed: uint64(rank),
+			Header: format.Header{Job: "j", Rank: rank, Ranks: 2},
+		}
 		if err := spec.WriteFile(paths[rank]); err != nil {
 			t.Fatal(err)
 		}
@@ -122,7 +126,8 @@ func TestCallsNestUnderACoarseClock(t *testing.T) {
 	const threads, rounds = 3, 12_000
 	random := rand.New(rand.NewPCG(1, 2))
 	run := testrun.Of(t, func(b *tracegen.Builder) {
-		b.Threads = append(b.Threads, format.Thread{ID: 2, Process: 1, TID: 2}, format.Thread{ID: 3, Process: 1, TID: 3})
+		b.Threads = append(b.Threads,
+			format.Thread{ID: 2, Process: 1, TID: 2}, format.Thread{ID: 3, Process: 1, TID: 3})
 		var now [threads]int64
 		for n := range threads * rounds {
 			thread := n % threads
@@ -141,7 +146,10 @@ func TestCallsNestUnderACoarseClock(t *testing.T) {
 		}
 	})
 	// What a thread's calls in progress can be, and where each line leads from there.
-	steps := map[string]string{" >>>> clFinish:": "outer", "outer >>>> clFlush:": "inner", "inner <<<< clFlush": "outer", "outer <<<< clFinish": ""}
+	steps := map[string]string{
+		" >>>> clFinish:": "outer", "outer >>>> clFlush:": "inner",
+		"inner <<<< clFlush": "outer", "outer <<<< clFinish": "",
+	}
 	states, lines := map[string]string{}, int64(0)
 	for line := range strings.Lines(logOf(t, run, Options{TID: true})) {
 		words := strings.Fields(line)
@@ -160,7 +168,10 @@ func TestErrors(t *testing.T) {
 	run := testrun.Of(t, func(b *tracegen.Builder) {
 		build := b.Function("clBuildProgram")
 		b.Builds = append(b.Builds,
-			format.Build{ID: 2, Program: 1, Thread: 1, Function: build, Time: 25, Failed: true, Log: b.Blob("1: bad\n>>>> \x1b[2J\n\x00")},
+			format.Build{
+				ID: 2, Program: 1, Thread: 1, Function: build, Time: 25, Failed: true,
+				Log: b.Blob("1: bad\n>>>> \x1b[2J\n\x00"),
+			},
 			format.Build{ID: 3, Program: 1, Thread: 1, Function: build, Time: 65, Failed: true})
 		b.Call("clBuildProgram", format.Call{Start: 1, Duration: 9}, 1)
 		b.Call("clBuildProgram", format.Call{Start: 20, Duration: 9, Status: -11}, 2)
@@ -191,7 +202,9 @@ func TestFollowPrintsEachLineOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	waiting := format.Checkpoint{Time: 20, Open: []format.OpenCall{{Thread: 1, Function: b.Function("clFinish"), Start: 10, Args: []uint64{1}}}}
+	waiting := format.Checkpoint{Time: 20, Open: []format.OpenCall{
+		{Thread: 1, Function: b.Function("clFinish"), Start: 10, Args: []uint64{1}},
+	}}
 	b.Checkpoint(waiting)
 	run := testrun.Open(t, path)
 	from, to := io.Pipe()
@@ -226,13 +239,15 @@ func TestFollowPrintsEachLineOnce(t *testing.T) {
 func TestFollowEndsWhenTheRecorderHasDied(t *testing.T) {
 	gone := exec.Command(os.Args[0], "-test.run=^$")
 	host, err := os.Hostname()
-	if err = errors.Join(err, gone.Run()); err != nil {
+	if err := errors.Join(err, gone.Run()); err != nil {
 		t.Fatal(err)
 	}
-	if recorderDied(&format.Header{Host: host, Recorder: os.Getpid()}) || recorderDied(&format.Header{Host: host + "2", Recorder: gone.Process.Pid}) {
+	if recorderDied(&format.Header{Host: host, Recorder: os.Getpid()}) ||
+		recorderDied(&format.Header{Host: host + "2", Recorder: gone.Process.Pid}) {
 		t.Error("a recorder that lives, or is on another machine, passes for dead")
 	}
-	run := testrun.Open(t, tracegen.FileAt(t, filepath.Join(t.TempDir(), "run.ptr"), format.Header{Host: host, Recorder: gone.Process.Pid}, nil,
+	header := format.Header{Host: host, Recorder: gone.Process.Pid}
+	run := testrun.Open(t, tracegen.FileAt(t, filepath.Join(t.TempDir(), "run.ptr"), header, nil,
 		func(b *tracegen.Builder) { b.Call("clFinish", format.Call{Start: 10, Duration: format.Unreturned}, 1) }))
 	var text strings.Builder
 	if err := Follow(&text, run, Options{}, time.Millisecond, 10*time.Millisecond); err != nil || run.Complete() {

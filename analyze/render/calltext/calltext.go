@@ -24,10 +24,20 @@ type Options struct {
 type Formatter struct {
 	Options
 	run *analyze.Run
-	// params is by function and kernels by kernel. Both are filled on first use.
-	params  [][]param
+	// plans is by function and kernels by kernel. Both are filled on first use.
+	plans   []*plan
 	kernels map[uint32]string
 	short   [format.ShortData]byte
+	memos   [1 << memoBits]memo
+	// latest holds part of the hash of the last call that fell on each memo.
+	latest [1 << memoBits]uint32
+}
+
+// plan is how the arguments of one function are written.
+type plan struct {
+	params []param
+	// shown indexes the Args.Values that the text depends on.
+	shown []int
 }
 
 // param is how one parameter is written: its label, its value, and what follows that.
@@ -38,6 +48,8 @@ type param struct {
 	family *family
 	// members is set if it points to a descriptor.
 	members []format.Member
+	// sizeAt is where Args.Values has the size of its data.
+	sizeAt int
 }
 
 type notation uint8
@@ -82,17 +94,28 @@ const (
 
 // New makes a formatter.
 func New(run *analyze.Run, o Options) *Formatter {
-	return &Formatter{Options: o, run: run, params: make([][]param, len(run.Functions)), kernels: map[uint32]string{}}
+	return &Formatter{Options: o, run: run, plans: make([]*plan, len(run.Functions)), kernels: map[uint32]string{}}
 }
 
-func (f *Formatter) paramsOf(function uint16) []param {
-	if f.params[function] == nil {
-		fn := &f.run.Functions[function]
-		for i := range fn.Params {
-			f.params[function] = append(f.params[function], f.newParam(fn, &fn.Params[i]))
+func (f *Formatter) planOf(function uint16) *plan {
+	if f.plans[function] == nil {
+		f.plans[function] = f.newPlan(&f.run.Functions[function])
+	}
+	return f.plans[function]
+}
+
+func (f *Formatter) newPlan(fn *format.Function) *plan {
+	all := new(plan)
+	for i := range fn.Params {
+		p := f.newParam(fn, &fn.Params[i])
+		p.sizeAt = fn.SizeAt(i)
+		all.params = append(all.params, p)
+		all.shown = append(all.shown, i)
+		if p.value == asString || p.suffix == contents {
+			all.shown = append(all.shown, p.sizeAt, p.sizeAt+1)
 		}
 	}
-	return f.params[function]
+	return all
 }
 
 func (f *Formatter) newParam(fn *format.Function, from *format.Param) param {
@@ -114,9 +137,8 @@ func (f *Formatter) newParam(fn *format.Function, from *format.Param) param {
 	return p
 }
 
-// AppendArgs appends " name = value" for each argument of row i of a batch that has Arguments and Kernels.
-func (f *Formatter) AppendArgs(text []byte, b *scan.Calls, i int) []byte {
-	values, params := b.Values(i), f.paramsOf(b.Function[i])
+func (f *Formatter) spell(text []byte, b *scan.Calls, i int, plan *plan) []byte {
+	values, params := b.Values(i), plan.params
 	for n := range params {
 		p, v := &params[n], values[n]
 		text = append(text, p.label...)
@@ -145,9 +167,9 @@ func (f *Formatter) AppendArgs(text []byte, b *scan.Calls, i int) []byte {
 
 // AppendOutputs appends " name = {values}" for all that the driver wrote through the pointers of row i.
 func (f *Formatter) AppendOutputs(text []byte, b *scan.Calls, i int) []byte {
-	args, params := b.Args(i), f.paramsOf(b.Function[i])
+	args, params := b.Args(i), f.planOf(b.Function[i]).params
 	for n := range params {
-		if args.Function.Params[n].Out {
+		if from := &args.Function.Params[n]; from.Out && from.Data != "" {
 			text = f.appendContents(text, params[n].label, &args, n, &params[n])
 		}
 	}
@@ -184,10 +206,10 @@ const mostElements = 64
 
 // appendContents appends the label and, in braces, what parameter n pointed to, if that was kept.
 func (f *Formatter) appendContents(text []byte, label string, args *format.Args, n int, p *param) []byte {
-	data, _ := args.Data(n, &f.short)
-	if len(data) == 0 {
+	if args.Values[p.sizeAt] <= 1 {
 		return text
 	}
+	data, _ := args.Data(n, &f.short)
 	from := &args.Function.Params[n]
 	text = append(append(text, label...), '{')
 	if p.members != nil {

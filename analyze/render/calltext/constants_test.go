@@ -14,6 +14,7 @@ import (
 // The compiler is the judge. Names that are newer than the installed headers cannot be checked.
 func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 	var c testenv.Assertions
+	declaration := regexp.MustCompile(`(?m)^#define (CL_\w+) |^\s+(ZE_\w+) = `)
 	declared := map[string]bool{}
 	for header, pkg := range map[string]string{
 		"CL/cl.h": "opencl-c-headers", "CL/cl_ext.h": "opencl-c-headers", "CL/cl_gl.h": "opencl-c-headers",
@@ -23,7 +24,7 @@ func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, m := range regexp.MustCompile(`(?m)^#define (CL_\w+) |^\s+(ZE_\w+) = `).FindAllStringSubmatch(string(text), -1) {
+		for _, m := range declaration.FindAllStringSubmatch(string(text), -1) {
 			declared[m[1]+m[2]] = true
 		}
 		c.Include(header)
@@ -31,15 +32,18 @@ func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 	ours := map[string]bool{}
 	for _, f := range constants.Families() {
 		for value, name := range f.Names {
-			if ours[name] = true; declared[name] {
+			ours[name] = true
+			if declared[name] {
 				c.Equal("(long long)"+name, value)
-			} else if strings.HasPrefix(name, "CL_") && !strings.HasSuffix(name, "_KHR") { // Later headers rename some of these.
+			} else if strings.HasPrefix(name, "CL_") && !strings.HasSuffix(name, "_KHR") {
+				// Later headers rename some of those that end in _KHR.
 				t.Errorf("the headers have no %s", name)
 			}
 		}
 	}
 	for name := range declared {
-		if isError := strings.HasPrefix(name, "CL_INVALID_") || strings.HasPrefix(name, "ZE_RESULT_ERROR_"); isError && !ours[name] && !strings.HasSuffix(name, "_IMG") {
+		isError := strings.HasPrefix(name, "CL_INVALID_") || strings.HasPrefix(name, "ZE_RESULT_ERROR_")
+		if isError && !ours[name] && !strings.HasSuffix(name, "_IMG") {
 			t.Errorf("%s is missing", name)
 		}
 	}
@@ -49,7 +53,9 @@ func TestConstantsAgreeWithTheHeaders(t *testing.T) {
 func TestEveryFamilyOfFlagsIsListed(t *testing.T) {
 	for _, f := range format.Builtin().Functions {
 		for _, p := range f.Params {
-			if names := familyOf(&f, &p); p.Enum != "" && p.Data != "bytes" && (names == nil || strings.HasSuffix(p.Enum, "_flags") && !names.Flags) {
+			names := familyOf(&f, &p)
+			unlisted := names == nil || strings.HasSuffix(p.Enum, "_flags") && !names.Flags
+			if p.Enum != "" && p.Data != "bytes" && unlisted {
 				t.Errorf("%s: %s needs the family %s", f.Name, p.Name, p.Enum)
 			}
 		}
@@ -57,11 +63,12 @@ func TestEveryFamilyOfFlagsIsListed(t *testing.T) {
 }
 
 func TestStatus(t *testing.T) {
+	cl, ze := &format.Function{API: format.OpenCL}, &format.Function{API: format.LevelZero}
 	for want, got := range map[string][]byte{
-		"CL_INVALID_ARG_SIZE (-51)":                        AppendStatus(nil, &format.Function{API: format.OpenCL}, -51),
-		"UNKNOWN (-9999)":                                  AppendStatus(nil, &format.Function{API: format.OpenCL}, -9999),
-		"ZE_RESULT_SUCCESS (0)":                            AppendStatus(nil, &format.Function{API: format.LevelZero}, 0),
-		"ZE_RESULT_ERROR_INVALID_NULL_HANDLE (0x78000005)": AppendStatus(nil, &format.Function{API: format.LevelZero}, 0x78000005),
+		"CL_INVALID_ARG_SIZE (-51)":                        AppendStatus(nil, cl, -51),
+		"UNKNOWN (-9999)":                                  AppendStatus(nil, cl, -9999),
+		"ZE_RESULT_SUCCESS (0)":                            AppendStatus(nil, ze, 0),
+		"ZE_RESULT_ERROR_INVALID_NULL_HANDLE (0x78000005)": AppendStatus(nil, ze, 0x78000005),
 		"UNKNOWN (3)":                                      AppendStatus(nil, &format.Function{API: "another"}, 3),
 	} {
 		if string(got) != want {

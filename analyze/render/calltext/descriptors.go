@@ -5,7 +5,7 @@ import (
 	"ptitrace/format"
 )
 
-// appendDescriptor spells the members that lie within the data, and last the pNext of a chained descriptor that has one.
+// appendDescriptor spells the members that lie within the data, and then a chained descriptor's pNext if that is set.
 func appendDescriptor(text, data []byte, members []format.Member, chained bool) []byte {
 	separator := ""
 	for _, m := range members {

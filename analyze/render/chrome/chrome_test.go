@@ -93,7 +93,8 @@ func TestViews(t *testing.T) {
 		command(b, "a", 1400, 1500, 1501)
 	})
 	const queue, launch = "ueue 0xa0 (Synthetic GPU)", " clEnqueueNDRangeKernel "
-	const a = ": a (Queued) 0.01+0.005 a (Submitted) 0.015+0.085 a (Executed) 0.1+1.25 a (Queued) 1.4+0.005 a (Submitted) 1.405+0.095 a (Executed) 1.5+0.001"
+	const a = ": a (Queued) 0.01+0.005 a (Submitted) 0.015+0.085 a (Executed) 0.1+1.25" +
+		" a (Queued) 1.4+0.005 a (Submitted) 1.405+0.095 a (Executed) 1.5+0.001"
 	const b = ": b (Queued) 0.02+0.005 b (Submitted) 0.025+0.975 b (Executed) 1+1"
 	for views, want := range map[Views][]string{
 		Calls:            {"Thread 100:" + launch + "0.009+0.002" + launch + "0.019+0.002" + launch + "1.399+0.002"},
@@ -163,7 +164,8 @@ func TestEmptyRun(t *testing.T) {
 
 func TestOddNamesAndACrash(t *testing.T) {
 	const name = "a\"b\\c\n\x1b\u2028é"
-	path := tracegen.FileAt(t, filepath.Join(t.TempDir(), "run.ptr"), format.Header{}, &format.End{Time: 9000, Signal: "SIGSEGV"}, func(b *tracegen.Builder) {
+	end := &format.End{Time: 9000, Signal: "SIGSEGV"}
+	path := tracegen.FileAt(t, filepath.Join(t.TempDir(), "run.ptr"), format.Header{}, end, func(b *tracegen.Builder) {
 		b.Processes[0].Name, b.Devices[0].Name = name+"\xff", name
 		command(b, name, 10, 100, 200)
 		b.Call("clSetKernelArg", format.Call{Start: 500, Duration: 1, Status: -48, Kernel: b.Kernel(name)})
@@ -175,7 +177,8 @@ func TestOddNamesAndACrash(t *testing.T) {
 	}
 	calls := f.slices[rowID{100, 100}]
 	if failed, last := calls[1].Args, calls[2]; last.Dur != 8 || last.Args["returned"] != false ||
-		failed["status"] != "CL_INVALID_KERNEL (-48)" || !strings.HasPrefix(failed["arguments"].(string), `kernel = 0 (a"b\c\n`) {
+		failed["status"] != "CL_INVALID_KERNEL (-48)" ||
+		!strings.HasPrefix(failed["arguments"].(string), `kernel = 0 (a"b\c\n`) {
 		t.Errorf("got %+v", calls)
 	}
 }
@@ -183,7 +186,8 @@ func TestOddNamesAndACrash(t *testing.T) {
 func TestRanksWithOnePIDStayApart(t *testing.T) {
 	var paths []string
 	for rank := range 2 {
-		paths = append(paths, tracegen.File(t, format.Header{Job: "j", Rank: rank, Ranks: 2}, func(b *tracegen.Builder) {
+		header := format.Header{Job: "j", Rank: rank, Ranks: 2}
+		paths = append(paths, tracegen.File(t, header, func(b *tracegen.Builder) {
 			b.Processes[0].PID, b.Threads[0].TID = 7, 7
 			command(b, "a", 10, 100, 200)
 		}))

@@ -17,7 +17,8 @@ import (
 func TestARealViewerLoadsEachView(t *testing.T) {
 	testenv.Heavy(t)
 	chromium := testenv.Tool(t, "chromium", "chromium")
-	static := filepath.Join(strings.TrimSpace(testenv.OK(t, "go", "env", "GOROOT").Stdout), "src/internal/trace/traceviewer/static")
+	goRoot := strings.TrimSpace(testenv.OK(t, "go", "env", "GOROOT").Stdout)
+	static := filepath.Join(goRoot, "src/internal/trace/traceviewer/static")
 	run := testrun.Of(t, busy)
 	calls, commands := int(run.Rows(format.KindCalls)), int(run.Rows(format.KindCommands))
 	for name, c := range map[string]struct {
@@ -60,8 +61,10 @@ func TestARealViewerLoadsEachView(t *testing.T) {
 			server := httptest.NewServer(mux)
 			defer server.Close()
 			testenv.OK(t, chromium, "--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir="+t.TempDir(),
-				"--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-				"--window-size=1400,800", "--screenshot="+filepath.Join(t.ArtifactDir(), name+".png"), server.URL+"/viewer.html")
+				"--disable-background-networking", "--no-proxy-server",
+				"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+				"--window-size=1400,800", "--screenshot="+filepath.Join(t.ArtifactDir(), name+".png"),
+				server.URL+"/viewer.html")
 			select {
 			case <-posted:
 				if len(s.Problems) > 0 || s.Slices != c.slices || s.Nested > 0 || s.Arrows != c.arrows {

@@ -1,5 +1,6 @@
-// Package dump writes the programs of a run as files: each one's source or IL,
-// and the options and log of each build.
+// Package dump writes what a run holds as files. Of each program it writes the source or IL, and the options and log
+// of each build. It writes the memory of captured launches as NumPy arrays and pictures, and finds the NaNs and
+// infinities that a kernel introduced.
 package dump
 
 import (
@@ -13,32 +14,44 @@ import (
 	"ptitrace/analyze/output"
 	"ptitrace/analyze/words"
 	"ptitrace/format"
+	"ptitrace/internal/flagvalue"
 )
 
 // Result is what was written.
 type Result struct {
-	Files []File
+	Files []*File
 	// Notes say what could not be written.
 	Notes []string
+	// Findings has a line for each argument that gained a NaN or an infinity. The lines are not yet safe to print.
+	Findings []string
 }
 
 // File is a file or a folder that was written.
 type File struct {
-	Name  string
+	Name string
+	// Bytes counts a file once however often it is linked.
 	Bytes int64
 	// Holds says what is in it.
 	Holds string
+	// launches counts those in the folder of a kernel.
+	launches int
 }
 
 type dumper struct {
+	Result
 	run      *analyze.Run
 	out      *output.Folder
-	files    []File
 	redacted int
 	// programs numbers them by their contents, so that a program that every process
 	// and rank makes is written once. builds holds the different builds of each number.
 	programs map[string]int
 	builds   map[int]map[buildKey]bool
+	// written has, for each content of memory, the first file that holds it.
+	written map[content]string
+	// launchFolders and kernelFolders are by their paths. kernel is the one being written to.
+	launchFolders map[string]bool
+	kernelFolders map[string]*File
+	kernel        *File
 }
 
 type buildKey struct {
@@ -46,10 +59,21 @@ type buildKey struct {
 	failed       bool
 }
 
-// Programs writes into a folder. Files are named by number alone,
-// so nothing in a trace has a say in where they go.
-func Programs(run *analyze.Run, out *output.Folder) (*Result, error) {
-	d := &dumper{run: run, out: out, programs: map[string]int{}, builds: map[int]map[buildKey]bool{}}
+// Write writes into a folder. types overrides the types of the captured launches' arguments.
+func Write(run *analyze.Run, out *output.Folder, types flagvalue.Types) (*Result, error) {
+	d := &dumper{
+		run: run, out: out, programs: map[string]int{}, builds: map[int]map[buildKey]bool{},
+		written: map[content]string{}, launchFolders: map[string]bool{}, kernelFolders: map[string]*File{},
+	}
+	if err := d.allPrograms(); err != nil {
+		return nil, err
+	}
+	return &d.Result, d.allLaunches(types)
+}
+
+// allPrograms names files by number alone, so nothing in a trace has a say in where they go.
+func (d *dumper) allPrograms() error {
+	run := d.run
 	kernels := make([][]string, len(run.Programs))
 	builds := make([][]*analyze.Build, len(run.Programs))
 	for _, k := range run.Kernels[1:] {
@@ -62,16 +86,15 @@ func Programs(run *analyze.Run, out *output.Folder) (*Result, error) {
 	for i := 1; i < len(run.Programs); i++ {
 		if p := &run.Programs[i]; d.wants(p, kernels[i]) {
 			if err := d.program(p, kernels[i], builds[i]); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	result := &Result{Files: d.files}
 	if d.redacted > 0 {
 		files := words.Counted(d.redacted, "file")
-		result.Notes = []string{"the trace was redacted: " + files + " could not be written"}
+		d.Notes = []string{"the trace was redacted: " + files + " could not be written"}
 	}
-	return result, nil
+	return nil
 }
 
 func (d *dumper) wants(p *analyze.Program, kernels []string) bool {
@@ -141,7 +164,7 @@ func (d *dumper) read(t *analyze.Trace, blob format.Blob) ([]byte, bool) {
 }
 
 func (d *dumper) write(name string, data []byte, holds string) error {
-	d.files = append(d.files, File{name, int64(len(data)), holds})
+	d.Files = append(d.Files, &File{Name: name, Bytes: int64(len(data)), Holds: holds})
 	return d.out.WriteFile(name, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err

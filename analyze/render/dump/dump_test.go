@@ -41,7 +41,7 @@ func TestPrograms(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer folder.Close()
-	result, err := Programs(run, folder)
+	result, err := Write(run, folder, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -105,7 +105,8 @@ func timingTable(heading string, percentWidth int) func(io.Writer, []row) {
 func submissionTable(out io.Writer, rows []row) {
 	sum, width := totals(rows, narrowestName)
 	fmt.Fprintf(out, "%*s,%12s,%20s,%12s,%20s,%12s,%20s,%12s,\n",
-		width, "Kernel", "Calls", "Queued (ns)", "Queued (%)", "Submit (ns)", "Submit (%)", "Execute (ns)", "Execute (%)")
+		width, "Kernel", "Calls", "Queued (ns)", "Queued (%)",
+		"Submit (ns)", "Submit (%)", "Execute (ns)", "Execute (%)")
 	for _, r := range rows {
 		fmt.Fprintf(out, "%*s,%12d,%20d,%12.2f,%20d,%12.2f,%20d,%12.2f,\n", width, r.name, r.calls,
 			r.queued, percent(r.queued, sum.queued), r.submit, percent(r.submit, sum.submit),

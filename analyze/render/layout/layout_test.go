@@ -14,7 +14,9 @@ import (
 	"ptitrace/internal/tracegen"
 )
 
-func check(t *testing.T, write func(io.Writer, *report.Report, bool) error, run *analyze.Run, o report.Options, want string) {
+func check(
+	t *testing.T, write func(io.Writer, *report.Report, bool) error, run *analyze.Run, o report.Options, want string,
+) {
 	t.Helper()
 	r, err := report.Build(run, o)
 	if err != nil {
@@ -36,7 +38,8 @@ func TestCLTracer(t *testing.T) {
 		b.Call("clFinish", format.Call{Duration: 1600000})
 		b.Call("clBuildProgram", format.Call{Duration: 1000000})
 		for _, ns := range []int64{1300000, 1500000} {
-			b.Command("clEnqueueNDRangeKernel", format.Command{Kernel: b.Kernel("blur"), Seen: 1e7, Queued: 1, Submit: 11, Start: 41, End: 41 + ns})
+			b.Command("clEnqueueNDRangeKernel",
+				format.Command{Kernel: b.Kernel("blur"), Seen: 1e7, Queued: 1, Submit: 11, Start: 41, End: 41 + ns})
 		}
 	})
 	check(t, CLTracer, run, report.Options{}, `

@@ -23,6 +23,14 @@ func Shown[Row any](title string, unit words.Unit, cell func(Row) any) Field[Row
 	return Col("", title, unit, cell)
 }
 
+// CellIf returns the cell if its value is known and applies, and else nil.
+func CellIf(known bool, cell any) any {
+	if !known {
+		return nil
+	}
+	return cell
+}
+
 // Drop lets a narrow terminal leave the column out. See Column.Drop for the order.
 func (f Field[Row]) Drop(order int) Field[Row] {
 	f.column.Drop = order

@@ -72,11 +72,12 @@ const (
 
 // show writes one of the column's cells for people.
 func (c Column) show(cell any) string {
-	plain, _ := uncolored(cell)
+	plain, _ := Uncolored(cell)
 	return c.Unit.Show(plain)
 }
 
-func uncolored(cell any) (any, Color) {
+// Uncolored returns a cell's value and its color.
+func Uncolored(cell any) (any, Color) {
 	if c, ok := cell.(Colored); ok {
 		return c.Value, c.Color
 	}

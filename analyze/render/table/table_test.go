@@ -43,7 +43,8 @@ func TestFormats(t *testing.T) {
 			t.Errorf("%s: %s", format, diff)
 		}
 	}
-	if got := write(t, Style{Format: Terminal, Color: true}, example("blur")); !strings.Contains(got, "blur    \x1b[31m12,345\x1b[0m      -") {
+	got := write(t, Style{Format: Terminal, Color: true}, example("blur"))
+	if !strings.Contains(got, "blur    \x1b[31m12,345\x1b[0m      -") {
 		t.Errorf("in color: %q", got)
 	}
 }
@@ -54,9 +55,12 @@ func TestUnits(t *testing.T) {
 		cell any
 		want string
 	}{
-		{words.Nanoseconds, 999, "999 ns"}, {words.Nanoseconds, 1000, "1.00 us"}, {words.Nanoseconds, 999_600, "1.00 ms"}, {words.Nanoseconds, 9_996_000, "10.0 ms"},
-		{words.Nanoseconds, -1500, "-1.50 us"}, {words.Nanoseconds, 3.6e12, "3600 s"}, {words.Bytes, 65536, "64.0 KiB"}, {words.BytesPerSecond, 2.5e9, "2.50 GB/s"},
-		{words.Count, -123456, "-123,456"}, {words.ID, 123456, "123456"}, {words.Percent, 12.34, "12.3%"}, {words.Change, 5.0, "+5.0%"},
+		{words.Nanoseconds, 999, "999 ns"}, {words.Nanoseconds, 1000, "1.00 us"},
+		{words.Nanoseconds, 999_600, "1.00 ms"}, {words.Nanoseconds, 9_996_000, "10.0 ms"},
+		{words.Nanoseconds, -1500, "-1.50 us"}, {words.Nanoseconds, 3.6e12, "3600 s"},
+		{words.Bytes, 65536, "64.0 KiB"}, {words.BytesPerSecond, 2.5e9, "2.50 GB/s"},
+		{words.Count, -123456, "-123,456"}, {words.ID, 123456, "123456"},
+		{words.Percent, 12.34, "12.3%"}, {words.Change, 5.0, "+5.0%"},
 	} {
 		if got := c.unit.Show(c.cell); got != c.want {
 			t.Errorf("%v is %q, want %q", c.cell, got, c.want)
@@ -65,7 +69,10 @@ func TestUnits(t *testing.T) {
 }
 
 var hostile = rapid.Custom(func(t *rapid.T) string {
-	pieces := []string{"\x1b[2J", "\n", "\r", "\u009b", "\u202e", "\xff", "=", "@", "|", "<b>", "`", "\"", "\\", ",", "]", "{", " ", "a", "漢", "long_name_"}
+	pieces := []string{
+		"\x1b[2J", "\n", "\r", "\u009b", "\u202e", "\xff",
+		"=", "@", "|", "<b>", "`", "\"", "\\", ",", "]", "{", " ", "a", "漢", "long_name_",
+	}
 	return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 40).Draw(t, "pieces"), "")
 })
 
@@ -80,7 +87,8 @@ func TestNamesStayText(t *testing.T) {
 			}
 		}
 		var parsed struct{ Rows []struct{ Name string } }
-		if err := json.Unmarshal([]byte(out[JSON]), &parsed); err != nil || parsed.Rows[0].Name != string([]rune(name)) {
+		err := json.Unmarshal([]byte(out[JSON]), &parsed)
+		if err != nil || parsed.Rows[0].Name != string([]rune(name)) {
 			t.Fatalf("JSON gave %q, %v", parsed, err)
 		}
 		records, err := csv.NewReader(strings.NewReader(out[CSV])).ReadAll()
@@ -101,9 +109,11 @@ func TestNamesStayText(t *testing.T) {
 
 func TestShorteningKeepsNamesApart(t *testing.T) {
 	side := strings.Repeat("x", 30)
-	got := write(t, Style{Format: Terminal, Width: 40}, example(side+"ONE"+side, side+"TWO"+side, "first"+side+side+"last"))
+	got := write(t, Style{Format: Terminal, Width: 40},
+		example(side+"ONE"+side, side+"TWO"+side, "first"+side+side+"last"))
 	joined := strings.NewReplacer("12,345", "", " ", "", "\n", "").Replace(got)
-	if !strings.Contains(joined, "ONE") || !strings.Contains(joined, "TWO") || !strings.Contains(got, "x...x") || strings.Contains(got, "Total") {
+	if !strings.Contains(joined, "ONE") || !strings.Contains(joined, "TWO") ||
+		!strings.Contains(got, "x...x") || strings.Contains(got, "Total") {
 		t.Errorf("got\n%s", got)
 	}
 }

@@ -184,7 +184,7 @@ func (t *Table) render(columns []*fittedColumn, s Style) string {
 	for row, cells := range t.Rows {
 		painted := make(pretty.Row, len(columns))
 		for i, c := range columns {
-			_, color := uncolored(cells[c.index])
+			_, color := Uncolored(cells[c.index])
 			lines := strings.Split(c.cells[row], "\n")
 			for k, line := range lines {
 				lines[k] = s.Paint(color, line)

@@ -174,10 +174,7 @@ func infoSummary(in *info.Info) *table.Table {
 	line("Duration", duration(in.TotalNS))
 	lineIfCommon("Ended", traceEnding)
 	lineIfCommon("Recorder", traceRecorder)
-	var bytes int64
-	for _, trace := range in.Traces {
-		bytes += trace.Bytes
-	}
+	bytes := sumOf(in.Traces, func(t info.Trace) int64 { return t.Bytes })
 	line("Holds", fmt.Sprintf("%s and %s in %s",
 		words.Counted(in.Calls, "call"), words.Counted(in.Commands, "device command"), words.Bytes.Show(bytes)))
 	if single && first.Programs > 0 {

@@ -66,12 +66,14 @@ func (p reportPage) tables() []*table.Table {
 
 func deviceTitle(row deviceRow) string { return row.Device + " (" + row.Backend + ")" }
 
-// foldRows keeps the first top rows, and as many again of the later ones that are notable. It returns
-// them with a footer that sums up the time of the rest. notable may be nil.
-func foldRows[Row any](rows []Row, top int, time func(Row) int64, notable func(Row) bool) ([]Row, []string) {
+// foldedTable shows the first top rows, and as many again of the later ones that are notable.
+// Its footer sums up the time of the rest. notable may be nil.
+func foldedTable[Row any](
+	columns table.Fields[Row], title string, rows []Row, top int, time func(Row) int64, notable func(Row) bool,
+) *table.Table {
 	// One more row takes no more room than the line that would replace it.
 	if top == 0 || len(rows) <= top+1 {
-		return rows, nil
+		return columns.Table("", title, rows)
 	}
 	shown := slices.Clone(rows[:top])
 	var foldedTime int64
@@ -82,11 +84,12 @@ func foldRows[Row any](rows []Row, top int, time func(Row) int64, notable func(R
 			foldedTime += time(row)
 		}
 	}
-	if len(shown) == len(rows) {
-		return shown, nil
+	t := columns.Table("", title, shown)
+	if folded := len(rows) - len(shown); folded > 0 {
+		t.Footer = []string{fmt.Sprintf("... and %s with %s in all (--top 0 shows them)",
+			words.Counted(folded, "more row"), duration(foldedTime))}
 	}
-	folded := words.Counted(len(rows)-len(shown), "more row")
-	return shown, []string{fmt.Sprintf("... and %s with %s in all (--top 0 shows them)", folded, duration(foldedTime))}
+	return t
 }
 
 // deviceTables takes the rows of one device, and makes a table for each kind of command.
@@ -145,10 +148,7 @@ func (p reportPage) commandTable(title, noun string, rows []deviceRow, figures .
 		}),
 		table.Shown("Shape", words.Text, func(row deviceRow) any { return row.Describe() }).ShownIf(p.Options.Verbose),
 	}, groupColumns(p.Options.By, func(row deviceRow) *report.Group { return row.Group }), figures)
-	shown, footer := foldRows(rows, p.top, deviceTime, nil)
-	t := columns.Table("", title, shown)
-	t.Footer = footer
-	return t
+	return foldedTable(columns, title, rows, p.top, deviceTime, nil)
 }
 
 // apiTable takes the rows of one backend.
@@ -159,10 +159,7 @@ func (p reportPage) apiTable(rows []apiRow) *table.Table {
 		columns = append(columns, groupColumns(p.Options.By, func(row apiRow) *report.Group { return row.Group })...)
 	}
 	columns = append(columns, c.Calls, c.Errors, c.Total, c.Share, c.Mean, c.Min, c.Median, c.P99, c.Max)
-	shown, footer := foldRows(rows, p.top, apiTime, hasErrors)
-	t := columns.Table("", fmt.Sprintf("API calls (%s backend)", rows[0].Backend), shown)
-	t.Footer = footer
-	return t
+	return foldedTable(columns, fmt.Sprintf("API calls (%s backend)", rows[0].Backend), rows, p.top, apiTime, hasErrors)
 }
 
 // imbalanceTable takes the rows of one section.
@@ -172,10 +169,8 @@ func (p reportPage) imbalanceTable(rows []report.Imbalance) *table.Table {
 		what = "device time"
 	}
 	title := fmt.Sprintf("Imbalance of %s over %s", what, words.Counted(rows[0].Groups, string(p.Options.By)))
-	shown, footer := foldRows(rows, p.top, func(m report.Imbalance) int64 { return m.MeanNS * int64(m.Groups) }, nil)
-	t := imbalanceTable(p.Report, title, shown)
-	t.Footer = footer
-	return t
+	total := func(m report.Imbalance) int64 { return m.MeanNS * int64(m.Groups) }
+	return foldedTable(imbalanceColumns(p.Report), title, rows, p.top, total, nil)
 }
 
 func (p reportPage) summary() *table.Table {

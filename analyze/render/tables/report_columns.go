@@ -37,7 +37,7 @@ func timingColumns[Row any](whole int64, of func(Row) timing) TimingColumns[Row]
 	statistic := func(key, title string, pick func(timing) int64) table.Field[Row] {
 		return table.Col(key, title, words.Nanoseconds, func(row Row) any {
 			t := of(row)
-			return cellIf(t.measured > 0, pick(t))
+			return table.CellIf(t.measured > 0, pick(t))
 		})
 	}
 	return TimingColumns[Row]{
@@ -45,7 +45,7 @@ func timingColumns[Row any](whole int64, of func(Row) timing) TimingColumns[Row]
 		Calls:   table.Col("calls", "Calls", words.Count, func(row Row) any { return of(row).calls }),
 		Total:   statistic("", "Total", func(t timing) int64 { return t.time }),
 		Share: table.Shown("Share", words.Percent, func(row Row) any {
-			return cellIf(of(row).measured > 0, percentOf(of(row).time, whole))
+			return table.CellIf(of(row).measured > 0, percentOf(of(row).time, whole))
 		}).Drop(3),
 		Mean:   statistic("mean_ns", "Mean", func(t timing) int64 { return t.MeanNS }).Drop(4),
 		Min:    statistic("min_ns", "Min", func(t timing) int64 { return t.MinNS }).Drop(8),
@@ -135,7 +135,7 @@ func shapeColumns[Row any](verbose bool, of func(Row) *report.Shape) table.Field
 	cell := func(ofLaunch bool, pick func(*report.Shape) any) func(Row) any {
 		return func(row Row) any {
 			shape := cmp.Or(of(row), &report.Shape{})
-			return cellIf(shape.IsLaunch() == ofLaunch, pick(shape))
+			return table.CellIf(shape.IsLaunch() == ofLaunch, pick(shape))
 		}
 	}
 	return table.Fields[Row]{
@@ -147,8 +147,8 @@ func shapeColumns[Row any](verbose bool, of func(Row) *report.Shape) table.Field
 	}
 }
 
-// imbalanceTable serves people and CSV alike.
-func imbalanceTable(r *report.Report, title string, rows []report.Imbalance) *table.Table {
+// imbalanceColumns serve people and CSV alike.
+func imbalanceColumns(r *report.Report) table.Fields[report.Imbalance] {
 	type row = report.Imbalance
 	return slices.Concat(table.Fields[row]{
 		table.Data("kind", func(m row) any { return m.Section }),
@@ -165,10 +165,10 @@ func imbalanceTable(r *report.Report, title string, rows []report.Imbalance) *ta
 		table.Col("mean_ns", "Mean", words.Nanoseconds, func(m row) any { return m.MeanNS }),
 		table.Col("max_ns", "Max", words.Nanoseconds, func(m row) any { return m.MaxNS }),
 		table.Shown("Max/mean", words.Ratio, func(m row) any {
-			return cellIf(m.MeanNS != 0, float64(m.MaxNS)/float64(m.MeanNS))
+			return table.CellIf(m.MeanNS != 0, float64(m.MaxNS)/float64(m.MeanNS))
 		}).Drop(1),
 		table.Col("slowest", "Slowest", words.Text, func(m row) any { return m.Slowest }),
-	}).Table("imbalance", title, rows)
+	})
 }
 
 // reportCSV has a row for each row of the JSON, and most of its keys: not api, unreturned, untimed, captured,
@@ -202,7 +202,7 @@ func reportCSV(r *report.Report) []*table.Table {
 			table.Data("submit_ns", func(row deviceRow) any { return row.SubmitNS }),
 			table.Data("bytes", func(row deviceRow) any { return row.Bytes }),
 			table.Data("estimated_total_ns", func(row deviceRow) any {
-				return cellIf(row.Estimate != nil, deviceTime(row))
+				return table.CellIf(row.Estimate != nil, deviceTime(row))
 			}),
 			table.Data("estimated_error_ns", func(row deviceRow) any {
 				return orNil(cmp.Or(row.Estimate, &report.Estimate{}).EstimatedErrorNS)
@@ -212,7 +212,7 @@ func reportCSV(r *report.Report) []*table.Table {
 		})
 	all := []*table.Table{api.Table("api", "", r.API), device.Table("device", "", r.Device)}
 	if by != report.Whole {
-		all = append(all, imbalanceTable(r, "", r.Imbalance))
+		all = append(all, imbalanceColumns(r).Table("imbalance", "", r.Imbalance))
 	}
 	return all
 }

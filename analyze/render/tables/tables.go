@@ -16,16 +16,9 @@ func duration(ns int64) string { return words.Nanoseconds.Show(ns) }
 
 // The functions below make cells. A nil cell is one whose value is unknown or does not apply.
 
-func cellIf(known bool, cell any) any {
-	if !known {
-		return nil
-	}
-	return cell
-}
-
 func unlessZero[T comparable](value T) any {
 	var zero T
-	return cellIf(value != zero, value)
+	return table.CellIf(value != zero, value)
 }
 
 func orNil[T any](pointer *T) any {
@@ -35,7 +28,9 @@ func orNil[T any](pointer *T) any {
 	return *pointer
 }
 
-func percentOf(part, whole int64) any { return cellIf(whole != 0, 100*float64(part)/float64(whole)) }
+func percentOf(part, whole int64) any {
+	return table.CellIf(whole != 0, 100*float64(part)/float64(whole))
+}
 
 // textList is a table that has only lines of text, each after a bullet. Without lines there is none.
 func textList(title, bullet string, lines []string) []*table.Table {

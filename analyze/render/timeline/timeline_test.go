@@ -35,7 +35,8 @@ func written(t *testing.T, o Options) (string, scan.Untimed) {
 
 func TestLines(t *testing.T) {
 	got, leftOut := written(t, Options{PID: true})
-	want := "<PID:100> Device Timeline (queue: 0xa0): " + oddName + " [ns] = 3000 (queued) 3100 (submit) 3400 (start) 9400 (end)\n"
+	want := "<PID:100> Device Timeline (queue: 0xa0): " + oddName +
+		" [ns] = 3000 (queued) 3100 (submit) 3400 (start) 9400 (end)\n"
 	if got != want || leftOut != (scan.Untimed{scan.Pending: 1}) || len(Notes(leftOut)) != 1 {
 		t.Errorf("got %sand left out %v", got, leftOut)
 	}

@@ -33,7 +33,8 @@ func newBrowser(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Tool(t, "chromium", "chromium")), chromedp.NoSandbox, chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.ExecPath(testenv.Tool(t, "chromium", "chromium")), chromedp.NoSandbox,
+		chromedp.WSURLReadTimeout(2*time.Minute),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))...)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
@@ -55,10 +56,12 @@ func open(t *testing.T, browser context.Context, run *analyze.Run, detail int) t
 	b.do(chromedp.Navigate("file://"+path), chromedp.WaitReady(chromedp.CSS("body[data-drawn-ms]")))
 	// An observer of reports hears of the violations of the page's policy that came before it, too.
 	eval[bool](b, `window.problems = []; addEventListener("error", (e) => problems.push(e.message));
-		new ReportingObserver((all) => problems.push(...all.map((r) => JSON.stringify(r))), {buffered: true, types: ["csp-violation"]}).observe(); true`)
+		new ReportingObserver((all) => problems.push(...all.map((r) => JSON.stringify(r))),
+			{buffered: true, types: ["csp-violation"]}).observe(); true`)
 	t.Cleanup(func() {
 		b.want(`[...problems, ...performance.getEntriesByType("resource").map((r) => r.name)].join()`, "^$")
-		if err := os.WriteFile(filepath.Join(t.ArtifactDir(), "page.png"), result(b, chromedp.CaptureScreenshot()), 0o600); err != nil {
+		screenshot := result(b, chromedp.CaptureScreenshot())
+		if err := os.WriteFile(filepath.Join(t.ArtifactDir(), "page.png"), screenshot, 0o600); err != nil {
 			t.Error(err)
 		}
 	})
@@ -144,8 +147,10 @@ func threeKernels(b *tracegen.Builder) {
 func TestInABrowser(t *testing.T) {
 	browser := newBrowser(t)
 	for name, test := range map[string]func(*testing.T, context.Context){
-		"zoom": testZoom, "selection": testSelection, "search": testSearch, "tables": testTables, "hostile": testHostileName,
-		"thinned": testThinned, "sampled": testSampled, "empty": testEmpty, "source": testSource, "long name": testLongName,
+		"zoom": testZoom, "selection": testSelection, "search": testSearch,
+		"tables": testTables, "hostile": testHostileName,
+		"thinned": testThinned, "sampled": testSampled, "empty": testEmpty,
+		"source": testSource, "long name": testLongName,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, browser) })
 	}
@@ -167,14 +172,17 @@ func testZoom(t *testing.T, browser context.Context) {
 	}
 
 	x, y := b.onScreen(queueLane, 20*ms)
-	eval[bool](b, fmt.Sprintf(`timeline.dispatchEvent(new WheelEvent("wheel", {ctrlKey: true, deltaY: -60, clientX: %f, clientY: %f}))`, x, y))
+	eval[bool](b, fmt.Sprintf(
+		`timeline.dispatchEvent(new WheelEvent("wheel", {ctrlKey: true, deltaY: -60, clientX: %f, clientY: %f}))`,
+		x, y))
 	if after, _ := b.onScreen(queueLane, 20*ms); after < x-2 || after > x+2 || b.opacity(queueLane, 72*ms) != 255 {
 		t.Errorf("the wheel moved the time under the pointer from %v to %v", x, after)
 	}
 	if from, to := b.shown(); to-from > 80*ms {
 		t.Errorf("the wheel left %d to %d", from, to)
 	}
-	b.do(chromedp.MouseEvent(chromedp.MousePressed, x, y, chromedp.ButtonLeft), chromedp.MouseEvent(chromedp.MouseMoved, x-100, y, chromedp.ButtonLeft),
+	b.do(chromedp.MouseEvent(chromedp.MousePressed, x, y, chromedp.ButtonLeft),
+		chromedp.MouseEvent(chromedp.MouseMoved, x-100, y, chromedp.ButtonLeft),
 		chromedp.MouseEvent(chromedp.MouseReleased, x-100, y, chromedp.ButtonLeft))
 	if after, _ := b.onScreen(queueLane, 20*ms); after < x-102 || after > x-98 {
 		t.Errorf("a drag by 100 pixels moved %v to %v", x, after)
@@ -184,7 +192,8 @@ func testZoom(t *testing.T, browser context.Context) {
 func testSelection(t *testing.T, browser context.Context) {
 	b := open(t, browser, testrun.Of(t, threeKernels), DefaultDetail)
 	b.do(chromedp.MouseClickXY(b.onScreen(queueLane, 44*ms)))
-	b.wantText("#details", `^sharpen.*Enqueued by clEnqueueNDRangeKernel.*8\.00 ms.*40\.000000 ms.*1024.*left to the driver`)
+	b.wantText("#details",
+		`^sharpen.*Enqueued by clEnqueueNDRangeKernel.*8\.00 ms.*40\.000000 ms.*1024.*left to the driver`)
 	b.click("#details button")
 	b.wantText("#details", `^clEnqueueNDRangeKernel.*Enqueued sharpen.*1\.00 us`)
 	b.press(kb.ArrowRight + kb.Enter)
@@ -204,7 +213,8 @@ func testSearch(t *testing.T, browser context.Context) {
 	b := open(t, browser, testrun.Of(t, threeKernels), DefaultDetail)
 	b.press("/" + kb.Backspace + "SHARP") // the driver types the slash though the page has taken the key
 	b.wantText("#matches", `^2 matches$`)
-	if match, other := b.opacity(queueLane, 44*ms), b.opacity(queueLane, 72*ms); match != 255 || other == 0 || other > 100 {
+	match, other := b.opacity(queueLane, 44*ms), b.opacity(queueLane, 72*ms)
+	if match != 255 || other == 0 || other > 100 {
 		t.Errorf("a match has the opacity %d, and another kernel %d", match, other)
 	}
 	b.press(kb.Enter + kb.Enter)
@@ -228,16 +238,19 @@ func testTables(t *testing.T, browser context.Context) {
 }
 
 func testLongName(t *testing.T, browser context.Context) {
-	b := open(t, browser, testrun.Of(t, func(b *tracegen.Builder) { b.Launch(strings.Repeat("name", longestName/2), ms, ms) }), DefaultDetail)
+	run := testrun.Of(t, func(b *tracegen.Builder) { b.Launch(strings.Repeat("name", longestName/2), ms, ms) })
+	b := open(t, browser, run, DefaultDetail)
 	b.click("#tables td button")
 	b.wantText("#matches", `^2 matches$`)
 }
 
 func testHostileName(t *testing.T, browser context.Context) {
 	const name = `</script><!--<img src=x onerror="window.ran=1">&amp;${window.ran=1}`
-	b := open(t, browser, testrun.Open(t, tracegen.File(t, format.Header{Command: []string{"<img src=x>"}}, func(b *tracegen.Builder) {
+	header := format.Header{Command: []string{"<img src=x>"}}
+	b := open(t, browser, testrun.Open(t, tracegen.File(t, header, func(b *tracegen.Builder) {
 		b.Processes[0].Name, b.Devices[0].Name, b.Notes = name, name, []format.Note{{Text: name}}
-		b.Builds = append(b.Builds, format.Build{ID: 2, Program: 1, Thread: 1, Time: 5, Failed: true, Options: name, Log: b.Blob(name)})
+		b.Builds = append(b.Builds,
+			format.Build{ID: 2, Program: 1, Thread: 1, Time: 5, Failed: true, Options: name, Log: b.Blob(name)})
 		b.Call("clSetKernelArg", format.Call{Start: 5, Kernel: b.Kernel(name + "\u202e"), Status: -49})
 		b.Launch(name+"\u202e", ms, 9*ms)
 	})), DefaultDetail)
@@ -247,13 +260,15 @@ func testHostileName(t *testing.T, browser context.Context) {
 		b.wantText(selector, regexp.QuoteMeta(name+`\u202e`))
 	}
 	b.wantText("#facts", regexp.QuoteMeta(name))
-	b.want(`[window.ran, document.images.length, document.scripts.length, document.title]`, `^,0,2,<img src=x> - ptian$`)
+	b.want(`[window.ran, document.images.length, document.scripts.length, document.title]`,
+		`^,0,2,<img src=x> - ptian$`)
 }
 
 // The command that the page gives is run, and must leave nothing out.
 func testThinned(t *testing.T, browser context.Context) {
 	const detail = 5000
-	path := tracegen.File(t, format.Header{}, tracegen.Spec{Events: 200_000, Launches: 0.3, Kernels: 3, Threads: 2}.Fill)
+	path := tracegen.File(t, format.Header{},
+		tracegen.Spec{Events: 200_000, Launches: 0.3, Kernels: 3, Threads: 2}.Fill)
 	b := open(t, browser, testrun.Open(t, path), detail)
 	b.wantText("#omitted", `of 200,000 calls and commands, the [45],\d\d\d that last over`)
 	b.press("ww")
@@ -262,7 +277,8 @@ func testThinned(t *testing.T, browser context.Context) {
 	var badSince, badUntil error
 	run.Filter.Since, badSince = time.ParseDuration(words[4])
 	run.Filter.Until, badUntil = time.ParseDuration(words[6])
-	if whole := built(t, run, detail).Timeline; badSince != nil || badUntil != nil || whole.Shortest >= 0 || whole.Total < detail/4 {
+	whole := built(t, run, detail).Timeline
+	if badSince != nil || badUntil != nil || whole.Shortest >= 0 || whole.Total < detail/4 {
 		t.Errorf("%q has %d events, and drops those of up to %d ns", words, whole.Total, whole.Shortest)
 	}
 }
@@ -270,9 +286,11 @@ func testThinned(t *testing.T, browser context.Context) {
 func testSampled(t *testing.T, browser context.Context) {
 	b := open(t, browser, testrun.Open(t, tracegen.File(t, format.Header{DeviceSample: 4}, func(b *tracegen.Builder) {
 		for i := range int64(3) {
-			b.Enqueue("clEnqueueNDRangeKernel", i*10*ms, (5+i)*ms, format.Command{Kernel: b.Kernel("blur"), Flags: format.Sampled})
+			b.Enqueue("clEnqueueNDRangeKernel", i*10*ms, (5+i)*ms,
+				format.Command{Kernel: b.Kernel("blur"), Flags: format.Sampled})
 		}
-		b.Enqueue("clEnqueueNDRangeKernel", 40*ms, 0, format.Command{Kernel: b.Kernel("blur"), Outcome: format.NotSampled})
+		b.Enqueue("clEnqueueNDRangeKernel", 40*ms, 0,
+			format.Command{Kernel: b.Kernel("blur"), Outcome: format.NotSampled})
 		b.Call("clFinish", format.Call{Start: 41 * ms, Duration: 9 * ms}, 0xa0)
 		b.Call("clFlush", format.Call{Start: 60 * ms})
 	})), DefaultDetail)
@@ -295,12 +313,15 @@ func testEmpty(t *testing.T, browser context.Context) {
 func testSource(t *testing.T, browser context.Context) {
 	b := open(t, browser, testrun.Of(t, func(b *tracegen.Builder) {
 		if err := b.Writer.WriteCounts(format.InstCounts{
-			Name: "k", Set: "SPIR-V", Runs: 1, Collected: 1, Files: []format.SourceFile{{Name: "k.cl", Text: b.Blob("x = a<b;\n// idle\nloop();")}},
+			Name: "k", Set: "SPIR-V", Runs: 1, Collected: 1,
+			Files:        []format.SourceFile{{Name: "k.cl", Text: b.Blob("x = a<b;\n// idle\nloop();")}},
 			Instructions: []format.InstCount{{Count: 10, Line: 1}, {Offset: 4, Count: 90, Line: 3}},
 		}); err != nil {
 			t.Fatal(err)
 		}
 	}), DefaultDetail)
 	b.wantText(".source tbody", `10\.0%.*x = a<b;.*// idle.*90\.0%.*loop\(\);`)
-	b.want(`[...document.querySelectorAll(".source tbody tr")].map((row) => (+row.style.getPropertyValue("--shade")).toFixed(1))`, `^0.2,0.0,0.5$`)
+	b.want(`[...document.querySelectorAll(".source tbody tr")]
+		.map((row) => (+row.style.getPropertyValue("--shade")).toFixed(1))`,
+		`^0.2,0.0,0.5$`)
 }

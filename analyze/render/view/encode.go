@@ -63,12 +63,9 @@ func (t *tracks) timeline() *timeline {
 		Detail: t.detail, Shortest: t.shortest.Load(),
 		Lanes: []laneHead{}, Names: []string{""}, Classes: []string{"call"}, Remarks: []string{""},
 	}
+	e := &encoder{tracks: t, timeline: out, names: map[name]int64{}, remarks: map[string]int64{"": 0}}
 	// Growing it step by step would take as long as filling it.
-	ints := make([]byte, 0, 10*len(t.events)+24*len(t.commands)+4*len(t.lanes)*t.bins)
-	e := &encoder{
-		tracks: t, timeline: out, ints: ints,
-		names: map[name]int64{}, remarks: map[string]int64{"": 0},
-	}
+	e.ints = make([]byte, 0, 10*len(t.events)+24*len(t.commands)+4*len(t.lanes)*t.bins)
 	shown := int64(0)
 	for _, l := range t.lanes {
 		if l.isShown() {
@@ -173,7 +170,7 @@ func (e *encoder) head(l *lane) laneHead {
 	head := laneHead{
 		Title:   fmt.Sprintf("Thread %d", e.run.Threads[l.thread].TID),
 		Process: fmt.Sprintf("%s, pid %d", shorten(text(process.Name), longestName), process.PID),
-		IsQueue: l.isQueue(),
+		IsQueue: l.queue != nil,
 	}
 	if process.Trace != nil {
 		head.Trace = process.Trace.Index
@@ -181,14 +178,12 @@ func (e *encoder) head(l *lane) laneHead {
 			head.Process = fmt.Sprintf("Rank %d: %s", process.Rank, head.Process)
 		}
 	}
-	if !l.isQueue() {
-		return head
-	}
-	q := &e.run.Queues[l.queue-1]
-	head.Title = fmt.Sprintf("Queue %d", q.Number)
-	head.Device = shorten(text(e.run.Devices[q.Device].Name), longestName)
-	if q.OutOfOrder {
-		head.Title += ", out of order"
+	if q := l.queue; q != nil {
+		head.Title = fmt.Sprintf("Queue %d", q.Number)
+		head.Device = shorten(text(e.run.Devices[q.Device].Name), longestName)
+		if q.OutOfOrder {
+			head.Title += ", out of order"
+		}
 	}
 	return head
 }

@@ -68,10 +68,8 @@ func forPage(t *table.Table) pageTable {
 		}
 		s.Columns = append(s.Columns, column{c.Title, !c.Unit.IsText()})
 		for k := range s.Rows {
-			cell, r := t.Rows[k][i], &s.Rows[k]
-			if colored, ok := cell.(table.Colored); ok {
-				cell = colored.Value
-			}
+			cell, _ := table.Uncolored(t.Rows[k][i])
+			r := &s.Rows[k]
 			value := -1.0
 			switch v := cell.(type) {
 			case int64:
@@ -143,13 +141,6 @@ func fill[Row any](title string, rows []Row, times func(Row) *hist.Histogram, co
 	return filled
 }
 
-func only(wanted bool, cell any) any {
-	if wanted {
-		return cell
-	}
-	return nil
-}
-
 func percent(part, whole int64) float64 { return 100 * float64(part) / float64(max(1, whole)) }
 
 func deviceTable(run *analyze.Run, title, noun string, rows []report.DeviceRow) pageTable {
@@ -165,10 +156,10 @@ func deviceTable(run *analyze.Run, title, noun string, rows []report.DeviceRow) 
 		c.Calls,
 		c.Timed.ShownIf(slices.ContainsFunc(rows, tables.HasUntimed)),
 		table.Shown("Total", words.Nanoseconds, func(r row) any {
-			return only(r.Timed > 0, shown{r.Time().String(), r.Time().TotalNS})
+			return table.CellIf(r.Timed > 0, shown{r.Time().String(), r.Time().TotalNS})
 		}),
 		table.Shown("Share", words.Percent, func(r row) any {
-			return only(r.Timed > 0, percent(r.Time().TotalNS, total))
+			return table.CellIf(r.Timed > 0, percent(r.Time().TotalNS, total))
 		}),
 		c.Bytes, c.Bandwidth.Titled("Rate"), c.Mean, c.Min, c.Median, c.P99, c.Max)
 }
@@ -194,7 +185,7 @@ func waitTable(waits []explain.Wait) pageTable {
 	return fill("What the host waited for", waits, nil,
 		table.Shown("Call", words.Text, func(w row) any { return w.Function }),
 		table.Shown("Waited for", words.Text, func(w row) any { return w.For }),
-		table.Shown("Commands", words.Count, func(w row) any { return only(w.Commands > 0, w.Commands) }),
+		table.Shown("Commands", words.Count, func(w row) any { return table.CellIf(w.Commands > 0, w.Commands) }),
 		table.Shown("Time", words.Nanoseconds, func(w row) any { return w.TimeNS }),
 		table.Shown("Of call", words.Percent, func(w row) any { return percent(w.TimeNS, w.TotalNS) }))
 }

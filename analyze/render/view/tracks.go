@@ -47,8 +47,8 @@ const noLane = -1
 
 type lane struct {
 	process, thread uint32
-	// queue is 0 for the lane of a thread, and else 1 more than the ID of the queue.
-	queue uint32
+	// queue is nil for the lane of a thread.
+	queue *analyze.Queue
 	bins  []bin
 	// untimed are the times when untimed commands may have been running.
 	untimed []span
@@ -87,8 +87,8 @@ func newTracks(run *analyze.Run, detail int) *tracks {
 	return t
 }
 
-// layOut orders the lanes: for each process its threads, then its queues. A
-// queue that got the handle of a released one shares its lane.
+// layOut orders the lanes: for each process its threads, then its queues. A queue that got the handle of a released
+// one shares its lane. Unlike in a model.Queue they must be on one device too, since the lane names the device.
 func (t *tracks) layOut() {
 	run := t.run
 	for i, thread := range run.Threads {
@@ -98,37 +98,33 @@ func (t *tracks) layOut() {
 		device uint32
 		handle uint64
 	}
-	first := map[place]uint32{}
-	for i, q := range slices.Backward(run.Queues) {
-		first[place{q.Device, q.Handle}] = uint32(i)
-	}
-	for _, i := range first {
-		t.lanes = append(t.lanes, &lane{process: run.Queues[i].Process, queue: i + 1})
+	sharing := map[place][]int{}
+	for i, q := range run.Queues {
+		at := place{q.Device, q.Handle}
+		if sharing[at] == nil {
+			t.lanes = append(t.lanes, &lane{process: q.Process, queue: &run.Queues[i]})
+		}
+		sharing[at] = append(sharing[at], i)
 	}
 	t.lanes = slices.DeleteFunc(t.lanes, func(l *lane) bool {
 		return !run.Filter.KeepsProcess(&run.Processes[l.process])
 	})
-	slices.SortStableFunc(t.lanes, func(a, b *lane) int {
-		return cmp.Or(cmp.Compare(a.process, b.process), cmp.Compare(a.queue, b.queue))
-	})
+	slices.SortStableFunc(t.lanes, func(a, b *lane) int { return cmp.Compare(a.process, b.process) })
 	t.leftOut = max(0, len(t.lanes)-mostLanes)
 	t.lanes = t.lanes[:len(t.lanes)-t.leftOut]
 
 	t.ofThread = slices.Repeat([]int32{noLane}, len(run.Threads))
 	t.ofQueue = slices.Repeat([]int32{noLane}, len(run.Queues))
 	for i, l := range t.lanes {
-		if l.isQueue() {
-			t.ofQueue[l.queue-1] = int32(i)
-		} else {
+		if l.queue == nil {
 			t.ofThread[l.thread] = int32(i)
+			continue
+		}
+		for _, queue := range sharing[place{l.queue.Device, l.queue.Handle}] {
+			t.ofQueue[queue] = int32(i)
 		}
 	}
-	for i, q := range run.Queues {
-		t.ofQueue[i] = t.ofQueue[first[place{q.Device, q.Handle}]]
-	}
 }
-
-func (l *lane) isQueue() bool { return l.queue != 0 }
 
 func (t *tracks) notes() []string {
 	if t.leftOut == 0 {

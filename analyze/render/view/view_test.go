@@ -32,7 +32,9 @@ func TestThePageKeepsSecretsAndNamesCannotEndAnElement(t *testing.T) {
 	if err := built(t, run, DefaultDetail).Write(&out); err != nil {
 		t.Fatal(err)
 	}
-	for text, want := range map[string]int{"<h1>solver</h1>": 1, "secret": 0, "</script>": 2, "<!--": 0, tracegen.Source[:20]: 0} {
+	for text, want := range map[string]int{
+		"<h1>solver</h1>": 1, "secret": 0, "</script>": 2, "<!--": 0, tracegen.Source[:20]: 0,
+	} {
 		if got := strings.Count(out.String(), text); got != want {
 			t.Errorf("%q is there %d times, want %d", text, got, want)
 		}

@@ -1,4 +1,4 @@
-package memdump
+package dump
 
 import (
 	"bytes"
@@ -25,12 +25,16 @@ func TestPictures(t *testing.T) {
 		pixels             any // one column of two pixels, with a pixel of padding after each
 		want               [2]color.Color
 	}{
-		"BGRA":           {bgra, unorm8, []uint8{1, 2, 3, 4, 9, 9, 9, 9, 5, 6, 7, 0, 9, 9, 9, 9}, [2]color.Color{color.NRGBA{3, 2, 1, 4}, color.NRGBA{7, 6, 5, 0}}},
+		"BGRA": {
+			bgra, unorm8, []uint8{1, 2, 3, 4, 9, 9, 9, 9, 5, 6, 7, 0, 9, 9, 9, 9},
+			[2]color.Color{color.NRGBA{3, 2, 1, 4}, color.NRGBA{7, 6, 5, 0}},
+		},
 		"floats up to 1": {red, float, []float32{0.2, 9, nan, 9}, [2]color.Color{color.Gray16{13107}, color.Gray16{}}},
 		"other floats":   {red, float, []float32{5, 9, -3, 9}, [2]color.Color{color.Gray16{65535}, color.Gray16{}}},
 	} {
 		arg := &format.LaunchArg{Size: 16, Image: &format.Image{
-			Type: format.Image2D, Order: c.order, ChannelType: c.channelType, PixelSize: 4, RowPitch: 8, Extent: [3]uint64{1, 2, 1},
+			Type: format.Image2D, Order: c.order, ChannelType: c.channelType,
+			PixelSize: 4, RowPitch: 8, Extent: [3]uint64{1, 2, 1},
 		}}
 		var file bytes.Buffer
 		if err := newArray(arg, encode(c.pixels)).writePNG(&file, arg.Image); err != nil {
@@ -49,7 +53,9 @@ func TestPictures(t *testing.T) {
 func TestOnlyNewNaNsAreBlamedOnTheKernel(t *testing.T) {
 	nan := float32(math.NaN())
 	arg := func(region int) format.LaunchArg {
-		return format.LaunchArg{Passed: format.PassedMemory, Parameter: format.Parameter{Type: "float*"}, Region: region, Size: 8}
+		return format.LaunchArg{
+			Passed: format.PassedMemory, Parameter: format.Parameter{Type: "float*"}, Region: region, Size: 8,
+		}
 	}
 	c := &format.Capture{Number: 1, Launch: format.Launch{Kernel: "k", Args: []format.LaunchArg{arg(0), arg(1)}}}
 	input, stale := encode([]float32{1, nan}), encode([]float32{nan, 0})
@@ -57,7 +63,8 @@ func TestOnlyNewNaNsAreBlamedOnTheKernel(t *testing.T) {
 		t.Errorf("got %q for a NaN that the kernel left alone", got)
 	}
 	want := []string{"k, launch 1: argument 1 gained 1 NaN, first at element 1; argument 0 had some already"}
-	if got := introduced(c, [][]byte{input, stale}, [][]byte{input, encode([]float32{nan, nan})}); !slices.Equal(got, want) {
+	got := introduced(c, [][]byte{input, stale}, [][]byte{input, encode([]float32{nan, nan})})
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

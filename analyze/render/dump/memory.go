@@ -1,6 +1,4 @@
-// Package memdump writes the memory of captured launches as NumPy arrays and
-// pictures, and finds the NaNs and infinities that a kernel introduced.
-package memdump
+package dump
 
 import (
 	"cmp"
@@ -12,78 +10,49 @@ import (
 	"regexp"
 	"slices"
 
-	"ptitrace/analyze"
-	"ptitrace/analyze/output"
 	"ptitrace/analyze/render/table"
+	"ptitrace/analyze/words"
 	"ptitrace/format"
 	"ptitrace/internal/flagvalue"
 	"ptitrace/internal/number"
 )
 
-// Result says what was written.
-type Result struct {
-	// Folders has one for each kernel.
-	Folders []*Folder
-	// Findings has a line for each argument that gained a NaN or an infinity.
-	// The lines are not yet safe to print.
-	Findings []string
-}
-
-// Folder holds the launches of one kernel. Bytes counts a file once however often it is linked.
-type Folder struct {
-	Path     string
-	Launches int
-	Bytes    int64
-}
-
-// Write makes a folder memory/KERNEL/launch-N under out for each captured launch. A
+// allLaunches makes a folder memory/KERNEL/launch-N for each captured launch. A
 // launch whose memory is damaged is left out, and leaves the run incomplete.
-func Write(run *analyze.Run, out *output.Folder, types flagvalue.Types) (Result, error) {
-	d := &dumper{out: out, written: map[content]string{}, folders: map[string]bool{}, kernels: map[string]*Folder{}}
-	launches := make([][]format.Capture, len(run.Traces))
-	for i, t := range run.Traces {
-		launches[i] = run.Captures(t).Launches
+func (d *dumper) allLaunches(types flagvalue.Types) error {
+	launches := make([][]format.Capture, len(d.run.Traces))
+	for i, t := range d.run.Traces {
+		launches[i] = d.run.Captures(t).Launches
 	}
 	if err := types.Check(slices.Concat(launches...)); err != nil {
-		return d.Result, err
+		return err
 	}
-	for i, t := range run.Traces {
-		d.memory = format.RegionReader{Blob: t.Blob}
+	for i, t := range d.run.Traces {
+		memory := &format.RegionReader{Blob: t.Blob}
 		under := "memory"
-		if len(run.Traces) > 1 {
+		if len(d.run.Traces) > 1 {
 			under = filepath.Join(under, fmt.Sprintf("rank-%d", t.Header.Rank))
 		}
 		for _, c := range launches[i] {
 			types.Apply(&c.Launch)
 			d.enter(filepath.Join(under, fileName(c.Kernel)))
-			err := d.launch(&c, d.newFolder(filepath.Join(d.kernel.Path, fmt.Sprintf("launch-%d", c.Number))))
+			err := d.launch(&c, memory)
 			if _, damaged := errors.AsType[*format.Damage](err); err != nil && !damaged {
-				return d.Result, err
+				return err
 			}
+			d.kernel.Holds = "memory of " + words.Counted(d.kernel.launches, "launch")
 		}
 	}
-	return d.Result, nil
-}
-
-type dumper struct {
-	Result
-	out    *output.Folder
-	memory format.RegionReader
-	// written has, for each content, the first file that holds it.
-	written map[content]string
-	folders map[string]bool
-	kernels map[string]*Folder
-	kernel  *Folder
+	return nil
 }
 
 // enter makes the kernel of this folder the current one.
 func (d *dumper) enter(path string) {
-	d.kernel = d.kernels[path]
-	if d.kernel == nil {
-		d.kernel = &Folder{Path: path}
-		d.kernels[path] = d.kernel
-		d.Folders = append(d.Folders, d.kernel)
+	if d.kernelFolders[path] == nil {
+		d.kernelFolders[path] = &File{Name: path}
+		d.Files = append(d.Files, d.kernelFolders[path])
 	}
+	d.kernel = d.kernelFolders[path]
 }
 
 // content is equal for equal files.
@@ -97,15 +66,16 @@ type content struct {
 // newFolder keeps apart the launches of separate runs, and of names that are alike as file names.
 func (d *dumper) newFolder(path string) string {
 	free := path
-	for n := 2; d.folders[free]; n++ {
+	for n := 2; d.launchFolders[free]; n++ {
 		free = fmt.Sprintf("%s.%d", path, n)
 	}
-	d.folders[free] = true
+	d.launchFolders[free] = true
 	return free
 }
 
-func (d *dumper) launch(c *format.Capture, folder string) error {
-	before, after, err := d.memory.Read(c)
+func (d *dumper) launch(c *format.Capture, memory *format.RegionReader) error {
+	folder := d.newFolder(filepath.Join(d.kernel.Name, fmt.Sprintf("launch-%d", c.Number)))
+	before, after, err := memory.Read(c)
 	if err != nil {
 		return err
 	}
@@ -128,7 +98,7 @@ func (d *dumper) launch(c *format.Capture, folder string) error {
 	if !c.Unfinished {
 		d.Findings = append(d.Findings, introduced(c, before, after)...)
 	}
-	d.kernel.Launches++
+	d.kernel.launches++
 	write := func(w io.Writer) error { return table.WriteJSON(w, describe(c)) }
 	return d.create(filepath.Join(folder, "launch.json"), write)
 }

@@ -1,4 +1,4 @@
-package memdump
+package dump
 
 import (
 	"encoding/binary"
