@@ -1,0 +1,53 @@
+/* Conditional collection: whether PTI_ENABLE_COLLECTION is on, at every call.
+ *
+ * getenv costs more than the whole call may, and hooking setenv misses programs
+ * that edit environ or a putenv string themselves. So each thread remembers the
+ * slot of environ that holds the variable, or the last slot if none does, and
+ * looks again only when that has changed. */
+#pragma once
+#include "../os/os.h"
+
+#define COLLECTION_PREFIX "PTI_ENABLE_COLLECTION="
+
+/* What a thread saw when it last read the environment. */
+struct environ_view {
+  char **array, **slot, *entry;
+  uint64_t edits; /* os_environment_edits at the time, or 0 if the view is not valid */
+  bool present;   /* the entry is the variable */
+};
+extern THREAD_LOCAL struct environ_view environ_view;
+/* What the trace last said of this process. */
+extern bool collection_was_off;
+
+/* Renews the thread's view, and returns whether collection is on. */
+bool rescan_environ(void);
+bool word_is_on(const char *value);
+
+/* A freed entry's address may come back with other text, so the name is read every time. */
+INLINE bool is_collection_variable(const char *entry) {
+  for (const char *letter = COLLECTION_PREFIX; *letter; letter++)
+    if (*entry++ != *letter) return false;
+  return true;
+}
+
+/* A quicker way, for an entry that once was the variable and so has room for the whole name. */
+INLINE bool is_still_collection_variable(const char *entry) {
+  return memcmp(entry, COLLECTION_PREFIX, sizeof COLLECTION_PREFIX - 1) == 0;
+}
+
+INLINE bool value_is_on(const char *entry) {
+  const char *value = entry + sizeof COLLECTION_PREFIX - 1;
+  if (UNLIKELY(value[0] && (value[1] || value[0] < '0'))) return word_is_on(value);
+  return value[0] && value[0] != '0';
+}
+
+INLINE bool collection_on(void) {
+  const struct environ_view *v = &environ_view;
+  if (UNLIKELY(os_environment() != v->array || LOAD(os_environment_edits) != v->edits || *v->slot != v->entry))
+    return rescan_environ();
+  /* The variable may have gone from its slot, or have been added in the last slot or after it. */
+  if (UNLIKELY(v->present ? !is_still_collection_variable(v->entry) : v->slot[1] || is_collection_variable(v->entry)))
+    return rescan_environ();
+  bool on = v->present && value_is_on(v->entry);
+  return UNLIKELY(on == collection_was_off) ? rescan_environ() : on;
+}

@@ -1,0 +1,128 @@
+package record
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"ptitrace/internal/protect"
+)
+
+// target is where the trace goes.
+type target struct {
+	path string
+	// keepEarlier moves an earlier trace aside instead of replacing it.
+	keepEarlier bool
+	// special is set for a pipe or a device, which is written in place.
+	special bool
+	// replaced is the file that had the name at the start, if the trace is to replace one.
+	replaced fs.FileInfo
+}
+
+// newTarget checks that the trace can be written, and leaves any earlier one as it is.
+func newTarget(name string, job Job) (target, error) {
+	t := target{path: job.Name(cmp.Or(name, "run.ptr")), keepEarlier: name == ""}
+	if info, err := os.Stat(t.path); err == nil && !t.keepEarlier {
+		if info.IsDir() {
+			return t, fmt.Errorf("cannot write the trace %s: it is a folder", t.path)
+		}
+		t.special = !info.Mode().IsRegular()
+		if t.special {
+			return t, nil
+		}
+		t.replaced = info
+	}
+	probe, err := os.CreateTemp(filepath.Dir(t.path), ".ptirec-*")
+	if err != nil {
+		return t, fmt.Errorf("cannot write the trace %s: %w", t.path, errors.Unwrap(err))
+	}
+	return t, errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+func createNew(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}
+
+// create always makes a new file, so two recorders never share one and an old file's permissions do not carry over.
+// The file is locked while it is open, which keeps other commands from replacing it.
+func (t target) create() (*os.File, error) {
+	if t.special {
+		return os.OpenFile(t.path, os.O_WRONLY, 0)
+	}
+	if t.keepEarlier {
+		return createKeeping(t.path)
+	}
+	path := t.path
+	if linked, err := filepath.EvalSymlinks(path); err == nil {
+		path = linked
+	}
+	if now, err := os.Stat(path); err == nil && !os.SameFile(now, t.replaced) {
+		return createKeeping(path) // A recorder with no -o has taken the name since the start.
+	}
+	return createReplacing(path)
+}
+
+// createReplacing locks the new file before it gets its name, so that the name is never free for another recorder.
+func createReplacing(path string) (*os.File, error) {
+	file, err := os.CreateTemp(filepath.Dir(path), ".ptirec-*")
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(protect.Lock(file), os.Rename(file.Name(), path)); err != nil {
+		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()))
+	}
+	return file, nil
+}
+
+// createKeeping moves aside whatever has the name.
+func createKeeping(path string) (*os.File, error) {
+	for {
+		file, err := createNew(path)
+		if errors.Is(err, fs.ErrExist) {
+			if err := moveAside(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
+			continue
+		}
+		if err != nil || protect.Lock(file) == nil {
+			return file, err
+		}
+		file.Close() // Another recorder claimed the file before it could be locked.
+	}
+}
+
+// moveAside renames run.ptr to the first free run.N.ptr. Creating that name first reserves it.
+func moveAside(path string) error {
+	for n := 1; ; n++ {
+		aside := fmt.Sprintf("%s.%d.ptr", strings.TrimSuffix(path, ".ptr"), n)
+		reserved, err := createNew(aside)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := errors.Join(reserved.Close(), os.Rename(path, aside)); err != nil {
+			return errors.Join(err, os.Remove(aside))
+		}
+		return nil
+	}
+}
+
+// nameOf is where the trace is now: a later recorder may have moved it aside.
+func (t target) nameOf(file *os.File) string {
+	ours, err := file.Stat()
+	if err != nil {
+		return t.path
+	}
+	others, _ := filepath.Glob(strings.TrimSuffix(t.path, ".ptr") + ".*.ptr")
+	for _, path := range append([]string{t.path}, others...) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(ours, info) {
+			return path
+		}
+	}
+	return t.path
+}
