@@ -31,6 +31,8 @@ type form struct {
 	// stamps come before the four stamps. unknown stands for one that is not known.
 	stamps  [4]string
 	unknown string
+	// onlyTimed is set if there is no place for a command without stamps.
+	onlyTimed bool
 	// queue begins a row, and formats the rank, the pid and the queue's handle. id comes between the name
 	// and the ID, which is left out if that is empty. timing ends the row. The word TIMING in it stands for
 	// how the command was timed.
@@ -40,7 +42,7 @@ type form struct {
 // clTracer returns the form of cl_tracer's lines, which have no rank, ID or timing.
 func clTracer(showPID bool) form {
 	f := form{
-		escape: words.Safe, queue: "Device Timeline (queue: %#[3]x): ",
+		escape: words.Safe, onlyTimed: true, queue: "Device Timeline (queue: %#[3]x): ",
 		stamps: [4]string{" [ns] = ", " (queued) ", " (submit) ", " (start) "}, timing: " (end)\n",
 	}
 	if showPID {
@@ -81,20 +83,13 @@ func Write(w io.Writer, run *analyze.Run, o Options) (leftOut scan.Untimed, err 
 	if _, err := io.WriteString(w, f.head); err != nil {
 		return leftOut, err
 	}
-	appendRow := f.rows(run, o)
 	q := scan.Query{Commands: o.Columns() | scan.Stamps | scan.Queues | scan.IDs}
-	err = fasttext.WriteCommands(w, run, q, func(text []byte, b *scan.Commands, i int) []byte {
-		if !tabular && b.Timing[i] != scan.Timed {
-			leftOut[b.Timing[i]]++
-			return text
-		}
-		return appendRow(text, b, i)
-	})
+	err = fasttext.WriteCommands(w, run, q, f.rows(run, o, &leftOut))
 	_, footErr := io.WriteString(w, f.foot)
 	return leftOut, cmp.Or(err, footErr)
 }
 
-func (f *form) rows(run *analyze.Run, o Options) fasttext.AppendCommand {
+func (f *form) rows(run *analyze.Run, o Options, leftOut *scan.Untimed) fasttext.AppendCommand {
 	names := layout.NewNamer(run, o.Naming, f.escape)
 	queues := make([]string, len(run.Queues))
 	for i, q := range run.Queues {
@@ -106,15 +101,20 @@ func (f *form) rows(run *analyze.Run, o Options) fasttext.AppendCommand {
 	}
 	between := ""
 	return func(text []byte, b *scan.Commands, i int) []byte {
+		timed := b.Timing[i] == scan.Timed
+		if !timed && f.onlyTimed {
+			leftOut[b.Timing[i]]++
+			return text
+		}
 		text = append(append(text, between...), queues[b.Queue[i]]...)
 		between = f.between
 		text = names.Append(text, b, i)
 		if f.id != "" {
 			text = fasttext.Int(append(text, f.id...), b.ID[i])
 		}
-		for n, stamp := range [4]int64{b.Queued[i], b.Submit[i], b.Start[i], b.End[i]} {
+		for n, stamp := range []int64{b.Queued[i], b.Submit[i], b.Start[i], b.End[i]} {
 			text = append(text, f.stamps[n]...)
-			if b.Timing[i] == scan.Timed {
+			if timed {
 				text = fasttext.Int(text, stamp)
 			} else {
 				text = append(text, f.unknown...)
