@@ -26,7 +26,7 @@ type Formatter struct {
 	run *analyze.Run
 	// plans is by function and kernels by kernel. Both are filled on first use.
 	plans   []*plan
-	kernels []string
+	kernels map[uint32]string
 	short   [format.ShortData]byte
 	memos   [1 << memoBits]memo
 	// latest holds part of the hash of the last call that fell on each memo.
@@ -46,6 +46,8 @@ type param struct {
 	value  notation
 	suffix suffix
 	family *family
+	// members is set if it points to a descriptor.
+	members []format.Member
 	// sizeAt is where Args.Values has the size of its data.
 	sizeAt int
 }
@@ -92,7 +94,7 @@ const (
 
 // New makes a formatter.
 func New(run *analyze.Run, o Options) *Formatter {
-	return &Formatter{Options: o, run: run, plans: make([]*plan, len(run.Functions))}
+	return &Formatter{Options: o, run: run, plans: make([]*plan, len(run.Functions)), kernels: map[uint32]string{}}
 }
 
 func (f *Formatter) planOf(function uint16) *plan {
@@ -103,45 +105,44 @@ func (f *Formatter) planOf(function uint16) *plan {
 }
 
 func (f *Formatter) newPlan(fn *format.Function) *plan {
-	var shown []int
-	params, sizeAt := make([]param, len(fn.Params)), len(fn.Params)+1
-	for i, from := range fn.Params {
-		p := &params[i]
-		p.label, p.value = " "+words.Safe(from.Name)+" = ", notationOf(from.Type)
-		if f.Decode {
-			p.family = familyOf(fn, &from)
-		}
-		if from.Data != "" {
-			p.sizeAt, sizeAt = sizeAt, sizeAt+2
-		}
-		switch {
-		case from.Out:
-		case from.Data == "string":
-			p.value = asString
-		case from.Data == "size", from.Data != "" && f.Decode:
-			p.suffix = contents
-		case from.Type == "kernel" && (f.Decode || fn.Command != ""):
-			p.suffix = kernelName
-		case p.family != nil:
-			p.suffix = constantName
-		}
-		if shown = append(shown, i); p.value == asString || p.suffix == contents {
-			shown = append(shown, p.sizeAt, p.sizeAt+1)
+	all := new(plan)
+	for i := range fn.Params {
+		p := f.newParam(fn, &fn.Params[i])
+		p.sizeAt = fn.SizeAt(i)
+		all.params = append(all.params, p)
+		all.shown = append(all.shown, i)
+		if p.value == asString || p.suffix == contents {
+			all.shown = append(all.shown, p.sizeAt, p.sizeAt+1)
 		}
 	}
-	return &plan{params, shown}
+	return all
 }
 
-// Call spells row i of a batch that has Arguments and Kernels, as in "clFinish: commandQueue = 0x5d40".
-func (f *Formatter) Call(b *scan.Calls, i int) string {
-	return string(f.AppendArgs([]byte(words.Safe(f.run.Functions[b.Function[i]].Name)+":"), b, i))
+func (f *Formatter) newParam(fn *format.Function, from *format.Param) param {
+	p := param{label: " " + words.Safe(from.Name) + " = ", value: notationOf(from.Type), members: from.Members()}
+	if f.Decode {
+		p.family = familyOf(fn, from)
+	}
+	switch {
+	case from.Out:
+	case from.Data == "string":
+		p.value = asString
+	case from.Data == "size", from.Data != "" && f.Decode:
+		p.suffix = contents
+	case from.Type == "kernel" && (f.Decode || fn.Command != ""):
+		p.suffix = kernelName
+	case p.family != nil:
+		p.suffix = constantName
+	}
+	return p
 }
 
 func (f *Formatter) spell(text []byte, b *scan.Calls, i int, plan *plan) []byte {
-	values := b.Values(i)
-	for n := range plan.params {
-		p, v := &plan.params[n], values[n]
-		switch text = append(text, p.label...); p.value {
+	values, params := b.Values(i), plan.params
+	for n := range params {
+		p, v := &params[n], values[n]
+		text = append(text, p.label...)
+		switch p.value {
 		case asPointer:
 			text = fasttext.Pointer(text, v)
 		case asString:
@@ -168,21 +169,17 @@ func (f *Formatter) spell(text []byte, b *scan.Calls, i int, plan *plan) []byte 
 func (f *Formatter) AppendOutputs(text []byte, b *scan.Calls, i int) []byte {
 	args, params := b.Args(i), f.planOf(b.Function[i]).params
 	for n := range params {
-		if args.Function.Params[n].Out {
+		if from := &args.Function.Params[n]; from.Out && from.Data != "" {
 			text = f.appendContents(text, params[n].label, &args, n, &params[n])
 		}
 	}
 	return text
 }
 
+// kernel returns what follows the handle of a kernel: its name in parentheses, if that is known.
 func (f *Formatter) kernel(id uint32) string {
-	if int(id) < len(f.kernels) && f.kernels[id] != "" {
-		return f.kernels[id]
-	}
-	for len(f.kernels) <= int(id) {
-		f.kernels = append(f.kernels, "")
-	}
-	if name := f.run.Kernels[id].Name; name != "" {
+	name := f.run.Kernels[id].Name
+	if name != "" && f.kernels[id] == "" {
 		if f.Demangle {
 			name = analyze.Demangle(name)
 		}
@@ -215,12 +212,13 @@ func (f *Formatter) appendContents(text []byte, label string, args *format.Args,
 	data, _ := args.Data(n, &f.short)
 	from := &args.Function.Params[n]
 	text = append(append(text, label...), '{')
-	if descriptors[from.Enum] != nil {
-		return append(appendDescriptor(text, data, from.Enum, args.Function.Conventions().Chained), '}')
+	if p.members != nil {
+		return append(appendDescriptor(text, data, p.members, args.Function.Conventions().Chained), '}')
 	}
 	size := format.SizeOf(from.Data)
 	count := len(data) / size
-	if data = data[:min(count, mostElements)*size]; size == 1 {
+	data = data[:min(count, mostElements)*size]
+	if size == 1 {
 		text = appendUntyped(text, data)
 	} else {
 		text = appendElements(text, data, from, p.family, n == args.Function.Meaning.Properties.Index())
@@ -239,17 +237,15 @@ func appendElements(text, data []byte, from *format.Param, names *family, pairs 
 		if i > 0 {
 			text = append(text, ", "...)
 		}
-		v, in := littleEndian(data[i*size:][:size]), names
-		isValue := pairs && names != nil && i%2 == 1
-		if isValue {
+		v := littleEndian(data[i*size:][:size])
+		in, unnamed := names, element
+		if pairs && names != nil && i%2 == 1 {
 			in = familyNamed(names.Values[int64(key)])
+			if v >= 1<<16 {
+				unnamed = asPointer
+			}
 		}
-		var named bool
-		if text, named = in.appendName(text, v); !named && isValue && v >= 1<<16 {
-			text = fasttext.Pointer(text, v)
-		} else if !named {
-			text = element.append(text, v)
-		}
+		text = in.appendNameOr(unnamed, text, v)
 		key = v
 	}
 	return text
