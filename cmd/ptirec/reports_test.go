@@ -141,7 +141,8 @@ func TestFollowShowsARunningProgram(t *testing.T) {
 	// The program goes on only once its last call so far has been shown.
 	var followed string
 	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if followed += lines.Text() + "\n"; strings.Contains(lines.Text(), "] clEnqueueReadBuffer [") {
+		followed += lines.Text() + "\n"
+		if strings.Contains(lines.Text(), "] clEnqueueReadBuffer [") {
 			resume.Close()
 		}
 	}

@@ -187,7 +187,8 @@ func start(t *testing.T, cmd *exec.Cmd) running {
 	fromStderr, stderr := pipe()
 	deadline := time.Now().Add(15 * time.Second)
 	must(t, errors.Join(toStdin.SetDeadline(deadline), fromStdout.SetDeadline(deadline), fromStderr.SetDeadline(deadline)))
-	if cmd.Stdin, cmd.Stdout = stdin, stdout; cmd.Stderr == nil {
+	cmd.Stdin, cmd.Stdout = stdin, stdout
+	if cmd.Stderr == nil {
 		cmd.Stderr = stderr
 	}
 	must(t, cmd.Start())

@@ -56,7 +56,8 @@ func TestTableAgreesWithTheHeaders(t *testing.T) {
 				t.Fatalf("%s is not in its place in the table", about)
 			}
 			p, size := ours[0], format.SizeOf(ours[0].Type)
-			if ours = ours[1:]; p.Type == "ipc" {
+			ours = ours[1:]
+			if p.Type == "ipc" {
 				size = 64
 			}
 			c.That(fmt.Sprintf("sizeof(%s) == %d", typ, size), about)

@@ -85,7 +85,8 @@ func TestInstructionCounts(t *testing.T) {
 			}
 			checkCollatz(s, "run.ptr", "SPIR-V")
 
-			if traced = s.record("--inst-count", "linked"); !strings.Contains(traced.Stderr, "[ 1024]") || strings.Contains(traced.Stderr, "differ") {
+			traced = s.record("--inst-count", "linked")
+			if !strings.Contains(traced.Stderr, "[ 1024]") || strings.Contains(traced.Stderr, "differ") {
 				t.Errorf("a linked program was not counted:\n%s", traced.Stderr)
 			}
 		})

@@ -81,7 +81,8 @@ func drained(t rapid.TB, kind format.Kind, read func(*format.Decoder) error, pie
 	r, err := format.NewReader(bytes.NewReader(file.Bytes()), int64(file.Len()))
 	var decoder format.Decoder
 	for i := 0; err == nil && i < len(r.Chunks); i++ {
-		if err = decoder.Load(r, r.Chunks[i]); err == nil && r.Chunks[i].Kind == kind {
+		err = decoder.Load(r, r.Chunks[i])
+		if err == nil && r.Chunks[i].Kind == kind {
 			err = read(&decoder)
 		}
 	}
@@ -139,7 +140,8 @@ func TestCallsComeOutAsTheyWentIn(t *testing.T) {
 			}
 			step, pause := uint64(number.Draw(t, "step")), number.Draw(t, "pause")
 			for i := range rapid.SampledFrom([]int{1, 2, 9, 300}).Draw(t, "length") {
-				if c.Start, c.Duration = c.Start+c.Duration+pause, int64(i%140); f.Values() > len(f.Params)+1 {
+				c.Start, c.Duration = c.Start+c.Duration+pause, int64(i%140)
+				if f.Values() > len(f.Params)+1 {
 					values[f.Values()-1] += step
 				}
 				want = append(want, call(c, values[:]...))
@@ -158,7 +160,8 @@ func TestEachCommandGetsItsOwnStamps(t *testing.T) {
 	const count, unstamped = 10_000, 7
 	var records [][]uint64
 	for id := uint64(1); id <= count; id++ {
-		if records = append(records, command(id, 10*id)); id%unstamped != 0 {
+		records = append(records, command(id, 10*id))
+		if id%unstamped != 0 {
 			records = append(records, stamps(id, 1000*id))
 		}
 	}

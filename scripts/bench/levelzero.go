@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// A workload is a storm's program, and the function by which it sets a kernel's argument.
+// A workload is a loop's program, and the function by which it sets a kernel's argument.
 type workload struct{ name, setArgument string }
 
 // levelZeroCases run workloads/zestorm.c on the test driver. A kit that was built without
@@ -22,13 +22,13 @@ func (b *bench) levelZeroCases() []benchCase {
 	onCalls := slices.Concat([]tracer{untraced, b.fullTrace(), off}, hot)
 	onLaunches := slices.Concat([]tracer{untraced, b.fullTrace(), b.sampled(), b.hostOnly()}, hot)
 	return []benchCase{
-		b.stormCase("level-zero/calls", storm{j, "calls", 20_000_000, 1}, onCalls),
-		b.stormCase("level-zero/launch", storm{j, "launch", 50_000, 1}, onLaunches),
-		b.stormCase("level-zero/sync", storm{j, "sync", 20_000, 1}, onLaunches),
+		b.loopCase("level-zero/calls", loop{j, "calls", 20_000_000, 1}, onCalls),
+		b.loopCase("level-zero/launch", loop{j, "launch", 50_000, 1}, onLaunches),
+		b.loopCase("level-zero/sync", loop{j, "sync", 20_000, 1}, onLaunches),
 	}
 }
 
-func (s storm) workload() workload {
+func (s loop) workload() workload {
 	if s.levelZero {
 		return workload{"zestorm", "zeKernelSetArgumentValue"}
 	}

@@ -26,11 +26,11 @@ var costColumns = []column{
 }
 
 func (b *bench) recorderCases() []benchCase {
-	return slices.Concat(b.stormCases(), b.levelZeroCases(), b.programCases(), []benchCase{b.samplingCase()})
+	return slices.Concat(b.loopCases(), b.levelZeroCases(), b.programCases(), []benchCase{b.samplingCase()})
 }
 
-// A storm is one setting of workloads/clstorm.c.
-type storm struct {
+// A loop is one setting of workloads/clstorm.c.
+type loop struct {
 	job
 	mode           string
 	count, threads int
@@ -39,10 +39,10 @@ type storm struct {
 // mixedCalls is how many calls one round of the mode "mixed" makes. Two of them set an argument.
 const mixedCalls = 8
 
-// onlyCalls is true if what the storm times has no launches.
-func (s storm) onlyCalls() bool { return s.mode == "calls" || s.mode == "mixed" }
+// onlyCalls is true if what the loop times has no launches.
+func (s loop) onlyCalls() bool { return s.mode == "calls" || s.mode == "mixed" }
 
-func (b *bench) stormCases() []benchCase {
+func (b *bench) loopCases() []benchCase {
 	onCalls := slices.Concat([]tracer{untraced, b.floor(), b.fullTrace()}, b.peers(false))
 	unpaired := slices.Concat([]tracer{b.fullTrace(), b.sampled(), b.hostOnly()}, b.peers(true))
 	profiled := tracer{name: "clstorm profiled", records: "the program reads its own stamps", role: limit, mode: "profiled"}
@@ -66,20 +66,20 @@ func (b *bench) stormCases() []benchCase {
 	for _, n := range b.threads {
 		suffix := fmt.Sprintf("/threads=%d", n)
 		cases = append(cases,
-			b.stormCase("calls"+suffix, storm{job{}, "calls", manyCalls, n}, onCalls),
-			b.stormCase("mixed"+suffix, storm{job{}, "mixed", manyCalls, n}, onCalls),
-			b.stormCase("launch"+suffix, storm{job{}, "launch", manyLaunches, n}, onLaunches),
-			b.stormCase("sync"+suffix, storm{job{}, "sync", manyLaunches / 4, n}, unpaired),
-			b.stormCase("profiled"+suffix, storm{job{}, "profiled", manyLaunches, n}, unpaired))
+			b.loopCase("calls"+suffix, loop{job{}, "calls", manyCalls, n}, onCalls),
+			b.loopCase("mixed"+suffix, loop{job{}, "mixed", manyCalls, n}, onCalls),
+			b.loopCase("launch"+suffix, loop{job{}, "launch", manyLaunches, n}, onLaunches),
+			b.loopCase("sync"+suffix, loop{job{}, "sync", manyLaunches / 4, n}, unpaired),
+			b.loopCase("profiled"+suffix, loop{job{}, "profiled", manyLaunches, n}, unpaired))
 	}
 	return append(cases,
-		b.stormCase("calls/pinned", storm{pinned, "calls", manyCalls, 1}, onCalls),
-		b.stormCase("mixed/pinned", storm{pinned, "mixed", manyCalls, 1}, onCalls),
-		b.stormCase("launch/pinned", storm{pinned, "launch", manyLaunches, 1}, onLaunches),
-		b.stormCase("sync/pinned", storm{pinned, "sync", manyLaunches / 4, 1}, unpaired),
-		b.stormCase("off", storm{job{}, "calls", manyCalls, 1}, conditional),
-		b.stormCase("off/1000-variables", storm{crowded, "calls", manyCalls, 1}, conditional),
-		b.stormCase("pending", storm{job{}, "pending", 100_000, 1}, unpaired))
+		b.loopCase("calls/pinned", loop{pinned, "calls", manyCalls, 1}, onCalls),
+		b.loopCase("mixed/pinned", loop{pinned, "mixed", manyCalls, 1}, onCalls),
+		b.loopCase("launch/pinned", loop{pinned, "launch", manyLaunches, 1}, onLaunches),
+		b.loopCase("sync/pinned", loop{pinned, "sync", manyLaunches / 4, 1}, unpaired),
+		b.loopCase("off", loop{job{}, "calls", manyCalls, 1}, conditional),
+		b.loopCase("off/1000-variables", loop{crowded, "calls", manyCalls, 1}, conditional),
+		b.loopCase("pending", loop{job{}, "pending", 100_000, 1}, unpaired))
 }
 
 // firstCPU returns a core that this process may use.
@@ -94,7 +94,7 @@ func firstCPU() int {
 	return cpu
 }
 
-func (b *bench) stormCase(name string, s storm, tracers []tracer) benchCase {
+func (b *bench) loopCase(name string, s loop, tracers []tracer) benchCase {
 	s.count = b.scaled(s.count)
 	unit, compared := "launch", []column{limitColumn}
 	if s.onlyCalls() {
@@ -118,15 +118,15 @@ func (b *bench) stormCase(name string, s storm, tracers []tracer) benchCase {
 			s.count = (s.count + mixedCalls - 1) / mixedCalls * mixedCalls
 		}
 		c.variants = append(c.variants, variant{t.name, about, t.role,
-			func(ctx context.Context, dir string) (sample, error) { return b.runStorm(ctx, dir, t, s) }})
+			func(ctx context.Context, dir string) (sample, error) { return b.runLoop(ctx, dir, t, s) }})
 	}
 	return c
 }
 
 var stormLine = regexp.MustCompile(`(?m)^[a-z]+ ([0-9.]+)$`)
 
-// runStorm's result is clstorm's own timing of its loop, which leaves out start-up.
-func (b *bench) runStorm(ctx context.Context, dir string, t tracer, s storm) (sample, error) {
+// runLoop's result is clstorm's own timing of its loop, which leaves out start-up.
+func (b *bench) runLoop(ctx context.Context, dir string, t tracer, s loop) (sample, error) {
 	s.program = []string{b.tool(s.workload().name), s.mode, strconv.Itoa(s.count), strconv.Itoa(s.threads)}
 	figures, stdout, err := b.trace(ctx, dir, t, s.job)
 	if err != nil {
@@ -156,7 +156,7 @@ func (b *bench) runStorm(ctx context.Context, dir string, t tracer, s storm) (sa
 
 // check compares a report with what clstorm does: each thread makes one launch to warm
 // up, and a launch sets three arguments.
-func (s storm) check(r report, k keeps) error {
+func (s loop) check(r report, k keeps) error {
 	launches, setArgs := 1+s.count, 3*(1+s.count)
 	switch s.mode {
 	case "calls":

@@ -46,7 +46,7 @@ func TestRenderComparesMedians(t *testing.T) {
 }
 
 func TestADroppedEventFailsTheRun(t *testing.T) {
-	s := storm{mode: "launch", count: 10, threads: 2}
+	s := loop{mode: "launch", count: 10, threads: 2}
 	r := report{API: []reportRow{{Name: "clSetKernelArg", Calls: 66}}, Device: []reportRow{{Name: "tick", Calls: 22}}}
 	if err := s.check(r, callsAndCommands); err != nil {
 		t.Error(err)

@@ -100,7 +100,7 @@ type job struct {
 	env       []string
 	pin       []string // the words that go before even the tracer's
 	bare      bool     // so short that a stopwatch between ptirec and it would show
-	levelZero bool     // a storm runs zestorm
+	levelZero bool     // a loop runs zestorm
 }
 
 // trace runs a job, and returns its figures, with its wall time as the result, and its stdout.
