@@ -98,7 +98,7 @@ func notebookPython(t *testing.T, dir, script string, args ...string) string {
 	bin := filepath.Join(testenv.Prefix(t, "notebook"), "bin")
 	cmd := testenv.Cmd{Dir: dir}.
 		With("PATH="+bin+":"+os.Getenv("PATH"), "HOME="+t.TempDir(), "PYTHONDONTWRITEBYTECODE=1")
-	script = filepath.Join(testenv.Root(), "analyze", "export", "testdata", script)
+	script = filepath.Join(testenv.Root(), "analyze", "render", "export", "testdata", script)
 	return cmd.OK(t, filepath.Join(bin, "python"), append([]string{script}, args...)...).Stdout
 }
 
