@@ -1,6 +1,8 @@
 package report
 
 import (
+	"sync"
+
 	"ptitrace/analyze"
 	"ptitrace/analyze/hist"
 	"ptitrace/analyze/sample"
@@ -15,7 +17,10 @@ type commandSums struct {
 	groups *grouping
 	// models gives, for each device, the first device of the same backend and name.
 	models []uint32
-	sums   map[commandKey]*commandSum
+
+	// mu guards the rest, for a run in which the workers share their sums.
+	mu   sync.Mutex
+	sums map[commandKey]*commandSum
 	// last is, by operation, the sum that was used last, which spares most rows the map.
 	last []*commandSum
 }
@@ -59,6 +64,8 @@ func deviceModels(run *analyze.Run) []uint32 {
 }
 
 func (s *commandSums) add(b *scan.Commands) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for i := 0; i < b.Len(); {
 		group, end := s.groups.ofCommands(b, i)
 		for ; i < end; i++ {

@@ -24,12 +24,16 @@ type Summer struct {
 	options Options
 	groups  *grouping
 	workers []*workerSums
+	// all is what their sums are merged into.
+	all *workerSums
 }
 
 // NewSummer prepares a report of the run.
 func NewSummer(run *analyze.Run, opt Options) *Summer {
 	opt.Sections = cmp.Or(opt.Sections, AllSections)
-	return &Summer{run: run, options: opt, groups: newGrouping(run, opt.By)}
+	s := &Summer{run: run, options: opt, groups: newGrouping(run, opt.By)}
+	s.all = s.newSums()
+	return s
 }
 
 // Query lists the columns that the report needs.
@@ -50,9 +54,16 @@ func (s *Summer) Query() scan.Query {
 	return q
 }
 
+// manyOperations is the number of operations from which the workers share one set of sums
+// of commands. A set for each worker would multiply a large memory by the number of cores.
+const manyOperations = 4096
+
 // NewConsumer returns the consumer for one more worker of the scan. Calls must not overlap.
 func (s *Summer) NewConsumer() scan.Consumer {
 	worker := s.newSums()
+	if len(s.run.Operations) >= manyOperations {
+		worker.commands = s.all.commands
+	}
 	s.workers = append(s.workers, worker)
 	return worker
 }
@@ -66,7 +77,7 @@ func (s *Summer) newSums() *workerSums {
 
 // Report merges what the consumers have summed. Call it once, after the scan.
 func (s *Summer) Report() (*Report, error) {
-	all := s.newSums()
+	all := s.all
 	for _, worker := range s.workers {
 		all.merge(worker)
 	}
@@ -117,7 +128,9 @@ func (w *workerSums) Consume(b scan.Batch) error {
 
 func (w *workerSums) merge(other *workerSums) {
 	w.calls.merge(other.calls)
-	w.commands.merge(other.commands)
+	if other.commands != w.commands {
+		w.commands.merge(other.commands)
+	}
 	w.recorder.Stalls += other.recorder.Stalls
 	w.recorder.StallNS += other.recorder.StallNS
 	w.recorder.BookkeepingNS += other.recorder.BookkeepingNS

@@ -3,6 +3,7 @@ package calllog
 import (
 	"bufio"
 	"slices"
+	"sort"
 )
 
 // exit is the return of a call that has been entered.
@@ -16,13 +17,12 @@ type running []exit
 
 // hold puts an exit before those of its thread that have the same time, since they are of the calls around it.
 func (r *running) hold(e exit) {
-	at := slices.IndexFunc(*r, func(held exit) bool {
-		return held.time > e.time || held.time == e.time && held.thread == e.thread
-	})
-	if at < 0 {
-		at = len(*r)
+	all := *r
+	at := sort.Search(len(all), func(i int) bool { return all[i].time >= e.time })
+	for at < len(all) && all[at].time == e.time && all[at].thread != e.thread {
+		at++
 	}
-	*r = slices.Insert(*r, at, e)
+	*r = slices.Insert(all, at, e)
 }
 
 // due reports whether any exit may have to come before a line of this time.
@@ -32,13 +32,20 @@ func (r *running) due(time int64) bool { return len(*r) > 0 && (*r)[0].time <= t
 // wait, since under a coarse clock a call can begin as the one around it ends,
 // unless the line shows that its thread has left them.
 func (r *running) leaveBefore(out *bufio.Writer, next moment) {
-	waiting := (*r)[:0]
-	for _, e := range *r {
-		if e.time < next.time || e.time == next.time && e.thread == next.thread && e.depth >= next.depth {
+	all := *r
+	waiting := all[:0]
+	written := 0
+	for _, e := range all {
+		if e.time > next.time {
+			break
+		}
+		if e.time < next.time || e.thread == next.thread && e.depth >= next.depth {
 			out.WriteString(e.line)
+			written++
 		} else {
 			waiting = append(waiting, e)
 		}
 	}
-	*r = waiting
+	copy(all[written:], waiting)
+	*r = all[written:]
 }

@@ -99,6 +99,7 @@ func (f *form) rows(run *analyze.Run, o Options, leftOut *scan.Untimed) fasttext
 	for timing := range scan.Timings {
 		timings[timing] = strings.Replace(f.timing, "TIMING", timing.String(), 1)
 	}
+	noStamps := strings.Join(f.stamps[:], f.unknown) + f.unknown
 	between := ""
 	return func(text []byte, b *scan.Commands, i int) []byte {
 		timed := b.Timing[i] == scan.Timed
@@ -112,14 +113,13 @@ func (f *form) rows(run *analyze.Run, o Options, leftOut *scan.Untimed) fasttext
 		if f.id != "" {
 			text = fasttext.Int(append(text, f.id...), b.ID[i])
 		}
-		for n, stamp := range []int64{b.Queued[i], b.Submit[i], b.Start[i], b.End[i]} {
-			text = append(text, f.stamps[n]...)
-			if timed {
-				text = fasttext.Int(text, stamp)
-			} else {
-				text = append(text, f.unknown...)
-			}
+		if !timed {
+			return append(append(text, noStamps...), timings[b.Timing[i]]...)
 		}
+		text = fasttext.Int(append(text, f.stamps[0]...), b.Queued[i])
+		text = fasttext.Int(append(text, f.stamps[1]...), b.Submit[i])
+		text = fasttext.Int(append(text, f.stamps[2]...), b.Start[i])
+		text = fasttext.Int(append(text, f.stamps[3]...), b.End[i])
 		return append(text, timings[b.Timing[i]]...)
 	}
 }
