@@ -161,14 +161,17 @@ func (d *Drain) readRings() (fullest int) {
 	d.clock.beforePass()
 	d.region.SetBrief(uint64(float64(brief) / d.clock.slope))
 	// Goroutines are worth starting only if there is much to read beside the fullest ring.
-	parallel := total-fullest > 1<<12
+	others := total - fullest
 	var group sync.WaitGroup
 	for _, w := range d.workers {
 		w.clock = d.clock.line
-		if parallel && len(w.threads) > 0 {
-			group.Go(w.run)
-		} else {
+		switch {
+		case len(w.threads) == 0 || others <= 1<<12:
 			w.run()
+		case others > d.region.RingWords()/4:
+			group.Go(func() { w.keepUp(d.region.RingWords()) })
+		default:
+			group.Go(func() { w.run() })
 		}
 	}
 	group.Wait()

@@ -2,6 +2,7 @@ package drain
 
 import (
 	"fmt"
+	"time"
 
 	"ptitrace/format"
 	"ptitrace/record/ring"
@@ -24,14 +25,27 @@ type worker struct {
 	_       [64]byte // keeps workers off each other's cache lines
 }
 
-// run reads what each of the worker's rings holds.
-func (w *worker) run() {
+// run reads what each of the worker's rings holds, and returns the most words that one did.
+func (w *worker) run() (fullest int) {
 	for _, t := range w.threads {
 		unread := t.Unread()
+		fullest = max(fullest, unread)
 		for unread > 0 {
 			n := w.read(t, t.Peek(unread))
 			t.Consume(n)
 			unread -= n
+		}
+	}
+	return fullest
+}
+
+// keepUp reads the worker's rings again and again for a while. When every core is busy, waiting for the slowest
+// worker after each pass would leave the other rings full, and add a fifth to the cost of a call on 16 threads.
+func (w *worker) keepUp(ringWords int) {
+	const stay = 25 * time.Millisecond
+	for start := time.Now(); time.Since(start) < stay; {
+		if w.run() < ringWords/8 {
+			ring.Nap(2 * shortestSleep)
 		}
 	}
 }

@@ -100,3 +100,9 @@ func futexWait(word *atomic.Uint32, d time.Duration) {
 func futexWake(word *atomic.Uint32) {
 	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), opWake, 1)
 }
+
+// Nap is for waits shorter than the millisecond that time.Sleep may take. It does not tell Go's scheduler.
+func Nap(d time.Duration) {
+	timeout := unix.NsecToTimespec(int64(d))
+	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&timeout)), 0, 0)
+}

@@ -21,3 +21,6 @@ func (*memory) alive(Owner) bool                     { return false }
 func (*memory) markWhenGone(*atomic.Uint32)          {}
 func futexWait(*atomic.Uint32, time.Duration)        {}
 func futexWake(*atomic.Uint32)                       {}
+
+// Nap sleeps for d.
+func Nap(d time.Duration) { time.Sleep(d) }
