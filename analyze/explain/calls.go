@@ -14,12 +14,7 @@ type calls struct {
 	spans      model.Stream[int64]
 	unreturned int64
 	// failing marks the chunks that have a call with a status other than 0.
-	failing map[chunkKey]bool
-}
-
-type chunkKey struct {
-	trace *analyze.Trace
-	chunk int
+	failing map[scan.ChunkKey]bool
 }
 
 // callStage is one worker's part in gathering the calls.
@@ -67,7 +62,7 @@ func (s *callStage) Emit(turn scan.Turn) error {
 		s.calls.spans.Push(&s.spans)
 		s.calls.unreturned += s.unreturned
 		if s.failing {
-			s.calls.failing[chunkKey{b.Trace, b.Chunk}] = true
+			s.calls.failing[scan.ChunkKey{Trace: b.Trace, Chunk: b.Chunk}] = true
 		}
 	}
 	return nil

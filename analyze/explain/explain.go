@@ -107,7 +107,7 @@ func Build(run *analyze.Run, opt Options) (*Explanation, error) {
 	run.Verify()
 	e := &Explanation{Run: run, Findings: []Finding{}, BuildLogs: []BuildLog{}}
 	a := &analysis{Explanation: e, selection: run.Select(&run.Filter)}
-	a.calls.failing = map[chunkKey]bool{}
+	a.calls.failing = map[scan.ChunkKey]bool{}
 	a.window.From, a.window.To = Window(run)
 	e.Profile = newProfile(a.window)
 

@@ -6,6 +6,7 @@ import (
 
 	"ptitrace/analyze"
 	"ptitrace/analyze/failures"
+	"ptitrace/analyze/scan"
 	"ptitrace/analyze/words"
 )
 
@@ -21,7 +22,7 @@ var apiErrors = rule{
 func startAPIErrors(a *analysis) judge {
 	return func(f *Finding) error {
 		groups, err := failures.FindIn(a.Run, func(t *analyze.Trace, chunk int) bool {
-			return a.calls.failing[chunkKey{t, chunk}]
+			return a.calls.failing[scan.ChunkKey{Trace: t, Chunk: chunk}]
 		})
 		var questions int64
 		for _, g := range groups {

@@ -129,17 +129,12 @@ func (w *walker) applyTransfer(t *Transfer) {
 }
 
 // eventChunks marks the chunks of objects that hold nothing but events, as most do if a program uses any.
-type eventChunks map[chunkKey]bool
-
-type chunkKey struct {
-	trace *analyze.Trace
-	chunk int
-}
+type eventChunks map[scan.ChunkKey]bool
 
 func (chunks eventChunks) Consume(batch scan.Batch) error {
 	b := batch.(*scan.Objects)
 	if types := b.Type[:b.Len()]; types[0] == format.EventObject && analyze.RunLength(types) == len(types) {
-		chunks[chunkKey{b.Trace, b.Chunk}] = true
+		chunks[scan.ChunkKey{Trace: b.Trace, Chunk: b.Chunk}] = true
 	}
 	return nil
 }
@@ -149,7 +144,8 @@ func withoutEventChunks(run *analyze.Run) func(*analyze.Trace, int) bool {
 	q := scan.Query{Objects: scan.Kinds, Filter: &analyze.Filter{}}
 	parts, _ := scan.Each(run, q, func() eventChunks { return eventChunks{} }) // Consume never fails
 	return func(t *analyze.Trace, chunk int) bool {
-		return !slices.ContainsFunc(parts, func(chunks eventChunks) bool { return chunks[chunkKey{t, chunk}] })
+		key := scan.ChunkKey{Trace: t, Chunk: chunk}
+		return !slices.ContainsFunc(parts, func(chunks eventChunks) bool { return chunks[key] })
 	}
 }
 

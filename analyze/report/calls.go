@@ -29,7 +29,7 @@ type callSums struct {
 	// tables holds the same sums by function, which spares each call the map.
 	tables map[tableKey][]*callSum
 	// unreturned holds the chunks that have calls in flight.
-	unreturned map[chunkKey]bool
+	unreturned map[scan.ChunkKey]bool
 	// hot counts the sums that have counters.
 	hot int
 }
@@ -45,11 +45,6 @@ type callKey struct {
 	name, api string
 }
 
-type chunkKey struct {
-	trace *analyze.Trace
-	chunk int
-}
-
 type callSum struct {
 	times              hist.Histogram
 	errors, unreturned int64
@@ -60,14 +55,14 @@ type callSum struct {
 func newCallSums(run *analyze.Run, wanted bool, groups *grouping) *callSums {
 	return &callSums{
 		run: run, wanted: wanted, groups: groups,
-		sums: map[callKey]*callSum{}, tables: map[tableKey][]*callSum{}, unreturned: map[chunkKey]bool{},
+		sums: map[callKey]*callSum{}, tables: map[tableKey][]*callSum{}, unreturned: map[scan.ChunkKey]bool{},
 	}
 }
 
 func (s *callSums) add(b *scan.Calls) {
 	if !s.wanted {
 		if slices.Min(b.Duration) < 0 {
-			s.unreturned[chunkKey{b.Trace, b.Chunk}] = true
+			s.unreturned[scan.ChunkKey{Trace: b.Trace, Chunk: b.Chunk}] = true
 		}
 		return
 	}
@@ -120,7 +115,7 @@ func (s *callSums) sum(key callKey) *callSum {
 func (s *callSums) addOne(sum *callSum, b *scan.Calls, i int) {
 	if b.Duration[i] < 0 {
 		sum.unreturned++
-		s.unreturned[chunkKey{b.Trace, b.Chunk}] = true
+		s.unreturned[scan.ChunkKey{Trace: b.Trace, Chunk: b.Chunk}] = true
 		return
 	}
 	if s.run.Functions[b.Function[i]].IsError(b.Status[i]) {

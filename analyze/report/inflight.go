@@ -31,14 +31,14 @@ type InFlight struct {
 const mostListed = 100_000
 
 // findInFlight reads again the few chunks that have such calls, so that the main scan can do with fewer columns.
-func findInFlight(run *analyze.Run, chunks map[chunkKey]bool) ([]InFlight, error) {
+func findInFlight(run *analyze.Run, chunks map[scan.ChunkKey]bool) ([]InFlight, error) {
 	all := []InFlight{}
 	if len(chunks) == 0 {
 		return all, nil
 	}
 	q := scan.Query{
 		Calls: scan.Time | scan.Durations | scan.Threads | scan.Functions | scan.Kernels,
-		Only:  func(t *analyze.Trace, chunk int) bool { return chunks[chunkKey{t, chunk}] },
+		Only:  func(t *analyze.Trace, chunk int) bool { return chunks[scan.ChunkKey{Trace: t, Chunk: chunk}] },
 	}
 	err := scan.Rows(run, q, func(batch scan.Batch, from, to int) error {
 		b := batch.(*scan.Calls)

@@ -80,6 +80,12 @@ type Head struct {
 	*fixtures
 }
 
+// ChunkKey names a chunk within a run. A scan can note some, for the Query.Only of a later one.
+type ChunkKey struct {
+	Trace *analyze.Trace
+	Chunk int
+}
+
 // fixtures stay with a batch while it is filled again and again.
 type fixtures struct {
 	table *Table
